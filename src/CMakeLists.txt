@@ -1,0 +1,28 @@
+# What each folder may include, directly or through what it uses.
+mmagen_component(support PRIVATE mmagen_llvm_support Threads::Threads ${CMAKE_DL_LIBS})
+mmagen_component(numeric USES support)
+mmagen_component(layout USES support)
+mmagen_component(catalog USES numeric layout)
+mmagen_component(spec USES catalog)
+mmagen_component(plan USES spec)
+mmagen_component(ir USES catalog)
+mmagen_component(kernels USES plan ir)
+mmagen_component(emit/cpp USES ir)
+mmagen_component(emit/llvm USES ir PRIVATE mmagen_llvm)
+mmagen_component(toolchain USES catalog)
+mmagen_component(generate USES kernels emit/cpp emit/llvm toolchain)
+mmagen_component(runtime USES ir)
+mmagen_component(gpu USES runtime)
+mmagen_component(harness USES generate gpu)
+mmagen_component(cli USES harness PRIVATE CLI11::CLI11)
+
+target_link_libraries(mmagen_spec PUBLIC nlohmann_json::nlohmann_json)
+target_link_libraries(mmagen_toolchain PUBLIC mmagen_llvm)
+mmagen_embed_templates(mmagen_emit_cpp)
+set_source_files_properties(support/format.cpp PROPERTIES COMPILE_DEFINITIONS FMT_HEADER_ONLY)
+set_source_files_properties(support/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS MMAGEN_VERSION="${PROJECT_VERSION}")
+
+add_executable(mmagen main.cpp)
+target_link_libraries(mmagen PRIVATE mmagen_cli)
+set_target_properties(mmagen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,93 @@
+#include "catalog/mnemonic.hpp"
+
+#include "support/text.hpp"
+
+namespace mmagen {
+namespace {
+
+using Words = std::vector<std::string>;
+
+template <class Enum>
+std::vector<Enum> all_named(const Words& words, std::string_view prefix = "") {
+  std::vector<Enum> values;
+  for (const std::string_view word : words) {
+    if (!word.starts_with(prefix)) continue;
+    if (const auto value = value_named<Enum>(word.substr(prefix.size()))) values.push_back(*value);
+  }
+  return values;
+}
+
+/// The first one named, else the enum's `none`.
+template <class Enum>
+Enum first_named(const Words& words, std::string_view prefix = "") {
+  const std::vector<Enum> values = all_named<Enum>(words, prefix);
+  return values.empty() ? Enum::none : values.front();
+}
+
+void read_types(const Words& words, Request& request) {
+  std::vector<Element> types = all_named<Element>(words);
+  std::erase_if(types, is_scale_format);
+  if (types.size() == 2) types = {types[0], Element::f16, Element::f16, types[1]};  // wmma's f16.
+  if (types.size() == 3) types.push_back(types[0]);  // wgmma accumulates in place.
+  if (types.size() != 4) return;
+  request.d = types[0];
+  request.a = types[1];
+  request.b = types[2];
+  request.c = types[3];
+}
+
+void read_scales(std::string_view mnemonic, const Words& words, Request& request) {
+  const Scale format = first_named<Scale>(words);
+  if (format != Scale::none || !contains(words, "block_scale"))
+    request.scale_a = request.scale_b = format;
+  const auto vector = find_match(mnemonic, "scale_vec::([124])x");
+  if (vector && request.k) request.scale_block = *request.k / std::stoi((*vector)[1]);
+}
+
+void read_ptx(std::string_view mnemonic, Request& request) {
+  const Words words = split(mnemonic, ".");
+  request.family = words.empty() ? std::nullopt : value_named<Family>(words.front());
+  if (!request.family) return;
+  request.kind = first_named<Kind>(words, "kind::");
+  request.bit_op = first_named<BitOp>(words);
+  request.rounding = first_named<Rounding>(words);
+  request.metadata = contains(words, "sp") ? Metadata::standard : Metadata::none;
+  if (contains(words, "sp::ordered_metadata")) request.metadata = Metadata::ordered;
+  request.weight_stationary = contains(words, "ws");
+  request.cta_group = contains(words, "cta_group::2") ? 2 : 1;
+  if (request.family != Family::tcgen05) request.satfinite = contains(words, "satfinite");
+  if (const auto layouts = all_named<Order>(words); layouts.size() == 2) {
+    request.layout_a = layouts[0];
+    request.layout_b = layouts[1];
+  }
+  read_types(words, request);
+  read_scales(mnemonic, words, request);
+}
+
+}  // namespace
+
+Request request_spelled_by(std::string_view mnemonic) {
+  const std::string text = lower_case(mnemonic);
+  Request request;
+  if (const auto shape = find_match(text, "[m_]([0-9]{1,4})[nx]([0-9]{1,4})[kx]([0-9]{1,4})")) {
+    request.m = std::stoi((*shape)[1]);
+    request.n = std::stoi((*shape)[2]);
+    request.k = std::stoi((*shape)[3]);
+  }
+  if (const auto amd = find_match(text, "^v_(s?)(mfma|wmma)")) {
+    request.family = value_named<Family>((*amd)[2]);
+    request.metadata = (*amd)[1].empty() ? Metadata::none : Metadata::standard;
+  } else {
+    read_ptx(text, request);
+  }
+  return request;
+}
+
+bool is_spelled(const Instruction& instruction, std::string_view mnemonic) {
+  const auto same = [wanted = lower_case(mnemonic)](const std::string& each) {
+    return lower_case(each) == wanted;
+  };
+  return same(instruction.mnemonic) || std::ranges::any_of(instruction.aliases, same);
+}
+
+}  // namespace mmagen

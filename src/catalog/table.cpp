@@ -1,0 +1,131 @@
+#include "catalog/table.hpp"
+
+#include "support/text.hpp"
+
+namespace mmagen {
+namespace {
+
+void fill_in(Choices& choices, const Choices& common) {
+  for_each_field(
+      [](Field, auto& own, const auto& shared, const auto& plain) {
+        if (own.empty()) own = shared;
+        if (own.empty()) own = {plain};
+      },
+      choices, common, plain_form);
+}
+
+auto preference(const Entry& entry) {
+  const Form& form = entry.form;
+  return std::tuple(form.family, form.kind, form.metadata, form.wave != entry.target->waves.front(),
+                    form.blocks, form.a_from);
+}
+
+void add_valid(std::vector<Entry>& entries, const Entry& where, const Request& request) {
+  for_each_form(*where.row, request, [&](const Form& form) {
+    if (broken_rule(*where.group, form) != nullptr) return;
+    entries.push_back({where.group, where.row, where.target, form});
+  });
+}
+
+void add_variations(std::vector<Entry>& entries, const Entry& entry) {
+  for (const Field varied : entry.group->variations) {
+    Request request = request_for(entry.form);
+    for_each_field(
+        [&](Field field, auto& wanted) {
+          if (field == varied) wanted.reset();
+        },
+        request);
+    std::vector<Entry> others;
+    add_valid(others, entry, request);
+    std::ranges::copy_if(others, std::back_inserter(entries),
+                         [&](const Entry& other) { return other.form != entry.form; });
+  }
+}
+
+}  // namespace
+
+const std::vector<Group>& all_groups() {
+  static const std::vector<Group> groups = [] {
+    std::vector<Group> all;
+    for (const auto make :
+         {mma_sync_groups, nvidia_wmma_groups, wgmma_groups, mfma_groups, amd_wmma_groups}) {
+      std::ranges::move(make(), std::back_inserter(all));
+    }
+    for (Group& group : all) {
+      for (Row& row : group.rows) fill_in(row.choices, group.common);
+    }
+    return all;
+  }();
+  return groups;
+}
+
+void for_each_form(const Row& row, const Request& request,
+                   const std::function<void(const Form&)>& visit) {
+  std::size_t count = 1;
+  for_each_field(
+      [&](Field, const auto& choices, const auto& wanted) {
+        count *= wanted ? (contains(choices, *wanted) ? 1 : 0) : choices.size();
+      },
+      row.choices, request);
+  for (std::size_t index = 0; index < count; ++index) {
+    Form form;
+    std::size_t stride = count;
+    for_each_field(
+        [&](Field, auto& value, const auto& choices, const auto& wanted) {
+          if (!wanted) stride /= choices.size();
+          value = wanted ? *wanted : choices[index / stride % choices.size()];
+        },
+        form, row.choices, request);
+    visit(form);
+  }
+}
+
+const Rule* broken_rule(const Group& group, const Form& form) {
+  const auto rule =
+      std::ranges::find_if(group.rules, [&](const Rule& each) { return !each.allows(form); });
+  return rule == group.rules.end() ? nullptr : &*rule;
+}
+
+Instruction Entry::describe() const {
+  Instruction instruction{.form = form,
+                          .target = target,
+                          .group = group->name,
+                          .min_ptx = std::max(row->min_ptx, target->min_ptx)};
+  group->describe(instruction);
+  return instruction;
+}
+
+std::vector<Entry> matching(const Target& target, const Request& request) {
+  std::vector<Entry> entries;
+  for (const Group& group : all_groups()) {
+    for (const Row& row : group.rows) {
+      if (row.targets(target)) add_valid(entries, {&group, &row, &target}, request);
+    }
+  }
+  std::ranges::stable_sort(entries, {}, preference);
+  return entries;
+}
+
+std::vector<Entry> listed(const Target& target, bool variations) {
+  std::vector<Entry> entries;
+  for (const Group& group : all_groups()) {
+    for (const Row& row : group.rows) {
+      if (!row.targets(target)) continue;
+      Request request;
+      for_each_field(
+          [&](Field field, auto& wanted, const auto& choices) {
+            if (contains(group.variations, field)) wanted = choices.front();
+          },
+          request, row.choices);
+      std::vector<Entry> firsts;
+      add_valid(firsts, {&group, &row, &target}, request);
+      for (const Entry& first : firsts) {
+        entries.push_back(first);
+        if (variations) add_variations(entries, first);
+      }
+    }
+  }
+  return entries;
+}
+
+}  // namespace mmagen

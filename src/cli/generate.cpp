@@ -1,0 +1,49 @@
+#include <filesystem>
+
+#include "cli/inputs.hpp"
+#include "cli/messages.hpp"
+#include "support/files.hpp"
+
+namespace mmagen::cli {
+namespace {
+
+ArtifactKind kind_of(const Options& options) {
+  if (const auto kind = value_named<ArtifactKind>(options.emit)) return *kind;
+  if (const auto kind = kind_for_file(options.output)) return *kind;
+  if (!std::filesystem::path(options.output).has_extension()) return ArtifactKind::cuda;
+  fail(Exit::usage, "the extension of {} does not say what to write; add --emit", options.output);
+}
+
+std::string make_path(const std::string& path) {
+  if (path.find_first_of("\n\r\t") != std::string::npos)
+    fail(Exit::usage, "a depfile cannot name a path with a line break or a tab");
+  std::string escaped = replace_all(path, "$", "$$");
+  for (const std::string special : {" ", "#", ":"})
+    escaped = replace_all(escaped, special, "\\" + special);
+  return escaped;
+}
+
+std::string make_rule(const Options& options) {
+  if (options.output == "-") fail(Exit::usage, "--depfile needs -o");
+  return formatted("{}: {}\n", make_path(options.output),
+                   options.spec == "-" ? "" : make_path(options.spec));
+}
+
+}  // namespace
+
+Exit generate_command(const Options& options) {
+  const ArtifactKind kind = kind_of(options);
+  if (!options.via.empty() && !is_compiled(kind))
+    fail(Exit::usage, "--via does not apply to --emit {}, which compiles nothing", kind);
+  const std::string rule = options.depfile.empty() ? "" : make_rule(options);
+  const Artifact artifact =
+      generate(resolved_inputs(options, Stubs::allowed), kind, options.route(), options.jobs);
+  if (!rule.empty())
+    write_output(options.depfile, rule);  // First, so that its failure leaves the output alone.
+  write_output(options.output, artifact.content);
+  for (const KernelReport& report : artifact.reports)
+    (report.is_slow() ? warn : say)(to_text(report));
+  return Exit::done;
+}
+
+}  // namespace mmagen::cli

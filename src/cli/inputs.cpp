@@ -1,0 +1,123 @@
+#include "cli/inputs.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/messages.hpp"
+#include "spec/spellings.hpp"
+#include "spec/write.hpp"
+#include "support/files.hpp"
+
+namespace mmagen::cli {
+namespace {
+
+auto specs_in(const Options& options, const std::string& file) {
+  if (options.spec.empty()) fail(Exit::usage, "--spec is required; see mmagen --help");
+  const std::vector<const Target*> targets = targets_of(options);
+  try {
+    return read_specs(read_input(options.spec, max_spec_file_bytes), targets);
+  } catch (const Refused& refused) {
+    const Refusal& why = refused.why();
+    refuse(why.code, why.field, "{}{}{}", why.field.empty() ? file + ": " : "", why.message,
+           why.field.empty() ? "" : " in " + file);
+  }
+}
+
+void warn_about(const Resolution& resolution) {
+  if (const Impossible* impossible = resolution.impossible()) {
+    warn(formatted("{} is a stub on {}: {}", resolution.spec.name, resolution.target(),
+                   impossible->why));
+  } else if (const std::string& emulation = resolution.instruction().emulation;
+             !emulation.empty()) {
+    warn(formatted("{} is emulated on {}: it {}", resolution.spec.name, resolution.target(),
+                   emulation));
+  }
+}
+
+}  // namespace
+
+std::vector<const Target*> targets_of(const Options& options) {
+  return options.targets.empty() ? std::vector<const Target*>{}
+                                 : parse_targets(join(options.targets, ","));
+}
+
+Inputs read_inputs(const Options& options) {
+  Inputs inputs{.file = options.spec == "-" ? "standard input" : options.spec};
+  const auto specs = specs_in(options, inputs.file);
+  inputs.is_array = specs.size() > 1;
+  std::vector<std::string> others;
+  for (const auto& each : specs) {
+    const Spec* spec = std::get_if<Spec>(&each);
+    if (spec == nullptr) {
+      inputs.results.emplace_back(std::get<UnreadableSpec>(each));
+    } else if (!options.name.empty() && spec->name != options.name) {
+      others.push_back(spec->name);
+    } else {
+      for (const std::string& warning : spec->warnings) warn(warning);
+      for (const Target* target : spec->targets)
+        inputs.results.emplace_back(resolve(*spec, *target));
+    }
+  }
+  if (inputs.results.empty()) {
+    fail(Exit::usage, "{} has no spec named {}; the nearest is {}", inputs.file,
+         excerpt(options.name), nearest_word(options.name, others));
+  }
+  return inputs;
+}
+
+std::string complaint_about(const Inputs& inputs,
+                            const std::variant<Resolution, UnreadableSpec>& result) {
+  if (const auto* unreadable = std::get_if<UnreadableSpec>(&result)) {
+    return formatted("{}{}: {}", inputs.file,
+                     inputs.is_array ? formatted("[{}]", unreadable->index) : "", unreadable->why);
+  }
+  const auto& resolution = std::get<Resolution>(result);
+  const Impossible* impossible = resolution.impossible();
+  if (impossible == nullptr) return "";
+  const std::string& instruction = impossible->nearest_instruction;
+  return formatted("{}: {} on {}: {}\n  nearest that passes{}: {}", inputs.file,
+                   resolution.spec.name, resolution.target(), impossible->why,
+                   instruction.empty() ? "" : formatted(" ({})", instruction),
+                   to_json(impossible->nearest).dump());
+}
+
+std::vector<Resolution> resolved_inputs(const Options& options, Stubs stubs) {
+  const Inputs inputs = read_inputs(options);
+  std::vector<Resolution> resolutions;
+  std::vector<std::string> complaints;
+  for (const auto& result : inputs.results) {
+    const auto* resolution = std::get_if<Resolution>(&result);
+    const bool may_stub = resolution != nullptr && stubs == Stubs::allowed &&
+                          resolution->spec.unsupported == Unsupported::stub;
+    if (resolution != nullptr && (resolution->impossible() == nullptr || may_stub)) {
+      resolutions.push_back(*resolution);
+    } else {
+      complaints.push_back(complaint_about(inputs, result));
+    }
+  }
+  if (!complaints.empty()) fail(Exit::refused, "{}", join(complaints, "\nmmagen: "));
+  std::ranges::for_each(resolutions, warn_about);
+  return resolutions;
+}
+
+std::vector<Resolution> inputs_with_one_target(const Options& options) {
+  std::vector<Resolution> resolutions = resolved_inputs(options);
+  const auto twice = std::ranges::adjacent_find(
+      resolutions, {}, [](const Resolution& each) { return each.spec.index; });
+  if (twice != resolutions.end())
+    fail(Exit::usage, "{} has several targets; choose one with --target", twice->spec.name);
+  return resolutions;
+}
+
+std::vector<GemmShape> shapes_of(const Options& options, const Spec& spec, const GemmShape& usual) {
+  if (options.shapes.empty()) return {shape_for(spec, std::nullopt, usual)};
+  std::vector<GemmShape> shapes;
+  for (const std::string& text : options.shapes) {
+    const auto sizes = parse_shape(text);
+    if (!sizes)
+      fail(Exit::usage, "--shape takes MxNxK, such as 4096x4096x4096, not {}", excerpt(text));
+    shapes.push_back(shape_for(spec, std::make_from_tuple<GemmShape>(*sizes), usual));
+  }
+  return shapes;
+}
+
+}  // namespace mmagen::cli

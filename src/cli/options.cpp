@@ -1,0 +1,144 @@
+#include "cli/options.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "support/version.hpp"
+
+namespace mmagen::cli {
+namespace {
+
+template <class Enum>
+CLI::IsMember one_of() {
+  return CLI::IsMember(texts(all_values<Enum>()));
+}
+
+/// Adds the options that several commands share.
+class Adder {
+ public:
+  Adder(CLI::App& app, Options& options) : app_(app), options_(options) {}
+
+  [[nodiscard]] Adder subcommand(const std::string& name, const std::string& summary,
+                                 Command command) const {
+    CLI::App& app = *app_.add_subcommand(name, summary);
+    app.callback([&options = options_, command] { options.command = command; });
+    return {app, options_};
+  }
+
+  template <class T>
+  CLI::Option* option(const std::string& flag, T& value, const std::string& placeholder,
+                      const std::string& help) const {
+    return app_.add_option(flag, value, help)->type_name(placeholder)->allow_extra_args(false);
+  }
+
+  void targets(const std::string& help) const {
+    option("--target", options_.targets, "TARGET", help);
+  }
+
+  void spec() const {
+    option("--spec", options_.spec, "FILE",
+           "A JSON file with one spec or an array of them; - is standard input");
+    targets("Replaces the specs' targets: sm_90a, gfx942, or a list with commas");
+    option("--name", options_.name, "NAME", "Takes one spec of an array");
+  }
+
+  void output() const {
+    option("-o,--output", options_.output, "FILE",
+           "Where the result goes; by default, standard output");
+  }
+  void jobs() const {
+    option("-j,--jobs", options_.jobs, "N", "Threads to use; by default, one for each core")
+        ->check(CLI::Range(1, 1024).description(""));
+  }
+
+  void format(const std::vector<std::string>& formats) const {
+    option("--format", options_.format, "FORMAT", "By default, " + formats.front())
+        ->check(CLI::IsMember(formats));
+  }
+
+  void via() const {
+    option("--via", options_.via, "ROUTE",
+           "Compile with the linked LLVM (the default), or the source with nvcc or clang")
+        ->check(one_of<Route>());
+  }
+
+  [[nodiscard]] CLI::Option* on() const {
+    return option("--on", options_.on, "DEVICE", "Where to run")->check(CLI::IsMember({"gpu"}));
+  }
+
+ private:
+  CLI::App& app_;
+  Options& options_;
+};
+
+void add_generate(const Adder& root, Options& options) {
+  root.spec();
+  root.option("--emit", options.emit, "KIND",
+              "What to write; by default, what the extension of -o says, or source")
+      ->check(one_of<ArtifactKind>());
+  root.via();
+  root.output();
+  root.option("--depfile", options.depfile, "FILE",
+              "Also writes a Make rule that says what the output depends on");
+  root.jobs();
+}
+
+void add_check(const Adder& root) {
+  const Adder check =
+      root.subcommand("check", "Says what each target would use, or why it cannot", check_command);
+  check.spec();
+  check.format({"text", "json"});
+  check.output();
+}
+
+void add_verify(const Adder& root, Options& options) {
+  const Adder verify = root.subcommand(
+      "verify", "Runs the kernel on seeded data against a plain reference", verify_command);
+  verify.spec();
+  verify.on()->required();
+  verify.option("--shape", options.shapes, "MxNxK",
+                "A gemm's sizes; may be repeated. Dynamic sizes default to 1000x1032x520");
+  verify.via();
+  verify.output();
+}
+
+void add_bench(const Adder& root, Options& options) {
+  const Adder bench =
+      root.subcommand("bench", "Times a gemm on the GPU beside cuBLAS", bench_command);
+  bench.spec();
+  bench.option("--shape", options.shapes, "MxNxK",
+               "The sizes; may be repeated. Dynamic sizes default to 4096");
+  bench.via();
+  bench.format({"table", "json"});
+  bench.output();
+}
+
+}  // namespace
+
+Options parse_command_line(int argc, const char* const* argv) {
+  Options options{.command = generate_command};
+  CLI::App app("Generates GPU matrix instructions and GEMMs from JSON specs.", "mmagen");
+  app.set_version_flag("--version", "mmagen " + version());
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Exit status: 0 done, 1 refused, 2 wrong usage, 3 a tool, the GPU or the output failed,\n4 a "
+      "wrong result, 70 a bug in mmagen.");
+  const Adder root(app, options);
+  add_generate(root, options);
+  add_check(root);
+  add_verify(root, options);
+  add_bench(root, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) fail(Exit::usage, "{}; see mmagen --help", error.what());
+    app.exit(error);
+    return {};
+  }
+  for (const CLI::Option* option : app.get_options()) {
+    if (app.get_subcommands().empty() || option->empty()) continue;
+    fail(Exit::usage, "{} comes before the command; options go after it", option->get_name());
+  }
+  return options;
+}
+
+}  // namespace mmagen::cli

@@ -1,0 +1,41 @@
+// The command line, parsed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generate/artifact.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::cli {
+
+struct Options;
+using Command = Exit (*)(const Options&);
+
+struct Options {
+  Command command = nullptr;
+  std::string spec;
+  std::vector<std::string> targets;
+  std::string name;
+  std::string output = "-";
+  std::string format;
+  std::string emit;
+  std::string via;
+  std::string depfile;
+  std::string on;
+  std::vector<std::string> shapes;
+  unsigned jobs = 0;
+
+  [[nodiscard]] Route route() const { return value_named<Route>(via).value_or(Route::llvm); }
+};
+
+/// Prints help or the version if asked to, and then gives no command. Fails on wrong usage.
+Options parse_command_line(int argc, const char* const* argv);
+
+Exit generate_command(const Options& options);
+Exit check_command(const Options& options);
+Exit verify_command(const Options& options);
+Exit bench_command(const Options& options);
+
+}  // namespace mmagen::cli

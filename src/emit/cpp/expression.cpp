@@ -1,0 +1,149 @@
+#include "emit/cpp/expression.hpp"
+
+#include "support/overloaded.hpp"
+#include "support/text.hpp"
+
+namespace mmagen::cpp {
+namespace {
+
+using namespace ir;
+
+/// Tighter binding first.
+enum class Binding : std::uint8_t {
+  atom,
+  product,
+  sum,
+  shift,
+  comparison,
+  bitwise,
+  conjunction,
+  disjunction,
+  choice
+};
+
+Binding binding_of(BinaryOp op) {
+  if (op <= BinaryOp::remainder) return Binding::product;
+  if (op <= BinaryOp::subtract) return Binding::sum;
+  if (op <= BinaryOp::shift_right) return Binding::shift;
+  if (is_comparison(op)) return Binding::comparison;
+  if (op <= BinaryOp::bit_or) return Binding::bitwise;
+  return op == BinaryOp::logical_and ? Binding::conjunction : Binding::disjunction;
+}
+
+bool is_implicit_cast(const Value& value) {
+  return value.as<Cast>() != nullptr && value.as<Cast>()->implicit;
+}
+
+const Value& as_written(const Value& value) {
+  return is_implicit_cast(value) ? as_written(value.as<Cast>()->operand) : value;
+}
+
+Binding binding_of(const Value& value) {
+  const Value& written = as_written(value);
+  if (const auto* node = written.as<Binary>()) return binding_of(node->op);
+  return written.as<Select>() != nullptr ? Binding::choice : Binding::atom;
+}
+
+std::string in_brackets_if(bool needed, const Value& value) {
+  return needed ? formatted("({})", expression_text(value)) : expression_text(value);
+}
+
+std::string literal_text(const Literal& literal, Type type) {
+  if (type.is_pointer()) return "nullptr";
+  if (type == Scalar::boolean) return literal.value != 0 ? "true" : "false";
+  if (!literal.hexadecimal) return std::to_string(literal.value);
+  return formatted("{:#x}{}", static_cast<std::uint64_t>(literal.value),
+                   type == Scalar::u64 ? "ull" : "u");
+}
+
+/// Brackets also go where C needs none but compilers warn: around most things in a bitwise
+/// operation.
+std::string operand_text(const Binary& parent, const Value& operand, bool on_left) {
+  const Binding outer = binding_of(parent.op);
+  const Binding inner = binding_of(operand);
+  const auto* child = as_written(operand).as<Binary>();
+  const bool chains = on_left && child != nullptr && child->op == parent.op;
+  const bool bitwise = outer == Binding::shift || outer == Binding::bitwise;
+  const bool unclear = bitwise ? inner != Binding::atom && !chains
+                               : outer == Binding::disjunction && inner == Binding::conjunction;
+  // An operation has the IR's type only if one of its sides has that type as written.
+  const Value& other = on_left ? parent.right : parent.left;
+  const bool loses_type = operand.type() != Scalar::i32 && !operand.type().is_pointer() &&
+                          (is_implicit_cast(operand) || (operand.as<Literal>() != nullptr &&
+                                                         !operand.as<Literal>()->hexadecimal));
+  const bool other_loses_type =
+      is_implicit_cast(other) || other.as<Literal>() != nullptr || outer == Binding::shift;
+  if (on_left && loses_type && other_loses_type)
+    return formatted("{}({})", type_text(operand.type()), expression_text(operand));
+  return in_brackets_if(unclear || inner > outer || (inner == outer && !on_left), operand);
+}
+
+std::string call_text(const Call& call) {
+  const Function& callee = *call.callee;
+  std::vector<std::string> immediates;
+  std::vector<std::string> arguments;
+  std::map<std::string, std::string> by_name;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    const Variable& parameter = *callee.parameters[i];
+    const std::string& text = by_name[parameter.name] = expression_text(call.arguments[i]);
+    (parameter.storage == Storage::immediate ? immediates : arguments).push_back(text);
+  }
+  if (is_printed_in_place(callee)) return substitute(callee.operation->source, by_name);
+  return formatted("{}{}{}({})", callee.owner.empty() ? "" : callee.owner + "::", callee.name,
+                   immediates.empty() ? "" : "<" + join(immediates, ", ") + ">",
+                   join(arguments, ", "));
+}
+
+}  // namespace
+
+std::string type_text(Type type) {
+  return formatted("{}{}{}", type.pointer == Pointer::to_const ? "const " : "", type.scalar,
+                   type.is_pointer() ? "*" : "");
+}
+
+std::string element_text(const Variable& array, std::string_view index) {
+  return formatted("{}{}[{}]", array.name, array.fragment ? ".regs" : "", index);
+}
+
+bool is_printed_in_place(const Function& function) {
+  return function.operation && !function.operation->source.empty();
+}
+
+std::string expression_text(const Value& value) {
+  return match(
+      value->node, [&](const Literal& node) { return literal_text(node, value.type()); },
+      [](const Read& node) {
+        return (node.variable->storage == Storage::field ? "args->" : "") + node.variable->name;
+      },
+      [](const Index& node) {
+        const std::string index = expression_text(node.index);
+        if (!node.base.type().is_pointer()) return element_text(*node.base.variable(), index);
+        return formatted("{}[{}]",
+                         in_brackets_if(binding_of(node.base) != Binding::atom, node.base), index);
+      },
+      [](const Binary& node) {
+        return formatted("{} {} {}", operand_text(node, node.left, true), node.op,
+                         operand_text(node, node.right, false));
+      },
+      [](const Not& node) {
+        return "!" + in_brackets_if(binding_of(node.operand) != Binding::atom, node.operand);
+      },
+      [](const Select& node) {
+        const auto part = [](const Value& each) {
+          return in_brackets_if(binding_of(each) == Binding::choice, each);
+        };
+        return formatted("{} ? {} : {}", part(node.condition), part(node.if_true),
+                         part(node.if_false));
+      },
+      [&](const Cast& node) {
+        if (node.implicit) return expression_text(node.operand);
+        const std::string type = type_text(value.type());
+        const bool reinterprets = node.operand.type().is_pointer();
+        return formatted("{}({})", reinterprets ? formatted("reinterpret_cast<{}>", type) : type,
+                         expression_text(node.operand));
+      },
+      [](const Call& node) { return call_text(node); },
+      [](const KernelName& node) { return node.kernel->name; });
+}
+
+}  // namespace mmagen::cpp

@@ -1,0 +1,26 @@
+// Functions and constants as C++.
+#pragma once
+
+#include <string>
+
+#include "emit/cpp/writer.hpp"
+#include "ir/ir.hpp"
+
+namespace mmagen::cpp {
+
+/// A header builds under any compiler and takes pointers of any type; a GEMM is plain CUDA.
+struct Dialect {
+  bool portable = false;
+  std::string arguments_type;  ///< Of the `args` that a launcher's own functions take.
+};
+
+/// `qualifiers` replace the usual ones for the function's side.
+std::string function_head(const ir::Function& function, const Dialect& dialect,
+                          std::string_view qualifiers = "");
+void print_function(Writer& out, const ir::Function& function, const Dialect& dialect);
+/// The same declaration, with `body` for a body.
+void print_stand_in(Writer& out, const ir::Function& function, const Dialect& dialect,
+                    std::string_view body);
+void print_constants(Writer& out, const std::vector<ir::VariableRef>& constants);
+
+}  // namespace mmagen::cpp

@@ -1,0 +1,114 @@
+#include "emit/cpp/operation.hpp"
+
+#include <utility>
+
+#include "emit/cpp/expression.hpp"
+#include "ir/inline_asm.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::cpp {
+namespace {
+
+using namespace ir;
+
+std::string operand_text(const AsmOperand& operand, bool written) {
+  std::string value = "result";
+  if (const Variable* parameter = operand.parameter) {
+    value = parameter->count > 0 ? element_text(*parameter, std::to_string(operand.index))
+                                 : parameter->name;
+  }
+  if (operand.type == Scalar::tensor_map) value = "&" + value;
+  if (operand.type == Scalar::boolean) value = formatted("int({})", value);
+  if (operand.type.is_pointer()) value += ".address";
+  const std::string_view modifier = operand.read ? "+" : "=";
+  return formatted("\"{}{}\"({})", written ? modifier : "", operand.constraint, value);
+}
+
+/// String literals that fit on a line each. A long instruction is cut between its operands.
+std::vector<std::string> literals_of(const std::vector<std::string>& lines) {
+  constexpr std::size_t longest = 88;
+  std::vector<std::string> literals;
+  for (const std::string& line : lines) {
+    std::string_view rest = line;
+    while (rest.size() > longest) {
+      const std::size_t cut = std::max(rest.rfind(' ', longest) + 1, rest.find(' ') + 1);
+      literals.emplace_back(rest.substr(0, cut));
+      rest.remove_prefix(cut);
+    }
+    literals.push_back(formatted("{}{}", rest, &line == &lines.back() ? "" : "\\n"));
+  }
+  return texts(literals, [](const std::string& each) { return formatted("\"{}\"", each); });
+}
+
+void print_asm(Writer& out, const Function& function, Effects effects) {
+  const InlineAsm code = number_operands(function, '%');
+  std::vector<std::vector<std::string>> sections{
+      texts(code.outputs, [](const AsmOperand& each) { return operand_text(each, true); }),
+      texts(code.inputs, [](const AsmOperand& each) { return operand_text(each, false); })};
+  if (effects == Effects::memory) sections.push_back({"\"memory\""});
+  while (sections.back().empty() && sections.size() > 1) sections.pop_back();
+  const std::string keyword = effects == Effects::none ? "asm(" : "asm volatile(";
+  const std::vector<std::string> literals = literals_of(code.lines);
+
+  std::string whole = keyword + join(literals, " ");
+  for (const auto& section : sections)
+    whole += " :" + std::string(section.empty() ? "" : " ") + join(section, ", ");
+  whole = replace_all(replace_all(whole, "\" : :", "\" ::"), ":: :", ":::") + ");";
+  if (literals.size() == 1 && out.fits(whole)) {
+    out.line(whole);
+    return;
+  }
+  out.line(keyword);
+  for (const std::string& literal : literals) out.list("    ", {literal}, "", "");
+  std::string colons = ":";
+  for (const auto& section : sections) {
+    if (section.empty()) {
+      colons += ":";
+    } else {
+      out.list("    " + std::exchange(colons, ":") + " ", section, ",",
+               &section == &sections.back() ? ");" : "");
+    }
+  }
+}
+
+std::string vector_text(const Vector& vector) {
+  constexpr auto lanes =
+      names("bool", "short", "int", "long", "_Float16", "__bf16", "float", "double");
+  const std::string_view lane = lanes.at(static_cast<std::size_t>(vector.lane));
+  return vector.count == 1 ? std::string(lane)
+                           : formatted("mmagen::vector<{}, {}>", lane, vector.count);
+}
+
+void print_builtin(Writer& out, const Function& function, const Intrinsic& intrinsic) {
+  const auto argument_text = [&](const IntrinsicArgument& argument) {
+    if (argument.parameter.empty()) return std::to_string(argument.constant);
+    const Variable& parameter =
+        **std::ranges::find(function.parameters, argument.parameter, &Variable::name);
+    if (parameter.count == 0) return parameter.name;
+    return formatted("mmagen::bits_as<{}>({})", vector_text(present(argument.as)), parameter.name);
+  };
+  const Variable& written = **std::ranges::find_if(function.parameters, &Variable::is_written);
+  out.line(formatted("const auto result = {}(", intrinsic.builtin));
+  out.list("    ", texts(intrinsic.arguments, argument_text), ",", ");");
+  out.line(formatted("{} = mmagen::bits_as<{}>(result);", written.name, written.fragment->name));
+}
+
+}  // namespace
+
+void print_operation_body(Writer& out, const Function& function) {
+  const Operation& operation = present(function.operation);
+  if (operation.meaning == Meaning::dynamic_shared) {
+    out.line(formatted("extern __shared__ __align__({}) uint8_t mmagen_shared[];",
+                       SharedTile::alignment));
+    out.line("return uint32_t(__cvta_generic_to_shared(mmagen_shared));");
+  } else if (operation.intrinsic && !operation.intrinsic->builtin.empty()) {
+    print_builtin(out, function, *operation.intrinsic);
+  } else {
+    const bool returns = function.result != Scalar::none;
+    if (returns) out.line(type_text(function.result) + " result;");
+    print_asm(out, function, operation.effects);
+    if (returns) out.line("return result;");
+  }
+}
+
+}  // namespace mmagen::cpp

@@ -1,0 +1,109 @@
+#include "emit/cpp/statement.hpp"
+
+#include "emit/cpp/expression.hpp"
+#include "support/overloaded.hpp"
+#include "support/text.hpp"
+
+namespace mmagen::cpp {
+namespace {
+
+using namespace ir;
+
+std::string declaration_text(const Declare& node) {
+  const Variable& variable = *node.variable;
+  if (variable.count == 0) {
+    return formatted("{}{} {}{};", variable.storage == Storage::value ? "const " : "",
+                     type_text(variable.type), variable.name,
+                     node.initial ? " = " + expression_text(node.initial) : "");
+  }
+  const std::string array =
+      variable.fragment
+          ? formatted("{} {}", variable.fragment->name, variable.name)
+          : formatted("{} {}[{}]", type_text(variable.type), variable.name, variable.count);
+  return formatted("{}{}{};", variable.storage == Storage::shared ? "__shared__ " : "", array,
+                   node.initial ? " = {}" : "");
+}
+
+std::string update_text(const std::string& place, BinaryOp op, const Value& amount) {
+  const std::string text = expression_text(amount);
+  if (text == "1" && (op == BinaryOp::add || op == BinaryOp::subtract))
+    return formatted("{0}{0}{1}", op, place);
+  return formatted("{} {}= {}", place, op, text);
+}
+
+std::string assignment_text(const Assign& node) {
+  const std::string place = expression_text(node.place);
+  const auto* update = node.value.as<Binary>();
+  if (update != nullptr && update->op < BinaryOp::logical_and && !is_comparison(update->op) &&
+      expression_text(update->left) == place) {
+    return update_text(place, update->op, update->right) + ";";
+  }
+  return formatted("{} = {};", place, expression_text(node.value));
+}
+
+/// Empty for a statement that is more than one line of code.
+std::string simple_text(const Statement& statement) {
+  return match(
+      statement.node, [](const Declare& node) { return declaration_text(node); },
+      [](const Assign& node) { return assignment_text(node); },
+      [](const Evaluate& node) { return expression_text(node.call) + ";"; },
+      [](const Return& node) {
+        return node.value ? formatted("return {};", expression_text(node.value)) : "return;";
+      },
+      [](const auto&) { return std::string(); });
+}
+
+struct Printer {
+  Writer& out;
+  bool unroll_pragmas;
+
+  [[nodiscard]] bool on_one_line(const std::string& head, const Block& body) const {
+    const std::string only = body.size() == 1 ? simple_text(body.front()) : "";
+    if (only.empty() || !out.fits(head + " " + only)) return false;
+    out.line(head + " " + only);
+    return true;
+  }
+
+  void print(const Loop& loop) const {
+    const std::string& counter = loop.counter->name;
+    const std::string head =
+        formatted("for ({} {} = {}; {} < {}; {})", type_text(loop.counter->type), counter,
+                  expression_text(loop.begin), counter, expression_text(loop.end),
+                  update_text(counter, BinaryOp::add, loop.step));
+    if (loop.unrolled && unroll_pragmas) out.line("#pragma unroll");
+    if (on_one_line(head, loop.body)) return;
+    out.open(head);
+    print(loop.body);
+    out.close();
+  }
+
+  void print(const If& branch) const {
+    const std::string head = formatted("if ({})", expression_text(branch.condition));
+    if (branch.otherwise.empty() && on_one_line(head, branch.then)) return;
+    out.open(head);
+    print(branch.then);
+    if (!branch.otherwise.empty()) {
+      out.reopen("else");
+      print(branch.otherwise);
+    }
+    out.close();
+  }
+
+  void print(const Block& block) const {
+    for (const Statement& statement : block) {
+      match(
+          statement.node, [&](const Loop& node) { print(node); },
+          [&](const If& node) { print(node); },
+          [&](const Note& node) { node.text.empty() ? out.blank() : out.comment(node.text); },
+          [&](const auto&) { out.line(simple_text(statement)); });
+    }
+  }
+};
+
+}  // namespace
+
+void print_block(Writer& out, const Block& block, bool unroll_pragmas) {
+  Printer{out, unroll_pragmas}.print(block);
+}
+
+}  // namespace mmagen::cpp

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "emit/cpp/writer.hpp"
+#include "ir/ir.hpp"
+
+namespace mmagen::cpp {
+
+/// `unroll_pragmas` is false in code that a host compiler also reads.
+void print_block(Writer& out, const ir::Block& block, bool unroll_pragmas);
+
+}  // namespace mmagen::cpp

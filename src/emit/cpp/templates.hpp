@@ -1,0 +1,14 @@
+// The files of templates/, compiled into the program.
+#pragma once
+
+#include <string_view>
+
+namespace mmagen::cpp::templates {
+
+extern const std::string_view cuda_host;
+extern const std::string_view decls;
+extern const std::string_view entry_points;
+extern const std::string_view prelude;
+extern const std::string_view probe_prelude;
+
+}  // namespace mmagen::cpp::templates

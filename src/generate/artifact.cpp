@@ -1,0 +1,88 @@
+#include "generate/artifact.hpp"
+
+#include "emit/cpp/source.hpp"
+#include "support/parallel.hpp"
+
+namespace mmagen {
+namespace {
+
+using Resolutions = std::vector<Resolution>;
+using Modules = std::vector<ir::Module>;
+
+std::vector<cpp::SpecModules> by_spec(const Resolutions& resolutions, Modules modules) {
+  std::vector<cpp::SpecModules> specs;
+  for (std::size_t i = 0; i < modules.size(); ++i) {
+    const bool possible = resolutions[i].impossible() == nullptr;
+    const bool is_first = i == 0 || modules[i].name != resolutions[i - 1].spec.name;
+    if (is_first) specs.push_back({.supported = false});
+    cpp::SpecModules& spec = specs.back();
+    if (possible && !spec.supported) spec = {};  // Drops the stand-in.
+    if (possible || is_first) spec.modules.push_back(std::move(modules[i]));
+  }
+  return specs;
+}
+
+/// The modules that have code, once it is clear that `kind` fits their one target.
+Modules for_one_target(const Resolutions& resolutions, Modules modules, ArtifactKind kind) {
+  std::vector<std::string> targets;
+  Modules possible;
+  for (std::size_t i = 0; i < modules.size(); ++i) {
+    add_once(targets, resolutions[i].target().name);
+    if (resolutions[i].impossible() == nullptr) possible.push_back(std::move(modules[i]));
+  }
+  if (targets.size() > 1)
+    fail(Exit::usage, "--emit {} is for one target; choose {} with --target", kind,
+         listing(targets));
+  const Target& target = resolutions.front().target();
+  const Vendor vendor =
+      kind == ArtifactKind::ptx || kind == ArtifactKind::cubin ? Vendor::nvidia : Vendor::amd;
+  if (is_compiled(kind) && vendor != target.vendor()) {
+    fail(Exit::usage, "--emit {} is for {} targets; {} takes {}", kind, vendor, target,
+         vendor == Vendor::amd ? "ptx or cubin" : "amdgcn or hsaco");
+  }
+  if (possible.empty())
+    fail(Exit::refused, "there is nothing to compile for {}: {}", target,
+         resolutions.front().impossible()->why);
+  return possible;
+}
+
+}  // namespace
+
+std::optional<ArtifactKind> kind_for_file(std::string_view path) {
+  using enum ArtifactKind;
+  static const std::map<std::string, ArtifactKind> kinds{
+      {"cu", cuda}, {"cuh", cuda},    {"hip", hip},  {"hpp", cuda},    {"ll", llvm},
+      {"ptx", ptx}, {"cubin", cubin}, {"s", amdgcn}, {"hsaco", hsaco}, {"h", decls}};
+  const auto found = kinds.find(lower_case(path.substr(path.rfind('.') + 1)));
+  return found == kinds.end() || path.find('.') == std::string_view::npos
+             ? std::nullopt
+             : std::optional(found->second);
+}
+
+bool is_compiled(ArtifactKind kind) {
+  return kind >= ArtifactKind::ptx && kind <= ArtifactKind::hsaco;
+}
+
+Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route, unsigned jobs) {
+  using enum ArtifactKind;
+  Modules modules(resolutions.size());
+  parallel_for(
+      modules.size(), [&](std::size_t i) { modules[i] = module_for(resolutions[i]); }, jobs);
+  if (kind == cuda || kind == hip)
+    return {cpp::source_file(by_spec(resolutions, std::move(modules)))};
+  if (kind == decls) {
+    const auto header =
+        std::ranges::find_if(modules, [](const ir::Module& each) { return !each.launcher; });
+    if (header != modules.end())
+      fail(Exit::usage, "--emit decls is for a gemm, and {} is not one; its header is --emit cuda",
+           header->name);
+    return {cpp::decls_file(by_spec(resolutions, std::move(modules)))};
+  }
+  modules = for_one_target(resolutions, std::move(modules), kind);
+  if (kind == llvm) return {llvm_ir_for(modules)};
+  const bool binary = kind == cubin || kind == hsaco;
+  Compiled compiled = compile(modules, {route, binary});
+  return {std::move(binary ? compiled.binary : compiled.assembly), std::move(compiled.reports)};
+}
+
+}  // namespace mmagen

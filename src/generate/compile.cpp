@@ -1,0 +1,102 @@
+#include "generate/compile.hpp"
+
+#include "emit/cpp/source.hpp"
+#include "emit/llvm/bitcode.hpp"
+#include "ir/value.hpp"
+#include "ir/verify.hpp"
+#include "kernels/gemm_module.hpp"
+#include "kernels/mma_module.hpp"
+#include "support/overloaded.hpp"
+#include "toolchain/backend.hpp"
+#include "toolchain/external.hpp"
+
+namespace mmagen {
+namespace {
+
+using Modules = std::vector<ir::Module>;
+
+Version ptx_for(const Modules& modules) {
+  return std::ranges::max_element(modules, {}, &ir::Module::min_ptx)->min_ptx;
+}
+
+Backend backend_for(const Modules& modules) {
+  return {lowering::bitcode_for(modules), *modules.front().target, ptx_for(modules)};
+}
+
+std::string source_for(const Modules& modules) {
+  std::vector<cpp::SpecModules> specs;
+  for (const ir::Module& module : modules) {
+    if (module.wave != modules.front().wave) {
+      fail(
+          Exit::usage,
+          "clang compiles a file for one wave size, and {} and {} differ; use --name or --via llvm",
+          modules.front().name, module.name);
+    }
+    specs.push_back({{module}});
+  }
+  return cpp::source_file(specs, /*with_probes=*/true);
+}
+
+Compiled compile_for_nvidia(const Modules& modules, const CompileOptions& options) {
+  const Target& target = *modules.front().target;
+  const std::string ptx = options.route == Route::llvm
+                              ? backend_for(modules).assembly()
+                              : compile_cuda(source_for(modules), target, ptx_for(modules));
+  if (!options.binary) return {ptx};
+  Cubin cubin = assemble_ptx(ptx, options.gpu != nullptr ? *options.gpu : target, ptx_for(modules));
+  return {ptx, std::move(cubin.binary), std::move(cubin.reports)};
+}
+
+Compiled compile_for_amd(const Modules& modules, const CompileOptions& options) {
+  const ir::Module& first = modules.front();
+  Compiled compiled;
+  if (options.route == Route::llvm) {
+    const Backend backend = backend_for(modules);
+    compiled.assembly = backend.assembly();
+    if (options.binary) compiled.binary = link_hsaco(backend.object());
+  } else {
+    compiled.assembly = compile_hip(source_for(modules), *first.target, first.wave);
+    if (options.binary)
+      compiled.binary = link_hsaco(assemble_amdgcn(compiled.assembly, *first.target, first.wave));
+  }
+  compiled.reports = reports_from_amdgcn(compiled.assembly);
+  return compiled;
+}
+
+/// A compiler sees only static shared memory.
+void add_dynamic_shared(std::vector<KernelReport>& reports, const Modules& modules) {
+  for (const ir::Module& module : modules) {
+    for (const ir::FunctionRef& kernel : module.kernels) {
+      const auto report = std::ranges::find(reports, kernel->name, &KernelReport::kernel);
+      if (report != reports.end())
+        report->shared_bytes += static_cast<int>(ir::evaluate(kernel->launch.shared_bytes));
+    }
+  }
+}
+
+}  // namespace
+
+ir::Module module_for(const Resolution& resolution) {
+  const Spec& spec = resolution.spec;
+  ir::Module module = match(
+      resolution.outcome,
+      [&](const Instruction& instruction) { return kernels::mma_module(spec, instruction); },
+      [&](const HopperGemmPlan& plan) { return kernels::gemm_module(spec, plan); },
+      [&](const Impossible&) {
+        return spec.op == Op::gemm ? kernels::stand_in_gemm_module(spec)
+                                   : kernels::stand_in_mma_module(spec);
+      });
+  ir::verify(module);
+  return module;
+}
+
+Compiled compile(const Modules& modules, const CompileOptions& options) {
+  const bool amd = modules.front().target->vendor() == Vendor::amd;
+  Compiled compiled = (amd ? compile_for_amd : compile_for_nvidia)(modules, options);
+  add_dynamic_shared(compiled.reports, modules);
+  return compiled;
+}
+
+std::string llvm_ir_for(const Modules& modules) { return backend_for(modules).ir(); }
+
+}  // namespace mmagen

@@ -1,0 +1,144 @@
+#include "gpu/cuda_device.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "ir/value.hpp"
+#include "support/error.hpp"
+#include "support/overloaded.hpp"
+
+namespace mmagen {
+namespace {
+
+using cuda::call;
+using cuda::Handle;
+
+// CUdevice_attribute and CUfunction_attribute.
+constexpr int multiprocessor_count = 16;
+constexpr int l2_cache_size = 38;
+constexpr int capability_major = 75;
+constexpr int capability_minor = 76;
+constexpr int max_dynamic_shared_bytes = 8;
+
+/// Room for any one kernel parameter.
+struct alignas(128) Parameter {
+  std::array<std::uint8_t, 128> bytes{};
+};
+
+/// With the same choices as encode_tensor_map in templates/cuda_host.inc.
+void encode(Parameter& parameter, const TensorMap& map) {
+  const int uint16_or_uint32 = map.element_bytes == 4 ? 2 : 1;
+  constexpr int no_interleave = 0;
+  constexpr int swizzle_128_bytes = 3;
+  constexpr int promote_256_bytes = 3;
+  constexpr int fill_with_zeros = 0;
+  const std::array sizes{map.cols, map.rows};
+  const std::int64_t stride_bytes = map.stride * map.element_bytes;
+  const std::array box{map.box_cols, map.box_rows};
+  const std::array steps{1, 1};
+  call("cuTensorMapEncodeTiled", &parameter, uint16_or_uint32, 2U, map.matrix, sizes.data(),
+       &stride_bytes, box.data(), steps.data(), no_interleave, swizzle_128_bytes, promote_256_bytes,
+       fill_with_zeros);
+}
+
+}  // namespace
+
+CudaDevice::CudaDevice() {
+  Handle context = nullptr;
+  call("cuDeviceGet", &device_, 0);
+  call("cuDevicePrimaryCtxRetain", &context, device_);
+  call("cuCtxSetCurrent", context);
+  call("cuStreamCreate", &stream_, 0U);
+}
+
+CudaDevice::~CudaDevice() {
+  std::ignore = cuda::driver().call("cuDevicePrimaryCtxRelease_v2", device_);
+}
+
+int CudaDevice::attribute(int number) const {
+  int value = 0;
+  call("cuDeviceGetAttribute", &value, number, device_);
+  return value;
+}
+
+std::string CudaDevice::name() const {
+  std::array<char, 256> text{};
+  call("cuDeviceGetName", text.data(), static_cast<int>(text.size()), device_);
+  return text.data();
+}
+
+const Target& CudaDevice::target() const {
+  const std::string plain =
+      formatted("sm_{}{}", attribute(capability_major), attribute(capability_minor));
+  for (const std::string& each : {plain + "a", plain}) {
+    if (const Target* found = find_target(each)) return *found;
+  }
+  fail(Exit::environment, "the GPU, {}, is {}, which mmagen does not generate for", name(), plain);
+}
+
+std::size_t CudaDevice::l2_bytes() const {
+  return static_cast<std::size_t>(attribute(l2_cache_size));
+}
+int CudaDevice::multiprocessors() { return attribute(multiprocessor_count); }
+
+void CudaDevice::load(const std::string& cubin) {
+  if (module_ != nullptr) call("cuModuleUnload", std::exchange(module_, nullptr));
+  call("cuModuleLoadData", &module_, cubin.c_str());
+}
+
+DeviceAddress CudaDevice::allocate(std::size_t bytes) {
+  DeviceAddress address = 0;
+  call("cuMemAlloc_v2", &address, bytes);
+  return address;
+}
+
+void CudaDevice::release(DeviceAddress address) noexcept {
+  std::ignore = cuda::driver().call("cuMemFree_v2", address);
+}
+
+void CudaDevice::upload(DeviceAddress destination, std::span<const std::uint8_t> bytes) {
+  call("cuMemcpyHtoD_v2", destination, bytes.data(), bytes.size());
+}
+
+void CudaDevice::download(std::span<std::uint8_t> bytes, DeviceAddress source) {
+  call("cuStreamSynchronize", stream_);
+  call("cuMemcpyDtoH_v2", bytes.data(), source, bytes.size());
+}
+
+void CudaDevice::copy(DeviceAddress destination, DeviceAddress source, std::size_t bytes) {
+  call("cuMemcpyDtoDAsync_v2", destination, source, bytes, stream_);
+}
+
+Handle CudaDevice::function_for(const ir::Function& kernel) const {
+  Handle function = nullptr;
+  call("cuModuleGetFunction", &function, module_, kernel.name.c_str());
+  return function;
+}
+
+bool CudaDevice::prepare(const ir::Function& kernel) {
+  const auto bytes = static_cast<int>(ir::evaluate(kernel.launch.shared_bytes));
+  return cuda::driver().call("cuFuncSetAttribute", function_for(kernel), max_dynamic_shared_bytes,
+                             bytes) == 0;
+}
+
+void CudaDevice::launch(const ir::Function& kernel, int blocks,
+                        const std::vector<Argument>& arguments) {
+  std::vector<Parameter> parameters(arguments.size());
+  std::vector<void*> addresses;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    // The driver reads a narrower integer from the low bytes.
+    match(
+        arguments[i],
+        [&](std::int64_t value) { std::memcpy(parameters[i].bytes.data(), &value, sizeof value); },
+        [&](const TensorMap& map) { encode(parameters[i], map); });
+    addresses.push_back(&parameters[i]);
+  }
+  const auto number = [](const ir::Value& value) {
+    return static_cast<unsigned>(ir::evaluate(value));
+  };
+  call("cuLaunchKernel", function_for(kernel), static_cast<unsigned>(blocks), 1U, 1U,
+       number(kernel.launch.threads), 1U, 1U, number(kernel.launch.shared_bytes), stream_,
+       addresses.data(), static_cast<void**>(nullptr));
+}
+
+}  // namespace mmagen

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+
+#include "gpu/driver.hpp"
+#include "runtime/device.hpp"
+
+namespace mmagen {
+
+/// The first GPU that the driver shows, with one stream. Use it from the thread that made it.
+class CudaDevice : public Device {
+ public:
+  CudaDevice();
+  ~CudaDevice() override;
+  CudaDevice(const CudaDevice&) = delete;
+  CudaDevice& operator=(const CudaDevice&) = delete;
+
+  [[nodiscard]] std::string name() const;
+  /// The most specific target that it runs.
+  [[nodiscard]] const Target& target() const;
+  [[nodiscard]] std::size_t l2_bytes() const;
+  [[nodiscard]] cuda::Handle stream() const { return stream_; }
+
+  /// Replaces the kernels that can be launched.
+  void load(const std::string& cubin);
+  void copy(DeviceAddress destination, DeviceAddress source, std::size_t bytes);
+
+  DeviceAddress allocate(std::size_t bytes) override;
+  void release(DeviceAddress address) noexcept override;
+  void upload(DeviceAddress destination, std::span<const std::uint8_t> bytes) override;
+  void download(std::span<std::uint8_t> bytes, DeviceAddress source) override;
+  int multiprocessors() override;
+  bool prepare(const ir::Function& kernel) override;
+  void launch(const ir::Function& kernel, int blocks,
+              const std::vector<Argument>& arguments) override;
+
+ private:
+  [[nodiscard]] int attribute(int number) const;
+  [[nodiscard]] cuda::Handle function_for(const ir::Function& kernel) const;
+
+  int device_ = 0;
+  cuda::Handle stream_ = nullptr;
+  cuda::Handle module_ = nullptr;
+};
+
+}  // namespace mmagen

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "spec/spec.hpp"
+
+namespace mmagen {
+
+struct GemmShape {
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+};
+std::string to_text(const GemmShape& shape);
+
+/// `asked`, or else the spec's fixed sizes and `usual` for its dynamic ones. Refuses a shape that
+/// contradicts the spec or whose matrices are too large to test.
+GemmShape shape_for(const Spec& spec, const std::optional<GemmShape>& asked,
+                    const GemmShape& usual);
+
+}  // namespace mmagen

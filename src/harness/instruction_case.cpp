@@ -1,0 +1,88 @@
+#include "harness/instruction_case.hpp"
+
+#include "kernels/instruction_api.hpp"
+
+namespace mmagen {
+namespace {
+
+/// Every value of a narrow integer type. For the others, few enough that every sum is exact.
+std::vector<double> values_for(Element type) {
+  if (is_scale_format(type)) return {1, 2, 4};
+  if (!is_integer(type) || type == Element::s32) return {-2, -1, 0, 1, 2};
+  std::vector<double> values(std::size_t{1} << bits_of(type));
+  for (std::size_t code = 0; code < values.size(); ++code) values[code] = decode(type, code);
+  return values;
+}
+
+void prune(Matrix& a, Sparsity pattern, Random& random) {
+  const SparseGroup group = group_of(pattern);
+  for (std::int64_t row = 0; row < a.rows(); ++row) {
+    for (std::int64_t first = 0; first < a.cols(); first += group.elements()) {
+      const std::int64_t one = random.between(0, group.units - 1);
+      const std::int64_t other =
+          group.kept() == 1 ? one : (one + random.between(1, group.units - 1)) % group.units;
+      for (int i = 0; i < group.elements(); ++i) {
+        if (i / group.unit_size != one && i / group.unit_size != other) a.set(row, first + i, 0);
+      }
+    }
+  }
+}
+
+using Operands = std::map<Role, Matrix>;
+
+double element_of_product(const Form& form, const Operands& in, int row, int col) {
+  const Matrix& a = in.at(Role::a);
+  const Matrix& b = in.at(Role::b);
+  double sum = in.at(Role::c).at(row, col);
+  for (int k = 0; k < form.k; ++k) {
+    double term = form.bit_op == BitOp::bit_xor ? std::abs(a.at(row, k) - b.at(k, col))
+                                                : a.at(row, k) * b.at(k, col);
+    if (is_scaled(form)) {
+      term *= in.at(Role::scale_a).at(row, k / form.scale_block) *
+              in.at(Role::scale_b).at(k / form.scale_block, col);
+    }
+    sum += term;
+  }
+  return sum;
+}
+
+void add_block(InstructionCase& result, const Instruction& instruction, Order layout_d,
+               Random& random) {
+  const Form& form = instruction.form;
+  Operands operands;
+  for (const Role role : {Role::a, Role::b, Role::c, Role::scale_a, Role::scale_b}) {
+    const Operand* operand = instruction.operand(role);
+    if (operand == nullptr) continue;
+    Matrix matrix(operand->type, operand->rows, role == Role::a ? form.k : operand->cols,
+                  kernels::order_in_memory(form, role, layout_d));
+    random.fill(matrix, values_for(operand->type));
+    operands.emplace(role, std::move(matrix));
+  }
+  if (is_sparse(form)) prune(operands.at(Role::a), form.sparsity, random);
+
+  Matrix& d = result.expected.emplace_back(form.d, form.m, form.n, layout_d);
+  for (int row = 0; row < form.m; ++row) {
+    for (int col = 0; col < form.n; ++col)
+      d.set(row, col, element_of_product(form, operands, row, col));
+  }
+  if (is_sparse(form)) {
+    Compressed compressed = compress(operands.at(Role::a), form.sparsity);
+    operands.at(Role::a) = std::move(compressed.values);
+    operands.emplace(Role::metadata, std::move(compressed.indices));
+  }
+  for (const auto& [role, matrix] : operands)
+    std::ranges::copy(matrix.bytes(), std::back_inserter(result.memory[role]));
+  constexpr std::uint8_t poison = 0x7f;
+  result.memory[Role::d].resize(result.expected.size() * d.bytes().size(), poison);
+}
+
+}  // namespace
+
+InstructionCase make_case(const Instruction& instruction, Order layout_d, Random& random) {
+  InstructionCase result;
+  for (int block = 0; block < instruction.form.blocks; ++block)
+    add_block(result, instruction, layout_d, random);
+  return result;
+}
+
+}  // namespace mmagen

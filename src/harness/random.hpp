@@ -1,0 +1,29 @@
+// Seeded test data, the same on every machine.
+#pragma once
+
+#include <random>
+#include <vector>
+
+#include "numeric/matrix.hpp"
+
+namespace mmagen {
+
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+
+  /// From `lowest` to `highest`, both included.
+  std::int64_t between(std::int64_t lowest, std::int64_t highest) {
+    return lowest +
+           static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(highest - lowest + 1));
+  }
+  /// `count` draws from about the standard normal distribution.
+  std::vector<double> normal(std::size_t count);
+  /// Sets each element to one of `values`, rounded to the matrix's type.
+  void fill(Matrix& matrix, const std::vector<double>& values);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+}  // namespace mmagen

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "harness/gemm_shape.hpp"
+#include "runtime/interpreter.hpp"
+
+namespace mmagen {
+
+/// Runs the launcher twice: on small integers, whose product must be exact, and on normal data with
+/// padded strides. Nothing around D may change. Fails on a wrong result; else says what it checked.
+std::string verify_gemm(const Spec& spec, const ir::Module& module, const GemmShape& shape,
+                        Device& device);
+
+/// Runs the launcher, and refuses with its explanation if it returns an error.
+void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device);
+
+}  // namespace mmagen

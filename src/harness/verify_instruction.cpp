@@ -1,0 +1,51 @@
+#include "harness/verify_instruction.hpp"
+
+#include "harness/instruction_case.hpp"
+#include "ir/value.hpp"
+
+namespace mmagen {
+namespace {
+
+std::string holder_of(const Operand& d, const Position& place) {
+  for (int lane = 0; lane < d.layout.lanes() && !d.opaque; ++lane) {
+    for (int slot = 0; slot < d.layout.slots(); ++slot) {
+      if (d.layout.at(lane, slot) != place) continue;
+      return formatted(" (lane {}, register {})", lane, slot * d.slot_bits / d.register_bits());
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string verify_instruction(const Resolution& resolution, const ir::Module& module,
+                               Device& device) {
+  const Instruction& instruction = resolution.instruction();
+  const Form& form = instruction.form;
+  Random random(1);
+  const InstructionCase data = make_case(instruction, resolution.spec.layout_d, random);
+  std::map<Role, Buffer> buffers;
+  std::vector<Argument> arguments;
+  arguments.reserve(data.memory.size());
+  for (const auto& [role, bytes] : data.memory)
+    arguments.emplace_back(buffers.emplace(role, Buffer(device, bytes)).first->second.argument());
+  const ir::Function& kernel = *module.kernels.front();
+  device.launch(kernel, static_cast<int>(ir::evaluate(kernel.launch.cluster)), arguments);
+
+  for (int block = 0; block < form.blocks; ++block) {
+    const Matrix& expected = data.expected[static_cast<std::size_t>(block)];
+    Matrix d = expected;
+    device.download(d.bytes(), buffers.at(Role::d).address() +
+                                   static_cast<std::size_t>(block) * d.bytes().size());
+    for (int i = 0; i < form.m * form.n; ++i) {
+      const Position place{i / form.n, i % form.n, block};
+      if (d.at(place.row, place.col) == expected.at(place.row, place.col)) continue;
+      fail(Exit::wrong_result, "D[{}][{}]{} is {}, but should be {}", place.row, place.col,
+           holder_of(instruction.d, place), d.at(place.row, place.col),
+           expected.at(place.row, place.col));
+    }
+  }
+  return formatted("{} elements exact on integers", form.blocks * form.m * form.n);
+}
+
+}  // namespace mmagen

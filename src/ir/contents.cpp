@@ -1,0 +1,106 @@
+#include "ir/contents.hpp"
+
+#include <set>
+
+#include "support/overloaded.hpp"
+
+namespace mmagen::ir {
+namespace {
+
+using Values = std::vector<Value>;
+using Visit = std::function<void(const Value&)>;
+
+void for_each_value(const Value& value, const Visit& visit) {
+  for (const Value& operand : operands_of(value)) for_each_value(operand, visit);
+  visit(value);
+}
+
+void for_each_value(const Block& block, const Visit& visit) {
+  for (const Statement& statement : block) {
+    for (const Value& value : expressions_of(statement)) for_each_value(value, visit);
+    for (const Block* inner : blocks_of(statement)) for_each_value(*inner, visit);
+  }
+}
+
+struct Collector {
+  Contents contents;
+  std::set<std::string> seen;
+
+  void add(const VariableRef& constant) {
+    if (!seen.insert(constant->name).second) return;
+    for_each_value(constant->value, std::ref(*this));
+    contents.constants.push_back(constant);
+  }
+
+  void add(const FunctionRef& function) {
+    if (!seen.insert(function->signature()).second) return;
+    if (const LaunchShape& launch = function->launch; function->side == Side::kernel) {
+      for (const Value& value : {launch.threads, launch.cluster, launch.shared_bytes}) {
+        for_each_value(value, std::ref(*this));
+      }
+    }
+    for_each_value(function->body, std::ref(*this));
+    contents.functions.push_back(function);
+  }
+
+  void operator()(const Value& value) {
+    if (const auto* call = value.as<Call>()) add(call->callee);
+    const auto* read = value.as<Read>();
+    if (read != nullptr && read->variable->storage == Storage::constant) add(read->variable);
+  }
+};
+
+}  // namespace
+
+Values operands_of(const Value& value) {
+  return match(
+      value->node, [](const Index& node) { return Values{node.base, node.index}; },
+      [](const Binary& node) { return Values{node.left, node.right}; },
+      [](const Not& node) { return Values{node.operand}; },
+      [](const Select& node) { return Values{node.condition, node.if_true, node.if_false}; },
+      [](const Cast& node) { return Values{node.operand}; },
+      [](const Call& node) { return node.arguments; }, [](const auto&) { return Values{}; });
+}
+
+Values expressions_of(const Statement& statement) {
+  const auto if_any = [](const Value& value) { return value ? Values{value} : Values{}; };
+  return match(
+      statement.node, [&](const Declare& node) { return if_any(node.initial); },
+      [](const Assign& node) { return Values{node.place, node.value}; },
+      [](const Evaluate& node) { return Values{node.call}; },
+      [](const Loop& node) { return Values{node.begin, node.end, node.step}; },
+      [](const If& node) { return Values{node.condition}; },
+      [&](const Return& node) { return if_any(node.value); }, [](const Note&) { return Values{}; });
+}
+
+std::vector<const Block*> blocks_of(const Statement& statement) {
+  if (const auto* loop = std::get_if<Loop>(&statement.node)) return {&loop->body};
+  if (const auto* branch = std::get_if<If>(&statement.node))
+    return {&branch->then, &branch->otherwise};
+  return {};
+}
+
+Contents contents_of(const std::vector<FunctionRef>& roots,
+                     const std::vector<VariableRef>& constants) {
+  Collector collector;
+  for (const VariableRef& constant : constants) collector.add(constant);
+  for (const FunctionRef& root : roots) collector.add(root);
+  return collector.contents;
+}
+
+bool uses(const Function& function, const Variable& variable) {
+  bool found = false;
+  for_each_value(function.body,
+                 [&](const Value& value) { found |= value.variable() == &variable; });
+  return found;
+}
+
+bool reads_fields(const Function& function) {
+  bool found = false;
+  for_each_value(function.body, [&](const Value& value) {
+    found |= value.variable() != nullptr && value.variable()->storage == Storage::field;
+  });
+  return found;
+}
+
+}  // namespace mmagen::ir

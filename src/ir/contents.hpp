@@ -1,0 +1,29 @@
+// Walks over the IR.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "ir/ir.hpp"
+
+namespace mmagen::ir {
+
+std::vector<Value> operands_of(const Value& value);
+/// The expressions of the statement itself, not those of the blocks inside it.
+std::vector<Value> expressions_of(const Statement& statement);
+std::vector<const Block*> blocks_of(const Statement& statement);
+
+/// What some functions need, themselves included: each once, and after what it needs in turn.
+struct Contents {
+  std::vector<VariableRef> constants;
+  std::vector<FunctionRef> functions;
+};
+Contents contents_of(const std::vector<FunctionRef>& roots,
+                     const std::vector<VariableRef>& constants = {});
+
+/// Whether the body of `function` names `variable`.
+bool uses(const Function& function, const Variable& variable);
+/// Whether it names a field of the launcher's arguments.
+bool reads_fields(const Function& function);
+
+}  // namespace mmagen::ir

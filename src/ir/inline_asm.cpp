@@ -1,0 +1,57 @@
+#include "ir/inline_asm.hpp"
+
+#include <map>
+
+#include "support/error.hpp"
+
+namespace mmagen::ir {
+namespace {
+
+char constraint_for(Type type) {
+  if (type.is_pointer()) return 'l';
+  switch (type.scalar) {
+    case Scalar::u16: return 'h';
+    case Scalar::i64:
+    case Scalar::u64:
+    case Scalar::tensor_map: return 'l';  // A tensor map is passed by its address.
+    case Scalar::f32: return 'f';
+    case Scalar::f64: return 'd';
+    default: return 'r';
+  }
+}
+
+}  // namespace
+
+InlineAsm number_operands(const Function& function, char marker) {
+  InlineAsm result;
+  std::map<std::string, std::string> numbers;
+  const auto next = [&] {
+    return formatted("{}{}", marker, result.outputs.size() + result.inputs.size());
+  };
+  if (function.result != Scalar::none) {
+    numbers["result"] = next();
+    result.outputs.push_back({nullptr, 0, function.result, constraint_for(function.result), false});
+  }
+  for (const bool written : {true, false}) {
+    for (const VariableRef& parameter : function.parameters) {
+      if (parameter->is_written() != written) continue;
+      const char constraint =
+          parameter->storage == Storage::immediate ? 'n' : constraint_for(parameter->type);
+      std::vector<std::string> each;
+      for (int i = 0; i < std::max(parameter->count, 1); ++i) {
+        each.push_back(next());
+        (written ? result.outputs : result.inputs)
+            .push_back({parameter.get(), i, parameter->type, constraint,
+                        parameter->storage != Storage::output});
+      }
+      numbers[parameter->name] = join(each, ", ");
+    }
+  }
+  for (const std::string& line : present(function.operation).assembly) {
+    const std::string escaped = marker == '%' ? replace_all(line, "%", "%%") : line;
+    result.lines.push_back(substitute(escaped, numbers));
+  }
+  return result;
+}
+
+}  // namespace mmagen::ir

@@ -1,0 +1,29 @@
+// An operation's PTX with its operands numbered, as both C++ and LLVM IR need it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/ir.hpp"
+
+namespace mmagen::ir {
+
+struct AsmOperand {
+  const Variable* parameter = nullptr;  ///< Null for the result.
+  int index = 0;                        ///< Within an array.
+  Type type;
+  char constraint = 'r';
+  bool read = true;
+};
+
+struct InlineAsm {
+  std::vector<std::string> lines;
+  std::vector<AsmOperand> outputs;  ///< Numbered first.
+  std::vector<AsmOperand> inputs;
+};
+
+/// Writes operand i as `marker` and i. A written parameter that the text does not name is still an
+/// output: that ties registers to the wait that releases them.
+InlineAsm number_operands(const Function& function, char marker);
+
+}  // namespace mmagen::ir

@@ -1,0 +1,74 @@
+// A target operation: a function that each reader of the IR implements in its own way.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/instruction.hpp"
+
+namespace mmagen::ir {
+
+/// The type of an intrinsic's argument or result: `count` lanes, or a scalar for a count of 1.
+struct Vector {
+  enum class Lane : std::uint8_t { i1, i16, i32, i64, f16, bf16, f32, f64 };
+  Lane lane = Lane::i32;
+  int count = 1;
+
+  [[nodiscard]] int bits() const {
+    constexpr std::array lane_bits{1, 16, 32, 64, 16, 16, 32, 64};
+    return count * lane_bits.at(static_cast<std::size_t>(lane));
+  }
+};
+
+struct IntrinsicArgument {
+  std::string parameter;  ///< Empty for a constant.
+  /// The parameter's bits as one value, padded with zeros. Without it, each register is an argument
+  /// of the type that LLVM declares.
+  std::optional<Vector> as;
+  std::int64_t constant = 0;
+};
+
+/// Its result goes to the written parameter or, if there is none, is the function's.
+struct Intrinsic {
+  std::string name;
+  std::string builtin;  ///< clang's; it takes the same arguments.
+  std::vector<IntrinsicArgument> arguments;
+  std::optional<Vector> result;  ///< Given exactly when the arguments' types are.
+};
+
+enum class Effects : std::uint8_t {
+  none,       ///< A function of its operands.
+  warp_wide,  ///< Stays where it is in the control flow, but touches no memory.
+  memory,     ///< Also ordered with every memory access.
+};
+
+/// Operations that a reader must understand, not just print.
+enum class Meaning : std::uint8_t {
+  opaque,
+  dynamic_shared,  ///< The address of the block's dynamic shared memory.
+  shared_address,  ///< The address of a variable in shared memory.
+  prepare_kernel,
+  count_multiprocessors,
+  encode_tensor_map,
+  launch,  // On the host.
+};
+
+/// C++ uses the first of `source`, a builtin and `assembly`; LLVM IR the intrinsic, else
+/// `assembly`.
+struct Operation {
+  Meaning meaning = Meaning::opaque;
+  Effects effects = Effects::none;
+  /// Lines of PTX. `$name` is a parameter, or an array's elements with commas; `$result` is the
+  /// result.
+  std::vector<std::string> assembly;
+  std::optional<Intrinsic> intrinsic;
+  /// A C++ expression with the same `$name`s, printed in place of each call.
+  std::string source;
+  /// The matrix instruction that it executes, if any.
+  std::shared_ptr<const Instruction> instruction;
+};
+
+}  // namespace mmagen::ir

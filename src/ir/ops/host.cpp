@@ -1,0 +1,62 @@
+#include "ir/ops/host.hpp"
+
+#include "support/text.hpp"
+
+namespace mmagen::ir::ops {
+namespace {
+
+using enum Scalar;
+
+Value host_call(const std::string& name, Meaning meaning, Type result,
+                const std::vector<Variable>& parameters, std::vector<Value> arguments) {
+  const auto placeholder = [](const Variable& parameter) { return "$" + parameter.name; };
+  const std::string source = formatted("{}({})", name, join(texts(parameters, placeholder), ", "));
+  return call(operation(name, "", result, parameters, {.meaning = meaning, .source = source}),
+              std::move(arguments));
+}
+
+Value name_of_kernel(const FunctionRef& kernel) {
+  return Value(Expression{none, KernelName{kernel}});
+}
+
+}  // namespace
+
+Value prepare_kernel(const FunctionRef& kernel) {
+  return host_call("prepare", Meaning::prepare_kernel, boolean,
+                   {{"kernel"}, {"threads", i32}, {"shared_bytes", i32}},
+                   {name_of_kernel(kernel), kernel->launch.threads, kernel->launch.shared_bytes});
+}
+
+Value count_multiprocessors() {
+  return host_call("count_multiprocessors", Meaning::count_multiprocessors, i32, {}, {});
+}
+
+Value encode_tensor_map(const Value& map, const TensorMapSource& source) {
+  return host_call("encode_tensor_map", Meaning::encode_tensor_map, boolean,
+                   {{"map", tensor_map, Storage::output},
+                    {"matrix", pointer_to_const(none)},
+                    {"element_bytes", i32},
+                    {"cols", i64},
+                    {"rows", i64},
+                    {"stride", i64},
+                    {"box_cols", i32},
+                    {"box_rows", i32}},
+                   {map, source.matrix, source.element_bytes, source.cols, source.rows,
+                    source.stride, source.box_cols, source.box_rows});
+}
+
+Value launch(const FunctionRef& kernel, const Value& blocks, const Value& stream,
+             const std::vector<Value>& arguments) {
+  std::vector<Variable> parameters{{"kernel"},
+                                   {"blocks", i32},
+                                   {"threads", i32},
+                                   {"shared_bytes", i32},
+                                   {"stream", pointer_to(none)}};
+  std::vector<Value> values{name_of_kernel(kernel), blocks, kernel->launch.threads,
+                            kernel->launch.shared_bytes, stream};
+  for (const VariableRef& parameter : kernel->parameters) parameters.push_back(*parameter);
+  values.insert(values.end(), arguments.begin(), arguments.end());
+  return host_call("enqueue", Meaning::launch, boolean, parameters, values);
+}
+
+}  // namespace mmagen::ir::ops

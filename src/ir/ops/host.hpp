@@ -1,0 +1,26 @@
+// What a launcher asks of the driver. templates/cuda_host.inc has their C++.
+#pragma once
+
+#include "ir/builder.hpp"
+
+namespace mmagen::ir::ops {
+
+/// Reserves the kernel's shared memory. False if the current device cannot run it.
+Value prepare_kernel(const FunctionRef& kernel);
+Value count_multiprocessors();
+
+struct TensorMapSource {
+  Value matrix;
+  int element_bytes = 0;
+  Value cols;  ///< The contiguous dimension.
+  Value rows;
+  Value stride;
+  Value box_cols;  ///< A box's row is as wide as its swizzle.
+  Value box_rows;
+};
+/// False on failure, like `launch`.
+Value encode_tensor_map(const Value& map, const TensorMapSource& source);
+Value launch(const FunctionRef& kernel, const Value& blocks, const Value& stream,
+             const std::vector<Value>& arguments);
+
+}  // namespace mmagen::ir::ops

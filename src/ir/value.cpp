@@ -1,0 +1,190 @@
+#include "ir/value.hpp"
+
+#include "support/error.hpp"
+
+namespace mmagen::ir {
+namespace {
+
+using enum BinaryOp;
+
+bool is_literal(const Value& value, std::int64_t number) {
+  const auto* known = value.as<Literal>();
+  return known != nullptr && known->value == number;
+}
+
+/// C's usual arithmetic conversions.
+Scalar common_type(const Value& left, const Value& right) {
+  const Scalar wider = std::max(left.type().scalar, right.type().scalar);
+  return wider == Scalar::boolean ? wider : std::max(wider, Scalar::i32);
+}
+
+Value simplified(BinaryOp op, const Value& left, const Value& right) {
+  if (is_one_of(op, {add, subtract, shift_left, shift_right, bit_xor, bit_or, logical_or}) &&
+      is_literal(right, 0))
+    return left;
+  if (is_one_of(op, {add, bit_xor, bit_or, logical_or}) && is_literal(left, 0)) return right;
+  if (is_one_of(op, {multiply, divide, logical_and}) && is_literal(right, 1)) return left;
+  if (is_one_of(op, {multiply, logical_and}) && is_literal(left, 1)) return right;
+  if (is_one_of(op, {multiply, divide, remainder, logical_and}) && is_literal(left, 0)) return left;
+  if (op == multiply && is_literal(right, 0)) return right;
+  if (op == remainder && is_literal(right, 1)) return literal(left.type(), 0);
+  return {};
+}
+
+Value argument_for(const Function& callee, const Variable& parameter, const Value& argument) {
+  if (parameter.count == 0) return converted(parameter.type, argument);
+  const Variable* array = argument.variable();
+  ensure(array != nullptr && array->count == parameter.count && array->type == parameter.type,
+         "{} needs {} x {} for {}", callee.name, parameter.count, parameter.type.scalar,
+         parameter.name);
+  return argument;
+}
+
+}  // namespace
+
+Value literal(Type type, std::int64_t value) { return Value(Expression{type, Literal{value}}); }
+
+Value hexadecimal(Scalar type, std::uint64_t value) {
+  return Value(Expression{type, Literal{static_cast<std::int64_t>(value), true}});
+}
+
+Value read(const VariableRef& variable) {
+  return Value(Expression{variable->type, Read{variable}});
+}
+
+Value constant(std::string name, const Value& value, std::string note) {
+  return read(std::make_shared<Variable>(Variable{.name = std::move(name),
+                                                  .type = value.type(),
+                                                  .storage = Storage::constant,
+                                                  .value = value,
+                                                  .note = std::move(note)}));
+}
+
+Value status(Status code) { return constant(formatted("status_{}", code), static_cast<int>(code)); }
+
+Value binary(BinaryOp op, const Value& left, const Value& right) {
+  if (left.type().is_pointer()) {
+    ensure(is_one_of(op, {add, equal, not_equal}), "{} does not apply to pointers", op);
+    if (op != add)
+      return Value(Expression{Scalar::boolean, Binary{op, left, converted(left.type(), right)}});
+    return is_literal(right, 0) ? left : Value(Expression{left.type(), Binary{op, left, right}});
+  }
+  const bool shifts = op == shift_left || op == shift_right;
+  const Scalar type = common_type(left, shifts ? left : right);
+  ensure(is_integer(type), "{} does not apply to {}", op, type);
+  const Value l = converted(type, left);
+  const Value r = converted(type, right);
+  const Scalar result = is_comparison(op) ? Scalar::boolean : type;
+  if (l.as<Literal>() != nullptr && r.as<Literal>() != nullptr) {
+    return literal(result, compute(op, type, l.as<Literal>()->value, r.as<Literal>()->value));
+  }
+  if (const Value shorter = simplified(op, l, r)) return shorter;
+  return Value(Expression{result, Binary{op, l, r}});
+}
+
+Value operator!(const Value& operand) {
+  return Value(Expression{Scalar::boolean, Not{converted(Scalar::boolean, operand)}});
+}
+
+Value select(const Value& condition, const Value& if_true, const Value& if_false) {
+  const Scalar type = common_type(if_true, if_false);
+  return Value(Expression{type, Select{converted(Scalar::boolean, condition),
+                                       converted(type, if_true), converted(type, if_false)}});
+}
+
+Value cast(Type type, const Value& operand) {
+  if (operand.type() == type) return operand;
+  if (const auto* known = operand.as<Literal>()) {
+    return Value(Expression{type, Literal{wrapped(type.scalar, known->value), known->hexadecimal}});
+  }
+  return Value(Expression{type, Cast{operand}});
+}
+
+Value converted(Type type, const Value& operand) {
+  const Type from = operand.type();
+  if (from == type || operand.as<Literal>() != nullptr) return cast(type, operand);
+  const bool widens = !type.is_pointer() && !from.is_pointer() && is_integer(type.scalar) &&
+                      bits_of(type.scalar) >= bits_of(from.scalar);
+  const bool same_address = type.is_pointer() && from.is_pointer() &&
+                            type.pointer >= from.pointer &&
+                            (type.scalar == from.scalar || type.scalar == Scalar::none);
+  ensure(widens || same_address, "{} does not convert to {}", from.scalar, type.scalar);
+  return Value(Expression{type, Cast{operand, /*implicit=*/true}});
+}
+
+Value call(const FunctionRef& callee, std::vector<Value> arguments) {
+  for (std::size_t i = 0; i < callee->parameters.size(); ++i) {
+    const Variable& parameter = *callee->parameters[i];
+    if (i == arguments.size()) arguments.push_back(parameter.value);
+    ensure(static_cast<bool>(arguments[i]), "{} needs {}", callee->name, parameter.name);
+    arguments[i] = argument_for(*callee, parameter, arguments[i]);
+  }
+  ensure(arguments.size() == callee->parameters.size(), "too many arguments for {}", callee->name);
+  return Value(Expression{callee->result, Call{callee, std::move(arguments)}});
+}
+
+Value ceil_div(const Value& value, const Value& divisor) { return (value + divisor - 1) / divisor; }
+
+std::int64_t evaluate(const Value& value) {
+  if (const auto* known = value.as<Literal>()) return known->value;
+  if (const auto* node = value.as<Cast>())
+    return wrapped(value.type().scalar, evaluate(node->operand));
+  if (const auto* node = value.as<Binary>()) {
+    return compute(node->op, node->left.type().scalar, evaluate(node->left), evaluate(node->right));
+  }
+  const Variable* variable = value.variable();
+  if (variable == nullptr || variable->storage != Storage::constant)
+    fail(Exit::bug, "not a constant");
+  return evaluate(variable->value);
+}
+
+std::int64_t wrapped(Scalar type, std::int64_t value) {
+  switch (type) {
+    case Scalar::boolean: return value != 0 ? 1 : 0;
+    case Scalar::u8: return static_cast<std::uint8_t>(value);
+    case Scalar::u16: return static_cast<std::uint16_t>(value);
+    case Scalar::i32: return static_cast<std::int32_t>(value);
+    case Scalar::u32: return static_cast<std::uint32_t>(value);
+    default: return value;
+  }
+}
+
+namespace {
+
+template <class Int>
+std::uint64_t compute_as(BinaryOp op, Int l, Int r) {
+  // Unsigned where the sign makes no difference, so that overflow wraps.
+  const auto ul = static_cast<std::uint64_t>(l);
+  const auto ur = static_cast<std::uint64_t>(r);
+  switch (op) {
+    case multiply: return ul * ur;
+    case divide: return static_cast<std::uint64_t>(l / r);
+    case remainder: return static_cast<std::uint64_t>(l % r);
+    case add: return ul + ur;
+    case subtract: return ul - ur;
+    case shift_left: return ul << ur;
+    case shift_right: return static_cast<std::uint64_t>(l >> r);
+    case less: return l < r;
+    case less_equal: return l <= r;
+    case greater: return l > r;
+    case greater_equal: return l >= r;
+    case equal: return l == r;
+    case not_equal: return l != r;
+    case bit_xor: return ul ^ ur;
+    case bit_and:
+    case logical_and: return ul & ur;
+    default: return ul | ur;
+  }
+}
+
+}  // namespace
+
+std::int64_t compute(BinaryOp op, Scalar type, std::int64_t left, std::int64_t right) {
+  ensure(right != 0 || (op != divide && op != remainder), "division by zero");
+  const std::uint64_t result = is_signed(type) ? compute_as(op, left, right)
+                                               : compute_as(op, static_cast<std::uint64_t>(left),
+                                                            static_cast<std::uint64_t>(right));
+  return wrapped(type, static_cast<std::int64_t>(result));
+}
+
+}  // namespace mmagen::ir

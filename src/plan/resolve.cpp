@@ -1,0 +1,74 @@
+#include "plan/resolve.hpp"
+
+#include "catalog/diagnose.hpp"
+#include "catalog/mnemonic.hpp"
+
+namespace mmagen {
+namespace {
+
+Spec spec_for(Spec spec, const Entry& entry) {
+  spec.targets = {entry.target};
+  spec.request = request_naming(entry.form, *entry.target);
+  spec.instruction.clear();
+  return spec;
+}
+
+Resolution impossible(const Spec& spec, Refusal why, const Entry& nearest) {
+  return {spec, Impossible{std::move(why), spec_for(spec, nearest), nearest.describe().mnemonic}};
+}
+
+Resolution resolve_mnemonic(const Spec& spec, const std::vector<Entry>& entries) {
+  std::vector<std::string> others;
+  for (const Entry& entry : entries) {
+    Instruction instruction = entry.describe();
+    if (is_spelled(instruction, spec.instruction))
+      return {spec_for(spec, entry), std::move(instruction)};
+    constexpr std::size_t most_compared = 2000;
+    if (others.size() < most_compared) others.push_back(instruction.mnemonic);
+  }
+  const auto nearest =
+      std::ranges::find(others, nearest_word(spec.instruction, others)) - others.begin();
+  return impossible(spec,
+                    {"unknown_instruction", "instruction",
+                     formatted("{} has no {}", *spec.targets.front(), spec.instruction)},
+                    entries.at(static_cast<std::size_t>(nearest)));
+}
+
+Resolution resolve_instruction(const Spec& spec, const Target& target) {
+  const std::vector<Entry> entries = matching(target, spec.request);
+  if (entries.empty()) {
+    const Diagnosis diagnosis = diagnose(target, spec.request);
+    return impossible(spec, diagnosis.why, diagnosis.nearest);
+  }
+  if (!spec.instruction.empty()) return resolve_mnemonic(spec, entries);
+  return {spec_for(spec, entries.front()), entries.front().describe()};
+}
+
+Resolution resolve_gemm(const Spec& spec, const Target& target) {
+  try {
+    const HopperGemmPlan plan = plan_hopper_gemm(spec, target);
+    return {with_choices(spec, plan), plan};
+  } catch (const Refused& refused) {
+    return {spec, Impossible{refused.why(), nearest_hopper_gemm(spec)}};
+  }
+}
+
+}  // namespace
+
+const Instruction& Resolution::instruction() const {
+  const auto* plan = std::get_if<HopperGemmPlan>(&outcome);
+  return plan != nullptr ? plan->mma : std::get<Instruction>(outcome);
+}
+
+Resolution resolve(Spec spec, const Target& target) {
+  spec.targets = {&target};
+  return spec.op == Op::gemm ? resolve_gemm(spec, target) : resolve_instruction(spec, target);
+}
+
+Resolution resolve(const Entry& entry) {
+  Spec spec = spec_for({}, entry);
+  spec.name = default_name(spec.op, spec.request);
+  return {spec, entry.describe()};
+}
+
+}  // namespace mmagen

@@ -1,0 +1,33 @@
+// What a spec comes to on one target.
+#pragma once
+
+#include <variant>
+
+#include "catalog/table.hpp"
+#include "plan/hopper_gemm.hpp"
+#include "support/error.hpp"
+
+namespace mmagen {
+
+struct Impossible {
+  Refusal why;
+  Spec nearest;  ///< One that passes.
+  std::string nearest_instruction;
+};
+
+struct Resolution {
+  /// With this one target and, if it is possible, every choice spelled out.
+  Spec spec;
+  std::variant<Impossible, Instruction, HopperGemmPlan> outcome;
+
+  [[nodiscard]] const Target& target() const { return *spec.targets.front(); }
+  [[nodiscard]] const Impossible* impossible() const { return std::get_if<Impossible>(&outcome); }
+  /// The instruction that does the multiplying. The spec must be possible.
+  [[nodiscard]] const Instruction& instruction() const;
+};
+
+Resolution resolve(Spec spec, const Target& target);
+/// A row of the table as a spec under its default name.
+Resolution resolve(const Entry& entry);
+
+}  // namespace mmagen

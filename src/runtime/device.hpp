@@ -1,0 +1,70 @@
+// What a launcher, and the harness around it, needs from a GPU.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "ir/ir.hpp"
+
+namespace mmagen {
+
+using DeviceAddress = std::uint64_t;
+
+/// A row-major matrix, cut into boxes that are swizzled as wide as they are.
+struct TensorMap {
+  DeviceAddress matrix = 0;
+  int element_bytes = 0;
+  std::int64_t cols = 0;
+  std::int64_t rows = 0;
+  std::int64_t stride = 0;
+  int box_cols = 0;
+  int box_rows = 0;
+};
+
+/// An integer or an address, or a tensor map.
+using Argument = std::variant<std::int64_t, TensorMap>;
+
+class Device {
+ public:
+  Device() = default;
+  virtual ~Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  virtual DeviceAddress allocate(std::size_t bytes) = 0;
+  virtual void release(DeviceAddress address) noexcept = 0;
+  virtual void upload(DeviceAddress destination, std::span<const std::uint8_t> bytes) = 0;
+  /// Waits for every launch before it.
+  virtual void download(std::span<std::uint8_t> bytes, DeviceAddress source) = 0;
+
+  virtual int multiprocessors() = 0;
+  /// False if the device cannot run the kernel.
+  virtual bool prepare(const ir::Function& kernel) = 0;
+  virtual void launch(const ir::Function& kernel, int blocks,
+                      const std::vector<Argument>& arguments) = 0;
+};
+
+/// Memory on a device, released with this object.
+class Buffer {
+ public:
+  Buffer(Device& device, std::size_t bytes)
+      : memory_(&device, Release{device.allocate(std::max<std::size_t>(bytes, 1))}) {}
+  Buffer(Device& device, std::span<const std::uint8_t> content) : Buffer(device, content.size()) {
+    device.upload(address(), content);
+  }
+
+  [[nodiscard]] DeviceAddress address() const { return memory_.get_deleter().address; }
+  [[nodiscard]] std::int64_t argument() const { return static_cast<std::int64_t>(address()); }
+
+ private:
+  struct Release {
+    DeviceAddress address;
+    void operator()(Device* device) const { device->release(address); }
+  };
+  std::unique_ptr<Device, Release> memory_;
+};
+
+}  // namespace mmagen

@@ -1,0 +1,122 @@
+#include "runtime/interpreter.hpp"
+
+#include "ir/value.hpp"
+#include "support/error.hpp"
+#include "support/overloaded.hpp"
+
+namespace mmagen {
+namespace {
+
+using namespace ir;
+
+/// One call of a host function.
+class Frame {
+ public:
+  Frame(const LauncherArguments& fields, Device& device) : fields_(fields), device_(device) {}
+
+  std::int64_t run(const Function& function, const std::vector<std::int64_t>& arguments) {
+    for (std::size_t i = 0; i < arguments.size(); ++i)
+      variables_[function.parameters[i].get()] = arguments[i];
+    execute(function.body);
+    return result_.value_or(0);
+  }
+
+ private:
+  [[nodiscard]] std::int64_t read(const Variable& variable) const {
+    if (variable.storage == Storage::constant) return ir::evaluate(variable.value);
+    if (variable.storage != Storage::field) return std::get<std::int64_t>(variables_.at(&variable));
+    const auto field = fields_.find(variable.name);
+    return field == fields_.end() ? 0 : field->second;
+  }
+
+  int small(const Value& value) { return static_cast<int>(evaluate(value)); }
+
+  void launch(const std::vector<Value>& values) {
+    const Function& kernel = *values.front().as<KernelName>()->kernel;
+    std::vector<Argument> arguments;
+    for (const Value& value : std::span(values).last(kernel.parameters.size())) {
+      arguments.push_back(value.type() == Scalar::tensor_map ? variables_.at(value.variable())
+                                                             : evaluate(value));
+    }
+    device_.launch(kernel, small(values[1]), arguments);
+  }
+
+  /// The arguments are in the order of ir/ops/host.cpp. A device throws when it fails.
+  std::int64_t operate(Meaning meaning, const std::vector<Value>& values) {
+    switch (meaning) {
+      case Meaning::prepare_kernel:
+        return device_.prepare(*values[0].as<KernelName>()->kernel) ? 1 : 0;
+      case Meaning::count_multiprocessors: return device_.multiprocessors();
+      case Meaning::encode_tensor_map:
+        variables_[values[0].variable()] =
+            TensorMap{static_cast<DeviceAddress>(evaluate(values[1])),
+                      small(values[2]),
+                      evaluate(values[3]),
+                      evaluate(values[4]),
+                      evaluate(values[5]),
+                      small(values[6]),
+                      small(values[7])};
+        return 1;
+      case Meaning::launch: launch(values); return 1;
+      default: fail(Exit::bug, "a device operation in a launcher");
+    }
+  }
+
+  std::int64_t call(const Call& node) {
+    if (node.callee->operation) return operate(node.callee->operation->meaning, node.arguments);
+    std::vector<std::int64_t> arguments(node.arguments.size());
+    std::ranges::transform(node.arguments, arguments.begin(),
+                           [&](const Value& each) { return evaluate(each); });
+    return Frame(fields_, device_).run(*node.callee, arguments);
+  }
+
+  std::int64_t evaluate(const Value& value) {
+    const auto held_as = [](Type type) { return type.is_pointer() ? Scalar::u64 : type.scalar; };
+    return match(
+        value->node, [](const Literal& node) { return node.value; },
+        [&](const Read& node) { return read(*node.variable); },
+        [&](const Binary& node) {
+          return compute(node.op, held_as(node.left.type()), evaluate(node.left),
+                         evaluate(node.right));
+        },
+        [&](const Not& node) { return 1 - evaluate(node.operand); },
+        [&](const Select& node) {
+          return evaluate(evaluate(node.condition) != 0 ? node.if_true : node.if_false);
+        },
+        [&](const Cast& node) { return wrapped(held_as(value.type()), evaluate(node.operand)); },
+        [&](const Call& node) { return call(node); },
+        [](const auto&) -> std::int64_t { fail(Exit::bug, "a launcher reads memory"); });
+  }
+
+  void execute(const Block& block) {
+    for (const Statement& statement : block) {
+      if (result_) return;
+      match(
+          statement.node,
+          [&](const Declare& node) {
+            if (node.initial) variables_[node.variable.get()] = evaluate(node.initial);
+          },
+          [&](const Assign& node) { variables_[node.place.variable()] = evaluate(node.value); },
+          [&](const Evaluate& node) { evaluate(node.call); },
+          [&](const If& node) {
+            execute(evaluate(node.condition) != 0 ? node.then : node.otherwise);
+          },
+          [&](const Return& node) { result_ = node.value ? evaluate(node.value) : 0; },
+          [](const Loop&) { fail(Exit::bug, "a launcher loops"); }, [](const Note&) {});
+    }
+  }
+
+  const LauncherArguments& fields_;
+  Device& device_;
+  std::map<const Variable*, Argument> variables_;
+  std::optional<std::int64_t> result_;
+};
+
+}  // namespace
+
+Status run_launcher(const Launcher& launcher, const LauncherArguments& arguments, Device& device) {
+  const std::int64_t the_devices_stream = 0;
+  return static_cast<Status>(Frame(arguments, device).run(*launcher.launch, {the_devices_stream}));
+}
+
+}  // namespace mmagen

@@ -1,0 +1,17 @@
+// Runs a launcher's IR, so that mmagen tests and times the same host code that it prints.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "runtime/device.hpp"
+
+namespace mmagen {
+
+/// The fields of NAME_args by name; one that is left out is 0.
+using LauncherArguments = std::map<std::string, std::int64_t, std::less<>>;
+
+ir::Status run_launcher(const ir::Launcher& launcher, const LauncherArguments& arguments,
+                        Device& device);
+
+}  // namespace mmagen

@@ -1,0 +1,54 @@
+// A JSON value that knows its path, so that each refusal names its field.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/error.hpp"
+
+namespace mmagen {
+
+class Node {
+ public:
+  Node(const nlohmann::json& value, std::string path) : value_(&value), path_(std::move(path)) {}
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] bool is_object() const;
+  [[nodiscard]] bool is_array() const;
+
+  /// An object's keys, in lower case.
+  [[nodiscard]] std::vector<std::string> keys() const;
+  /// Refuses anything but an object with no keys besides `known`.
+  void allow_keys(const std::vector<std::string>& known) const;
+  [[nodiscard]] std::optional<Node> find(std::string_view key) const;
+  [[nodiscard]] Node at(std::string_view key) const;
+  /// An array's items; any other value is its own only item.
+  [[nodiscard]] std::vector<Node> items() const;
+
+  /// A string as it is.
+  [[nodiscard]] std::string text() const;
+  /// A string or a number, trimmed and in lower case.
+  [[nodiscard]] std::string word() const;
+  /// Also from "16" and 16.0.
+  [[nodiscard]] int integer(int lowest, int highest) const;
+  [[nodiscard]] bool boolean() const;
+
+  template <NamedEnum Enum>
+  [[nodiscard]] Enum choice() const {
+    if (const auto value = value_named<Enum>(word())) return *value;
+    reject(listing(texts(all_values<Enum>())));
+  }
+
+  /// Refuses the value for not being what is `expected`.
+  [[noreturn]] void reject(std::string_view expected) const;
+
+ private:
+  [[nodiscard]] std::string path_to(std::string_view key) const;
+
+  const nlohmann::json* value_;
+  std::string path_;
+};
+
+}  // namespace mmagen

@@ -1,0 +1,139 @@
+#include "spec/read.hpp"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "spec/json_text.hpp"
+#include "spec/name.hpp"
+#include "spec/read_request.hpp"
+#include "spec/spellings.hpp"
+
+namespace mmagen {
+namespace {
+
+struct Key {
+  std::string_view name;
+  std::optional<Op> only_in;
+  bool built = true;  ///< False for a key that is reserved, but that nothing serves.
+};
+
+constexpr std::array<Key, 28> keys{{
+    {"$schema"},
+    {"description"},
+    {"name"},
+    {"op"},
+    {"target"},
+    {"unsupported"},
+    {"shape"},
+    {"dtypes"},
+    {"layout"},
+    {"sparsity"},
+    {"scale"},
+    {"instruction", Op::mma},
+    {"family", Op::mma},
+    {"kind", Op::mma},
+    {"satfinite", Op::mma},
+    {"bit_op", Op::mma},
+    {"rounding", Op::mma},
+    {"wave", Op::mma},
+    {"blocks", Op::mma},
+    {"a_from", Op::mma},
+    {"swizzle", Op::mma},
+    {"cta_group", Op::mma},
+    {"weight_stationary", Op::mma},
+    {"tuning", Op::gemm},
+    {"epilogue", Op::gemm, false},
+    {"batched", Op::gemm, false},
+    {"alignment", Op::gemm, false},
+    {"fast_accumulate", Op::gemm, false},
+}};
+
+void check_keys_apply(const Node& node, Op op) {
+  if (op == Op::tile)
+    refuse("unimplemented", "op", "this version generates mma and gemm, not tile");
+  for (const Key& key : keys) {
+    if (!node.find(key.name)) continue;
+    if (key.only_in.value_or(op) != op)
+      refuse("inapplicable_key", key.name, "does not apply to op {}", op);
+    if (!key.built) refuse("unimplemented", key.name, "this version's gemm does not have it");
+  }
+}
+
+std::vector<const Target*> read_targets(const Node& node) {
+  const auto target = node.find("target");
+  if (!target) refuse("missing_key", "target", "name one in the spec or with --target");
+  return parse_targets(join(texts(target->items(), &Node::word), ","));
+}
+
+void read_hints(const Node& node, Spec& spec) {
+  for (const std::string& key : node.keys()) {
+    if (key == "cluster") {
+      spec.tuning.cluster = node.at(key).integer(1, 2);
+    } else if (key == "band") {
+      spec.tuning.band = node.at(key).integer(1, 64);
+    } else {
+      spec.warnings.push_back(node.at(key).path() +
+                              ": this version has no such hint, and ignores it");
+    }
+  }
+}
+
+void read_tuning(const Node& node, Spec& spec) {
+  constexpr int largest = 4096;
+  node.allow_keys({"tile", "stages", "split_k", "plan"});
+  if (const auto tile = node.find("tile")) {
+    const std::vector<Node> sizes = tile->items();
+    if (sizes.size() != 3) tile->reject("[m, n, k]");
+    spec.tuning.tile = {sizes[0].integer(1, largest), sizes[1].integer(1, largest),
+                        sizes[2].integer(1, largest)};
+  }
+  if (const auto stages = node.find("stages")) spec.tuning.stages = stages->integer(2, largest);
+  if (const auto split = node.find("split_k"); split && split->integer(1, largest) != 1) {
+    refuse("unimplemented", split->path(), "this version's gemm does not split K");
+  }
+  if (const auto plan = node.find("plan")) read_hints(*plan, spec);
+}
+
+Spec read_spec(const Node& node, const std::vector<const Target*>& targets) {
+  node.allow_keys(texts(keys, &Key::name));
+  Spec spec;
+  if (const auto op = node.find("op")) spec.op = op->choice<Op>();
+  check_keys_apply(node, spec.op);
+  spec.targets = targets.empty() ? read_targets(node) : targets;
+  if (const auto policy = node.find("unsupported"))
+    spec.unsupported = policy->choice<Unsupported>();
+  read_request(node, spec);
+  if (const auto tuning = node.find("tuning")) read_tuning(*tuning, spec);
+  const auto name = node.find("name");
+  spec.name = name ? name->text() : name_for(spec);
+  check_name(spec.name);
+  return spec;
+}
+
+}  // namespace
+
+std::vector<std::variant<Spec, UnreadableSpec>> read_specs(
+    std::string_view text, const std::vector<const Target*>& targets) {
+  const nlohmann::json root = parse_json(text);
+  std::vector<std::variant<Spec, UnreadableSpec>> results;
+  std::set<std::string> symbols;
+  for (const Node& node : Node(root, "").items()) {
+    try {
+      if (!node.is_object()) node.reject("a spec, which is an object");
+      Spec spec = read_spec(node, targets);
+      spec.index = results.size();
+      for (const std::string& symbol : symbols_of(spec)) {
+        if (symbols.insert(symbol).second) continue;
+        refuse("name_taken", "name", "an earlier spec also defines {}; give one another name",
+               symbol);
+      }
+      results.emplace_back(std::move(spec));
+    } catch (const Refused& refused) {
+      results.emplace_back(UnreadableSpec{results.size(), refused.why()});
+    }
+  }
+  if (results.empty()) refuse("bad_value", "", "the array holds no spec");
+  return results;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,175 @@
+#include "spec/read_request.hpp"
+
+#include "catalog/mnemonic.hpp"
+#include "spec/spellings.hpp"
+
+namespace mmagen {
+namespace {
+
+constexpr int largest_option = 1024;
+
+void read_shape(const Node& node, Spec& spec) {
+  const auto size = [&](const Node& each) -> std::optional<int> {
+    if (each.is_object() || each.is_array() || each.word() != "dynamic")
+      return each.integer(1, max_dimension);
+    if (spec.op != Op::gemm) refuse("bad_value", each.path(), "only a gemm has dynamic sizes");
+    return std::nullopt;
+  };
+  std::array<std::optional<int>, 3> sizes;
+  if (node.is_object()) {
+    node.allow_keys({"m", "n", "k"});
+    sizes = {size(node.at("m")), size(node.at("n")), size(node.at("k"))};
+  } else if (const std::vector<Node> items = node.items(); items.size() == 3) {
+    std::ranges::transform(items, sizes.begin(), size);
+  } else {
+    const auto parsed = node.is_array() ? std::nullopt : parse_shape(node.word());
+    if (!parsed || std::ranges::min(*parsed) < 1 || std::ranges::max(*parsed) > max_dimension) {
+      node.reject(
+          formatted(R"(three sizes from 1 to {}, as {{"m": 16, "n": 8, "k": 16}})", max_dimension));
+    }
+    std::ranges::transform(*parsed, sizes.begin(),
+                           [](std::int64_t each) { return static_cast<int>(each); });
+  }
+  std::tie(spec.request.m, spec.request.n, spec.request.k) = std::tuple_cat(sizes);
+}
+
+void set_scale(std::optional<Scale>& scale, Request& request, Scale format, int block,
+               const Node& node) {
+  if (scale.value_or(format) != format || request.scale_block.value_or(block) != block) {
+    refuse("conflict", node.path(),
+           "disagrees with the scale's format or block elsewhere in the spec");
+  }
+  scale = format;
+  request.scale_block = block;
+}
+
+void read_types(const Node& node, Spec& spec) {
+  Request& request = spec.request;
+  node.allow_keys({"a", "b", "c", "d", "acc"});
+  const auto input = [&](const Node& each, std::optional<Scale>& scale) {
+    const NamedType named = read_type(each, spec.targets);
+    if (named.scale != Scale::none) set_scale(scale, request, named.scale, named.block, each);
+    return named.type;
+  };
+  request.a = input(node.at("a"), request.scale_a);
+  request.b = input(node.find("b").value_or(node.at("a")), request.scale_b);
+  const auto result = [&](std::string_view key) -> std::optional<Element> {
+    const auto each = node.find(key);
+    if (!each) return std::nullopt;
+    const NamedType named = read_type(*each, spec.targets);
+    if (named.scale != Scale::none) each->reject("a type without a scale");
+    return named.type;
+  };
+  request.c = result("c");
+  request.d = result("d");
+  spec.accumulator = result("acc");
+  if (spec.accumulator && spec.op != Op::gemm) {
+    refuse("inapplicable_key", "dtypes.acc", "only a gemm has it; use c and d");
+  }
+}
+
+void read_layout(const Node& node, Spec& spec) {
+  node.allow_keys({"a", "b", "d"});
+  if (const auto a = node.find("a")) spec.request.layout_a = read_order(*a);
+  if (const auto b = node.find("b")) spec.request.layout_b = read_order(*b);
+  if (const auto d = node.find("d")) spec.layout_d = read_order(*d);
+}
+
+void read_sparsity(const Node& node, Spec& spec) {
+  Request& request = spec.request;
+  request.sparsity = (node.is_object() ? node.at("pattern") : node).choice<Sparsity>();
+  if (!node.is_object()) return;
+  node.allow_keys({"pattern", "metadata", "selector", "operand"});
+  if (request.sparsity == Sparsity::dense && node.keys().size() > 1) {
+    refuse("inapplicable_key", "sparsity", "a dense product has no metadata, selector or operand");
+  }
+  if (const auto metadata = node.find("metadata")) request.metadata = metadata->choice<Metadata>();
+  if (const auto selector = node.find("selector"))
+    request.selector = selector->integer(0, largest_option);
+  if (const auto operand = node.find("operand");
+      operand && spec.op != Op::gemm && operand->word() != "a") {
+    operand->reject("a, the only operand that an instruction takes sparse");
+  }
+}
+
+void read_scale(const Node& node, Spec& spec) {
+  if (spec.op == Op::gemm) refuse("unimplemented", "scale", "this version's gemm does not have it");
+  const bool apart = node.is_object() && (node.find("a") || node.find("b"));
+  if (apart) node.allow_keys({"a", "b"});
+  const auto read = [&](std::string_view key, std::optional<Scale>& scale) {
+    const Node each = apart ? node.at(key) : node;
+    each.allow_keys({"format", "block"});
+    set_scale(scale, spec.request, read_scale_format(each.at("format")),
+              each.at("block").integer(1, largest_option), each);
+  };
+  read("a", spec.request.scale_a);
+  read("b", spec.request.scale_b);
+}
+
+/// The keys that are one field each.
+void read_options(const Node& node, Request& request) {
+  for_each_field(
+      [&]<class T>(Field field, std::optional<T>& value) {
+        const auto given = field == Field::sparsity ? std::nullopt : node.find(name_of(field));
+        if (!given) return;
+        if constexpr (std::is_same_v<T, bool>) {
+          value = given->boolean();
+        } else if constexpr (std::is_same_v<T, int>) {
+          value = given->integer(1, largest_option);
+        } else {
+          value = given->choice<T>();
+        }
+      },
+      request);
+}
+
+void add_what_the_mnemonic_says(const Node& node, Spec& spec) {
+  spec.instruction = join(split(node.text(), " \t;"), " ");
+  if (spec.instruction.size() > 150 || !find_match(spec.instruction, "^[A-Za-z][A-Za-z0-9_.:]*$")) {
+    node.reject("a mnemonic without operands");
+  }
+  const Request spelled = request_spelled_by(spec.instruction);
+  for_each_field(
+      [](Field field, auto& value, const auto& said) {
+        if (!said) return;
+        if (value && value != said) {
+          refuse("conflict", name_of(field), "is {}, but the instruction says {}", *value, *said);
+        }
+        value = said;
+      },
+      spec.request, spelled);
+}
+
+/// Closes the fields whose default is a value, not the first that fits.
+void add_defaults(Request& request) {
+  const Element usual = usual_accumulator(present(request.a));
+  request.d = request.d.value_or(request.c.value_or(usual));
+  request.c = request.c.value_or(*request.d);
+  for_each_field(
+      [](Field field, auto& value, const auto& plain) {
+        const bool stays_open = is_one_of(
+            field, {Field::family, Field::m, Field::n, Field::k, Field::kind, Field::metadata,
+                    Field::wave, Field::blocks, Field::a_from, Field::swizzle});
+        if (!value && !stays_open) value = plain;
+      },
+      request, plain_form);
+}
+
+}  // namespace
+
+void read_request(const Node& node, Spec& spec) {
+  const auto instruction = node.find("instruction");
+  if (!instruction || node.find("shape")) read_shape(node.at("shape"), spec);
+  if (!instruction || node.find("dtypes")) read_types(node.at("dtypes"), spec);
+  if (const auto layout = node.find("layout")) read_layout(*layout, spec);
+  if (const auto sparsity = node.find("sparsity")) read_sparsity(*sparsity, spec);
+  if (const auto scale = node.find("scale")) read_scale(*scale, spec);
+  read_options(node, spec.request);
+  if (instruction) {
+    add_what_the_mnemonic_says(*instruction, spec);
+  } else {
+    add_defaults(spec.request);
+  }
+}
+
+}  // namespace mmagen

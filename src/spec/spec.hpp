@@ -1,0 +1,52 @@
+// A spec, typed, with its defaults filled in.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/form.hpp"
+#include "catalog/target.hpp"
+
+namespace mmagen {
+
+enum class Op : std::uint8_t { mma, tile, gemm };
+constexpr auto spellings(Op /*tag*/) { return names("mma", "tile", "gemm"); }
+
+enum class Unsupported : std::uint8_t { error, stub };
+constexpr auto spellings(Unsupported /*tag*/) { return names("error", "stub"); }
+
+/// The largest M, N or K.
+constexpr int max_dimension = 1 << 30;
+
+struct Tuning {
+  std::optional<std::array<int, 3>> tile;
+  std::optional<int> stages;
+  // Hints, under `plan`.
+  std::optional<int> cluster;
+  std::optional<int> band;
+};
+
+struct Spec {
+  std::size_t index = 0;  ///< In its file.
+  std::string name;
+  Op op = Op::mma;
+  std::vector<const Target*> targets;
+  Unsupported unsupported = Unsupported::error;
+  /// In a gemm, an open dimension is dynamic.
+  Request request;
+  Order layout_d = Order::row;
+  std::string instruction;
+  std::optional<Element> accumulator;  ///< Of a gemm.
+  Tuning tuning;
+  std::vector<std::string> warnings;
+};
+
+/// An identifier made of the fields that tell `request` from a plain one.
+std::string default_name(Op op, const Request& request);
+
+/// The shortest request that selects `form` on `target` and names every choice that was made.
+Request request_naming(const Form& form, const Target& target);
+
+}  // namespace mmagen

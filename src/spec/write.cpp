@@ -1,0 +1,92 @@
+#include "spec/write.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "support/text.hpp"
+
+namespace mmagen {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json json_of(const T& value) {
+  if constexpr (NamedEnum<T>) {
+    return name_of(value);
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+void put(Json& object, const char* key, const std::optional<T>& value) {
+  if (value) object[key] = json_of(*value);
+}
+
+Json scale_json(const Form& form) {
+  const auto of = [&](Scale format) {
+    return Json{{"format", name_of(format)}, {"block", form.scale_block}};
+  };
+  return form.scale_a == form.scale_b ? of(form.scale_a)
+                                      : Json{{"a", of(form.scale_a)}, {"b", of(form.scale_b)}};
+}
+
+void put_options(Json& json, const Request& request) {
+  for_each_field(
+      [&](Field field, const auto& value, const auto& plain) {
+        const std::string key(name_of(field));
+        if (!value || field == Field::sparsity || key.find('.') != std::string::npos) return;
+        const bool default_varies =
+            is_one_of(field, {Field::family, Field::wave, Field::a_from, Field::swizzle});
+        if (default_varies || *value != plain) json[key] = json_of(*value);
+      },
+      request, plain_form);
+}
+
+Json tuning_json(const Tuning& tuning) {
+  Json json;
+  put(json, "tile", tuning.tile);
+  put(json, "stages", tuning.stages);
+  Json hints;
+  put(hints, "cluster", tuning.cluster);
+  put(hints, "band", tuning.band);
+  if (!hints.is_null()) json["plan"] = hints;
+  return json;
+}
+
+}  // namespace
+
+Json to_json(const Spec& spec) {
+  const Request& request = spec.request;
+  const Form form = completed(request, plain_form);
+  const std::vector<std::string> targets = texts(spec.targets, &Target::name);
+  const auto size = [](const std::optional<int>& extent) {
+    return extent ? Json(*extent) : Json("dynamic");
+  };
+  Json json{{"name", spec.name},
+            {"op", name_of(spec.op)},
+            {"target", targets.size() == 1 ? Json(targets.front()) : Json(targets)},
+            {"shape", {{"m", size(request.m)}, {"n", size(request.n)}, {"k", size(request.k)}}},
+            {"dtypes",
+             {{"a", name_of(form.a)},
+              {"b", name_of(form.b)},
+              {"c", name_of(form.c)},
+              {"d", name_of(form.d)}}},
+            {"layout",
+             {{"a", name_of(form.layout_a)},
+              {"b", name_of(form.layout_b)},
+              {"d", name_of(spec.layout_d)}}}};
+  put(json["dtypes"], "acc", spec.accumulator);
+  if (is_sparse(form)) {
+    json["sparsity"] = {{"pattern", name_of(form.sparsity)}};
+    put(json["sparsity"], "metadata", request.metadata);
+    put(json["sparsity"], "selector", request.selector);
+  }
+  if (is_scaled(form)) json["scale"] = scale_json(form);
+  put_options(json, request);
+  if (const Json tuning = tuning_json(spec.tuning); !tuning.is_null()) json["tuning"] = tuning;
+  if (spec.unsupported != Unsupported::error) json["unsupported"] = name_of(spec.unsupported);
+  return json;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,63 @@
+#include "toolchain/external.hpp"
+
+#include "support/files.hpp"
+#include "support/text.hpp"
+#include "toolchain/tools.hpp"
+
+namespace mmagen {
+namespace {
+
+struct Converted {
+  std::string output;
+  std::string log;
+};
+
+/// Runs `command FILE -o OUTPUT` with `content` in a file called `file`.
+Converted convert(std::vector<std::string> command, std::string_view file,
+                  const std::string& content) {
+  const ScratchFolder folder;
+  command.insert(command.end(), {folder.write(file, content), "-o", folder.path("output")});
+  const std::string log = run_tool(command);
+  return {folder.read("output"), log};
+}
+
+std::string wave_flag(int wave) {
+  return wave == 64 ? "-mwavefrontsize64" : "-mno-wavefrontsize64";
+}
+
+}  // namespace
+
+std::string compile_cuda(const std::string& source, const Target& target, Version ptx) {
+  return convert({find_cuda_tool("nvcc", target, ptx), "-std=c++17", "--ptx",
+                  "-Wno-deprecated-gpu-targets", "-arch=compute_" + target.name.substr(3)},
+                 "kernels.cu", source)
+      .output;
+}
+
+Cubin assemble_ptx(const std::string& text, const Target& gpu, Version ptx) {
+  const Converted result =
+      convert({find_cuda_tool("ptxas", gpu, ptx), "-v", "-arch=" + gpu.name}, "kernels.ptx", text);
+  return {result.output, reports_from_ptxas(result.log)};
+}
+
+std::string compile_hip(const std::string& source, const Target& target, int wave) {
+  // Without -cuid, clang names a symbol after the scratch folder and the output would vary.
+  return convert({find_llvm_tool("clang"), "-x", "hip", "-std=c++17", "-O2", "-S",
+                  "--cuda-device-only", "-nogpulib", "-nogpuinc", "-cuid=mmagen",
+                  "--offload-arch=" + target.name, wave_flag(wave)},
+                 "kernels.hip", source)
+      .output;
+}
+
+std::string assemble_amdgcn(const std::string& assembly, const Target& target, int wave) {
+  return convert({find_llvm_tool("clang"), "-c", "--target=amdgcn-amd-amdhsa",
+                  "-mcpu=" + target.name, wave_flag(wave)},
+                 "kernels.s", assembly)
+      .output;
+}
+
+std::string link_hsaco(const std::string& object) {
+  return convert({find_llvm_tool("ld.lld"), "-shared"}, "kernels.o", object).output;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,29 @@
+// The compile steps that other programs do.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "catalog/target.hpp"
+#include "toolchain/report.hpp"
+
+namespace mmagen {
+
+/// CUDA to PTX, through nvcc.
+std::string compile_cuda(const std::string& source, const Target& target, Version ptx);
+
+struct Cubin {
+  std::string binary;
+  std::vector<KernelReport> reports;
+};
+/// For `gpu`, which is the PTX's own target or a later one that it covers.
+Cubin assemble_ptx(const std::string& text, const Target& gpu, Version ptx);
+
+/// HIP to assembly, through clang. It needs no ROCm.
+std::string compile_hip(const std::string& source, const Target& target, int wave);
+/// Assembly to a relocatable object, through clang.
+std::string assemble_amdgcn(const std::string& assembly, const Target& target, int wave);
+/// A relocatable object to a code object, through ld.lld.
+std::string link_hsaco(const std::string& object);
+
+}  // namespace mmagen

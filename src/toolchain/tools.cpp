@@ -1,0 +1,78 @@
+#include "toolchain/tools.hpp"
+
+#include <llvm/Config/llvm-config.h>
+
+#include <map>
+#include <mutex>
+
+#include "support/error.hpp"
+#include "support/process.hpp"
+
+namespace mmagen {
+namespace {
+
+/// Every program of one of these names, in the order of the folders to search.
+std::vector<std::string> programs_named(const std::vector<std::string>& names) {
+  std::vector<std::string> folders = split(environment_variable("MMAGEN_TOOL_PATH"), ":");
+  if (folders.empty()) {
+    folders = split(environment_variable("PATH"), ":");
+    if (const std::string home = environment_variable("CUDA_HOME"); !home.empty())
+      folders.push_back(home + "/bin");
+    folders.emplace_back("/usr/local/cuda/bin");
+  }
+  std::vector<std::string> programs;
+  for (const std::string& name : names) {
+    for (const std::string& folder : folders) {
+      if (const auto path = program_in(folder, name)) add_once(programs, *path);
+    }
+  }
+  return programs;
+}
+
+Version release_of(const std::string& program) {
+  static std::mutex mutex;
+  static std::map<std::string, Version> known;
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(program)) {
+    const auto release =
+        find_match(run_tool({program, "--version"}), "release ([0-9]{1,3})\\.([0-9]{1,2})");
+    if (!release) fail(Exit::environment, "{} --version names no release", program);
+    known[program] = {std::stoi((*release)[1]), std::stoi((*release)[2])};
+  }
+  return known[program];
+}
+
+}  // namespace
+
+std::string find_cuda_tool(const std::string& name, const Target& target, Version ptx) {
+  const ToolkitRange range = toolkits_for(target, ptx);
+  std::vector<std::string> others;
+  for (const std::string& program : programs_named({name})) {
+    const Version release = release_of(program);
+    if (release >= range.first && release < range.end) return program;
+    others.push_back(formatted("{} is {}", program, release));
+  }
+  fail(Exit::environment,
+       "{} needs {} from CUDA {} or later{}, and {}; install the CUDA toolkit or conda-forge's "
+       "cuda-nvcc-tools, and add its bin folder to PATH",
+       target, name, range.first,
+       target.generation == Generation::volta ? formatted(" but before {}", range.end) : "",
+       others.empty() ? "none was found" : listing(others, "and"));
+}
+
+std::string find_llvm_tool(const std::string& name) {
+  const std::vector<std::string> programs =
+      programs_named({formatted("{}-{}", name, LLVM_VERSION_MAJOR), name});
+  if (!programs.empty()) return programs.front();
+  fail(Exit::environment, "{} was not found; install the one of LLVM {} (Debian: {}-{})", name,
+       LLVM_VERSION_MAJOR, name == "ld.lld" ? "lld" : name, LLVM_VERSION_MAJOR);
+}
+
+std::string run_tool(const std::vector<std::string>& command) {
+  const Finished finished = run_program(command);
+  std::string said = finished.output + finished.errors;
+  if (finished.status != 0) fail(Exit::environment, "{} failed:\n{}", command.front(), said);
+  return said;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,20 @@
+// Finds the programs that mmagen runs. Each function fails with what to install.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "catalog/target.hpp"
+
+namespace mmagen {
+
+/// `ptxas` or `nvcc`: the first whose release can build PTX `ptx` for `target`.
+std::string find_cuda_tool(const std::string& name, const Target& target, Version ptx);
+
+/// `clang`, `ld.lld` and their kin, by their versioned name first.
+std::string find_llvm_tool(const std::string& name);
+
+/// Runs a tool and returns what it said. Fails with that if the tool does.
+std::string run_tool(const std::vector<std::string>& command);
+
+}  // namespace mmagen

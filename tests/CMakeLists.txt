@@ -1,0 +1,24 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(mmagen_tests ${sources} testing.cpp)
+target_include_directories(mmagen_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+if(Catch2_VERSION_MAJOR LESS 3)
+  target_sources(mmagen_tests PRIVATE main.cpp)
+  target_link_libraries(mmagen_tests PRIVATE Catch2::Catch2)
+else()
+  target_link_libraries(mmagen_tests PRIVATE Catch2::Catch2WithMain)
+endif()
+target_link_libraries(mmagen_tests PRIVATE mmagen_harness)
+# Optimising Catch2's macros would take longer than the tests run.
+target_compile_options(mmagen_tests PRIVATE -O0)
+# Catch2 uses __COUNTER__.
+target_compile_options(mmagen_tests PRIVATE
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-warning-option -Wno-c2y-extensions>)
+set_property(SOURCE testing.cpp PROPERTY COMPILE_DEFINITIONS
+  MMAGEN_PROGRAM="$<TARGET_FILE:mmagen>"
+  MMAGEN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  MMAGEN_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
+add_dependencies(mmagen_tests mmagen)
+catch_discover_tests(mmagen_tests PROPERTIES SKIP_REGULAR_EXPRESSION "skipped for want of" TIMEOUT 900)

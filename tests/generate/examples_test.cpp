@@ -1,0 +1,35 @@
+// Every file in specs/ compiles by both routes, cleanly, to the instruction that it names.
+#include <filesystem>
+
+#include "generate/compile.hpp"
+#include "testing.hpp"
+
+namespace mmagen::testing {
+namespace {
+
+void check_examples(Route route) {
+  int compiled = 0;
+  for (const auto& file : std::filesystem::directory_iterator(source_path("specs"))) {
+    for (const Resolution& resolution :
+         resolve_all(source_text("specs/" + file.path().filename().string()))) {
+      INFO(file.path() << " on " << resolution.target().name);
+      REQUIRE(resolution.impossible() == nullptr);
+      if (!can_compile_for(resolution.target(), resolution.instruction().min_ptx)) return;
+      const Compiled code = compile({module_for(resolution)}, {.route = route});
+      CHECK(has(code.assembly, resolution.instruction().mnemonic));
+      CHECK(code.binary.starts_with("\177ELF"));
+      REQUIRE(code.reports.size() == 1);
+      CHECK(code.reports.front().kernel == resolution.spec.name + "_kernel");
+      CHECK(code.reports.front().registers > 0);
+      CHECK_FALSE(code.reports.front().is_slow());
+      ++compiled;
+    }
+  }
+  CHECK(compiled >= 10);
+}
+
+TEST_CASE("the example specs compile through LLVM") { check_examples(Route::llvm); }
+TEST_CASE("the example specs compile from source") { check_examples(Route::source); }
+
+}  // namespace
+}  // namespace mmagen::testing

@@ -1,0 +1,71 @@
+#include "testing.hpp"
+
+#include "spec/read.hpp"
+#include "support/files.hpp"
+#include "toolchain/tools.hpp"
+
+namespace mmagen::testing {
+
+std::string source_path(const std::string& relative) { return MMAGEN_SOURCE_DIR "/" + relative; }
+
+std::string source_text(const std::string& relative) {
+  return read_input(source_path(relative), max_spec_file_bytes);
+}
+
+Finished mmagen(std::vector<std::string> arguments, const std::string& input) {
+  arguments.insert(arguments.begin(), MMAGEN_PROGRAM);
+  return run_program(arguments, input);
+}
+
+std::string run_on_host(const std::string& source) {
+  const ScratchFolder folder;
+  run_tool({MMAGEN_HOST_COMPILER, "-std=c++17", "-Wall", "-Wextra", "-Werror",
+            folder.write("main.cpp", source), "-o", folder.path("main")});
+  return run_tool({folder.path("main")});
+}
+
+std::vector<Resolution> resolve_all(const std::string& json) {
+  std::vector<Resolution> resolutions;
+  for (const auto& each : read_specs(json)) {
+    if (const auto* unreadable = std::get_if<UnreadableSpec>(&each)) throw Refused(unreadable->why);
+    const Spec& spec = std::get<Spec>(each);
+    for (const Target* target : spec.targets) resolutions.push_back(resolve(spec, *target));
+  }
+  return resolutions;
+}
+
+Resolution resolve_one(const std::string& json) {
+  const std::vector<Resolution> resolutions = resolve_all(json);
+  REQUIRE(resolutions.size() == 1);
+  return resolutions.front();
+}
+
+std::pair<Exit, std::string> failure_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return {error.status(), error.what()};
+  }
+  return {Exit::done, ""};
+}
+
+bool has(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool have_tool(const std::function<std::string()>& find) {
+  const auto [status, message] = failure_of(find);
+  if (status == Exit::done) return true;
+  if (!environment_variable("MMAGEN_REQUIRE_TOOLS").empty()) FAIL(message);
+  WARN("skipped for want of a tool: " << message);
+  return false;
+}
+
+bool can_compile_for(const Target& target, Version ptx) {
+  if (target.vendor() == Vendor::amd)
+    return have_tool([] { return find_llvm_tool("clang") + find_llvm_tool("ld.lld"); });
+  return have_tool(
+      [&] { return find_cuda_tool("ptxas", target, ptx) + find_cuda_tool("nvcc", target, ptx); });
+}
+
+}  // namespace mmagen::testing

@@ -1,0 +1,43 @@
+// What the tests share.
+#pragma once
+
+#if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_test_macros.hpp>
+#else
+#include <catch2/catch.hpp>
+#endif
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "plan/resolve.hpp"
+#include "support/process.hpp"
+
+namespace mmagen::testing {
+
+/// A file of the repository.
+std::string source_path(const std::string& relative);
+std::string source_text(const std::string& relative);
+
+/// Runs the built program with `input` on its standard input.
+Finished mmagen(std::vector<std::string> arguments, const std::string& input = "");
+/// Compiles C++17 with the compiler that built the tests, warnings as errors, runs it, and returns
+/// what it printed.
+std::string run_on_host(const std::string& source);
+
+/// Every spec of a JSON text on each of its targets.
+std::vector<Resolution> resolve_all(const std::string& json);
+Resolution resolve_one(const std::string& json);
+
+/// The status that `action` fails with, and its message.
+std::pair<Exit, std::string> failure_of(const std::function<void()>& action);
+bool has(std::string_view text, std::string_view part);
+
+/// False if `find` fails to find a tool. The test then counts as skipped, unless
+/// MMAGEN_REQUIRE_TOOLS is set, in which case it fails.
+bool have_tool(const std::function<std::string()>& find);
+/// Whether the tools for both routes to a binary are there.
+bool can_compile_for(const Target& target, Version ptx = {});
+
+}  // namespace mmagen::testing
