@@ -13,9 +13,8 @@ endif()
 target_link_libraries(mmagen_tests PRIVATE mmagen_harness)
 # Optimising Catch2's macros would take longer than the tests run.
 target_compile_options(mmagen_tests PRIVATE -O0)
-# Catch2 uses __COUNTER__.
-target_compile_options(mmagen_tests PRIVATE
-  $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-warning-option -Wno-c2y-extensions>)
+# __COUNTER__ is not standard C++.
+target_compile_definitions(mmagen_tests PRIVATE CATCH_CONFIG_NO_COUNTER)
 set_property(SOURCE testing.cpp PROPERTY COMPILE_DEFINITIONS
   MMAGEN_PROGRAM="$<TARGET_FILE:mmagen>"
   MMAGEN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
