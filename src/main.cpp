@@ -9,7 +9,7 @@ namespace mmagen::cli {
 namespace {
 
 void protect_the_spec(const Options& options) {
-  for (const std::string& written : {options.output, options.depfile}) {
+  for (const std::string& written : {options.output, options.depfile, options.junit}) {
     std::error_code missing;
     if (written != "-" && std::filesystem::equivalent(written, options.spec, missing)) {
       fail(Exit::usage, "{} is the spec, and would be overwritten", written);

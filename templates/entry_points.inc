@@ -1,5 +1,5 @@
 int $name(const $args* args, void* stream) {
-  return args ? $detail::launch(args, stream) : $null_argument;
+  return args ? $detail::launch(args, stream) : $detail::status_null_argument;
 }
 
 size_t $workspace_bytes(const $args* args) {

@@ -1,5 +1,6 @@
 #include "testing.hpp"
 
+#include "generate/compile.hpp"
 #include "spec/read.hpp"
 #include "support/files.hpp"
 #include "toolchain/tools.hpp"
@@ -53,7 +54,7 @@ bool has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-bool have_tool(const std::function<std::string()>& find) {
+bool have_tool(const std::function<void()>& find) {
   const auto [status, message] = failure_of(find);
   if (status == Exit::done) return true;
   if (!environment_variable("MMAGEN_REQUIRE_TOOLS").empty()) FAIL(message);
@@ -62,10 +63,7 @@ bool have_tool(const std::function<std::string()>& find) {
 }
 
 bool can_compile_for(const Target& target, Version ptx) {
-  if (target.vendor() == Vendor::amd)
-    return have_tool([] { return find_llvm_tool("clang") + find_llvm_tool("ld.lld"); });
-  return have_tool(
-      [&] { return find_cuda_tool("ptxas", target, ptx) + find_cuda_tool("nvcc", target, ptx); });
+  return have_tool([&] { require_tools(target, ptx, {.route = Route::source}); });
 }
 
 }  // namespace mmagen::testing

@@ -36,7 +36,7 @@ bool has(std::string_view text, std::string_view part);
 
 /// False if `find` fails to find a tool. The test then counts as skipped, unless
 /// MMAGEN_REQUIRE_TOOLS is set, in which case it fails.
-bool have_tool(const std::function<std::string()>& find);
+bool have_tool(const std::function<void()>& find);
 /// Whether the tools for both routes to a binary are there.
 bool can_compile_for(const Target& target, Version ptx = {});
 

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/rows.hpp"
 #include "support/version.hpp"
 
 namespace mmagen::cli {
@@ -61,6 +62,13 @@ class Adder {
         ->check(one_of<Route>());
   }
 
+  void rows() const {
+    option("--family", options_.family, "FAMILY", "Only this family or group")
+        ->check(CLI::IsMember(family_names()));
+    app_.add_flag("--variations", options_.variations,
+                  "Adds the forms that differ only in operands: selectors, swizzles, shapes");
+  }
+
   [[nodiscard]] CLI::Option* on() const {
     return option("--on", options_.on, "DEVICE", "Where to run")->check(CLI::IsMember({"gpu"}));
   }
@@ -88,6 +96,31 @@ void add_check(const Adder& root) {
   check.spec();
   check.format({"text", "json"});
   check.output();
+}
+
+void add_list(const Adder& root) {
+  const Adder list = root.subcommand("list", "Prints the validity table", list_command);
+  list.targets("Only these targets");
+  list.rows();
+  list.format({"table", "json", "csv", "markdown", "github"});
+  list.output();
+}
+
+void add_matrix(const Adder& root, Options& options) {
+  const Adder matrix = root.subcommand(
+      "matrix", "Compiles every listed instruction, or every spec of a file", matrix_command);
+  matrix.spec();
+  matrix.rows();
+  matrix
+      .option("--sample", options.sample, "N", "Takes N rows of each group, the same on every run")
+      ->check(CLI::Range(1, 1 << 20).description(""));
+  matrix.option("--shard", options.shard, "I/N", "Takes every Nth row, from the Ith");
+  matrix.on()->description(
+      "Also verifies each row there; the table's rows are then those of that GPU");
+  matrix.via();
+  matrix.jobs();
+  matrix.option("--junit", options.junit, "FILE", "Also writes the results as JUnit XML");
+  matrix.output();
 }
 
 void add_verify(const Adder& root, Options& options) {
@@ -125,6 +158,8 @@ Options parse_command_line(int argc, const char* const* argv) {
   const Adder root(app, options);
   add_generate(root, options);
   add_check(root);
+  add_list(root);
+  add_matrix(root, options);
   add_verify(root, options);
   add_bench(root, options);
   try {

@@ -25,6 +25,11 @@ struct Options {
   std::string depfile;
   std::string on;
   std::vector<std::string> shapes;
+  std::string family;
+  std::string shard;
+  std::string junit;
+  bool variations = false;
+  unsigned sample = 0;
   unsigned jobs = 0;
 
   [[nodiscard]] Route route() const { return value_named<Route>(via).value_or(Route::llvm); }
@@ -35,6 +40,8 @@ Options parse_command_line(int argc, const char* const* argv);
 
 Exit generate_command(const Options& options);
 Exit check_command(const Options& options);
+Exit list_command(const Options& options);
+Exit matrix_command(const Options& options);
 Exit verify_command(const Options& options);
 Exit bench_command(const Options& options);
 

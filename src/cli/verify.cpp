@@ -15,7 +15,7 @@ Exit verify_command(const Options& options) {
       fail(Exit::environment, "--on gpu runs only NVIDIA's targets, not {}", resolution.target());
     if (spec.op != Op::gemm && !options.shapes.empty())
       fail(Exit::usage, "--shape is for a gemm, and {} is not one", spec.name);
-    shapes.push_back(shapes_of(options, spec, {1000, 1032, 520}));
+    shapes.push_back(shapes_of(options, spec, ragged_shape));
   }
   CudaDevice gpu;
   std::string report;

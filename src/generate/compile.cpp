@@ -9,6 +9,7 @@
 #include "support/overloaded.hpp"
 #include "toolchain/backend.hpp"
 #include "toolchain/external.hpp"
+#include "toolchain/tools.hpp"
 
 namespace mmagen {
 namespace {
@@ -88,6 +89,17 @@ ir::Module module_for(const Resolution& resolution) {
       });
   ir::verify(module);
   return module;
+}
+
+void require_tools(const Target& target, Version ptx, const CompileOptions& options) {
+  const bool from_source = options.route == Route::source;
+  if (target.vendor() == Vendor::amd) {
+    if (from_source) find_llvm_tool("clang");
+    find_llvm_tool("ld.lld");
+  } else {
+    if (from_source) find_cuda_tool("nvcc", target, ptx);
+    find_cuda_tool("ptxas", options.gpu != nullptr ? *options.gpu : target, ptx);
+  }
 }
 
 Compiled compile(const Modules& modules, const CompileOptions& options) {

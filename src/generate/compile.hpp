@@ -28,6 +28,9 @@ struct CompileOptions {
   const Target* gpu = nullptr;  ///< To assemble PTX for, if not its own target.
 };
 
+/// Fails, with what to install, unless every tool on the way to a binary is there.
+void require_tools(const Target& target, Version ptx, const CompileOptions& options);
+
 /// `modules` are all for one target.
 Compiled compile(const std::vector<ir::Module>& modules, const CompileOptions& options);
 std::string llvm_ir_for(const std::vector<ir::Module>& modules);

@@ -5,6 +5,9 @@
 
 namespace mmagen {
 
+/// For sizes that nobody chose: no multiple of any tile.
+constexpr GemmShape ragged_shape{1000, 1032, 520};
+
 /// Runs the launcher twice: on small integers, whose product must be exact, and on normal data with
 /// padded strides. Nothing around D may change. Fails on a wrong result; else says what it checked.
 std::string verify_gemm(const Spec& spec, const ir::Module& module, const GemmShape& shape,

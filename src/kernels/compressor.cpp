@@ -60,20 +60,20 @@ FunctionRef compressor(Element type, Sparsity pattern) {
   const auto unit_at = [&](const Value& index) {
     return unit_bits < 8 ? call(packed_reader(unit_bits), {dense, index}) : dense[index];
   };
-  const auto is_zero = [&](const Value& code) {
-    return (code & hexadecimal(u32, magnitude_bits(type, group.unit_size))) == 0;
+  const auto magnitude = [&](const Value& code) {
+    return code & hexadecimal(u32, magnitude_bits(type, group.unit_size));
   };
   const Value kept = b.variable("kept", literal(i64, 0));
   b.loop("first", {.end = count / group.unit_size, .step = group.units}, [&](const Value& first) {
     const Value spare = b.variable("zeros_to_keep", group.kept());
     b.loop("i", {.end = group.units}, [&](const Value& i) {
-      b.when(!is_zero(unit_at(first + i)), [&] { b.assign(spare, spare - 1); });
+      b.when(magnitude(unit_at(first + i)) != 0, [&] { b.assign(spare, spare - 1); });
     });
     b.when(spare < 0, [&] { b.give(literal(boolean, 0)); });
     b.loop("i", {.end = group.units}, [&](const Value& i) {
       const Value code = b.let("code", unit_at(first + i));
-      b.when(is_zero(code), [&] { b.assign(spare, spare - 1); });
-      b.when(!is_zero(code) || spare >= 0, [&] {
+      b.when(magnitude(code) == 0, [&] { b.assign(spare, spare - 1); });
+      b.when(magnitude(code) != 0 || spare >= 0, [&] {
         if (unit_bits < 8) {
           b.run(packed_appender(unit_bits), {values, kept, code});
         } else {

@@ -88,20 +88,21 @@ std::vector<Value> check_sizes(Builder& b, const Arguments& args, const HopperGe
 }
 
 std::map<std::string, ops::TensorMapSource> check_matrices(Builder& b, const Arguments& args,
-                                                           const HopperGemmPlan& plan) {
+                                                           const HopperConstants& c) {
+  const HopperGemmPlan& plan = c.plan;
   const int input_bytes = bits_of(plan.mma.form.a) / 8;
   std::map<std::string, ops::TensorMapSource> sources{
-      {"a", {args["a"], input_bytes, args["k"], args["m"], {}, plan.tile_k, plan.tile_m}},
+      {"a", {args["a"], input_bytes, args["k"], args["m"], {}, c.tile_k, c.tile_m}},
       {"b",
-       {args["b"], input_bytes, args["k"], args["n"], {}, plan.tile_k, plan.tile_n / plan.cluster}},
+       {args["b"], input_bytes, args["k"], args["n"], {}, c.tile_k, c.tile_n / c.cluster_size}},
       {"d",
        {args["d"],
         bits_of(plan.output) / 8,
         args["n"],
         args["m"],
         {},
-        columns_per_store(plan),
-        plan.output_tile.lines}}};
+        c.piece_cols,
+        c.piece_rows}}};
   for (auto& [name, source] : sources) {
     const Value given = args["ld" + name];
     source.stride = b.let("ld" + name, select(given != 0, given, source.cols));
@@ -115,29 +116,34 @@ std::map<std::string, ops::TensorMapSource> check_matrices(Builder& b, const Arg
 
 Builder begin_launch() { return Builder({.name = "launch", .side = Side::host, .result = i32}); }
 
-FunctionRef launch_function(const Arguments& args, const HopperGemmPlan& plan,
+FunctionRef launch_function(const Arguments& args, const HopperConstants& c,
                             const FunctionRef& kernel) {
   Builder b = begin_launch();
   const Value stream = b.parameter("stream", pointer_to(none));
-  const std::vector<Value> sizes = check_sizes(b, args, plan);
+  std::vector<Value> arguments = check_sizes(b, args, c.plan);
   b.blank_line();
-  const auto sources = check_matrices(b, args, plan);
+  auto sources = check_matrices(b, args, c);
   b.blank_line();
   give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
-  std::vector<Value> arguments;
-  for (const auto& [name, source] : sources) {
-    arguments.push_back(b.declare({name + "_map", tensor_map, Storage::variable}));
-    give_if(b, !ops::encode_tensor_map(arguments.back(), source), Status::launch_failed);
+  if (may_be_ragged(c.plan)) {
+    ops::TensorMapSource& d = sources.at("d");
+    const int chunk = chunk_columns(c.plan);
+    b.note("D's map ends at the last whole chunk. If there is none, the kernel does not use it.");
+    d.cols = b.let("map_cols", select(d.cols < chunk, d.cols, d.cols - d.cols % chunk));
+    arguments.insert(arguments.end(),
+                     {cast(pointer_to(storage_for(c.plan.output)), d.matrix), d.stride});
   }
-  arguments.insert(arguments.end(), sizes.begin(), sizes.end());
+  std::vector<Value> maps;
+  for (const auto& [name, source] : sources) {
+    maps.push_back(b.declare({name + "_map", tensor_map, Storage::variable}));
+    give_if(b, !ops::encode_tensor_map(maps.back(), source), Status::launch_failed);
+  }
+  arguments.insert(arguments.begin(), maps.begin(), maps.end());
   b.blank_line();
-  const TileOrder order(plan);
   const Value tiles =
-      b.let("tiles", cast(i32, order.count(cast(u32, args["m"]), cast(u32, args["n"]))));
-  const Value resident =
-      b.let("resident_clusters", ops::count_multiprocessors() / order.cluster_size);
-  const Value blocks =
-      b.let("blocks", select(tiles < resident, tiles, resident) * order.cluster_size);
+      b.let("tiles", cast(i32, TileOrder(c).count(cast(u32, args["m"]), cast(u32, args["n"]))));
+  const Value resident = b.let("resident_clusters", ops::count_multiprocessors() / c.cluster_size);
+  const Value blocks = b.let("blocks", select(tiles < resident, tiles, resident) * c.cluster_size);
   give_if(b, !ops::launch(kernel, blocks, stream, arguments), Status::launch_failed);
   b.give(status(Status::ok));
   return b.finish();
@@ -157,8 +163,10 @@ Module module_with(const Spec& spec, const Arguments& args, const FunctionRef& l
 
 Module gemm_module(const Spec& spec, const HopperGemmPlan& plan) {
   const Arguments args(spec);
-  const FunctionRef kernel = hopper_kernel(spec.name + "_kernel", plan);
-  Module module = module_with(spec, args, launch_function(args, plan, kernel));
+  const HopperConstants constants(plan);
+  const FunctionRef kernel = hopper_kernel(spec.name + "_kernel", constants);
+  Module module = module_with(spec, args, launch_function(args, constants, kernel));
+  module.constants = constants.all();
   module.min_ptx = plan.mma.min_ptx;
   module.kernels = {kernel};
   return module;

@@ -22,24 +22,22 @@ Sizes size_parameters(Builder& b) {
   return {b.parameter("m", i32), b.parameter("n", i32), b.parameter("k", i32)};
 }
 
+std::vector<Value> joined(std::vector<Value> first, const std::vector<Value>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 class Schedule {
  public:
-  explicit Schedule(const HopperGemmPlan& plan)
-      : plan_(plan),
-        order_(plan),
-        ring_(plan),
-        tile_k_(constant("tile_k", plan.tile_k)),
-        a_bytes_(constant("a_bytes", plan.a_tile.bytes())),
-        row_bytes_(constant("row_bytes", plan.a_tile.line_bytes, "Of a tile of A or B.")) {}
+  explicit Schedule(const HopperConstants& constants)
+      : c_(constants), plan_(c_.plan), order_(c_), ring_(c_) {}
 
   [[nodiscard]] FunctionRef kernel(std::string name) const {
     Builder b({.name = std::move(name),
                .summary = "The first warpgroup loads and the others multiply. Blocks stay until "
                           "the tiles run out.",
                .side = Side::kernel,
-               .launch = {constant("threads", plan_.threads()), order_.cluster_size,
-                          constant("shared_bytes", plan_.shared_bytes(),
-                                   "The ring, the output buffers, then the barriers.")}});
+               .launch = {c_.threads, c_.cluster_size, c_.shared_bytes}});
     const std::vector<Value> maps{b.parameter("a_map", tensor_map),
                                   b.parameter("b_map", tensor_map),
                                   b.parameter("d_map", tensor_map)};
@@ -47,6 +45,7 @@ class Schedule {
       return fixed ? *fixed : b.parameter(axis, i32);
     };
     const Sizes sizes{size("m", plan_.m), size("n", plan_.n), size("k", plan_.k)};
+    const std::vector<Value> ragged = ragged_parameters(b, plan_);
     b.when(ops::thread_index() == 0, [&] {
       for (const Value& map : maps) b.run(ops::tma_prefetch_map(), {map});
       ring_.initialize(b);
@@ -66,7 +65,8 @@ class Schedule {
         },
         [&] {
           if (plan_.registers) b.run(ops::take_registers(plan_.registers->consumer));
-          b.run(consumer(), {maps[2], warp - producer_warps, sizes.m, sizes.n, sizes.k});
+          b.run(consumer(),
+                joined({maps[2], warp - producer_warps, sizes.m, sizes.n, sizes.k}, ragged));
         });
     return b.finish();
   }
@@ -79,17 +79,18 @@ class Schedule {
     const Sizes sizes = size_parameters(b);
     const bool clustered = plan_.cluster > 1;
     if (clustered) b.note("Each block of the cluster loads its share of B's tile for all of them.");
-    const Value share = b.let(
-        "share", clustered ? ops::rank_in_cluster() * (order_.tile_n / order_.cluster_size) : 0);
+    const Value share =
+        b.let("share", clustered ? ops::rank_in_cluster() * (c_.tile_n / c_.cluster_size) : 0);
     const Value step = b.variable("step", literal(u32, 0));
     order_.for_each_tile(b, sizes.m, sizes.n, [&](const Value& row, const Value& col) {
-      b.loop("k_first", {.end = sizes.k, .step = tile_k_}, [&](const Value& k_first) {
+      b.loop("k_first", {.end = sizes.k, .step = c_.tile_k}, [&](const Value& k_first) {
         ring_.acquire(b, step);
         const Value a_tile = b.let("a_tile", ring_.stage_address(step));
-        const Value b_tile = b.let("b_tile", a_tile + a_bytes_);
+        const Value b_tile = b.let("b_tile", a_tile + c_.a_bytes);
         b.run(ops::tma_load(), {a_tile, a_map, k_first, row, ring_.full_barrier(step)});
-        b.run(clustered ? ops::tma_multicast(plan_.cluster) : ops::tma_load(),
-              {b_tile + share * row_bytes_, b_map, k_first, col + share, ring_.full_barrier(step)});
+        b.run(
+            clustered ? ops::tma_multicast(plan_.cluster) : ops::tma_load(),
+            {b_tile + share * c_.row_bytes, b_map, k_first, col + share, ring_.full_barrier(step)});
         b.assign(step, step + 1);
       });
     });
@@ -107,7 +108,7 @@ class Schedule {
     const int slices = plan_.tile_k / plan_.mma.form.k;
     const int slice_chunks = plan_.a_tile.line_bytes / slices / SharedTile::chunk_bytes;
     const Value a = b.let("a", call(describe, {ring_.stage_address(step) + a_offset}));
-    const Value b_tile = b.let("b", call(describe, {ring_.stage_address(step) + a_bytes_}));
+    const Value b_tile = b.let("b", call(describe, {ring_.stage_address(step) + c_.a_bytes}));
     b.run(ops::wgmma_fence());
     b.unrolled("slice", slices, [&](const Value& slice) {
       b.note("A descriptor counts 16-byte chunks. The tile's first product overwrites `acc`.");
@@ -124,13 +125,15 @@ class Schedule {
     const Value d_map = b.parameter("d_map", tensor_map);
     const Value warp = b.parameter("warp", u32);
     const Sizes sizes = size_parameters(b);
+    std::vector<Value> ragged = ragged_parameters(b, plan_);
+    if (!ragged.empty()) ragged = joined({sizes.m, sizes.n}, ragged);
     const Value a_offset = b.let(
-        "a_offset", warp / HopperGemmPlan::warps_per_warpgroup * plan_.mma.form.m * row_bytes_);
+        "a_offset", warp / HopperGemmPlan::warps_per_warpgroup * plan_.mma.form.m * c_.row_bytes);
     const Value acc =
         b.declare(array_of("acc", f32, plan_.mma.d.registers(), Storage::variable), 0);
     const Value step = b.variable("step", literal(u32, 0));
     order_.for_each_tile(b, sizes.m, sizes.n, [&](const Value& row, const Value& col) {
-      b.loop("k_first", {.end = sizes.k, .step = tile_k_}, [&](const Value& k_first) {
+      b.loop("k_first", {.end = sizes.k, .step = c_.tile_k}, [&](const Value& k_first) {
         ring_.wait_until_full(b, step);
         multiply_stage(b, acc, step, a_offset, k_first > 0);
         b.note("This batch is still running, so only the stage before it is free.");
@@ -140,25 +143,23 @@ class Schedule {
       });
       b.run(ops::wgmma_wait({*acc.variable()}), {acc, 0});
       ring_.release(b, step - 1);
-      b.run(tma_epilogue(plan_), {d_map, acc, warp, row + warp * plan_.output_tile.lines, col});
+      b.run(tma_epilogue(c_), joined({d_map, acc, warp, row + warp * c_.piece_rows, col}, ragged));
     });
     b.note("Shared memory must outlive the stores that read it.");
     b.run(ops::wait_for_stores(), {0});
     return b.finish();
   }
 
+  const HopperConstants& c_;
   const HopperGemmPlan& plan_;
   TileOrder order_;
   StageRing ring_;
-  Value tile_k_;
-  Value a_bytes_;
-  Value row_bytes_;
 };
 
 }  // namespace
 
-FunctionRef hopper_kernel(std::string name, const HopperGemmPlan& plan) {
-  return Schedule(plan).kernel(std::move(name));
+FunctionRef hopper_kernel(std::string name, const HopperConstants& constants) {
+  return Schedule(constants).kernel(std::move(name));
 }
 
 }  // namespace mmagen::kernels

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "ir/ir.hpp"
-#include "plan/hopper_gemm.hpp"
+#include "kernels/hopper_constants.hpp"
 
 namespace mmagen::kernels {
 
-/// `name(a_map, b_map, d_map, sizes...)`, with those of m, n and k that are dynamic.
-ir::FunctionRef hopper_kernel(std::string name, const HopperGemmPlan& plan);
+/// `name(a_map, b_map, d_map, sizes...[, d, ldd])`, with those of m, n and k that are dynamic.
+ir::FunctionRef hopper_kernel(std::string name, const HopperConstants& constants);
 
 }  // namespace mmagen::kernels

@@ -18,63 +18,58 @@ FunctionRef entry_address(std::string name, std::string summary, const Value& of
 
 }  // namespace
 
-StageRing::StageRing(const HopperGemmPlan& plan)
-    : stages_(constant("stages", plan.stages)),
-      stage_bytes_(constant("stage_bytes", plan.stage_bytes(), "A tile of A, then one of B.")),
-      releases_(plan.consumer_warps() * plan.cluster) {
-  constexpr int barrier_bytes = HopperGemmPlan::barrier_bytes;
-  const Value full = constant("full_offset", plan.barrier_offset());
-  const Value empty = constant("empty_offset", full + stages_ * barrier_bytes);
-  stage_address_ = entry_address(
-      "stage_address", "Producer and consumers count their steps through the ring from 0.", 0,
-      stages_, stage_bytes_);
-  full_barrier_ = entry_address("full_barrier", "Completes when the step's tiles have arrived.",
-                                full, stages_, barrier_bytes);
-  empty_barrier_ = entry_address("empty_barrier",
-                                 "Completes when every consumer warp of the cluster has read them.",
-                                 empty, stages_, barrier_bytes);
-  release_ = make_release(plan.cluster);
-}
+StageRing::StageRing(const HopperConstants& constants)
+    : c_(constants),
+      stage_address_(entry_address(
+          "stage_address", "Producer and consumers count their steps through the ring from 0.", 0,
+          c_.stages, c_.stage_bytes)),
+      full_barrier_(entry_address("full_barrier", "Completes when a step's tiles have arrived.",
+                                  c_.full_offset, c_.stages, HopperGemmPlan::barrier_bytes)),
+      empty_barrier_(entry_address(
+          "empty_barrier", "Completes when every consumer warp of the cluster has read them.",
+          c_.empty_offset, c_.stages, HopperGemmPlan::barrier_bytes)),
+      release_(make_release()) {}
 
-FunctionRef StageRing::make_release(int cluster) const {
+FunctionRef StageRing::make_release() const {
   Builder b(
       {.name = "release_stage",
        .summary = "Tells each producer that writes the stage that this warp is done with it."});
   const Value barrier = call(empty_barrier_, {b.parameter("step", Scalar::u32)});
   const Value lane = b.let("lane", ops::thread_index() % 32);
-  if (cluster == 1) {
+  if (c_.plan.cluster == 1) {
     b.when(lane == 0, [&] { b.run(ops::barrier_arrive(), {barrier}); });
   } else {
-    b.when(lane < cluster, [&] { b.run(ops::barrier_arrive_in(), {barrier, lane}); });
+    b.when(lane < c_.cluster_size, [&] { b.run(ops::barrier_arrive_in(), {barrier, lane}); });
   }
   return b.finish();
 }
 
 void StageRing::initialize(Builder& b) const {
-  b.unrolled("stage", stages_, [&](const Value& stage) {
+  b.unrolled("stage", c_.stages, [&](const Value& stage) {
     b.run(ops::barrier_init(), {full_barrier(stage), 1});
-    b.run(ops::barrier_init(), {call(empty_barrier_, {stage}), releases_});
+    b.run(ops::barrier_init(),
+          {call(empty_barrier_, {stage}), c_.cluster_size * c_.plan.consumer_warps()});
   });
   b.run(ops::fence_barrier_init());
 }
 
 void StageRing::wait_until_empty(Builder& b, const Value& step) const {
   // A new barrier counts as having finished the phase before its first, so the first lap passes.
-  b.run(ops::barrier_wait(), {call(empty_barrier_, {step}), (step / stages_ + 1) % 2});
+  b.run(ops::barrier_wait(), {call(empty_barrier_, {step}), (step / c_.stages + 1) % 2});
 }
 
 void StageRing::acquire(Builder& b, const Value& step) const {
   wait_until_empty(b, step);
-  b.run(ops::barrier_expect(), {full_barrier(step), stage_bytes_});
+  b.run(ops::barrier_expect(), {full_barrier(step), c_.stage_bytes});
 }
 
 void StageRing::drain(Builder& b, const Value& step) const {
-  b.loop("last", {.begin = step, .end = step + stages_},
+  b.loop("last", {.begin = step, .end = step + c_.stages},
          [&](const Value& last) { wait_until_empty(b, last); });
 }
 
 void StageRing::wait_until_full(Builder& b, const Value& step) const {
-  b.run(ops::barrier_wait(), {full_barrier(step), step / stages_ % 2});
+  b.run(ops::barrier_wait(), {full_barrier(step), step / c_.stages % 2});
 }
 
 void StageRing::release(Builder& b, const Value& step) const { b.run(release_, {step}); }

@@ -3,14 +3,13 @@
 // Both sides count their steps from 0; the ring alone turns a step into a stage and a phase.
 #pragma once
 
-#include "ir/builder.hpp"
-#include "plan/hopper_gemm.hpp"
+#include "kernels/hopper_constants.hpp"
 
 namespace mmagen::kernels {
 
 class StageRing {
  public:
-  explicit StageRing(const HopperGemmPlan& plan);
+  explicit StageRing(const HopperConstants& constants);
 
   [[nodiscard]] ir::Value stage_address(const ir::Value& step) const {
     return ir::call(stage_address_, {step});
@@ -30,12 +29,10 @@ class StageRing {
   void release(ir::Builder& b, const ir::Value& step) const;
 
  private:
-  [[nodiscard]] ir::FunctionRef make_release(int cluster) const;
+  [[nodiscard]] ir::FunctionRef make_release() const;
   void wait_until_empty(ir::Builder& b, const ir::Value& step) const;
 
-  ir::Value stages_;
-  ir::Value stage_bytes_;
-  int releases_;
+  const HopperConstants& c_;
   ir::FunctionRef stage_address_;
   ir::FunctionRef full_barrier_;
   ir::FunctionRef empty_barrier_;

@@ -7,23 +7,18 @@ namespace mmagen::kernels {
 using namespace ir;
 using enum Scalar;
 
-TileOrder::TileOrder(const HopperGemmPlan& plan)
-    : tile_m(constant("tile_m", plan.tile_m)),
-      tile_n(constant("tile_n", plan.tile_n)),
-      cluster_size(constant("cluster_size", plan.cluster,
-                            "Blocks, one above the other, that share each tile of B.")),
-      count_(make_count()),
-      locate_(make_locate(plan)) {}
+TileOrder::TileOrder(const HopperConstants& constants)
+    : c_(constants), count_(make_count()), locate_(make_locate()) {}
 
 FunctionRef TileOrder::make_count() const {
   Builder b({.name = "count_cluster_tiles", .side = Side::both, .result = u32});
   const Value m = b.parameter("m", u32);
   const Value n = b.parameter("n", u32);
-  b.give(ceil_div(m, cluster_size * tile_m) * ceil_div(n, tile_n));
+  b.give(ceil_div(m, c_.cluster_size * c_.tile_m) * ceil_div(n, c_.tile_n));
   return b.finish();
 }
 
-FunctionRef TileOrder::make_locate(const HopperGemmPlan& plan) const {
+FunctionRef TileOrder::make_locate() const {
   Builder b({.name = "locate_tile",
              .summary = "Tiles are numbered down each column of a band of rows, so that the "
                         "clusters that run at "
@@ -33,23 +28,22 @@ FunctionRef TileOrder::make_locate(const HopperGemmPlan& plan) const {
   const Value n = b.parameter("n", u32);
   const Value row = b.parameter({"row", i32, Storage::output});
   const Value col = b.parameter({"col", i32, Storage::output});
-  const Value band_rows = constant("band_rows", plan.band, "In cluster tiles.");
-  const Value band_tiles = b.let("band_tiles", band_rows * ceil_div(n, tile_n));
-  const Value top = b.let("top", tile / band_tiles * band_rows);
-  const Value rows_left = b.let("rows_left", ceil_div(m, cluster_size * tile_m) - top);
-  const Value height = b.let("height", select(rows_left < band_rows, rows_left, band_rows));
+  const Value band_tiles = b.let("band_tiles", c_.band_rows * ceil_div(n, c_.tile_n));
+  const Value top = b.let("top", tile / band_tiles * c_.band_rows);
+  const Value rows_left = b.let("rows_left", ceil_div(m, c_.cluster_size * c_.tile_m) - top);
+  const Value height = b.let("height", select(rows_left < c_.band_rows, rows_left, c_.band_rows));
   const Value place = b.let("place", tile % band_tiles);
-  const Value rank = plan.cluster == 1 ? 0 : ops::rank_in_cluster();
-  b.assign(row, ((top + place % height) * cluster_size + rank) * tile_m);
-  b.assign(col, place / height * tile_n);
+  const Value rank = c_.plan.cluster == 1 ? 0 : ops::rank_in_cluster();
+  b.assign(row, ((top + place % height) * c_.cluster_size + rank) * c_.tile_m);
+  b.assign(col, place / height * c_.tile_n);
   return b.finish();
 }
 
 void TileOrder::for_each_tile(Builder& b, const Value& m, const Value& n,
                               const std::function<void(const Value&, const Value&)>& body) const {
   const Value tiles = b.let("tiles", count(m, n));
-  const Value clusters = b.let("clusters", ops::grid_blocks() / cluster_size);
-  b.loop("tile", {ops::block_index() / cluster_size, tiles, clusters}, [&](const Value& tile) {
+  const Value clusters = b.let("clusters", ops::grid_blocks() / c_.cluster_size);
+  b.loop("tile", {ops::block_index() / c_.cluster_size, tiles, clusters}, [&](const Value& tile) {
     const Value row = b.declare({"row", i32, Storage::variable});
     const Value col = b.declare({"col", i32, Storage::variable});
     b.run(locate_, {tile, m, n, row, col});

@@ -1,18 +1,13 @@
 // Which tiles of D each block of a persistent grid computes.
 #pragma once
 
-#include "ir/builder.hpp"
-#include "plan/hopper_gemm.hpp"
+#include "kernels/hopper_constants.hpp"
 
 namespace mmagen::kernels {
 
 class TileOrder {
  public:
-  explicit TileOrder(const HopperGemmPlan& plan);
-
-  ir::Value tile_m;
-  ir::Value tile_n;
-  ir::Value cluster_size;
+  explicit TileOrder(const HopperConstants& constants);
 
   /// The work for whole clusters in an m x n result.
   [[nodiscard]] ir::Value count(const ir::Value& m, const ir::Value& n) const {
@@ -24,7 +19,9 @@ class TileOrder {
 
  private:
   [[nodiscard]] ir::FunctionRef make_count() const;
-  [[nodiscard]] ir::FunctionRef make_locate(const HopperGemmPlan& plan) const;
+  [[nodiscard]] ir::FunctionRef make_locate() const;
+
+  const HopperConstants& c_;
 
   ir::FunctionRef count_;
   ir::FunctionRef locate_;

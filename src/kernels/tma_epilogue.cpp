@@ -46,40 +46,79 @@ void fill_buffer(Builder& b, const HopperGemmPlan& plan, const Value& acc, const
   });
 }
 
-}  // namespace
-
-int columns_per_store(const HopperGemmPlan& plan) {
-  return plan.output_tile.line_bytes * 8 / bits_of(plan.output);
+/// `store_last_columns(buffer, row, col, m, n, d, ldd)`
+FunctionRef ragged_store(const HopperConstants& c) {
+  const HopperGemmPlan& plan = c.plan;
+  Builder b({.name = "store_last_columns",
+             .summary = "TMA stores whole 16-byte chunks, so lanes store what is left of a row "
+                        "after the last."});
+  const Value buffer = b.parameter("buffer", u32);
+  const Value row = b.parameter("row", i32);
+  const Value col = b.parameter("col", i32);
+  const Value m = b.parameter("m", i32);
+  const Value n = b.parameter("n", i32);
+  const std::vector<Value> matrix = ragged_parameters(b, plan);
+  const Value lane = b.let("lane", cast(i32, ops::thread_index() % 32));
+  const Value first = b.let("first", n - n % chunk_columns(plan) - col);
+  b.when(first >= 0 && first < c.piece_cols && lane < c.piece_rows && row + lane < m, [&] {
+    b.loop("i", {.begin = first, .end = n - col}, [&](const Value& i) {
+      const Value offset =
+          call(buffer_offset(plan.output_tile), {lane, i * (bits_of(plan.output) / 8)});
+      b.assign(matrix[0][(row + lane) * matrix[1] + col + i],
+               ops::load_shared(storage_for(plan.output), buffer + offset));
+    });
+  });
+  return b.finish();
 }
 
-FunctionRef tma_epilogue(const HopperGemmPlan& plan) {
+}  // namespace
+
+int chunk_columns(const HopperGemmPlan& plan) {
+  return SharedTile::chunk_bytes * 8 / bits_of(plan.output);
+}
+
+bool may_be_ragged(const HopperGemmPlan& plan) {
+  return plan.n.value_or(1) % chunk_columns(plan) != 0;
+}
+
+std::vector<Value> ragged_parameters(Builder& b, const HopperGemmPlan& plan) {
+  if (!may_be_ragged(plan)) return {};
+  return {b.parameter("d", pointer_to(storage_for(plan.output))), b.parameter("ldd", i64)};
+}
+
+FunctionRef tma_epilogue(const HopperConstants& c) {
+  const HopperGemmPlan& plan = c.plan;
   Builder b(
       {.name = "store_rows",
        .summary =
-           "Epilogue: a warp sends its 16 rows to D in pieces, through two buffers of its own."});
+           "Epilogue: a warp sends its rows to D in pieces, through two buffers of its own."});
   const Value map = b.parameter("d_map", tensor_map);
   const Value acc = b.parameter(array_of("acc", f32, plan.mma.d.registers()));
   const Value warp = b.parameter("warp", u32);
   const Value row = b.parameter("row", i32);
   const Value col = b.parameter("col", i32);
+  const bool ragged = may_be_ragged(plan);
+  const Value m = ragged ? b.parameter("m", i32) : Value();
+  const Value n = ragged ? b.parameter("n", i32) : Value();
+  const std::vector<Value> matrix = ragged_parameters(b, plan);
   constexpr int buffers = HopperGemmPlan::output_buffers;
-  const Value buffer_bytes = constant("buffer_bytes", plan.output_tile.bytes());
-  const Value piece_cols =
-      constant("piece_cols", columns_per_store(plan), "Columns of D in one buffer.");
   const Value lane = b.let("lane", ops::thread_index() % 32);
   const Value first =
-      b.let("buffers", ops::dynamic_shared() + constant("buffers_offset", plan.output_offset()) +
-                           warp * buffers * buffer_bytes);
+      b.let("buffers", ops::dynamic_shared() + c.pieces_offset + warp * buffers * c.piece_bytes);
   b.run(ops::wait_for_stores(), {0});
-  b.unrolled("piece", plan.tile_n / columns_per_store(plan), [&](const Value& piece) {
-    const Value buffer = b.let("buffer", first + piece % buffers * buffer_bytes);
+  b.unrolled("piece", c.tile_n / c.piece_cols, [&](const Value& piece) {
+    const Value buffer = b.let("buffer", first + piece % buffers * c.piece_bytes);
+    const Value piece_col = b.let("piece_col", col + piece * c.piece_cols);
     b.when(piece >= buffers, [&] { b.run(ops::wait_for_stores(), {buffers - 1}); });
     b.run(ops::sync_warp());
     fill_buffer(b, plan, acc, lane, buffer, piece);
     b.run(ops::fence_async_shared());
     b.run(ops::sync_warp());
-    b.when(lane == 0,
-           [&] { b.run(ops::tma_store(), {map, col + piece * piece_cols, row, buffer}); });
+    b.when(ragged ? lane == 0 && n >= chunk_columns(plan) : lane == 0,
+           [&] { b.run(ops::tma_store(), {map, piece_col, row, buffer}); });
+    if (!ragged) return;
+    b.when(n % chunk_columns(plan) != 0,
+           [&] { b.run(ragged_store(c), {buffer, row, piece_col, m, n, matrix[0], matrix[1]}); });
   });
   return b.finish();
 }

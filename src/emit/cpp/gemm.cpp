@@ -5,6 +5,7 @@
 #include "emit/cpp/guard.hpp"
 #include "emit/cpp/templates.hpp"
 #include "ir/contents.hpp"
+#include "ir/value.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::cpp {
@@ -47,7 +48,7 @@ void print_device_code(Writer& out, const Module& module, const Contents& conten
 
 void print_entry_points(Writer& out, const Module& module) {
   auto values = symbols_of(module);
-  values["null_argument"] = std::to_string(static_cast<int>(Status::null_argument));
+
   values["explanations"] =
       join(texts(all_values<Status>(),
                  [](Status status) {
@@ -75,7 +76,7 @@ void print_gemm(Writer& out, const Module& module) {
   const bool has_kernels = !module.kernels.empty();
   std::vector<FunctionRef> roots = module.kernels;
   roots.insert(roots.end(), {launcher.launch, launcher.workspace_bytes});
-  const Contents contents = contents_of(roots);
+  const Contents contents = contents_of(roots, module.constants);
   const auto symbols = symbols_of(module);
   if (has_kernels) {
     out.comment(formatted("Compile {} with: nvcc -gencode arch=compute_{},code={}", module.name,
@@ -87,7 +88,13 @@ void print_gemm(Writer& out, const Module& module) {
   out.blank();
   out.line(formatted("namespace {} {{", symbols.at("detail")));
   out.blank();
-  print_constants(out, contents.constants);
+  std::vector<VariableRef> constants = contents.constants;
+  std::erase_if(constants,
+                [](const VariableRef& each) { return each->name.starts_with("status_"); });
+  print_constants(out, constants);
+  out.list("enum { ",
+           texts(all_values<Status>(), [](Status each) { return status(each).variable()->name; }),
+           ",", " };");
   if (has_kernels) {
     print_device_code(out, module, contents);
     out.blank();

@@ -1,7 +1,5 @@
 #include "emit/cpp/operation.hpp"
 
-#include <utility>
-
 #include "emit/cpp/expression.hpp"
 #include "ir/inline_asm.hpp"
 #include "support/error.hpp"
@@ -26,16 +24,25 @@ std::string operand_text(const AsmOperand& operand, bool written) {
 
 /// String literals that fit on a line each. A long instruction is cut between its operands.
 std::vector<std::string> literals_of(const std::vector<std::string>& lines) {
-  constexpr std::size_t longest = 88;
+  constexpr std::size_t longest = 82;
   std::vector<std::string> literals;
   for (const std::string& line : lines) {
     std::string_view rest = line;
-    while (rest.size() > longest) {
+    if (line == "}") {
+      literals.back() += " }";
+      continue;
+    }
+    const bool opens = !literals.empty() && literals.back() == "{";
+    if (!literals.empty() && !opens) literals.back() += "\\n";
+    if (!opens) literals.emplace_back();
+    literals.back() += opens ? " " : "";
+    while (rest.size() > longest && rest.find(' ') != std::string_view::npos) {
       const std::size_t cut = std::max(rest.rfind(' ', longest) + 1, rest.find(' ') + 1);
-      literals.emplace_back(rest.substr(0, cut));
+      literals.back() += rest.substr(0, cut);
+      literals.emplace_back();
       rest.remove_prefix(cut);
     }
-    literals.push_back(formatted("{}{}", rest, &line == &lines.back() ? "" : "\\n"));
+    literals.back() += rest;
   }
   return texts(literals, [](const std::string& each) { return formatted("\"{}\"", each); });
 }
@@ -47,28 +54,30 @@ void print_asm(Writer& out, const Function& function, Effects effects) {
       texts(code.inputs, [](const AsmOperand& each) { return operand_text(each, false); })};
   if (effects == Effects::memory) sections.push_back({"\"memory\""});
   while (sections.back().empty() && sections.size() > 1) sections.pop_back();
+  std::string operands;
+  for (const auto& section : sections)
+    operands += section.empty() ? ":" : formatted(": {} ", join(section, ", "));
+  operands = operands.substr(0, operands.find_last_not_of(' ') + 1) + ");";
+
   const std::string keyword = effects == Effects::none ? "asm(" : "asm volatile(";
   const std::vector<std::string> literals = literals_of(code.lines);
-
-  std::string whole = keyword + join(literals, " ");
-  for (const auto& section : sections)
-    whole += " :" + std::string(section.empty() ? "" : " ") + join(section, ", ");
-  whole = replace_all(replace_all(whole, "\" : :", "\" ::"), ":: :", ":::") + ");";
-  if (literals.size() == 1 && out.fits(whole)) {
+  if (const std::string whole = formatted("{}{} {}", keyword, join(literals, " "), operands);
+      out.fits(whole)) {
     out.line(whole);
     return;
   }
-  out.line(keyword);
-  for (const std::string& literal : literals) out.list("    ", {literal}, "", "");
-  std::string colons = ":";
-  for (const auto& section : sections) {
-    if (section.empty()) {
-      colons += ":";
-    } else {
-      out.list("    " + std::exchange(colons, ":") + " ", section, ",",
-               &section == &sections.back() ? ");" : "");
-    }
+  const bool aligned = std::ranges::all_of(
+      literals, [&](const std::string& each) { return out.fits(keyword + each); });
+  const std::string indent(aligned ? keyword.size() : 4, ' ');
+  if (!aligned) out.line(keyword);
+  for (const std::string& literal : literals)
+    out.list(aligned && &literal == &literals.front() ? keyword : indent, {literal}, "", "");
+  if (out.fits(indent + operands)) {
+    out.line(indent + operands);
+    return;
   }
+  for (const auto& section : sections)
+    out.list("    : ", section, ",", &section == &sections.back() ? ");" : "");
 }
 
 std::string vector_text(const Vector& vector) {

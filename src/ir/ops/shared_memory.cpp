@@ -36,6 +36,14 @@ Value shared_address(const Value& array) {
               {array});
 }
 
+Value load_shared(Scalar type, const Value& address) {
+  return call(
+      operation(formatted("load_shared_b{}", bits_of(type)), "", type, {{"address", u32}},
+                {.effects = Effects::memory,
+                 .assembly = {formatted("ld.shared.b{} $result, [$address];", bits_of(type))}}),
+      {address});
+}
+
 FunctionRef store_shared(Scalar type, int count) {
   std::vector<Variable> parameters{address("address")};
   std::vector<std::string> values;

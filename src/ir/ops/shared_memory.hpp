@@ -9,6 +9,7 @@ namespace mmagen::ir::ops {
 Value dynamic_shared();
 Value shared_address(const Value& array);
 
+Value load_shared(Scalar type, const Value& address);
 /// (address, value...) for `count` adjacent values.
 FunctionRef store_shared(Scalar type, int count = 1);
 /// (address, r0, r1, r2, r3): four 8 x 8 matrices of 16-bit elements; each lane names one row.

@@ -1,0 +1,19 @@
+// The rows of the validity table that a command line picks.
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace mmagen::cli {
+
+/// Every family and group that --family takes.
+std::vector<std::string> family_names();
+/// Whether the instruction is of the family or group that --family names, if it names one.
+bool is_in_family(const Options& options, const Form& form, const std::string& group);
+
+/// Those of `targets`, or of every target if it is empty. Warns of a target that has none.
+std::vector<Entry> entries_of(const Options& options, const std::vector<const Target*>& targets);
+
+/// Stable: the target and the row's default name.
+std::string id_of(const Resolution& row);
+
+}  // namespace mmagen::cli

@@ -1,0 +1,151 @@
+#include "harness/matrix.hpp"
+
+#include <map>
+#include <mutex>
+#include <span>
+
+#include "harness/verify_gemm.hpp"
+#include "harness/verify_instruction.hpp"
+#include "support/parallel.hpp"
+
+namespace mmagen {
+namespace {
+
+/// Indices of rows that one compiler call can take.
+using Batch = std::vector<std::size_t>;
+
+/// Starting a compiler costs about as much as a dozen kernels.
+constexpr std::size_t batch_size = 64;
+
+/// Rows of one batch share their PTX version, so each is compiled at the lowest that it claims.
+std::vector<Batch> batches_of(const std::vector<Resolution>& rows) {
+  std::vector<Batch> batches;
+  std::map<std::tuple<const Target*, int, Version>, std::size_t> open;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].impossible() != nullptr) continue;
+    const Instruction& instruction = rows[i].instruction();
+    const auto [slot, is_new] =
+        open.try_emplace({instruction.target, instruction.form.wave, instruction.min_ptx});
+    if (is_new || batches[slot->second].size() == batch_size) {
+      slot->second = batches.size();
+      batches.emplace_back();
+    }
+    batches[slot->second].push_back(i);
+  }
+  return batches;
+}
+
+bool has_instruction(std::string_view body, const std::string& mnemonic) {
+  return body.find(mnemonic + " ") != std::string_view::npos ||
+         body.find(mnemonic + "\t") != std::string_view::npos ||
+         body.find(mnemonic + "\n") != std::string_view::npos;
+}
+
+class MatrixRun {
+ public:
+  MatrixRun(const std::vector<Resolution>& rows, const MatrixOptions& options)
+      : rows_(rows),
+        options_(options),
+        results_(rows.size()),
+        how_{.route = options.route,
+             .gpu = options.gpu == nullptr ? nullptr : &options.gpu->target()} {}
+
+  std::vector<MatrixResult> run() {
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (const Impossible* impossible = rows_[i].impossible()) {
+        const bool is_stub = rows_[i].spec.unsupported == Unsupported::stub;
+        results_[i] = {is_stub ? Exit::done : Exit::refused, to_text(impossible->why), is_stub};
+      }
+    }
+    const std::vector<Batch> batches = batches_of(rows_);
+    parallel_for(
+        batches.size(), [&](std::size_t i) { compile_or_skip(batches[i]); }, options_.jobs);
+    for (const auto& [batch, binary] : to_run_) verify(batch, binary);
+    return std::move(results_);
+  }
+
+ private:
+  void compile_or_skip(const Batch& batch) {
+    try {
+      const Instruction& first = rows_[batch.front()].instruction();
+      require_tools(*first.target, first.min_ptx, how_);
+      compile_batch(batch);
+    } catch (const Error& error) {
+      for (const std::size_t row : batch)
+        results_[row] = {error.status(), error.what(), /*skipped=*/true};
+    }
+    const std::scoped_lock lock(mutex_);
+    if (options_.progress) options_.progress(batch.size());
+  }
+
+  /// A batch that fails is halved until the rows to blame stand alone.
+  void compile_batch(std::span<const std::size_t> batch) {
+    try {
+      std::vector<ir::Module> modules;
+      for (const std::size_t row : batch) modules.push_back(module_for(rows_[row]));
+      Compiled compiled = compile(modules, how_);
+      for (const std::size_t row : batch) {
+        const std::string& mnemonic = rows_[row].instruction().mnemonic;
+        if (has_instruction(kernel_body(compiled.assembly, rows_[row].spec.name + "_kernel"),
+                            mnemonic))
+          continue;
+        results_[row] = {Exit::wrong_result, formatted("the compiled kernel has no {}", mnemonic)};
+      }
+      const std::scoped_lock lock(mutex_);
+      if (options_.gpu != nullptr)
+        to_run_[Batch(batch.begin(), batch.end())] = std::move(compiled.binary);
+    } catch (const Error& error) {
+      if (batch.size() == 1) {
+        results_[batch.front()] = {error.status(), error.what()};
+        return;
+      }
+      compile_batch(batch.first(batch.size() / 2));
+      compile_batch(batch.subspan(batch.size() / 2));
+    }
+  }
+
+  void verify(const Batch& batch, const std::string& binary) {
+    CudaDevice& gpu = *options_.gpu;
+    for (const std::size_t row : batch) {
+      try {
+        if (row == batch.front()) gpu.load(binary);
+        const Resolution& resolution = rows_[row];
+        const ir::Module module = module_for(resolution);
+        if (module.launcher) {
+          verify_gemm(resolution.spec, module,
+                      shape_for(resolution.spec, std::nullopt, ragged_shape), gpu);
+        } else {
+          verify_instruction(resolution, module, gpu);
+        }
+      } catch (const Error& error) {
+        results_[row] = {error.status(), error.what()};
+      }
+    }
+  }
+
+  const std::vector<Resolution>& rows_;
+  const MatrixOptions& options_;
+  std::vector<MatrixResult> results_;
+  CompileOptions how_;
+  std::mutex mutex_;
+  std::map<Batch, std::string> to_run_;
+};
+
+}  // namespace
+
+std::vector<MatrixResult> run_matrix(const std::vector<Resolution>& rows,
+                                     const MatrixOptions& options) {
+  return MatrixRun(rows, options).run();
+}
+
+std::string_view kernel_body(std::string_view assembly, const std::string& kernel) {
+  for (const auto& [start, end] :
+       {std::pair{".entry " + kernel + "(", ".entry "}, {"\n" + kernel + ":", ".Lfunc_end"}}) {
+    if (const std::size_t at = assembly.find(start); at != std::string_view::npos) {
+      return assembly.substr(at, assembly.find(end, at + start.size()) - at);
+    }
+  }
+  return {};
+}
+
+}  // namespace mmagen

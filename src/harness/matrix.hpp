@@ -1,0 +1,33 @@
+// Compiles many specs at once, and verifies them on a GPU.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "generate/compile.hpp"
+#include "gpu/cuda_device.hpp"
+
+namespace mmagen {
+
+struct MatrixResult {
+  Exit status = Exit::done;
+  std::string message;
+  bool skipped = false;  ///< For want of a tool.
+};
+
+struct MatrixOptions {
+  Route route = Route::llvm;
+  unsigned jobs = 0;
+  CudaDevice* gpu = nullptr;                  ///< If set, each row also runs there.
+  std::function<void(std::size_t)> progress;  ///< Told how many more rows have been compiled.
+};
+
+/// A row passes if it compiles to a binary, with its instruction in its kernel's assembly.
+std::vector<MatrixResult> run_matrix(const std::vector<Resolution>& rows,
+                                     const MatrixOptions& options);
+
+/// The part of `assembly` that is the kernel's own; empty if it has no such kernel.
+std::string_view kernel_body(std::string_view assembly, const std::string& kernel);
+
+}  // namespace mmagen
