@@ -123,6 +123,14 @@ void add_matrix(const Adder& root, Options& options) {
   matrix.output();
 }
 
+void add_layout(const Adder& root) {
+  const Adder layout =
+      root.subcommand("layout", "Shows which lane holds which element", layout_command);
+  layout.spec();
+  layout.format({"text", "json", "svg"});
+  layout.output();
+}
+
 void add_verify(const Adder& root, Options& options) {
   const Adder verify = root.subcommand(
       "verify", "Runs the kernel on seeded data against a plain reference", verify_command);
@@ -160,6 +168,7 @@ Options parse_command_line(int argc, const char* const* argv) {
   add_check(root);
   add_list(root);
   add_matrix(root, options);
+  add_layout(root);
   add_verify(root, options);
   add_bench(root, options);
   try {

@@ -44,5 +44,6 @@ Exit list_command(const Options& options);
 Exit matrix_command(const Options& options);
 Exit verify_command(const Options& options);
 Exit bench_command(const Options& options);
+Exit layout_command(const Options& options);
 
 }  // namespace mmagen::cli

@@ -1,0 +1,40 @@
+#include "cli/inputs.hpp"
+#include "emit/picture/picture.hpp"
+#include "support/files.hpp"
+
+namespace mmagen::cli {
+namespace {
+
+Instruction the_one_instruction(const Inputs& inputs) {
+  if (inputs.results.size() > 1)
+    fail(Exit::usage, "layout shows one spec on one target; choose with --name and --target");
+  const auto& result = inputs.results.front();
+  const auto* resolution = std::get_if<Resolution>(&result);
+  if (resolution != nullptr && resolution->spec.op == Op::gemm)
+    fail(Exit::usage, "{} is a gemm, which has no fragments to show", resolution->spec.name);
+  if (resolution == nullptr || resolution->impossible() != nullptr)
+    fail(Exit::refused, "{}", complaint_about(inputs, result));
+  return resolution->instruction();
+}
+
+}  // namespace
+
+Exit layout_command(const Options& options) {
+  const Instruction instruction = the_one_instruction(read_inputs(options));
+  if (instruction.d.opaque) {
+    refuse("opaque_fragments", "family",
+           "NVIDIA does not say which lane holds which element of a wmma fragment; the family mma "
+           "has known layouts");
+  }
+  const auto wanted = [&](const std::string& format) {
+    return options.format.empty() ? options.output.ends_with("." + format)
+                                  : options.format == format;
+  };
+  auto* draw = picture::as_text;
+  if (wanted("json")) draw = picture::as_json;
+  if (wanted("svg")) draw = picture::as_svg;
+  write_output(options.output, draw(instruction));
+  return Exit::done;
+}
+
+}  // namespace mmagen::cli
