@@ -64,6 +64,19 @@ void read_ptx(std::string_view mnemonic, Request& request) {
   read_scales(mnemonic, words, request);
 }
 
+/// Only the types that have a name of their own: fp8 depends on the target, and iu8 has no signs.
+void read_amd_types(std::string_view mnemonic, Request& request) {
+  const auto type_named = [](const std::string& word) {
+    return value_named<Element>(replace_all(replace_all(word, "xf", "tf"), "i", "s"));
+  };
+  if (const auto result = find_match(mnemonic, "_(b?f16|[fi]32|f64)(f32)?_[0-9]+x")) {
+    request.d = type_named((*result)[1]);
+    request.c = (*result)[2].empty() ? request.d : Element::f32;
+  }
+  if (const auto input = find_match(mnemonic, "x[0-9]+(_[0-9]+b_|_)?(b?f16|x?f32|f64|i8)(_1k)?$"))
+    request.a = request.b = type_named((*input)[2]);
+}
+
 }  // namespace
 
 Request request_spelled_by(std::string_view mnemonic) {
@@ -77,6 +90,7 @@ Request request_spelled_by(std::string_view mnemonic) {
   if (const auto amd = find_match(text, "^v_(s?)(mfma|wmma)")) {
     request.family = value_named<Family>((*amd)[2]);
     request.metadata = (*amd)[1].empty() ? Metadata::none : Metadata::standard;
+    read_amd_types(text, request);
   } else {
     read_ptx(text, request);
   }

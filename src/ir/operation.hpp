@@ -29,12 +29,14 @@ struct IntrinsicArgument {
   /// of the type that LLVM declares.
   std::optional<Vector> as;
   std::int64_t constant = 0;
+  bool in_builtin = true;  ///< False if clang supplies it.
 };
 
 /// Its result goes to the written parameter or, if there is none, is the function's.
 struct Intrinsic {
   std::string name;
-  std::string builtin;  ///< clang's; it takes the same arguments.
+  /// clang's or, where that is faulty, the intrinsic's name with its overloads, for C++ to declare.
+  std::string builtin;
   std::vector<IntrinsicArgument> arguments;
   std::optional<Vector> result;  ///< Given exactly when the arguments' types are.
 };

@@ -134,7 +134,14 @@ FunctionRef store_fragment(const Instruction& instruction, const FragmentRef& ty
              {.name = "store", .summary = summary_of("Stores", type->operand, order)},
              Storage::value);
   const int per_register = t.operand.register_bits() / t.operand.slot_bits;
-  t.b.unrolled("slot", t.operand.layout.slots(), [&](const Value& slot) {
+  // Unused slots are either the other half of each register, as opsel says, or the last ones.
+  const std::vector<Digit>& digits = t.operand.layout.slot;
+  int used = 1;
+  for (const Digit& digit : digits) used *= digit.only ? 1 : digit.radix;
+  const bool halves = !digits.empty() && digits.front().only;
+  const Value opsel = halves ? t.b.parameter(immediate("opsel")) : Value();
+  t.b.unrolled(halves ? "i" : "slot", used, [&](const Value& i) {
+    const Value slot = halves ? t.b.let("slot", i * 2 + opsel) : i;
     const Value word = t.fragment[slot / per_register];
     const Value element =
         per_register == 1 ? word : word >> (slot % per_register * t.operand.slot_bits);

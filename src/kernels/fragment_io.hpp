@@ -11,7 +11,7 @@ ir::FunctionRef load_fragment(const Instruction& instruction, const ir::Fragment
                               Order order);
 /// `load(metadata, indices, stride)`, from the indices that `compress` writes.
 ir::FunctionRef load_metadata(const Instruction& instruction, const ir::FragmentRef& type);
-/// `store(fragment, memory, stride)`.
+/// `store(fragment, memory, stride)`; `store<opsel>` where D has one half of each register.
 ir::FunctionRef store_fragment(const Instruction& instruction, const ir::FragmentRef& type,
                                Order order);
 

@@ -88,6 +88,19 @@ std::string vector_text(const Vector& vector) {
                            : formatted("mmagen::vector<{}, {}>", lane, vector.count);
 }
 
+/// Declares an intrinsic under its name in LLVM, and returns its name in C++.
+std::string declare_intrinsic(Writer& out, const Intrinsic& intrinsic) {
+  out.comment("clang's builtin for this instruction is faulty.");
+  out.line(
+      formatted("__attribute__((device)) {} intrinsic(", vector_text(present(intrinsic.result))));
+  out.list("    ",
+           texts(intrinsic.arguments,
+                 [](const IntrinsicArgument& each) { return vector_text(present(each.as)); }),
+           ",", ")");
+  out.line(formatted("    __asm(\"{}\");", intrinsic.builtin));
+  return "intrinsic";
+}
+
 void print_builtin(Writer& out, const Function& function, const Intrinsic& intrinsic) {
   const auto argument_text = [&](const IntrinsicArgument& argument) {
     if (argument.parameter.empty()) return std::to_string(argument.constant);
@@ -97,8 +110,13 @@ void print_builtin(Writer& out, const Function& function, const Intrinsic& intri
     return formatted("mmagen::bits_as<{}>({})", vector_text(present(argument.as)), parameter.name);
   };
   const Variable& written = **std::ranges::find_if(function.parameters, &Variable::is_written);
-  out.line(formatted("const auto result = {}(", intrinsic.builtin));
-  out.list("    ", texts(intrinsic.arguments, argument_text), ",", ");");
+  std::vector<IntrinsicArgument> arguments = intrinsic.arguments;
+  std::erase_if(arguments, [](const IntrinsicArgument& each) { return !each.in_builtin; });
+  const std::string callee = intrinsic.builtin.starts_with("llvm.")
+                                 ? declare_intrinsic(out, intrinsic)
+                                 : intrinsic.builtin;
+  out.line(formatted("const auto result = {}(", callee));
+  out.list("    ", texts(arguments, argument_text), ",", ");");
   out.line(formatted("{} = mmagen::bits_as<{}>(result);", written.name, written.fragment->name));
 }
 
