@@ -38,6 +38,7 @@ struct pointer {
     static_assert(sizeof(U) == sizeof(T), "the pointer's type must have the element's size");
   }
   MMAGEN_ANYWHERE element& operator[](int64_t i) const { return address[i]; }
+  MMAGEN_ANYWHERE pointer operator+(int64_t i) const { return address + i; }
 
   T* address;
 };

@@ -90,20 +90,43 @@ Request opened(Request request, Predicate should_open) {
   return request;
 }
 
+/// Whether `narrower` asks for everything that `request` does.
+bool includes(const Request& narrower, const Request& request) {
+  bool all = true;
+  for_each_field(
+      [&](Field, const auto& has, const auto& wanted) { all &= !wanted || has == wanted; },
+      narrower, request);
+  return all;
+}
+
 struct Candidate {
   Entry entry;
   const Rule* rule = nullptr;  ///< Set if nothing but this rule keeps the request out of the row.
   double cost = std::numeric_limits<double>::infinity();
 };
 
+/// What the row has of the request. Variations multiply a row's forms by hundreds, so one that is
+/// open or unavailable starts at its cheapest choice.
+Request starting_point(const Entry& where, Request request) {
+  for_each_field(
+      [&]<class T>(Field field, std::optional<T>& wanted, const std::vector<T>& choices) {
+        if (wanted && contains(choices, *wanted)) return;
+        if (!contains(where.group->variations, field)) {
+          wanted.reset();
+          return;
+        }
+        const auto cost = [&](T choice) {
+          return wanted ? cost_of_change(field, *wanted, choice) : 0;
+        };
+        wanted = *std::ranges::min_element(choices, {}, cost);
+      },
+      request, where.row->choices);
+  return request;
+}
+
 /// Keeps what the row has of the request, and opens more as long as rules forbid what is left.
 Candidate closest_in_row(const Entry& where, const Request& request) {
-  Request kept = request;
-  for_each_field(
-      [](Field, auto& wanted, const auto& choices) {
-        if (wanted && !contains(choices, *wanted)) wanted.reset();
-      },
-      kept, where.row->choices);
+  Request kept = starting_point(where, request);
   Candidate best{where};
   for (Request tried; tried != kept && std::isinf(best.cost);) {
     tried = kept;
@@ -117,7 +140,7 @@ Candidate closest_in_row(const Entry& where, const Request& request) {
         best.entry.form = form;
       }
     });
-    if (tried == request && std::isinf(best.cost)) best.rule = first_broken;
+    if (std::isinf(best.cost) && includes(tried, request)) best.rule = first_broken;
   }
   return best;
 }

@@ -1,5 +1,6 @@
 #include "catalog/table.hpp"
 
+#include "catalog/tcgen05.hpp"
 #include "support/text.hpp"
 
 namespace mmagen {
@@ -27,6 +28,15 @@ void add_valid(std::vector<Entry>& entries, const Entry& where, const Request& r
   });
 }
 
+Request with_first_variations(const Group& group, const Row& row, Request request) {
+  for_each_field(
+      [&](Field field, auto& wanted, const auto& choices) {
+        if (!wanted && contains(group.variations, field)) wanted = choices.front();
+      },
+      request, row.choices);
+  return request;
+}
+
 void add_variations(std::vector<Entry>& entries, const Entry& entry) {
   for (const Field varied : entry.group->variations) {
     Request request = request_for(entry.form);
@@ -42,13 +52,26 @@ void add_variations(std::vector<Entry>& entries, const Entry& entry) {
   }
 }
 
+template <class RequestFor>
+std::vector<Entry> preferred_first(const Target& target, const RequestFor& request_for_row) {
+  std::vector<Entry> entries;
+  for (const Group& group : all_groups()) {
+    for (const Row& row : group.rows) {
+      if (row.targets(target))
+        add_valid(entries, {&group, &row, &target}, request_for_row(group, row));
+    }
+  }
+  std::ranges::stable_sort(entries, {}, preference);
+  return entries;
+}
+
 }  // namespace
 
 const std::vector<Group>& all_groups() {
   static const std::vector<Group> groups = [] {
     std::vector<Group> all;
-    for (const auto make :
-         {mma_sync_groups, nvidia_wmma_groups, wgmma_groups, mfma_groups, amd_wmma_groups}) {
+    for (const auto make : {mma_sync_groups, nvidia_wmma_groups, wgmma_groups, tcgen05_groups,
+                            mfma_groups, amd_wmma_groups}) {
       std::ranges::move(make(), std::back_inserter(all));
     }
     for (Group& group : all) {
@@ -96,14 +119,13 @@ Instruction Entry::describe() const {
 }
 
 std::vector<Entry> matching(const Target& target, const Request& request) {
-  std::vector<Entry> entries;
-  for (const Group& group : all_groups()) {
-    for (const Row& row : group.rows) {
-      if (row.targets(target)) add_valid(entries, {&group, &row, &target}, request);
-    }
-  }
-  std::ranges::stable_sort(entries, {}, preference);
-  return entries;
+  return preferred_first(target, [&](const Group&, const Row&) { return request; });
+}
+
+std::vector<Entry> representatives(const Target& target, const Request& request) {
+  return preferred_first(target, [&](const Group& group, const Row& row) {
+    return with_first_variations(group, row, request);
+  });
 }
 
 std::vector<Entry> listed(const Target& target, bool variations) {
@@ -111,14 +133,8 @@ std::vector<Entry> listed(const Target& target, bool variations) {
   for (const Group& group : all_groups()) {
     for (const Row& row : group.rows) {
       if (!row.targets(target)) continue;
-      Request request;
-      for_each_field(
-          [&](Field field, auto& wanted, const auto& choices) {
-            if (contains(group.variations, field)) wanted = choices.front();
-          },
-          request, row.choices);
       std::vector<Entry> firsts;
-      add_valid(firsts, {&group, &row, &target}, request);
+      add_valid(firsts, {&group, &row, &target}, with_first_variations(group, row, {}));
       for (const Entry& first : firsts) {
         entries.push_back(first);
         if (variations) add_variations(entries, first);

@@ -29,6 +29,9 @@ struct Entry {
 
 /// The target's instructions that meet `request`, the preferred one first.
 std::vector<Entry> matching(const Target& target, const Request& request);
+/// The same, with only the first value of each variation that `request` leaves open. They have
+/// every mnemonic, and tcgen05's are fewer by a factor of hundreds.
+std::vector<Entry> representatives(const Target& target, const Request& request);
 
 /// Each of the target's instructions once, in the table's order. With `variations`, each is
 /// followed by the forms that differ from it in one of its group's variations.

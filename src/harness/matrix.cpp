@@ -36,9 +36,12 @@ std::vector<Batch> batches_of(const std::vector<Resolution>& rows) {
 }
 
 bool has_instruction(std::string_view body, const std::string& mnemonic) {
-  return body.find(mnemonic + " ") != std::string_view::npos ||
-         body.find(mnemonic + "\t") != std::string_view::npos ||
-         body.find(mnemonic + "\n") != std::string_view::npos;
+  // LLVM spells out tcgen05's default qualifier.
+  constexpr std::array endings{" ", "\t", "\n", ".collector::a::discard",
+                               ".collector::b0::discard"};
+  return std::ranges::any_of(endings, [&](const char* ending) {
+    return body.find(mnemonic + ending) != std::string_view::npos;
+  });
 }
 
 class MatrixRun {

@@ -27,8 +27,13 @@ struct Transfer {
 
   /// In elements, or in units of `unit` columns. The blocks of a multi-block product are stacked.
   Value index_of(const Value& slot, int unit = 1) {
-    const Value row = b.let("row", map_of(type, "row", slot, lane));
-    const Value col = b.let("col", map_of(type, "col", slot, lane));
+    // Slots past the matrix's edge, which tensor memory has, get copies like any unused slot.
+    const auto coordinate = [&](const char* name, int extent, int size) {
+      const Value place = map_of(type, name, slot, lane);
+      return b.let(name, extent > size ? place % size : place);
+    };
+    const Value row = coordinate("row", operand.layout.extent().row, operand.rows);
+    const Value col = coordinate("col", operand.layout.extent().col, operand.cols);
     const bool by_rows = order == Order::row;
     const Value block = operand.layout.extent().block == 1 ? 0 : map_of(type, "block", slot, lane);
     const Value line = block * (by_rows ? operand.rows : operand.cols) + (by_rows ? row : col);

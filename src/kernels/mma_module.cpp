@@ -37,13 +37,6 @@ InstructionApi api_for(const Instruction& instruction, Order layout_d) {
   return api;
 }
 
-int packed_stride(const Instruction& instruction, Role role, Order order) {
-  const Form& form = instruction.form;
-  if (role == Role::metadata) return stored_k(form) / group_of(form.sparsity).unit_size;
-  const Operand& operand = *instruction.operand(role);
-  return order == Order::row ? operand.cols : operand.rows;
-}
-
 FunctionRef probe_kernel(const std::string& name, const Instruction& instruction,
                          const InstructionApi& api) {
   Builder b({.name = name + "_kernel",
@@ -92,10 +85,17 @@ Order order_in_memory(const Form& form, Role role, Order layout_d) {
   }
 }
 
-Module mma_module(const Spec& spec, const Instruction& instruction) {
+int packed_stride(const Instruction& instruction, Role role, Order order) {
   const Form& form = instruction.form;
-  const InstructionApi api = api_for(instruction, spec.layout_d);
-  Module module{.name = spec.name,
+  if (role == Role::metadata) return stored_k(form) / group_of(form.sparsity).unit_size;
+  const Operand& operand = *instruction.operand(role);
+  return order == Order::row ? operand.cols : operand.rows;
+}
+
+Module module_with_types(const std::string& module_name, const Instruction& instruction,
+                         const ops::Fragments& types) {
+  const Form& form = instruction.form;
+  Module module{.name = module_name,
                 .summary = instruction.mnemonic,
                 .target = instruction.target,
                 .min_ptx = instruction.min_ptx,
@@ -109,8 +109,16 @@ Module mma_module(const Spec& spec, const Instruction& instruction) {
                                     {"threads", instruction.threads()}}) {
     module.constants.push_back(constant(name, value).as<Read>()->variable);
   }
-  for (const auto& [role, type] : api.types)
+  for (const auto& [role, type] : types)
     module.fragments.emplace_back(type_name(role, type->operand), type);
+  return module;
+}
+
+Module mma_module(const Spec& spec, const Instruction& instruction) {
+  if (instruction.form.family == Family::tcgen05)
+    return tcgen05_module(spec.name, instruction, spec.layout_d);
+  const InstructionApi api = api_for(instruction, spec.layout_d);
+  Module module = module_with_types(spec.name, instruction, api.types);
   module.functions = api.extras;
   for (const auto& [role, load] : api.loads) module.functions.push_back(load);
   module.functions.insert(module.functions.end(), {api.mma, api.store});

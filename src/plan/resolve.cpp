@@ -35,7 +35,8 @@ Resolution resolve_mnemonic(const Spec& spec, const std::vector<Entry>& entries)
 }
 
 Resolution resolve_instruction(const Spec& spec, const Target& target) {
-  const std::vector<Entry> entries = matching(target, spec.request);
+  const std::vector<Entry> entries =
+      (spec.instruction.empty() ? matching : representatives)(target, spec.request);
   if (entries.empty()) {
     const Diagnosis diagnosis = diagnose(target, spec.request);
     return impossible(spec, diagnosis.why, diagnosis.nearest);

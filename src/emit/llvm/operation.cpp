@@ -135,8 +135,11 @@ class OperationCall {
     LLVMBuildStore(c_.builder, as(c_.type_of(parameter.type), value), address(parameter, i));
   }
 
-  /// The same bits or, between integers, the same number.
+  /// The same bits or, between integers, the same number. An integer may stand for an address.
   [[nodiscard]] LLVMValueRef as(LLVMTypeRef type, LLVMValueRef value) const {
+    if (LLVMGetTypeKind(type) == LLVMPointerTypeKind &&
+        LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind)
+      return LLVMBuildIntToPtr(c_.builder, value, type, "");
     const bool integers = LLVMGetTypeKind(type) == LLVMIntegerTypeKind &&
                           LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind;
     return integers ? LLVMBuildIntCast2(c_.builder, value, type, 0, "")
