@@ -13,8 +13,10 @@ std::string source_text(const std::string& relative) {
   return read_input(source_path(relative), max_spec_file_bytes);
 }
 
+std::string program_path() { return MMAGEN_PROGRAM; }
+
 Finished mmagen(std::vector<std::string> arguments, const std::string& input) {
-  arguments.insert(arguments.begin(), MMAGEN_PROGRAM);
+  arguments.insert(arguments.begin(), program_path());
   return run_program(arguments, input);
 }
 

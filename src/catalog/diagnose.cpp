@@ -25,8 +25,15 @@ double cost_of_change(Field field, Element from, Element to) {
 }
 
 double cost_of_change(Field field, int from, int to) {
-  const double ratio = std::abs(std::log2((to + 1.0) / (from + 1.0)));
+  const double growth = to > from ? 0.01 : 0;  // Of two equally near sizes, the smaller tiles the one asked for.
+const double ratio = std::abs(std::log2(std::max(to, 1) / (1.0 * std::max(from, 1)))) + growth;
   return (is_one_of(field, {Field::m, Field::n, Field::k}) ? shape_cost : option_cost) + ratio;
+}
+
+double cost_of_change(Field /*field*/, Family /*from*/, Family /*to*/) { return arithmetic_cost; }
+
+double cost_of_change(Field /*field*/, Metadata from, Metadata to) {
+  return from == Metadata::none || to == Metadata::none ? arithmetic_cost : option_cost;
 }
 
 double cost_of_change(Field /*field*/, Sparsity from, Sparsity to) {
@@ -214,8 +221,7 @@ Refusal word_refusal(const Target& target, const Request& request, const Candida
   }
   const Field field = changed.front();
   if (best.rule != nullptr) {
-    return {std::string(best.rule->code), std::string(name_of(field)),
-            std::string(best.rule->sentence)};
+    return {std::string(best.rule->code), std::string(name_of(contains(changed, best.rule->field) ? best.rule->field : field)), std::string(best.rule->sentence)};
   }
   const auto dimensions = std::ranges::count(changed, Field::m, topic_of);
   if (topic_of(field) == Field::m && dimensions > 1) {

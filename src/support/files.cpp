@@ -7,6 +7,7 @@
 #include <llvm/Support/raw_ostream.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -38,7 +39,8 @@ std::error_code write_by_renaming(const std::string& path, std::string_view cont
   if (error) return error;
   auto temporary = fs::TempFile::create((real.parent_path() / ".mmagen-%%%%%%%%").string());
   if (!temporary) return llvm::errorToErrorCode(temporary.takeError());
-  llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
+  std::signal(SIGXFSZ, SIG_IGN);  // After TempFile, whose handler would make a size limit fatal.
+llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
   error = write_and_flush(stream, content);
   if (const auto mode = fs::getPermissions(real.string()); mode && !error) {
     error = fs::setPermissions(temporary->FD, *mode);

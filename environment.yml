@@ -1,0 +1,17 @@
+# What scripts/run installs where Debian's packages are not to be had.
+channels:
+  - conda-forge
+dependencies:
+  - cmake >=3.22
+  - ninja
+  - cxx-compiler
+  - llvmdev 22.*
+  - clang 22.*
+  - lld 22.*
+  - mlir 22.*
+  - zlib
+  - zstd
+  - cli11
+  - nlohmann_json
+  - fmt
+  - catch2
