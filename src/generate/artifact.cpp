@@ -51,7 +51,7 @@ Modules for_one_target(const Resolutions& resolutions, Modules modules, Artifact
 std::optional<ArtifactKind> kind_for_file(std::string_view path) {
   using enum ArtifactKind;
   static const std::map<std::string, ArtifactKind> kinds{
-      {"cu", cuda}, {"cuh", cuda},    {"hip", hip},  {"hpp", cuda},    {"ll", llvm},
+      {"cu", cuda}, {"cuh", cuda},    {"hip", hip},  {"hpp", cuda},    {"ll", llvm}, {"mlir", mlir},
       {"ptx", ptx}, {"cubin", cubin}, {"s", amdgcn}, {"hsaco", hsaco}, {"h", decls}};
   const auto found = kinds.find(lower_case(path.substr(path.rfind('.') + 1)));
   return found == kinds.end() || path.find('.') == std::string_view::npos
@@ -78,8 +78,14 @@ Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route
            header->name);
     return {cpp::decls_file(by_spec(resolutions, std::move(modules)))};
   }
+  const auto larger = std::ranges::find_if(
+      resolutions, [](const Resolution& each) { return each.spec.op != Op::mma; });
+  if (kind == mlir && larger != resolutions.end())
+    fail(Exit::usage, "--emit mlir is for op mma, and {} is a {}; use --emit llvm",
+         larger->spec.name, larger->spec.op);
   modules = for_one_target(resolutions, std::move(modules), kind);
   if (kind == llvm) return {llvm_ir_for(modules)};
+  if (kind == mlir) return {mlir_for(modules)};
   const bool binary = kind == cubin || kind == hsaco;
   Compiled compiled = compile(modules, {route, binary});
   return {std::move(binary ? compiled.binary : compiled.assembly), std::move(compiled.reports)};

@@ -2,6 +2,7 @@
 
 #include "emit/cpp/source.hpp"
 #include "emit/llvm/bitcode.hpp"
+#include "emit/mlir/module.hpp"
 #include "ir/value.hpp"
 #include "ir/verify.hpp"
 #include "kernels/gemm_module.hpp"
@@ -110,5 +111,9 @@ Compiled compile(const Modules& modules, const CompileOptions& options) {
 }
 
 std::string llvm_ir_for(const Modules& modules) { return backend_for(modules).ir(); }
+
+std::string mlir_for(const Modules& modules) {
+  return mlir::source_file(modules, llc_steps(*modules.front().target, ptx_for(modules)));
+}
 
 }  // namespace mmagen

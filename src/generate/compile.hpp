@@ -34,5 +34,7 @@ void require_tools(const Target& target, Version ptx, const CompileOptions& opti
 /// `modules` are all for one target.
 Compiled compile(const std::vector<ir::Module>& modules, const CompileOptions& options);
 std::string llvm_ir_for(const std::vector<ir::Module>& modules);
+/// `modules` are `mma` specs.
+std::string mlir_for(const std::vector<ir::Module>& modules);
 
 }  // namespace mmagen

@@ -54,4 +54,16 @@ InlineAsm number_operands(const Function& function, char marker) {
   return result;
 }
 
+std::string llvm_constraints(const InlineAsm& code, Effects effects) {
+  std::vector<std::string> constraints;
+  for (const AsmOperand& output : code.outputs)
+    constraints.push_back(formatted("={}", output.constraint));
+  for (const AsmOperand& input : code.inputs) constraints.emplace_back(1, input.constraint);
+  for (std::size_t i = 0; i < code.outputs.size(); ++i) {
+    if (code.outputs[i].read) constraints.push_back(std::to_string(i));
+  }
+  if (effects == Effects::memory) constraints.emplace_back("~{memory}");
+  return join(constraints, ",");
+}
+
 }  // namespace mmagen::ir

@@ -26,4 +26,8 @@ struct InlineAsm {
 /// output: that ties registers to the wait that releases them.
 InlineAsm number_operands(const Function& function, char marker);
 
+/// As LLVM IR writes them. The arguments that go with them are the inputs, then each output that
+/// is read.
+std::string llvm_constraints(const InlineAsm& code, Effects effects);
+
 }  // namespace mmagen::ir

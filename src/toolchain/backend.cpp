@@ -56,7 +56,22 @@ void optimize(LLVMModuleRef module, LLVMTargetMachineRef machine) {
          "LLVM has no default pipeline");
 }
 
+std::string features_for(const Target& target, Version ptx) {
+  if (target.vendor() == Vendor::amd) return "";
+  return "+ptx" + replace_all(to_text(std::min(ptx, newest_ptx_in_llvm)), ".", "");
+}
+
 }  // namespace
+
+std::vector<std::string> llc_steps(const Target& target, Version ptx) {
+  const std::string features = features_for(target, ptx);
+  std::vector steps{formatted("Compile with: llc -mcpu={}{}", target,
+                              features.empty() ? "" : " -mattr=" + features)};
+  if (ptx > newest_ptx_in_llvm)
+    steps.push_back(
+        formatted("Then raise the PTX's .version to {}, which llc 22 cannot write.", ptx));
+  return steps;
+}
 
 Backend::Backend(const std::string& bitcode, const Target& target, Version ptx)
     : target_(target),
@@ -76,9 +91,9 @@ Backend::Backend(const std::string& bitcode, const Target& target, Version ptx)
   LLVMTargetRef back_end = nullptr;
   ensure(LLVMGetTargetFromTriple(triple, &back_end, nullptr) == 0, "LLVM has no back end for {}",
          triple);
-  machine_.reset(LLVMCreateTargetMachine(back_end, triple, target.name.c_str(), features().c_str(),
-                                         LLVMCodeGenLevelDefault, LLVMRelocPIC,
-                                         LLVMCodeModelDefault));
+  machine_.reset(LLVMCreateTargetMachine(back_end, triple, target.name.c_str(),
+                                         features_for(target, ptx).c_str(), LLVMCodeGenLevelDefault,
+                                         LLVMRelocPIC, LLVMCodeModelDefault));
   const std::unique_ptr<LLVMOpaqueTargetData, void (*)(LLVMTargetDataRef)> layout(
       LLVMCreateTargetDataLayout(machine_.get()), LLVMDisposeTargetData);
   LLVMSetModuleDataLayout(module_, layout.get());
@@ -89,16 +104,9 @@ Backend::Backend(const std::string& bitcode, const Target& target, Version ptx)
   optimize(module_, machine_.get());
 }
 
-std::string Backend::features() const {
-  if (target_.vendor() == Vendor::amd) return "";
-  return "+ptx" + replace_all(to_text(std::min(ptx_, newest_ptx_in_llvm)), ".", "");
-}
-
 std::string Backend::ir() const {
-  std::string head = formatted("; {}\n; Compile with: llc -mcpu={}{}\n", generated_notice(),
-                               target_, features().empty() ? "" : " -mattr=" + features());
-  if (ptx_ > newest_ptx_in_llvm)
-    head += formatted("; Then raise the PTX's .version to {}, which llc 22 cannot write.\n", ptx_);
+  std::string head = formatted("; {}\n", generated_notice());
+  for (const std::string& step : llc_steps(target_, ptx_)) head += formatted("; {}\n", step);
   return head + taken(LLVMPrintModuleToString(module_));
 }
 

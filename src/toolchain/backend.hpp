@@ -5,10 +5,14 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "catalog/target.hpp"
 
 namespace mmagen {
+
+/// Lines for the top of a file: how to compile its LLVM IR with `llc`.
+std::vector<std::string> llc_steps(const Target& target, Version ptx);
 
 class Backend {
  public:
@@ -24,7 +28,6 @@ class Backend {
 
  private:
   [[nodiscard]] std::string emit(LLVMCodeGenFileType type) const;
-  [[nodiscard]] std::string features() const;
 
   const Target& target_;
   Version ptx_;

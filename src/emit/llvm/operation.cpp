@@ -27,28 +27,20 @@ class OperationCall {
 
   [[nodiscard]] LLVMValueRef inline_asm(Effects effects) const {
     const InlineAsm code = number_operands(function_, '$');
-    std::vector<std::string> constraints;
     std::vector<LLVMTypeRef> results;
     Values arguments;
-    for (const AsmOperand& output : code.outputs) {
-      constraints.push_back(formatted("={}", output.constraint));
-      results.push_back(c_.type_of(output.type));
-    }
+    for (const AsmOperand& output : code.outputs) results.push_back(c_.type_of(output.type));
     for (const AsmOperand& input : code.inputs) {
-      constraints.emplace_back(1, input.constraint);
       LLVMValueRef value = read(*input.parameter, input.index);
       arguments.push_back(input.type == Scalar::boolean
                               ? LLVMBuildZExt(c_.builder, value, c_.integer(32), "")
                               : value);
     }
-    for (std::size_t i = 0; i < code.outputs.size(); ++i) {
-      if (!code.outputs[i].read) continue;
-      constraints.push_back(std::to_string(i));
-      arguments.push_back(read(*code.outputs[i].parameter, code.outputs[i].index));
+    for (const AsmOperand& output : code.outputs) {
+      if (output.read) arguments.push_back(read(*output.parameter, output.index));
     }
-    if (effects == Effects::memory) constraints.emplace_back("~{memory}");
-    LLVMValueRef call = call_asm(join(code.lines, "\n\t"), join(constraints, ","), packed(results),
-                                 arguments, effects);
+    LLVMValueRef call = call_asm(join(code.lines, "\n\t"), llvm_constraints(code, effects),
+                                 packed(results), arguments, effects);
     LLVMValueRef result = nullptr;
     for (unsigned i = 0; i < code.outputs.size(); ++i) {
       if (code.outputs[i].parameter == nullptr) {
