@@ -8,7 +8,6 @@ dependencies:
   - llvmdev 22.*
   - clang 22.*
   - lld 22.*
-  - mlir 22.*
   - zlib
   - zstd
   - cli11
