@@ -17,8 +17,14 @@ void protect_the_spec(const Options& options) {
   }
 }
 
-Exit report(const Options& options, const Error& error) {
-  if (options.format == "json") {
+/// From the words themselves, since a wrong command line is never parsed.
+bool wants_json(std::span<const char* const> words) {
+  const std::string line = formatted(" {} ", join(texts(words), " "));
+  return find_match(line, " --format[ =]json ").has_value();
+}
+
+Exit report(bool as_json, const Error& error) {
+  if (as_json) {
     std::fputs(failure_reply(error).c_str(), stdout);
   } else {
     say(formatted("{}{}", error.status() == Exit::bug ? "this is a bug in mmagen: " : "",
@@ -28,17 +34,17 @@ Exit report(const Options& options, const Error& error) {
 }
 
 Exit run(int argc, const char* const* argv) {
-  Options options;
+  const bool as_json = wants_json({argv, static_cast<std::size_t>(argc)});
   try {
-    options = parse_command_line(argc, argv);
+    const Options options = parse_command_line(argc, argv);
     protect_the_spec(options);
     return options.command == nullptr ? Exit::done : options.command(options);
   } catch (const Error& error) {
-    return report(options, error);
+    return report(as_json, error);
   } catch (const std::bad_alloc&) {
-    return report(options, {Exit::environment, "out of memory"});
+    return report(as_json, {Exit::environment, "out of memory"});
   } catch (const std::exception& error) {
-    return report(options, {Exit::bug, error.what()});
+    return report(as_json, {Exit::bug, error.what()});
   }
 }
 

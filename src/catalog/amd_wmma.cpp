@@ -3,6 +3,7 @@
 #include "catalog/amd_layouts.hpp"
 #include "catalog/amd_names.hpp"
 #include "catalog/dotted.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::amd {
 namespace {
@@ -53,7 +54,7 @@ void add_gfx125_sparsity(Instruction& instruction) {
     instruction.d.layout.slot.push_back(only(0, 2));
     instruction.unconfirmed = "A, B, D and metadata";
   }
-  if (instruction.metadata->registers() == 2) {
+  if (present(instruction.metadata).registers() == 2) {
     // clang 22's builtin takes 32 of the 64 bits of indices, and leaves the rest undefined.
     instruction.builtin =
         dotted(instruction.intrinsic, f.d == Element::s32 ? "v8i32" : formatted("v8{}", f.d),

@@ -25,8 +25,9 @@ double cost_of_change(Field field, Element from, Element to) {
 }
 
 double cost_of_change(Field field, int from, int to) {
-  const double growth = to > from ? 0.01 : 0;  // Of two equally near sizes, the smaller tiles the one asked for.
-const double ratio = std::abs(std::log2(std::max(to, 1) / (1.0 * std::max(from, 1)))) + growth;
+  const double growth =
+      to > from ? 0.01 : 0;  // Of two equally near sizes, the smaller tiles the one asked for.
+  const double ratio = std::abs(std::log2(std::max(to, 1) / (1.0 * std::max(from, 1)))) + growth;
   return (is_one_of(field, {Field::m, Field::n, Field::k}) ? shape_cost : option_cost) + ratio;
 }
 
@@ -211,6 +212,11 @@ std::string complaint_about(Field field, const Request& request, const Entry& ne
   return text;
 }
 
+std::string code_for(Field field) {
+  if (topic_of(field) == Field::m) return "no_such_shape";
+  return is_one_of(topic_of(field), {Field::a, Field::c}) ? "no_such_type" : "no_such_option";
+}
+
 Refusal word_refusal(const Target& target, const Request& request, const Candidate& best) {
   const Entry& nearest = best.entry;
   const std::vector<Field> changed = changed_fields(request, nearest.form);
@@ -219,9 +225,13 @@ Refusal word_refusal(const Target& target, const Request& request, const Candida
             formatted("{} lacks this {} instruction; {} has it", target, nearest.group->name,
                       *nearest.target)};
   }
-  const Field field = changed.front();
+  // C follows D unless a spec names it, so D is the one to blame.
+  const Field field =
+      changed.front() == Field::c && contains(changed, Field::d) ? Field::d : changed.front();
   if (best.rule != nullptr) {
-    return {std::string(best.rule->code), std::string(name_of(contains(changed, best.rule->field) ? best.rule->field : field)), std::string(best.rule->sentence)};
+    return {std::string(best.rule->code),
+            std::string(name_of(contains(changed, best.rule->field) ? best.rule->field : field)),
+            std::string(best.rule->sentence)};
   }
   const auto dimensions = std::ranges::count(changed, Field::m, topic_of);
   if (topic_of(field) == Field::m && dimensions > 1) {
@@ -230,10 +240,11 @@ Refusal word_refusal(const Target& target, const Request& request, const Candida
                       shape_name(completed(request, plain_form)), nearest.group->name,
                       shape_name(nearest.form))};
   }
-  const Field topic = topic_of(field);
-  const bool about_types = topic == Field::a || topic == Field::c;
-  return {topic == Field::m ? "no_such_shape" : (about_types ? "no_such_type" : "no_such_option"),
-          std::string(name_of(field)), complaint_about(field, request, nearest)};
+  if (field == Field::family) {
+    return {"no_such_option", "family",
+            formatted("{} has no {} instruction like this", target, present(request.family))};
+  }
+  return {code_for(field), std::string(name_of(field)), complaint_about(field, request, nearest)};
 }
 
 }  // namespace

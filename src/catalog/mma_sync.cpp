@@ -27,7 +27,7 @@ bool llvm_can_select(const Form& f, const Target& target) {
   if (f.kind == Kind::f8f6f4) return f.k != 16 && target.sm >= 120;
   if (f.a == b1) return target.sm >= 80;
   if (is_scaled(f)) return f.scale_a != Scale::ue8m0 || scales_per_row(f) != 4;
-  return !(is_sparse(f) && is_fp8(f.a) && f.d == f16);
+  return !is_sparse(f) || !is_fp8(f.a) || f.d != f16;
 }
 
 std::string intrinsic(const Form& f) {

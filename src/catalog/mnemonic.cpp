@@ -37,7 +37,7 @@ void read_types(const Words& words, Request& request) {
 }
 
 void read_scales(std::string_view mnemonic, const Words& words, Request& request) {
-  const Scale format = first_named<Scale>(words);
+  const auto format = first_named<Scale>(words);
   if (format != Scale::none || !contains(words, "block_scale"))
     request.scale_a = request.scale_b = format;
   const auto vector = find_match(mnemonic, "scale_vec::([124])x");

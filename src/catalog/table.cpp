@@ -87,7 +87,8 @@ void for_each_form(const Row& row, const Request& request,
   std::size_t count = 1;
   for_each_field(
       [&](Field, const auto& choices, const auto& wanted) {
-        count *= wanted ? (contains(choices, *wanted) ? 1 : 0) : choices.size();
+        if (!wanted) count *= choices.size();
+        if (wanted && !contains(choices, *wanted)) count = 0;
       },
       row.choices, request);
   for (std::size_t index = 0; index < count; ++index) {

@@ -19,6 +19,7 @@ bool is_stub(const Resolution& resolution) {
 Json reply_for(const UnreadableSpec& unreadable) {
   Json reply = refusal_json(unreadable.why);
   reply["index"] = unreadable.index;
+  if (!unreadable.name.empty()) reply["name"] = unreadable.name;
   return reply;
 }
 

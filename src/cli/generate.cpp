@@ -19,7 +19,7 @@ std::string make_path(const std::string& path) {
     fail(Exit::usage, "a depfile cannot name a path with a line break or a tab");
   std::string escaped = replace_all(path, "$", "$$");
   for (const std::string special : {" ", "#", ":"})
-    escaped = replace_all(escaped, special, "\\" + special);
+    escaped = replace_all(escaped, special, formatted("\\{}", special));
   return escaped;
 }
 

@@ -47,10 +47,11 @@ Inputs read_inputs(const Options& options) {
   std::vector<std::string> others;
   for (const auto& each : specs) {
     const Spec* spec = std::get_if<Spec>(&each);
-    if (spec == nullptr) {
+    const std::string& name = spec != nullptr ? spec->name : std::get<UnreadableSpec>(each).name;
+    if (!options.name.empty() && !name.empty() && name != options.name) {
+      others.push_back(name);
+    } else if (spec == nullptr) {
       inputs.results.emplace_back(std::get<UnreadableSpec>(each));
-    } else if (!options.name.empty() && spec->name != options.name) {
-      others.push_back(spec->name);
     } else {
       for (const std::string& warning : spec->warnings) warn(warning);
       for (const Target* target : spec->targets)
@@ -90,6 +91,9 @@ std::vector<Resolution> resolved_inputs(const Options& options, Stubs stubs) {
                           resolution->spec.unsupported == Unsupported::stub;
     if (resolution != nullptr && (resolution->impossible() == nullptr || may_stub)) {
       resolutions.push_back(*resolution);
+    } else if (options.format == "json") {
+      throw Refused(resolution != nullptr ? resolution->impossible()->why
+                                          : std::get<UnreadableSpec>(result).why);
     } else {
       complaints.push_back(complaint_about(inputs, result));
     }

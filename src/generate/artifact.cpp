@@ -1,5 +1,7 @@
 #include "generate/artifact.hpp"
 
+#include <utility>
+
 #include "emit/cpp/source.hpp"
 #include "support/parallel.hpp"
 
@@ -16,7 +18,10 @@ std::vector<cpp::SpecModules> by_spec(const Resolutions& resolutions, Modules mo
     const bool is_first = i == 0 || modules[i].name != resolutions[i - 1].spec.name;
     if (is_first) specs.push_back({.supported = false});
     cpp::SpecModules& spec = specs.back();
-    if (possible && !spec.supported) spec = {};  // Drops the stand-in.
+    if (!possible && modules[i].launcher && resolutions[i].target().vendor() == Vendor::amd)
+      spec.for_hip = modules[i];
+    if (possible && !std::exchange(spec.supported, true))
+      spec.modules.clear();  // Drops the stand-in.
     if (possible || is_first) spec.modules.push_back(std::move(modules[i]));
   }
   return specs;
@@ -71,12 +76,12 @@ Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route
   if (kind == cuda || kind == hip)
     return {cpp::source_file(by_spec(resolutions, std::move(modules)))};
   if (kind == decls) {
-    const auto header =
-        std::ranges::find_if(modules, [](const ir::Module& each) { return !each.launcher; });
-    if (header != modules.end())
-      fail(Exit::usage, "--emit decls is for a gemm, and {} is not one; its header is --emit cuda",
-           header->name);
-    return {cpp::decls_file(by_spec(resolutions, std::move(modules)))};
+    std::vector<cpp::SpecModules> gemms = by_spec(resolutions, std::move(modules));
+    std::erase_if(gemms,
+                  [](const cpp::SpecModules& spec) { return !spec.modules.front().launcher; });
+    if (gemms.empty())
+      fail(Exit::usage, "--emit decls is for a gemm; an mma's header is --emit cuda");
+    return {cpp::decls_file(gemms)};
   }
   const auto larger = std::ranges::find_if(
       resolutions, [](const Resolution& each) { return each.spec.op != Op::mma; });

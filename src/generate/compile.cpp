@@ -65,6 +65,17 @@ Compiled compile_for_amd(const Modules& modules, const CompileOptions& options) 
   return compiled;
 }
 
+/// With the names of a target that has the instruction, if any does.
+ir::Module stand_in_for_mma(const Spec& spec) {
+  for (const Target* target : all_targets()) {
+    if (representatives(*target, spec.request).empty()) continue;
+    const Resolution elsewhere = resolve(spec, *target);
+    if (elsewhere.impossible() == nullptr)
+      return kernels::mma_module(spec, elsewhere.instruction());
+  }
+  return kernels::stand_in_mma_module(spec);
+}
+
 /// A compiler sees only static shared memory.
 void add_dynamic_shared(std::vector<KernelReport>& reports, const Modules& modules) {
   for (const ir::Module& module : modules) {
@@ -85,8 +96,7 @@ ir::Module module_for(const Resolution& resolution) {
       [&](const Instruction& instruction) { return kernels::mma_module(spec, instruction); },
       [&](const HopperGemmPlan& plan) { return kernels::gemm_module(spec, plan); },
       [&](const Impossible&) {
-        return spec.op == Op::gemm ? kernels::stand_in_gemm_module(spec)
-                                   : kernels::stand_in_mma_module(spec);
+        return spec.op == Op::gemm ? kernels::stand_in_gemm_module(spec) : stand_in_for_mma(spec);
       });
   ir::verify(module);
   return module;

@@ -12,8 +12,7 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-// With these limits a tile's number fits in 32 bits, and a stride in TMA's 40.
-constexpr std::int64_t max_result_elements = std::int64_t{1} << 40;
+/// So that it fits in TMA's 40 bits as bytes.
 constexpr std::int64_t max_stride = std::int64_t{1} << 36;
 
 /// The fields of NAME_args, in order.
@@ -81,7 +80,8 @@ std::vector<Value> check_sizes(Builder& b, const Arguments& args, const HopperGe
     if (!fixed) dynamic.push_back(cast(i32, size));
   }
   const Value elements = args["m"] * args["n"];
-  give_if(b, elements > constant("max_result_elements", max_result_elements), Status::wrong_size);
+  give_if(b, elements > constant("max_result_elements", HopperGemmPlan::max_result_elements),
+          Status::wrong_size);
   give_if(b, elements == 0, Status::ok);
   if (!plan.k) give_if(b, args["k"] == 0, Status::empty_k);
   return dynamic;

@@ -17,6 +17,11 @@ bool is_tile(const std::array<int, 3>& tile) {
   return is_one_of(tile[0], {64, 128}) && is_one_of(tile[1], {64, 128, 192, 256}) && tile[2] == 64;
 }
 
+bool is_too_large(const Request& request) {
+  return std::int64_t{request.m.value_or(1)} * request.n.value_or(1) >
+         HopperGemmPlan::max_result_elements;
+}
+
 void check_product(const Spec& spec, const Target& target) {
   const Form form = completed(spec.request, plain_form);
   const auto require = [](bool holds, std::string_view field, std::string_view what) {
@@ -31,6 +36,7 @@ void check_product(const Spec& spec, const Target& target) {
   require(form.layout_b == Order::col, "layout.b", "a col B");
   require(spec.layout_d == Order::row, "layout.d", "a row D");
   require(!is_sparse(form), "sparsity", "dense operands");
+  if (is_too_large(spec.request)) refuse("too_large", "shape", "D may have up to 2^40 elements");
   if (form.c != form.d) refuse("inapplicable_key", "dtypes.c", "D = A B has no C");
   if (spec.tuning.tile && !is_tile(*spec.tuning.tile)) {
     refuse("no_such_tile", "tuning.tile", "m must be 64 or 128, n 64, 128, 192 or 256, and k 64");
@@ -97,6 +103,7 @@ Spec nearest_hopper_gemm(Spec spec) {
                   .c = form.c,
                   .d = form.d};
   spec.targets = {find_target(hopper)};
+  if (is_too_large(spec.request)) spec.request.m.reset();
   spec.accumulator.reset();
   spec.layout_d = Order::row;
   Tuning& tuning = spec.tuning;

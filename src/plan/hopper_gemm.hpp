@@ -16,6 +16,8 @@ struct HopperGemmPlan {
   static constexpr int output_buffers = 2;  ///< For each consumer warp.
   /// What TMA needs of a matrix's address and stride, in bytes.
   static constexpr int alignment = 16;
+  /// So that a tile's number fits in 32 bits.
+  static constexpr std::int64_t max_result_elements = std::int64_t{1} << 40;
 
   Instruction mma;
   Element output{};

@@ -2,6 +2,7 @@
 
 #include "catalog/diagnose.hpp"
 #include "catalog/mnemonic.hpp"
+#include "spec/name.hpp"
 
 namespace mmagen {
 namespace {
@@ -13,8 +14,15 @@ Spec spec_for(Spec spec, const Entry& entry) {
   return spec;
 }
 
+/// A name that was made from the refused keys would misdescribe the suggestion.
+Spec suggestion(const Spec& refused, Spec nearest) {
+  if (refused.name == name_for(refused)) nearest.name = name_for(nearest);
+  return nearest;
+}
+
 Resolution impossible(const Spec& spec, Refusal why, const Entry& nearest) {
-  return {spec, Impossible{std::move(why), spec_for(spec, nearest), nearest.describe().mnemonic}};
+  return {spec, Impossible{std::move(why), suggestion(spec, spec_for(spec, nearest)),
+                           nearest.describe().mnemonic}};
 }
 
 Resolution resolve_mnemonic(const Spec& spec, const std::vector<Entry>& entries) {
@@ -50,7 +58,7 @@ Resolution resolve_gemm(const Spec& spec, const Target& target) {
     const HopperGemmPlan plan = plan_hopper_gemm(spec, target);
     return {with_choices(spec, plan), plan};
   } catch (const Refused& refused) {
-    return {spec, Impossible{refused.why(), nearest_hopper_gemm(spec)}};
+    return {spec, Impossible{refused.why(), suggestion(spec, nearest_hopper_gemm(spec))}};
   }
 }
 

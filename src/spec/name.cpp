@@ -18,6 +18,8 @@ constexpr std::string_view reserved =
     "thread_local throw true try typedef typeid typename typeof union unsigned using virtual void "
     "volatile wchar_t while xor xor_eq "
     // What every CUDA or HIP file declares before ours.
+    "exit abort index select random rand read write signal system remove div floor ceil rsqrt exp2 "
+    "log2 j0 j1 jn y0 y1 yn "
     "main std mmagen NULL linux unix assert errno printf malloc free memcpy memset abs min max fma "
     "exp "
     "log pow sin cos tan tanh erf norm round sqrt time clock dim3 half threadIdx blockIdx blockDim "
@@ -27,7 +29,7 @@ constexpr std::string_view reserved =
 
 std::string name_for(const Spec& spec) {
   if (!spec.instruction.empty()) return join(split(spec.instruction, ".:"), "_");
-  return default_name(spec.op, spec.request);
+  return default_name(spec.op, spec.request) + (spec.layout_d == Order::col ? "_dcol" : "");
 }
 
 void check_name(const std::string& name) {
@@ -38,7 +40,9 @@ void check_name(const std::string& name) {
            excerpt(name), longest - 1);
   }
   static const std::vector<std::string> words = split(reserved, " ");
-  if (contains(words, name) || find_match(name, "__|^MMAGEN_|^(u?int[0-9]+|size)_t$")) {
+  if (contains(words, name) || find_match(name,
+                                          "__|^MMAGEN_|^(u?int[0-9]+|size)_t$|^(u?(char|short|int|"
+                                          "long)|float|double|half)[1-4]$")) {
     refuse("bad_name", "name", "{} is reserved in C, C++ or CUDA", name);
   }
 }

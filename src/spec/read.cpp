@@ -118,8 +118,10 @@ std::vector<std::variant<Spec, UnreadableSpec>> read_specs(
   std::vector<std::variant<Spec, UnreadableSpec>> results;
   std::set<std::string> symbols;
   for (const Node& node : Node(root, "").items()) {
+    std::string name;
     try {
       if (!node.is_object()) node.reject("a spec, which is an object");
+      if (const auto given = node.find("name")) name = given->text();
       Spec spec = read_spec(node, targets);
       spec.index = results.size();
       for (const std::string& symbol : symbols_of(spec)) {
@@ -129,7 +131,7 @@ std::vector<std::variant<Spec, UnreadableSpec>> read_specs(
       }
       results.emplace_back(std::move(spec));
     } catch (const Refused& refused) {
-      results.emplace_back(UnreadableSpec{results.size(), refused.why()});
+      results.emplace_back(UnreadableSpec{results.size(), refused.why(), name});
     }
   }
   if (results.empty()) refuse("bad_value", "", "the array holds no spec");

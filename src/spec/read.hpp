@@ -15,6 +15,7 @@ constexpr std::size_t max_spec_file_bytes = std::size_t{16} << 20;
 struct UnreadableSpec {
   std::size_t index = 0;
   Refusal why;
+  std::string name;  ///< If it got as far as having one.
 };
 
 /// One result for each spec of the file. Throws Refused if the text is no spec file at all.

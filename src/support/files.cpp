@@ -40,7 +40,7 @@ std::error_code write_by_renaming(const std::string& path, std::string_view cont
   auto temporary = fs::TempFile::create((real.parent_path() / ".mmagen-%%%%%%%%").string());
   if (!temporary) return llvm::errorToErrorCode(temporary.takeError());
   std::signal(SIGXFSZ, SIG_IGN);  // After TempFile, whose handler would make a size limit fatal.
-llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
+  llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
   error = write_and_flush(stream, content);
   if (const auto mode = fs::getPermissions(real.string()); mode && !error) {
     error = fs::setPermissions(temporary->FD, *mode);
@@ -75,7 +75,12 @@ std::string read_input(const std::string& path, std::size_t limit) {
 }
 
 void write_output(const std::string& path, std::string_view content) {
-  const bool is_stream = path == "-" || (fs::exists(path) && !fs::is_regular_file(path));
+  if (path == "/dev/stdout") {  // Opening it anew would truncate a file that the shell appends to.
+    write_output("-", content);
+    return;
+  }
+  const bool is_stream =
+      path == "-" || (fs::exists(path) ? !fs::is_regular_file(path) : fs::is_symlink_file(path));
   if (!is_stream && holds(path, content)) return;
   if (const auto error = (is_stream ? write_in_place : write_by_renaming)(path, content)) {
     fail(Exit::environment, "cannot write {}: {}", path == "-" ? "standard output" : path,

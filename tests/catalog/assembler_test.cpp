@@ -18,7 +18,8 @@ const T& any_of(const std::vector<T>& items, Random& random) {
 void check_sample_of_every_group(Route route, int count) {
   std::map<const Group*, std::vector<Entry>> groups;
   for (const Target* target : all_targets()) {
-    for (const Entry& entry : listed(*target, /*variations=*/true)) groups[entry.group].push_back(entry);
+    for (const Entry& entry : listed(*target, /*variations=*/true))
+      groups[entry.group].push_back(entry);
   }
   REQUIRE(groups.size() == all_groups().size());
   Random random(3);
@@ -37,15 +38,22 @@ void check_sample_of_every_group(Route route, int count) {
   }
 }
 
-TEST_CASE("a sample of every group compiles through LLVM") { check_sample_of_every_group(Route::llvm, 24); }
-TEST_CASE("a sample of every group compiles from source") { check_sample_of_every_group(Route::source, 8); }
+TEST_CASE("a sample of every group compiles through LLVM") {
+  check_sample_of_every_group(Route::llvm, 24);
+}
+TEST_CASE("a sample of every group compiles from source") {
+  check_sample_of_every_group(Route::source, 8);
+}
 
 TEST_CASE("the oldest target and the newest PTX compile by both routes") {
-  for (const char* json : {R"({"target":"sm_70","shape":[8,8,4],"dtypes":{"a":"f16"},"layout":{"a":"col"}})",
-                           R"({"target":"sm_120a","shape":[16,8,64],"dtypes":{"a":"e2m1"},"scale":{"format":"ue8m0","block":16}})"}) {
+  for (
+      const char* json :
+      {R"({"target":"sm_70","shape":[8,8,4],"dtypes":{"a":"f16"},"layout":{"a":"col"}})",
+       R"({"target":"sm_120a","shape":[16,8,64],"dtypes":{"a":"e2m1"},"scale":{"format":"ue8m0","block":16}})"}) {
     const Resolution row = resolve_one(json);
     if (!can_compile_for(row.target(), row.instruction().min_ptx)) continue;
-    for (const Route route : all_values<Route>()) CHECK(run_matrix({row}, {.route = route}).front().message.empty());
+    for (const Route route : all_values<Route>())
+      CHECK(run_matrix({row}, {.route = route}).front().message.empty());
   }
 }
 
@@ -55,7 +63,30 @@ Exit assemble(const std::string& ptx, const Target& target, Version version) {
 
 /// `ptx` with another .version and .target.
 std::string retargeted(const std::string& ptx, const Target& target, Version version) {
-  return formatted(".version {}\n.target {}\n{}", version, target, ptx.substr(ptx.find(".address_size")));
+  return formatted(".version {}\n.target {}\n{}", version, target,
+                   ptx.substr(ptx.find(".address_size")));
+}
+
+std::vector<const Target*> nvidia_targets(const Row& row, bool that_have_it) {
+  std::vector<const Target*> targets = all_targets();
+  std::erase_if(targets, [&](const Target* target) {
+    return target->vendor() != Vendor::nvidia || row.targets(*target) != that_have_it;
+  });
+  return targets;
+}
+
+bool worth_asking(const Resolution& valid, const Target& other, Version version) {
+  const bool has_a_toolkit = other.generation != Generation::volta || version <= Version{8, 8};
+  return has_a_toolkit && resolve(valid.spec, other).impossible() != nullptr;
+}
+
+TEST_CASE("ptxas takes retargeted PTX where the table has the row") {
+  const Target& later = *find_target("sm_120");
+  if (!can_compile_for(later)) return;
+  const std::string ptx =
+      compile({module_for(resolve_one(source_text("specs/mma_f16.json")))}, {.binary = false})
+          .assembly;
+  CHECK(assemble(retargeted(ptx, later, later.min_ptx), later, later.min_ptx) == Exit::done);
 }
 
 TEST_CASE("ptxas refuses a row on the targets where the table does") {
@@ -63,23 +94,20 @@ TEST_CASE("ptxas refuses a row on the targets where the table does") {
   int asked = 0;
   for (const Group& group : all_groups()) {
     for (const Row& row : group.rows) {
-      std::vector<const Target*> with;
-      std::vector<const Target*> without;
-      for (const Target* target : all_targets()) {
-        if (target->vendor() == Vendor::nvidia) (row.targets(*target) ? with : without).push_back(target);
-      }
+      const std::vector<const Target*> with = nvidia_targets(row, true);
+      const std::vector<const Target*> without = nvidia_targets(row, false);
       if (with.empty() || without.empty()) continue;
       const std::vector<Entry> entries = listed(*with.front());
       const Resolution valid = resolve(*std::ranges::find(entries, &row, &Entry::row));
       // The newest target that lacks it is the likeliest to have it after all.
       for (const Target* other : {without.back(), any_of(without, random)}) {
         const Version version = std::max(valid.instruction().min_ptx, other->min_ptx);
-        if (resolve(valid.spec, *other).impossible() == nullptr || (other->generation == Generation::volta && version > Version{8, 8})) continue;
+        if (!worth_asking(valid, *other, version)) continue;
         if (!can_compile_for(*other, version)) return;
         const std::string ptx = compile({module_for(valid)}, {.binary = false}).assembly;
         INFO(valid.instruction().mnemonic << " on " << other->name);
         CHECK(assemble(retargeted(ptx, *other, version), *other, version) == Exit::environment);
-        if (asked++ == 0) CHECK(assemble(retargeted(ptx, *with.back(), {9, 0}), *with.back(), {9, 0}) == Exit::done);
+        ++asked;
       }
     }
   }
@@ -95,8 +123,10 @@ TEST_CASE("ptxas refuses the forms that each rule of mma.sync forbids") {
     std::map<const Rule*, Entry> examples;
     for (const Row& row : group.rows) {
       for_each_form(row, {}, [&](const Form& form) {
-        const auto broken = std::ranges::count_if(group.rules, [&](const Rule& rule) { return !rule.allows(form); });
-        if (broken == 1 && row.min_ptx < Version{9, 0}) examples.try_emplace(broken_rule(group, form), Entry{&group, &row, &target, form});
+        const auto broken = std::ranges::count_if(
+            group.rules, [&](const Rule& rule) { return !rule.allows(form); });
+        if (broken == 1 && row.min_ptx < Version{9, 0})
+          examples.try_emplace(broken_rule(group, form), Entry{&group, &row, &target, form});
       });
     }
     for (const auto& [rule, entry] : examples) {

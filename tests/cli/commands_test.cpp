@@ -11,7 +11,9 @@ namespace {
 
 using nlohmann::json;
 
-std::string spec_path(std::string_view name) { return source_path(formatted("specs/{}.json", name)); }
+std::string spec_path(std::string_view name) {
+  return source_path(formatted("specs/{}.json", name));
+}
 constexpr const char* refused = R"({"target":"sm_90","shape":[64,8,16],"dtypes":{"a":"f16"}})";
 
 /// With an environment variable set, such as one that hides the tools or the GPU.
@@ -21,13 +23,15 @@ Finished mmagen_with(const std::string& setting, std::vector<std::string> argume
 }
 
 TEST_CASE("check replies with an object for each spec and target") {
-  const Finished run = mmagen({"check", "--spec", "-", "--format", "json"},
-                              R"([{"name":"x","target":["sm_90a","sm_90"],"shape":[64,8,16],"dtypes":{"a":"f16"}},{"shap":1}])");
+  const Finished run = mmagen(
+      {"check", "--spec", "-", "--format", "json"},
+      R"([{"name":"x","target":["sm_90a","sm_90"],"shape":[64,8,16],"dtypes":{"a":"f16"}},{"shap":1}])");
   CHECK(run.status == 1);
   CHECK(run.errors.empty());
   const json replies = json::parse(run.output);
   REQUIRE(replies.size() == 3);
-  CHECK(replies[0]["instructions"] == json::array({"wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16"}));
+  CHECK(replies[0]["instructions"] ==
+        json::array({"wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16"}));
   CHECK(replies[0]["min_ptx"] == "8.0");
   CHECK(replies[0]["emulated"] == false);
   CHECK(replies[1]["ok"] == false);
@@ -38,7 +42,10 @@ TEST_CASE("check replies with an object for each spec and target") {
 }
 
 TEST_CASE("a file that cannot be read gives one object whose target is null") {
-  for (const auto& [path, code] : {std::pair{"-", "syntax"}, {"/no/such/file", "unreadable"}, {"/", "unreadable"}, {"/dev/zero", "too_large"}}) {
+  for (const auto& [path, code] : {std::pair{"-", "syntax"},
+                                   {"/no/such/file", "unreadable"},
+                                   {"/", "unreadable"},
+                                   {"/dev/zero", "too_large"}}) {
     const Finished run = mmagen({"check", "--spec", path, "--format", "json"}, "{\"\xff");
     CHECK(run.status == 1);
     const json replies = json::parse(run.output);
@@ -51,9 +58,17 @@ TEST_CASE("a file that cannot be read gives one object whose target is null") {
 TEST_CASE("wrong usage is status 2") {
   const std::string mma = spec_path("mma_f16");
   const std::vector<std::vector<std::string>> lines{
-      {}, {"--nonsense"}, {"--spec", mma, "--emit", "hsaco"}, {"--spec", mma, "--emit", "decls"}, {"--spec", mma, "--via", "source"},
-      {"--spec", mma, "--emit", "ptx", "--target", "sm_80,sm_90"}, {"--spec", mma, "-o", "out.txt"}, {"--spec", mma, "--name", "other"},
-      {"--spec", mma, "-o", mma, "--emit", "cuda"}, {"bench", "--spec", mma}, {"matrix", "--target", "sm_70", "--shard", "0/2"},
+      {},
+      {"--nonsense"},
+      {"--spec", mma, "--emit", "hsaco"},
+      {"--spec", mma, "--emit", "decls"},
+      {"--spec", mma, "--via", "source"},
+      {"--spec", mma, "--emit", "ptx", "--target", "sm_80,sm_90"},
+      {"--spec", mma, "-o", "out.txt"},
+      {"--spec", mma, "--name", "other"},
+      {"--spec", mma, "-o", mma, "--emit", "cuda"},
+      {"bench", "--spec", mma},
+      {"matrix", "--target", "sm_70", "--shard", "0/2"},
       {"verify", "--on", "gpu", "--spec", spec_path("gemm_bf16"), "--shape", "12"}};
   for (const auto& arguments : lines) {
     INFO(join(arguments, " "));
@@ -63,10 +78,39 @@ TEST_CASE("wrong usage is status 2") {
   }
 }
 
+TEST_CASE("every failure is JSON when JSON is asked for") {
+  const auto code = [](const std::vector<std::string>& arguments) -> json {
+    return json::parse(mmagen(arguments, refused).output)[0]["code"];
+  };
+  CHECK(code({"list", "--family", "none", "--format", "json"}) == "usage");
+  CHECK(code({"layout", "--spec", "-", "--format=json"}) == "wrong_target");
+}
+
+TEST_CASE("a name leaves out other specs, even broken ones") {
+  const std::string specs =
+      formatted(R"([{},{{"name":"broken"}}])", source_text("specs/mma_f16.json"));
+  CHECK(mmagen({"check", "--spec", "-", "--name", "mma_f16"}, specs).status == 0);
+  CHECK(mmagen({"check", "--spec", "-", "--name", "broken"}, specs).status == 1);
+}
+
+TEST_CASE("an output that is a link stays one") {
+  const ScratchFolder folder;
+  std::filesystem::create_symlink("real.cuh", folder.path("link.cuh"));
+  for (const char* name : {"mma_f16", "wgmma_bf16"}) {
+    REQUIRE(mmagen({"--spec", spec_path(name), "-o", folder.path("link.cuh")}).status == 0);
+    CHECK(has(folder.read("real.cuh"), name));
+  }
+}
+
 TEST_CASE("the extension of the output says what to write") {
   const ScratchFolder folder;
-  for (const auto& [file, words] : {std::pair{"a b.cu", "__global__"}, {"x.h", "extern \"C\" {"}, {"x.ll", "define ptx_kernel"}, {"x.ptx", ".target sm_90a"}}) {
-    REQUIRE(mmagen({"--spec", spec_path("gemm_bf16"), "-o", folder.path(file), "--depfile", folder.path("deps")}).status == 0);
+  for (const auto& [file, words] : {std::pair{"a b.cu", "__global__"},
+                                    {"x.h", "extern \"C\" {"},
+                                    {"x.ll", "define ptx_kernel"},
+                                    {"x.ptx", ".target sm_90a"}}) {
+    REQUIRE(mmagen({"--spec", spec_path("gemm_bf16"), "-o", folder.path(file), "--depfile",
+                    folder.path("deps")})
+                .status == 0);
     CHECK(has(folder.read(file), words));
     CHECK(has(folder.read("deps"), replace_all(file, " ", "\\ ") + ": "));
   }
@@ -76,11 +120,14 @@ TEST_CASE("no failure harms an existing output or leaves a file behind") {
   const ScratchFolder folder;
   const std::string output = folder.write("out.cubin", "precious");
   CHECK(mmagen({"--spec", "-", "-o", output}, refused).status == 1);
-  const Finished no_tools = mmagen_with("MMAGEN_TOOL_PATH=/no/such/folder", {"--spec", spec_path("mma_f16"), "-o", output});
+  const Finished no_tools = mmagen_with("MMAGEN_TOOL_PATH=/no/such/folder",
+                                        {"--spec", spec_path("mma_f16"), "-o", output});
   CHECK(no_tools.status == 3);
   CHECK(has(no_tools.errors, "install the CUDA toolkit"));
   // A file-size limit of one block stands in for a full disk.
-  CHECK(run_program({"/bin/sh", "-c", R"(ulimit -f 1; exec "$0" "$@")", program_path(), "--spec", spec_path("gemm_bf16"), "--emit", "cuda", "-o", output}).status == 3);
+  CHECK(run_program({"/bin/sh", "-c", R"(ulimit -f 1; exec "$0" "$@")", program_path(), "--spec",
+                     spec_path("gemm_bf16"), "--emit", "cuda", "-o", output})
+            .status == 3);
   CHECK(mmagen({"--spec", spec_path("mma_f16"), "-o", folder.path("no/folder.cu")}).status == 3);
   CHECK(mmagen({"--spec", spec_path("mma_f16"), "-o", "/dev/full"}).status == 3);
   CHECK(folder.read("out.cubin") == "precious");
@@ -89,7 +136,8 @@ TEST_CASE("no failure harms an existing output or leaves a file behind") {
 
 TEST_CASE("an output that would not change keeps its time stamp") {
   const ScratchFolder folder;
-  const std::vector<std::string> arguments{"--spec", spec_path("mma_f16"), "-o", folder.path("x.cuh")};
+  const std::vector<std::string> arguments{"--spec", spec_path("mma_f16"), "-o",
+                                           folder.path("x.cuh")};
   REQUIRE(mmagen(arguments).status == 0);
   const auto long_ago = std::filesystem::last_write_time(arguments.back()) - std::chrono::hours(1);
   std::filesystem::last_write_time(arguments.back(), long_ago);
@@ -98,7 +146,8 @@ TEST_CASE("an output that would not change keeps its time stamp") {
 }
 
 TEST_CASE("without a GPU, verify and bench are status 3") {
-  for (std::vector<std::string> arguments : {std::vector<std::string>{"verify", "--on", "gpu"}, {"bench"}}) {
+  for (std::vector<std::string> arguments :
+       {std::vector<std::string>{"verify", "--on", "gpu"}, {"bench"}}) {
     arguments.insert(arguments.end(), {"--spec", spec_path("gemm_bf16")});
     const Finished run = mmagen_with("CUDA_VISIBLE_DEVICES=-1", arguments);
     CHECK(run.status == 3);
@@ -107,11 +156,15 @@ TEST_CASE("without a GPU, verify and bench are status 3") {
 }
 
 TEST_CASE("list gives the same rows in every format") {
-  const auto list = [](const char* format) { return mmagen({"list", "--target", "sm_75", "--family", "mma", "--format", format}).output; };
+  const auto list = [](const char* format) {
+    return mmagen({"list", "--target", "sm_75", "--family", "mma", "--format", format}).output;
+  };
   const json rows = json::parse(list("json"));
-  REQUIRE(rows.size() == 31);  // 12 of m8n8k4, 2 of m16n8k8, 8 each of 8-bit and 4-bit, and 1 of b1.
+  REQUIRE(rows.size() ==
+          31);  // 12 of m8n8k4, 2 of m16n8k8, 8 each of 8-bit and 4-bit, and 1 of b1.
   CHECK(rows[0]["id"] == "sm_75/mma_m8n8k4_f16_f32_4b");
-  for (const auto& [format, head] : {std::pair{"table", 1}, {"csv", 1}, {"markdown", 2}}) CHECK(std::ranges::count(list(format), '\n') == 31 + head);
+  for (const auto& [format, head] : {std::pair{"table", 1}, {"csv", 1}, {"markdown", 2}})
+    CHECK(std::ranges::count(list(format), '\n') == 31 + head);
   CHECK(list("github") == "{\"include\":[{\"target\":\"sm_75\",\"family\":\"mma\"}]}\n");
 }
 
@@ -120,7 +173,9 @@ TEST_CASE("the shards of matrix cover each row once") {
   const ScratchFolder folder;
   std::multiset<std::string> cases;
   for (const char* shard : {"1/3", "2/3", "3/3"}) {
-    CHECK(mmagen({"matrix", "--target", "sm_75", "--family", "mma", "--shard", shard, "--junit", folder.path("junit.xml")}).status == 0);
+    CHECK(mmagen({"matrix", "--target", "sm_75", "--family", "mma", "--shard", shard, "--junit",
+                  folder.path("junit.xml")})
+              .status == 0);
     for (const std::string& line : split(folder.read("junit.xml"), "\n")) {
       if (line.starts_with("<testcase")) cases.insert(line);
     }
@@ -133,7 +188,8 @@ TEST_CASE("matrix fails on a spec that a target cannot serve, and on a missing t
   const Finished impossible = mmagen({"matrix", "--spec", "-"}, refused);
   CHECK(impossible.status == 1);
   CHECK(has(impossible.output, "sm_90a has it"));
-  const Finished no_tools = mmagen_with("MMAGEN_TOOL_PATH=/no/such/folder", {"matrix", "--spec", spec_path("mma_f16")});
+  const Finished no_tools =
+      mmagen_with("MMAGEN_TOOL_PATH=/no/such/folder", {"matrix", "--spec", spec_path("mma_f16")});
   CHECK(no_tools.status == 3);
   CHECK(has(no_tools.output, "0 passed, 0 failed, 1 skipped"));
 }

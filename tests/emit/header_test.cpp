@@ -9,7 +9,9 @@
 namespace mmagen::testing {
 namespace {
 
-std::string header_for(const std::string& json) { return generate(resolve_all(json), ArtifactKind::cuda).content; }
+std::string header_for(const std::string& json) {
+  return generate(resolve_all(json), ArtifactKind::cuda).content;
+}
 
 TEST_CASE("a header's lane maps are constexpr on the host, where it is not supported") {
   CHECK(run_on_host(header_for(source_text("specs/mma_f16.json")) + R"(
@@ -49,7 +51,9 @@ TEST_CASE("one header serves both vendors, and each pass gets only what it has")
   const auto check = [&](const char* name, const std::vector<std::string>& expected) {
     const Target& target = *find_target(name);
     if (!can_compile_for(target)) return;
-    const std::string assembly = target.vendor() == Vendor::amd ? compile_hip(source, target, target.waves.front()) : compile_cuda(source, target, {});
+    const std::string assembly = target.vendor() == Vendor::amd
+                                     ? compile_hip(source, target, target.waves.front())
+                                     : compile_cuda(source, target, {});
     for (const std::string each : {"wmma.mma", "f32.bf16.bf16.f32", "wgmma.", "v_mfma", "v_wmma"}) {
       INFO(name << " and " << each);
       CHECK(has(assembly, each) == contains(expected, each));
@@ -63,19 +67,52 @@ TEST_CASE("one header serves both vendors, and each pass gets only what it has")
   check("gfx90a", {});
 }
 
-TEST_CASE("a header builds without warnings, twice, and checks the size of what pointers point to") {
+TEST_CASE(
+    "a header builds without warnings, twice, and checks the size of what pointers point to") {
   const Target& target = *find_target("sm_90a");
   if (!can_compile_for(target)) return;
   const ScratchFolder folder;
   const auto build = [&](const std::string& source) {
     return failure_of([&] {
-      run_tool({find_cuda_tool("nvcc", target, {}), "-c", "-arch=sm_90a", "--Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror",
-                folder.write("user.cu", source), "-o", folder.path("user.o")});
-    }).second;
+             run_tool({find_cuda_tool("nvcc", target, {}), "-c", "-arch=sm_90a",
+                       "--Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror",
+                       folder.write("user.cu", source), "-o", folder.path("user.o")});
+           })
+        .second;
   };
   const std::string header = header_for(std::string(portable_specs));
-  CHECK(build(header + header + header_for(source_text("specs/mma_sparse_f16.json")) + std::string(user_code)).empty());
-  CHECK(has(build(header + replace_all(std::string(user_code), "unsigned short", "int")), "must have the element's size"));
+  CHECK(build(header + header + header_for(source_text("specs/mma_sparse_f16.json")) +
+              std::string(user_code))
+            .empty());
+  CHECK(has(build(header + replace_all(std::string(user_code), "unsigned short", "int")),
+            "must have the element's size"));
+}
+
+TEST_CASE("a pass gets every spec that covers it, and stubs keep their names") {
+  const auto builds = [](const std::string& json, const char* name, const std::string& code) {
+    const Target& target = *find_target(name);
+    if (can_compile_for(target))
+      CHECK(failure_of([&] { compile_cuda(header_for(json) + code, target, {}); }).second.empty());
+  };
+  builds(R"([{"name":"fp4","target":"sm_120f","shape":[16,8,64],"dtypes":{"a":"nvfp4"}},
+             {"name":"hf","target":"sm_121","shape":[16,8,16],"dtypes":{"a":"f16"}}])",
+         "sm_121a", "static_assert(fp4::supported && hf::supported);");
+  builds(R"([{"name":"hf","target":"sm_75","shape":[16,8,8],"dtypes":{"a":"f16"}},
+             {"name":"bf","target":"sm_75","unsupported":"stub","shape":[16,8,8],"dtypes":{"a":"bf16"}},
+             {"name":"wg","target":"sm_75","unsupported":"stub","shape":[64,64,16],"dtypes":{"a":"f16"}}])",
+         "sm_75", "hf::c_frag shared; bf::c_frag* same = &shared; wg::b_tile* tile;");
+}
+
+TEST_CASE("HIP's host pass gets AMD's names, and a stub in place of an NVIDIA gemm") {
+  if (!can_compile_for(*find_target("gfx942"))) return;
+  const std::string source = header_for(R"([
+      {"name":"qk","target":["sm_80","gfx942"],"shape":[16,16,16],"dtypes":{"a":"f16"}},
+      {"name":"g","op":"gemm","target":["sm_90a","gfx942"],"unsupported":"stub","shape":[8,8,8],"dtypes":{"a":"f16"}}])");
+  const Finished run = run_program({find_llvm_tool("clang"), "-x", "hip", "-nogpulib", "-nogpuinc",
+                                    "--cuda-host-only", "-fsyntax-only", "-"},
+                                   source + "static_assert(qk::c_frag::row(1, 16) == 5);");
+  INFO(run.errors);
+  CHECK(run.status == 0);
 }
 
 std::string c_array(std::span<const std::uint8_t> bytes) {
@@ -98,13 +135,21 @@ Matrix sparse_row(const Form& form) {
 }
 
 TEST_CASE("a header's compressor keeps what mmagen's does, and refuses a full group") {
-  for (const auto& [type, k, pattern] : {std::tuple{"f16", 32, "2:4"}, {"tf32", 16, "1:2"}, {"s8", 64, "2:4"}, {"s4", 64, "4:8"}, {"e2m3", 64, "2:4"}, {"e2m1", 64, "2:4"}}) {
-    const std::string json = formatted(R"({{"name":"sp","target":"sm_120a","shape":[16,8,{}],"dtypes":{{"a":"{}"}},"sparsity":"{}"}})", k, type, pattern);
+  for (const auto& [type, k, pattern] : {std::tuple{"f16", 32, "2:4"},
+                                         {"tf32", 16, "1:2"},
+                                         {"s8", 64, "2:4"},
+                                         {"s4", 64, "4:8"},
+                                         {"e2m3", 64, "2:4"},
+                                         {"e2m1", 64, "2:4"}}) {
+    const std::string json = formatted(
+        R"({{"name":"sp","target":"sm_120a","shape":[16,8,{}],"dtypes":{{"a":"{}"}},"sparsity":"{}"}})",
+        k, type, pattern);
     const Form form = resolve_one(json).instruction().form;
     const Matrix dense = sparse_row(form);
     const Compressed expected = compress(dense, form.sparsity);
     INFO(type);
-    CHECK(run_on_host(header_for(json) + substitute(R"(
+    CHECK(run_on_host(header_for(json) +
+                      substitute(R"(
       #include <stdio.h>
       #include <string.h>
       const uint8_t bytes[] = {$dense};
@@ -118,7 +163,10 @@ TEST_CASE("a header's compressor keeps what mmagen's does, and refuses a full gr
         for (int i = 0; i < $count; ++i) printf("%d,", indices[i]);
         memset(dense, 0x33, sizeof dense);
         return sp::compress(values, indices, dense, 512);
-      })", {{"dense", c_array(dense.bytes())}, {"bits_t", formatted("{}_t", std::max(8, bits_of(form.a)))}, {"count", std::to_string(expected.indices.cols())}})) ==
+      })",
+                                 {{"dense", c_array(dense.bytes())},
+                                  {"bits_t", formatted("{}_t", std::max(8, bits_of(form.a)))},
+                                  {"count", std::to_string(expected.indices.cols())}})) ==
           c_array(expected.values.bytes()) + c_array(expected.indices.bytes()));
   }
 }
@@ -128,7 +176,8 @@ TEST_CASE("stock llc compiles the LLVM IR, as its first lines say") {
   for (const char* name : {"gemm_bf16", "mma_sparse_f16", "mma_mxfp4", "smfmac_f16", "wmma_f16"}) {
     const Resolution resolution = resolve_one(source_text(formatted("specs/{}.json", name)));
     const std::string ir = generate({resolution}, ArtifactKind::llvm).content;
-    std::vector<std::string> command = split(present(find_match(ir, "Compile with: ([^\n]*)"))[1], " ");
+    std::vector<std::string> command =
+        split(present(find_match(ir, "Compile with: ([^\n]*)"))[1], " ");
     command.front() = find_llvm_tool("llc");
     CHECK(has(run_program(command, ir).output, resolution.instruction().mnemonic));
     CHECK(has(ir, resolution.instruction().intrinsic));

@@ -114,7 +114,7 @@ TEST_CASE("AMD: each target has the mnemonics that its assembler knows") {
     if (target->generation == Generation::gfx125)
       ours.merge(spellings_on({find_target("gfx1200")}));
     INFO(target->name);
-    CHECK(differences(ours, assembled_on(*target, all)) == "");
+    CHECK(differences(ours, assembled_on(*target, all)).empty());
   }
 }
 
@@ -128,7 +128,7 @@ TEST_CASE("AMD: the table uses all of LLVM's matrix intrinsics") {
     const std::string prefix = formatted("llvm.amdgcn.{}.", family);
     theirs.merge(intrinsics_around(*ours.lower_bound(prefix), prefix));
   }
-  CHECK(differences(ours, theirs) == "");
+  CHECK(differences(ours, theirs).empty());
 }
 
 TEST_CASE("AMD: each target has the shared memory that LLVM allows") {

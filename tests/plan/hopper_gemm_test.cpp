@@ -7,15 +7,25 @@
 namespace mmagen::testing {
 namespace {
 
-Resolution gemm(std::string_view keys, std::string_view dtypes = R"("a":"bf16","d":"bf16")", std::string_view target = "sm_90a") {
-  return resolve_one(formatted(R"({{"op":"gemm","target":"{}","shape":["dynamic","dynamic","dynamic"],"dtypes":{{{}}}{}}})", target, dtypes, keys));
+Resolution gemm(std::string_view keys, std::string_view dtypes = R"("a":"bf16","d":"bf16")",
+                std::string_view target = "sm_90a") {
+  return resolve_one(formatted(
+      R"({{"op":"gemm","target":"{}","shape":["dynamic","dynamic","dynamic"],"dtypes":{{{}}}{}}})",
+      target, dtypes, keys));
 }
 
 TEST_CASE("a gemm that cannot be served is refused with one that can") {
   const std::vector<std::pair<Resolution, std::string>> cases{
-      {gemm(R"(,"tuning":{"stages":6})"), "tuning.stages: 6 stages need 327776 bytes of shared memory and sm_90a allows 232448; 4 stages fit"},
-      {gemm(R"(,"tuning":{"tile":[100,256,64]})"), "tuning.tile"}, {gemm(R"(,"layout":{"b":"row"})"), "layout.b"},
-      {gemm("", R"("a":"s8")"), "dtypes.a"}, {gemm("", R"("a":"f16")", "sm_90"), "target"}};
+      {gemm(R"(,"tuning":{"stages":6})"),
+       "tuning.stages: 6 stages need 327776 bytes of shared memory and sm_90a allows 232448; 4 "
+       "stages fit"},
+      {gemm(R"(,"tuning":{"tile":[100,256,64]})"), "tuning.tile"},
+      {gemm(R"(,"layout":{"b":"row"})"), "layout.b"},
+      {gemm("", R"("a":"s8")"), "dtypes.a"},
+      {resolve_one(
+           R"({"op":"gemm","target":"sm_90a","shape":[1073741824,2048,64],"dtypes":{"a":"f16"}})"),
+       "shape"},
+      {gemm("", R"("a":"f16")", "sm_90"), "target"}};
   for (const auto& [resolution, words] : cases) {
     REQUIRE(resolution.impossible() != nullptr);
     CHECK(to_text(resolution.impossible()->why).starts_with(words));
@@ -25,7 +35,8 @@ TEST_CASE("a gemm that cannot be served is refused with one that can") {
 
 TEST_CASE("a resolved spec generates the same source as the one it came from") {
   const Resolution first = gemm("");
-  CHECK(generate({resolve_one(to_json(first.spec).dump())}, ArtifactKind::cuda).content == generate({first}, ArtifactKind::cuda).content);
+  CHECK(generate({resolve_one(to_json(first.spec).dump())}, ArtifactKind::cuda).content ==
+        generate({first}, ArtifactKind::cuda).content);
 }
 
 TEST_CASE("the generated GEMM is short enough to read") {
@@ -41,8 +52,11 @@ TEST_CASE("every tile compiles by both routes with no spill or serialised wgmma"
   std::vector<Resolution> gemms;
   for (const int m : {64, 128}) {
     for (const int n : {64, 128, 192, 256}) {
-      gemms.push_back(gemm(formatted(R"(,"name":"g{0}_{1}","tuning":{{"tile":[{0},{1},64],"plan":{{"cluster":{2}}}}})", m, n, 1 + n / 64 % 2),
-                           m == 64 ? R"("a":"f16","d":"f16")" : R"("a":"bf16")"));
+      gemms.push_back(gemm(
+          formatted(
+              R"(,"name":"g{0}_{1}","tuning":{{"tile":[{0},{1},64],"plan":{{"cluster":{2}}}}})", m,
+              n, 1 + n / 64 % 2),
+          m == 64 ? R"("a":"f16","d":"f16")" : R"("a":"bf16")"));
     }
   }
   for (const Route route : all_values<Route>()) {

@@ -8,11 +8,13 @@
 namespace mmagen::testing {
 namespace {
 
-const char* const clean = R"({"name":"k","target":"sm_80","shape":{"m":16,"n":8,"k":16},"dtypes":{"a":"f16"}})";
+const char* const clean =
+    R"({"name":"k","target":"sm_80","shape":{"m":16,"n":8,"k":16},"dtypes":{"a":"f16"}})";
 
 std::string canonical(const std::string& json) {
   const auto specs = read_specs(json);
-  if (const auto* unreadable = std::get_if<UnreadableSpec>(&specs.back())) throw Refused(unreadable->why);
+  if (const auto* unreadable = std::get_if<UnreadableSpec>(&specs.back()))
+    throw Refused(unreadable->why);
   return to_json(std::get<Spec>(specs.front())).dump();
 }
 
@@ -24,25 +26,41 @@ std::string clean_with(std::string_view from, std::string_view to) {
 TEST_CASE("ordinary spellings read as the clean ones") {
   const std::string shape = R"({"m":16,"n":8,"k":16})";
   const std::vector<std::pair<std::string, std::string>> spellings{
-      {"f16", "FP16"}, {"f16", "torch.float16"}, {"f16", "half"}, {"sm_80", "SM80"}, {"sm_80", "compute_80"},
-      {"sm_80", "8.0+PTX"}, {"sm_80", "A100"}, {"sm_80", "80-real;80"}, {"\"sm_80\"", "8.0"}, {"\"sm_80\"", "[80]"},
-      {shape, "\"m16n8k16\""}, {shape, "\"16x8x16\""}, {shape, "[16,8,16]"}, {":8,", ":\"8\","}, {":8,", ":8.0,"},
-      {"dtypes", "DTypes"}, {"{\"name", "\xEF\xBB\xBF// note\r\n{\r\n\"$schema\":\"x\",\"description\":\"*/\",\"name"},
+      {"f16", "FP16"},
+      {"f16", "torch.float16"},
+      {"f16", "half"},
+      {"sm_80", "SM80"},
+      {"sm_80", "compute_80"},
+      {"sm_80", "8.0+PTX"},
+      {"sm_80", "A100"},
+      {"sm_80", "80-real;80"},
+      {"\"sm_80\"", "8.0"},
+      {"\"sm_80\"", "[80]"},
+      {shape, "\"m16n8k16\""},
+      {shape, "\"16x8x16\""},
+      {shape, "[16,8,16]"},
+      {":8,", ":\"8\","},
+      {":8,", ":8.0,"},
+      {"dtypes", "DTypes"},
+      {"{\"name", "\xEF\xBB\xBF// note\r\n{\r\n\"$schema\":\"x\",\"description\":\"*/\",\"name"},
       {"\"dtypes", R"("layout":{"a":"row_major","b":"Column-Major"},"dtypes)"}};
   for (const auto& [from, to] : spellings) {
     INFO(to);
     CHECK(canonical(clean_with(from, to)) == canonical(clean));
   }
   CHECK(canonical(clean_with("f16", "f8E4M3FN")) == canonical(clean_with("f16", "e4m3")));
-  CHECK(canonical(clean_with("f16", "torch.float8_e5m2fnuz")) == canonical(clean_with("f16", "e5m2fnuz")));
+  CHECK(canonical(clean_with("f16", "torch.float8_e5m2fnuz")) ==
+        canonical(clean_with("f16", "e5m2fnuz")));
 }
 
 TEST_CASE("bad input is refused with its field and cause") {
   const std::vector<std::array<std::string, 3>> cases{
-      {"\"dtypes", R"("sparsty":"2:4","dtypes)", "sparsty: unknown key; the nearest known one is sparsity"},
+      {"\"dtypes", R"("sparsty":"2:4","dtypes)",
+       "sparsty: unknown key; the nearest known one is sparsity"},
       {"\"dtypes", R"("target":"sm_90","dtypes)", "target: this key is given twice"},
       {"\"dtypes", R"("tuning":{},"dtypes)", "tuning: does not apply to op mma"},
-      {"\"dtypes", R"("instruction":"mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32","dtypes)", "shape.k: is 16, but the instruction says 8"},
+      {"\"dtypes", R"("instruction":"mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32","dtypes)",
+       "shape.k: is 16, but the instruction says 8"},
       {":8,", ":8.5,", "shape.n: expected a whole number"},
       {":8,", ":1e30,", "shape.n: expected a whole number"},
       {":8,", ":\"dynamic\",", "shape.n: only a gemm"},
@@ -52,7 +70,7 @@ TEST_CASE("bad input is refused with its field and cause") {
       {"sm_80", "sm_81", "target: sm_81 is not"},
       {"sm_80", "Blackwell", "sm_100a (B200) or sm_120a"},
       {"\"k\",", "\"k(); int x\",", "is not an identifier"},
-      {"\"k\",", "\"k\\n\",", "is not an identifier"},
+      {"\"k\",", R"("k\n",)", "is not an identifier"},
       {"\"k\",", "\"class\",", "name: class is reserved"},
       {"\"dtypes\"", "\n  dtypes", "line 2, column 3"},
       {"\"f16\"", std::string(100, '['), "nested more than"}};
@@ -66,13 +84,17 @@ TEST_CASE("bad input is refused with its field and cause") {
 
 TEST_CASE("two specs cannot define one symbol") {
   for (const char* name : {"\"k\",", "\"k_kernel\","}) {
-    CHECK(has(failure_of([&] { canonical(formatted("[{},{}]", clean, clean_with("\"k\",", name))); }).second, "an earlier spec also defines"));
+    CHECK(has(failure_of([&] {
+                canonical(formatted("[{},{}]", clean, clean_with("\"k\",", name)));
+              }).second,
+              "an earlier spec also defines"));
   }
 }
 
 TEST_CASE("c and d follow each other, and else the inputs") {
   const auto types = [](std::string_view dtypes) {
-    const Request request = std::get<Spec>(read_specs(clean_with(R"("a":"f16")", dtypes)).front()).request;
+    const Request request =
+        std::get<Spec>(read_specs(clean_with(R"("a":"f16")", dtypes)).front()).request;
     return formatted("{} {} {}", present(request.b), present(request.c), present(request.d));
   };
   CHECK(types(R"("a":"f16")") == "f16 f32 f32");

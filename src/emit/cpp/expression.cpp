@@ -1,7 +1,7 @@
 #include "emit/cpp/expression.hpp"
 
+#include "support/error.hpp"
 #include "support/overloaded.hpp"
-#include "support/text.hpp"
 
 namespace mmagen::cpp {
 namespace {
@@ -34,12 +34,12 @@ bool is_implicit_cast(const Value& value) {
   return value.as<Cast>() != nullptr && value.as<Cast>()->implicit;
 }
 
-const Value& as_written(const Value& value) {
+Value as_written(const Value& value) {
   return is_implicit_cast(value) ? as_written(value.as<Cast>()->operand) : value;
 }
 
 Binding binding_of(const Value& value) {
-  const Value& written = as_written(value);
+  const Value written = as_written(value);
   if (const auto* node = written.as<Binary>()) return binding_of(node->op);
   return written.as<Select>() != nullptr ? Binding::choice : Binding::atom;
 }
@@ -88,7 +88,7 @@ std::string call_text(const Call& call) {
     const std::string& text = by_name[parameter.name] = expression_text(call.arguments[i]);
     (parameter.storage == Storage::immediate ? immediates : arguments).push_back(text);
   }
-  if (is_printed_in_place(callee)) return substitute(callee.operation->source, by_name);
+  if (is_printed_in_place(callee)) return substitute(present(callee.operation).source, by_name);
   return formatted("{}{}{}({})", callee.owner.empty() ? "" : callee.owner + "::", callee.name,
                    immediates.empty() ? "" : "<" + join(immediates, ", ") + ">",
                    join(arguments, ", "));

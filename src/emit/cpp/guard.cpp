@@ -4,7 +4,9 @@
 
 namespace mmagen::cpp {
 
-std::string guard_for(const Target& target, int wave) {
+namespace {
+
+std::string guard_by_name(const Target& target, int wave) {
   if (target.vendor() == Vendor::amd) {
     if (target.waves.size() == 1) return formatted("defined(__{}__)", target);
     return formatted("(defined(__{}__) && MMAGEN_WAVE == {})", target, wave);
@@ -19,6 +21,16 @@ std::string guard_for(const Target& target, int wave) {
           target.sm, target.sm / 10 + 1);
     default: return formatted("(defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= {}0)", target.sm);
   }
+}
+
+}  // namespace
+
+std::string guard_for(const Target& target, int wave) {
+  if (target.sm != 110) return guard_by_name(target, wave);
+  Target before_cuda_13 = target;
+  before_cuda_13.sm = 101;
+  return formatted("{} || ({} && __CUDA_ARCH__ == 1010)", guard_by_name(target, wave),
+                   guard_by_name(before_cuda_13, wave));
 }
 
 }  // namespace mmagen::cpp

@@ -19,6 +19,7 @@ const Dialect portable{.portable = true};
 struct Pass {
   const Target* target = nullptr;
   int wave = 0;
+  Vendor vendor = Vendor::nvidia;
   bool operator==(const Pass&) const = default;
 };
 
@@ -31,7 +32,21 @@ std::vector<Pass> passes_for(const Specs& specs) {
   std::vector<Pass> passes;
   for (const SpecModules* spec : specs) {
     if (!spec->supported) continue;
-    for (const Module& module : spec->modules) add_once(passes, {module.target, module.wave});
+    for (const Module& module : spec->modules)
+      add_once(passes, {module.target, module.wave, module.target->vendor()});
+  }
+  // sm_121a has both sm_120f's code and sm_121's, and only a pass for sm_121f gives it both.
+  for (const Target* target : all_targets()) {
+    const auto is_its_family = [&](const Pass& pass) {
+      return pass.target->reach == Reach::family && pass.target->covers(*target);
+    };
+    const auto is_its_gpu = [&](const Pass& pass) {
+      return pass.target->reach == Reach::forward && pass.target->sm == target->sm;
+    };
+    if (target->reach == Reach::family && std::ranges::any_of(passes, is_its_family) &&
+        std::ranges::any_of(passes, is_its_gpu)) {
+      add_once(passes, {target, target->waves.front()});
+    }
   }
   std::ranges::stable_sort(passes, {}, [](const Pass& pass) { return precedence(*pass.target); });
   return passes;
@@ -46,6 +61,13 @@ const Module* module_in(const Pass& pass, const SpecModules& spec) {
     if (best == nullptr || precedence(*module.target) < precedence(*best->target)) best = &module;
   }
   return best;
+}
+
+/// The module whose names a pass gets where the spec is not supported: one of its own vendor's.
+const Module& stand_in_for(const Pass& pass, const SpecModules& spec) {
+  const auto own = std::ranges::find(spec.modules, pass.vendor,
+                                     [](const Module& each) { return each.target->vendor(); });
+  return own == spec.modules.end() ? spec.modules.front() : *own;
 }
 
 void print_spec(Writer& out, const Module& module, bool supported, FragmentTypes& types,
@@ -83,8 +105,8 @@ std::string text_for(const Pass& pass, const Specs& specs, bool with_probes) {
   Writer namespaces;
   for (const SpecModules* spec : specs) {
     const Module* module = module_in(pass, *spec);
-    print_spec(namespaces, module != nullptr ? *module : spec->modules.front(), module != nullptr,
-               types, with_probes);
+    print_spec(namespaces, module != nullptr ? *module : stand_in_for(pass, *spec),
+               module != nullptr, types, with_probes);
   }
   Writer whole;
   types.print(whole);
@@ -104,6 +126,11 @@ void print_header(Writer& out, const Specs& specs, bool with_probes) {
     if (branches.empty() || branches.back().text != text) branches.push_back({{}, std::move(text)});
     branches.back().guards.push_back(guard_for(*pass.target, pass.wave));
   }
+  const std::string fallback = text_for({}, specs, with_probes);
+  if (std::string for_hip = text_for({.vendor = Vendor::amd}, specs, with_probes);
+      for_hip != fallback) {
+    branches.push_back({{"defined(__HIP__)"}, std::move(for_hip)});
+  }
   const std::string once = formatted("MMAGEN_{}_HPP", specs.front()->modules.front().name);
   out.verbatim(formatted("#ifndef {0}\n#define {0}\n\n", once));
   out.verbatim(templates::prelude);
@@ -115,7 +142,7 @@ void print_header(Writer& out, const Specs& specs, bool with_probes) {
     out.verbatim(branch.text);
   }
   if (!branches.empty()) out.verbatim("#else  // The host, and other GPUs.");
-  out.verbatim(text_for({}, specs, with_probes));
+  out.verbatim(fallback);
   if (!branches.empty()) out.verbatim("#endif");
   out.verbatim("#endif  // " + once);
 }

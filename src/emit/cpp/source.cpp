@@ -8,18 +8,23 @@ namespace mmagen::cpp {
 
 std::string source_file(const std::vector<SpecModules>& specs, bool with_probes) {
   std::vector<const SpecModules*> headers;
-  std::vector<const ir::Module*> gemms;
+  std::vector<const SpecModules*> gemms;
   for (const SpecModules& spec : specs) {
-    if (spec.modules.front().launcher) {
-      gemms.push_back(&spec.modules.front());
-    } else {
-      headers.push_back(&spec);
-    }
+    (spec.modules.front().launcher ? gemms : headers).push_back(&spec);
   }
   Writer out;
   out.comment(generated_notice());
   if (!headers.empty()) print_header(out, headers, with_probes);
-  for (const ir::Module* gemm : gemms) print_gemm(out, *gemm);
+  for (const SpecModules* gemm : gemms) {
+    const std::optional<ir::Module>& for_hip = gemm->for_hip;
+    if (for_hip) {
+      out.verbatim("#if defined(__HIP__)");
+      print_gemm(out, *for_hip);
+      out.verbatim("#else");
+    }
+    print_gemm(out, gemm->modules.front());
+    if (for_hip) out.verbatim("#endif");
+  }
   return out.text();
 }
 

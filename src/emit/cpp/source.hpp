@@ -12,6 +12,7 @@ namespace mmagen::cpp {
 struct SpecModules {
   std::vector<ir::Module> modules;
   bool supported = true;
+  std::optional<ir::Module> for_hip;  ///< The stand-in of a gemm that lists an AMD target too.
 };
 
 /// A header leaves out the kernels that only show an instruction at work, unless `with_probes`.

@@ -20,7 +20,7 @@ std::size_t best_break(std::string_view code, std::size_t room) {
   bool quoted = false;
   for (std::size_t i = 1; i < code.size() && i <= room; ++i) {
     const char before = code[i - 1];
-    quoted ^= before == '"';
+    if (before == '"') quoted = !quoted;
     if (quoted) continue;
     depth += static_cast<int>(before == '(' || before == '[') -
              static_cast<int>(before == ')' || before == ']');

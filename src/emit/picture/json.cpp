@@ -16,6 +16,7 @@ std::string lanes_json(const Layout& layout) {
   std::vector<std::string> lanes;
   for (int lane = 0; lane < layout.lanes(); ++lane) {
     std::vector<std::string> slots;
+    slots.reserve(static_cast<std::size_t>(layout.slots()));
     for (int slot = 0; slot < layout.slots(); ++slot)
       slots.push_back(slot_json(layout.at(lane, slot), with_block));
     lanes.push_back(formatted("    [{}]", join(slots, ", ")));

@@ -8,7 +8,7 @@ FunctionRef wgmma(const Instruction& instruction, Variable accumulator,
                   const Fragments& fragments) {
   const Form& form = instruction.form;
   const bool a_is_shared = form.a_from == Place::shared;
-  accumulator.name = "d";
+  accumulator.name = std::string(name_of(Role::d));
   accumulator.storage = Storage::variable;
   std::vector<Variable> parameters{
       accumulator,
