@@ -252,9 +252,11 @@ Refusal word_refusal(const Target& target, const Request& request, const Candida
 Diagnosis diagnose(const Target& target, const Request& request) {
   const std::vector<Candidate> candidates = candidates_for(target, request);
   ensure(!candidates.empty(), "{} has no instructions", target);
-  // A rule says more than a list of options, so it is cited even if another change costs less.
+  // A rule says more than a list of options, so it is cited even if another change costs less. One
+  // about shapes does not: another family may have a nearer shape.
   const auto ruled_out = std::ranges::find_if(candidates, [&](const Candidate& candidate) {
-    return candidate.rule != nullptr && candidate.entry.target == &target;
+    return candidate.rule != nullptr && topic_of(candidate.rule->field) != Field::m &&
+           candidate.entry.target == &target;
   });
   const bool only_target_differs = changed_fields(request, candidates.front().entry.form).empty();
   const Candidate& best =

@@ -5,22 +5,19 @@
 namespace mmagen::cli {
 namespace {
 
-Instruction the_one_instruction(const Inputs& inputs) {
-  if (inputs.results.size() > 1)
+Instruction the_one_instruction(const std::vector<Resolution>& resolutions) {
+  if (resolutions.size() > 1)
     fail(Exit::usage, "layout shows one spec on one target; choose with --name and --target");
-  const auto& result = inputs.results.front();
-  const auto* resolution = std::get_if<Resolution>(&result);
-  if (resolution != nullptr && resolution->spec.op == Op::gemm)
-    fail(Exit::usage, "{} is a gemm, which has no fragments to show", resolution->spec.name);
-  if (resolution == nullptr || resolution->impossible() != nullptr)
-    fail(Exit::refused, "{}", complaint_about(inputs, result));
-  return resolution->instruction();
+  const Resolution& resolution = resolutions.front();
+  if (resolution.spec.op == Op::gemm)
+    fail(Exit::usage, "{} is a gemm, which has no fragments to show", resolution.spec.name);
+  return resolution.instruction();
 }
 
 }  // namespace
 
 Exit layout_command(const Options& options) {
-  const Instruction instruction = the_one_instruction(read_inputs(options));
+  const Instruction instruction = the_one_instruction(resolved_inputs(options));
   if (instruction.d.opaque) {
     refuse("opaque_fragments", "family",
            "NVIDIA does not say which lane holds which element of a wmma fragment; the family mma "
