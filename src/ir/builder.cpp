@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "ir/meaning.hpp"
+#include "support/error.hpp"
+
 namespace mmagen::ir {
 
 Variable array_of(std::string name, Scalar type, int count, Storage storage) {
@@ -27,12 +30,12 @@ Variable immediate(std::string name, Scalar type) {
 
 FunctionRef operation(std::string name, std::string summary, Type result,
                       const std::vector<Variable>& parameters, Operation definition) {
-  Builder builder(
-      {.name = std::move(name),
-       .summary = std::move(summary),
-       .side = definition.meaning >= Meaning::prepare_kernel ? Side::host : Side::device,
-       .result = result,
-       .operation = std::move(definition)});
+  ensure(definition.meaning != Meaning::unspecified, "{} has no meaning", name);
+  Builder builder({.name = std::move(name),
+                   .summary = std::move(summary),
+                   .side = is_on_host(definition.meaning) ? Side::host : Side::device,
+                   .result = result,
+                   .operation = std::move(definition)});
   for (const Variable& parameter : parameters) builder.parameter(parameter);
   return builder.finish();
 }

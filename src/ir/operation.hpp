@@ -47,21 +47,12 @@ enum class Effects : std::uint8_t {
   memory,     ///< Also ordered with every memory access.
 };
 
-/// Operations that a reader must understand, not just print.
-enum class Meaning : std::uint8_t {
-  opaque,
-  dynamic_shared,  ///< The address of the block's dynamic shared memory.
-  shared_address,  ///< The address of a variable in shared memory.
-  prepare_kernel,
-  count_multiprocessors,
-  encode_tensor_map,
-  launch,  // On the host.
-};
+enum class Meaning : std::uint8_t;  // In meaning.hpp, so that a new one recompiles little.
 
 /// C++ uses the first of `source`, a builtin and `assembly`; LLVM IR the intrinsic, else
 /// `assembly`.
 struct Operation {
-  Meaning meaning = Meaning::opaque;
+  Meaning meaning{};
   Effects effects = Effects::none;
   /// Lines of PTX. `$name` is a parameter, or an array's elements with commas; `$result` is the
   /// result.
@@ -71,6 +62,10 @@ struct Operation {
   std::string source;
   /// The matrix instruction that it executes, if any.
   std::shared_ptr<const Instruction> instruction;
+  // What the text above spells out, for the meanings that need it.
+  int number = 0;
+  Element element{};
+  Order order{};
 };
 
 }  // namespace mmagen::ir

@@ -1,5 +1,6 @@
 #include "runtime/interpreter.hpp"
 
+#include "ir/meaning.hpp"
 #include "ir/value.hpp"
 #include "support/error.hpp"
 #include "support/overloaded.hpp"

@@ -2,6 +2,7 @@
 
 #include "emit/cpp/expression.hpp"
 #include "ir/inline_asm.hpp"
+#include "ir/meaning.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::cpp {

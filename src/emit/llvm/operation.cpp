@@ -1,6 +1,7 @@
 #include "emit/llvm/operation.hpp"
 
 #include "ir/inline_asm.hpp"
+#include "ir/meaning.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::lowering {

@@ -1,6 +1,7 @@
 // Always an intrinsic or a builtin: inline asm would hide the instruction from LLVM's hazard pass.
 #include "catalog/amd_layouts.hpp"
 #include "catalog/amd_wmma.hpp"
+#include "ir/meaning.hpp"
 #include "ir/ops/amd_arguments.hpp"
 #include "ir/ops/matrix.hpp"
 
@@ -18,7 +19,8 @@ FunctionRef intrinsic_call(std::string name, const Instruction& instruction,
     if (is_modifier) parameters.push_back(immediate(argument.parameter));
   }
   return operation(std::move(name), summary, Scalar::none, parameters,
-                   {.effects = Effects::warp_wide,
+                   {.meaning = Meaning::mma,
+                    .effects = Effects::warp_wide,
                     .intrinsic = intrinsic,
                     .instruction = std::make_shared<Instruction>(instruction)});
 }

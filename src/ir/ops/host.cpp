@@ -1,5 +1,6 @@
 #include "ir/ops/host.hpp"
 
+#include "ir/meaning.hpp"
 #include "support/text.hpp"
 
 namespace mmagen::ir::ops {

@@ -1,4 +1,5 @@
 #include "catalog/dotted.hpp"
+#include "ir/meaning.hpp"
 #include "ir/ops/matrix.hpp"
 
 namespace mmagen::ir::ops {
@@ -26,7 +27,8 @@ FunctionRef nvidia_mma(const Instruction& instruction, const Fragments& fragment
     arguments.insert(arguments.end(), {{"scale_" + side}, {"byte_" + side}, {"thread_" + side}});
     parameters.insert(parameters.end(), {immediate("byte_" + side), immediate("thread_" + side)});
   }
-  Operation definition{.effects = Effects::warp_wide,
+  Operation definition{.meaning = Meaning::mma,
+                       .effects = Effects::warp_wide,
                        .assembly = {formatted("{} {};", instruction.mnemonic, operands)},
                        .instruction = std::make_shared<Instruction>(instruction)};
   if (!instruction.intrinsic.empty()) definition.intrinsic = {instruction.intrinsic, "", arguments};
@@ -49,12 +51,14 @@ FunctionRef wmma_transfer(const Instruction& instruction, Role role, const Fragm
       {fragment_of("fragment", fragment, stores ? Storage::value : Storage::output),
        {"memory", (stores ? pointer_to : pointer_to_const)(storage_for(type))},
        {"stride", Scalar::i32}},
-      {.effects = Effects::memory,
+      {.meaning = stores ? Meaning::wmma_store : Meaning::wmma_load,
+       .effects = Effects::memory,
        .assembly = {mnemonic + (stores ? " [$memory], {$fragment}, $stride;"
                                        : " {$fragment}, [$memory], $stride;")},
        .intrinsic = Intrinsic{dotted("llvm.nvvm.wmma", shape, verb, role, order, "stride", type),
                               "", arguments},
-       .instruction = std::make_shared<Instruction>(instruction)});
+       .instruction = std::make_shared<Instruction>(instruction),
+       .order = order});
 }
 
 }  // namespace mmagen::ir::ops

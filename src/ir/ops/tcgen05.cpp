@@ -51,7 +51,8 @@ FunctionRef tcgen05_mma(const Instruction& instruction) {
                 is_scaled(form) ? "[$scale_a], [$scale_b], " : "");
   return operation(
       "tcgen05_mma", "The bare instruction.", none, parameters,
-      {.effects = Effects::memory,
+      {.meaning = Meaning::tcgen05_mma,
+       .effects = Effects::memory,
        .assembly = {"{", ".reg .pred keep_d;", "setp.ne.b32 keep_d, $accumulate, 0;", line, "}"},
        .intrinsic = intrinsic,
        .instruction = std::make_shared<Instruction>(instruction)});
@@ -61,14 +62,16 @@ FunctionRef tcgen05_commit(int cta_group) {
   const std::string stem =
       formatted("tcgen05.commit.cta_group::{}.mbarrier::arrive::one.shared::cluster", cta_group);
   if (cta_group == 1)
-    return ptx_statement("tcgen05_commit", "", {{"barrier", u32}}, {stem + ".b64 [$barrier];"});
-  return ptx_statement("tcgen05_commit", "", {{"barrier", u32}, {"mask", u16}},
+    return ptx_statement(Meaning::tcgen05_commit, "tcgen05_commit", "", {{"barrier", u32}},
+                         {stem + ".b64 [$barrier];"});
+  return ptx_statement(Meaning::tcgen05_commit, "tcgen05_commit", "",
+                       {{"barrier", u32}, {"mask", u16}},
                        {stem + ".multicast::cluster.b64 [$barrier], $mask;"});
 }
 
 FunctionRef tensor_allocate(int cta_group, const Value& columns) {
   return ptx_statement(
-      "allocate",
+      Meaning::tensor_allocate, "allocate",
       "Waits for `columns` of tensor memory, a power of two from 32 to 512, and writes their "
       "address to the shared word at `slot`. " +
           by_one_warp(cta_group),
@@ -79,7 +82,7 @@ FunctionRef tensor_allocate(int cta_group, const Value& columns) {
 
 FunctionRef tensor_release(int cta_group, const Value& columns) {
   return ptx_statement(
-      "release",
+      Meaning::tensor_release, "release",
       "Every allocation must be released before the kernel ends. " + by_one_warp(cta_group),
       {{"address", u32}, column_count(columns)},
       {formatted("tcgen05.dealloc.cta_group::{}.sync.aligned.b32 $address, $columns;", cta_group)});
@@ -89,19 +92,23 @@ FunctionRef tensor_allocated() {
   return operation("allocated",
                    "The address that `allocate` wrote, once the threads have synchronised.", u32,
                    {{"slot", u32}},
-                   {.effects = Effects::memory, .assembly = {"ld.shared.b32 $result, [$slot];"}});
+                   {.meaning = Meaning::load_shared,
+                    .effects = Effects::memory,
+                    .assembly = {"ld.shared.b32 $result, [$slot];"}});
 }
 
 FunctionRef tensor_stop_allocating(int cta_group) {
   return ptx_statement(
-      "stop_allocating", "Promises that this block allocates no more. " + by_one_warp(cta_group),
-      {}, {formatted("tcgen05.relinquish_alloc_permit.cta_group::{}.sync.aligned;", cta_group)});
+      Meaning::tensor_stop_allocating, "stop_allocating",
+      "Promises that this block allocates no more. " + by_one_warp(cta_group), {},
+      {formatted("tcgen05.relinquish_alloc_permit.cta_group::{}.sync.aligned;", cta_group)});
 }
 
 // The wait shares the load's statement, so that no use of the registers can come between them.
 FunctionRef tensor_load(const FragmentRef& type) {
   return ptx_statement(
-      "tcgen05_ld", "", {fragment_of("fragment", type, Storage::output), {"address", u32}},
+      Meaning::tensor_load, "tcgen05_ld", "",
+      {fragment_of("fragment", type, Storage::output), {"address", u32}},
       {formatted("tcgen05.ld.sync.aligned.32x32b.x{}.b32 {{$fragment}}, [$address];",
                  type->operand.registers()),
        "tcgen05.wait::ld.sync.aligned;"});
@@ -109,18 +116,20 @@ FunctionRef tensor_load(const FragmentRef& type) {
 
 FunctionRef tensor_store(const FragmentRef& type) {
   return ptx_statement(
-      "tcgen05_st", "", {fragment_of("fragment", type), {"address", u32}},
+      Meaning::tensor_store, "tcgen05_st", "", {fragment_of("fragment", type), {"address", u32}},
       {formatted("tcgen05.st.sync.aligned.32x32b.x{}.b32 [$address], {{$fragment}};",
                  type->operand.registers()),
        "tcgen05.wait::st.sync.aligned;"});
 }
 
 FunctionRef tensor_fence_before_sync() {
-  return ptx_statement("fence_before_sync", "", {}, {"tcgen05.fence::before_thread_sync;"});
+  return ptx_statement(Meaning::tensor_fence_before_sync, "fence_before_sync", "", {},
+                       {"tcgen05.fence::before_thread_sync;"});
 }
 
 FunctionRef tensor_fence_after_sync() {
-  return ptx_statement("fence_after_sync", "", {}, {"tcgen05.fence::after_thread_sync;"});
+  return ptx_statement(Meaning::tensor_fence_after_sync, "fence_after_sync", "", {},
+                       {"tcgen05.fence::after_thread_sync;"});
 }
 
 }  // namespace mmagen::ir::ops

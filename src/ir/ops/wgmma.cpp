@@ -29,20 +29,21 @@ FunctionRef wgmma(const Instruction& instruction, Variable accumulator,
   return operation(
       "wgmma", "Starts D = A B + D, or D = A B. All four warps of the warpgroup must call it.",
       Scalar::none, parameters,
-      {.effects = Effects::memory,
+      {.meaning = Meaning::wgmma,
+       .effects = Effects::memory,
        .assembly = {"{", ".reg .pred keep_d;", "setp.ne.b32 keep_d, $accumulate, 0;",
                     formatted("{} {};", instruction.mnemonic, join(operands, ", ")), "}"},
        .instruction = std::make_shared<Instruction>(instruction)});
 }
 
 FunctionRef wgmma_fence(const std::vector<Variable>& accumulators) {
-  return ptx_statement("wgmma_fence",
+  return ptx_statement(Meaning::wgmma_fence, "wgmma_fence",
                        "Comes between a write to a register and a wgmma that uses it.",
                        accumulators, {"wgmma.fence.sync.aligned;"});
 }
 
 FunctionRef wgmma_commit() {
-  return ptx_statement("wgmma_commit", "Closes a batch of wgmmas.", {},
+  return ptx_statement(Meaning::wgmma_commit, "wgmma_commit", "Closes a batch of wgmmas.", {},
                        {"wgmma.commit_group.sync.aligned;"});
 }
 
@@ -50,7 +51,7 @@ FunctionRef wgmma_wait(const std::vector<Variable>& accumulators) {
   std::vector<Variable> parameters = accumulators;
   parameters.push_back(immediate("pending"));
   return ptx_statement(
-      "wgmma_wait",
+      Meaning::wgmma_wait, "wgmma_wait",
       accumulators.empty()
           ? "Waits until all but `pending` batches are done."
           : "Waits until all but `pending` batches are done. It names the results, or "
