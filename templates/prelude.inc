@@ -1,10 +1,21 @@
+#if !defined(__CUDACC_RTC__)
 #include <stdint.h>
-#if defined(__CUDACC__)
+#endif
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
 #include <stdio.h>
 #endif
 
 #ifndef MMAGEN_PRELUDE_1
 #define MMAGEN_PRELUDE_1
+
+// NVRTC has no C library. A program may repeat these, as <stdint.h> spells them on Linux.
+#if defined(__CUDACC_RTC__)
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned int uint32_t;
+typedef long int64_t;
+typedef unsigned long uint64_t;
+#endif
 
 #if defined(__CUDACC__)
 #define MMAGEN_DEVICE __device__ __forceinline__
@@ -28,32 +39,75 @@
 
 namespace mmagen {
 
+template <class T>
+struct aliasing {
+  typedef T __attribute__((may_alias)) type;
+};
+// A T that may lie in memory of any other type.
+template <class T>
+using alias = typename aliasing<T>::type;
+
 // A pointer to any type of T's size, so that callers keep their own half or fp8 types.
 template <class T>
 struct pointer {
-  typedef T __attribute__((may_alias)) element;
-
   template <class U>
   MMAGEN_ANYWHERE pointer(U* to) : address(reinterpret_cast<T*>(to)) {
     static_assert(sizeof(U) == sizeof(T), "the pointer's type must have the element's size");
   }
-  MMAGEN_ANYWHERE element& operator[](int64_t i) const { return address[i]; }
+  MMAGEN_ANYWHERE alias<T>& operator[](int64_t i) const { return address[i]; }
   MMAGEN_ANYWHERE pointer operator+(int64_t i) const { return address + i; }
+  MMAGEN_ANYWHERE operator T*() const { return address; }
 
   T* address;
 };
 
 // The same bits as another type, padded with zeros if that is wider.
 template <class To, class From>
-MMAGEN_DEVICE To bits_as(const From& from) {
+MMAGEN_ANYWHERE To bits_as(const From& from) {
   To to{};
   __builtin_memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);
   return to;
 }
 
-#if defined(__clang__)
+#if defined(__clang__) && !defined(__NVCC__)
 template <class T, int count>
 using vector = T __attribute__((ext_vector_type(count)));
+#else
+template <class T, int count>
+struct __attribute__((aligned(sizeof(T) * count), may_alias)) vector {
+  MMAGEN_ANYWHERE T operator[](int i) const { return values[i]; }
+  T values[count];
+};
+#endif
+
+// A product that is never fused with a sum, so that every compiler gives the same bits.
+template <class T>
+MMAGEN_ANYWHERE T times(T a, T b) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (sizeof(T) == 4) return __fmul_rn(a, b);
+  else return __dmul_rn(a, b);
+#else
+#if defined(__clang__) && !defined(__NVCC__)
+#pragma clang fp contract(off)
+#endif
+  return a * b;
+#endif
+}
+
+// Shared memory is addressed by 32-bit integers, as its instructions are.
+#if defined(__HIP__)
+template <class T>
+MMAGEN_DEVICE __attribute__((address_space(3))) T* in_shared(uint32_t address) {
+  return (__attribute__((address_space(3))) T*)uintptr_t(address);
+}
+MMAGEN_DEVICE uint32_t shared_address(const void* memory) {
+  return uint32_t(uintptr_t((const __attribute__((address_space(3))) void*)memory));
+}
+#elif defined(__CUDACC__) || defined(__cvta_generic_to_shared)
+template <class T>
+MMAGEN_DEVICE uint32_t shared_address(const T* memory) {
+  return uint32_t(__cvta_generic_to_shared(memory));
+}
 #endif
 
 // Stands in for an instruction that the GPU being compiled for does not have.

@@ -98,7 +98,7 @@ constexpr bool is_comparison(BinaryOp op) {
 }
 
 struct Literal {
-  std::int64_t value = 0;
+  std::int64_t value = 0;  ///< Of an f32 or an f64, its bits.
   bool hexadecimal = false;
 };
 struct Read {
@@ -109,7 +109,8 @@ struct Index {
   Value index;
 };
 /// Both sides have one type, except a pointer and its offset. Neither side of a logical operator
-/// has effects, so a reader may evaluate both.
+/// has effects, so a reader may evaluate both. Each f32 or f64 operation rounds to nearest by
+/// itself: none is contracted into an fma.
 struct Binary {
   BinaryOp op;
   Value left;
@@ -124,7 +125,7 @@ struct Select {
   Value if_true;
   Value if_false;
 };
-/// Between integers, or from a pointer to a pointer or an integer.
+/// Between numbers, as in C, or from a pointer to a pointer or an integer.
 struct Cast {
   Value operand;
   bool implicit = false;  ///< C converts the same way unasked.

@@ -27,16 +27,43 @@ enum class Meaning : std::uint8_t {
   sync_warp,
   sync_block,
   sync_cluster,
+  /// (value, lane): the 32 bits of `value` in lane `lane % number` of the caller's own group of
+  /// `number` lanes. Every lane of the warp calls it, as it does the next two.
+  shuffle,
+  shuffle_xor,  ///< (value): that of the lane whose index is the caller's XOR `number`.
+  /// (value): lane l holds elements 2 (l % 4) and the next of row l / 4 of an 8 x 8 matrix of
+  /// 16-bit elements, the first in its low half. The result is the transpose, held in the same way.
+  transpose_matrix,
+  trap,  ///< Ends the kernel with a fault.
 
-  // Numbers.
-  pack_pair,  ///< To `element`.
+  // Numbers. Rounding is to nearest, ties to even; a NaN stays one, with any bits.
+  pack_pair,  ///< (low, high): two f32 values rounded to `element`, side by side.
+  round_to,   ///< (value): an f32 rounded to `element`, as its bits.
+  widen,      ///< (bits): an `element` as an f32.
+  bit_cast,   ///< (value): the same bits as the result's type.
+  fma,        ///< (a, b, c): a b + c, rounded once.
+  maximum,    ///< (a, b): if one is a NaN, the other. Of two zeros, either.
+  minimum,
+  exp2,        ///< (x): an f32 within 2 ulp of 2^x. Subnormal inputs and results count as zero.
+  reciprocal,  ///< (x): likewise, within 1 ulp of 1 / x.
+  /// (low, high): byte i of the result is the one of these eight that nibble i of `number` names.
+  permute_bytes,
 
-  // Shared memory.
-  dynamic_shared,  ///< The address of the block's dynamic shared memory.
-  shared_address,  ///< The address of a variable in shared memory.
-  load_shared,
-  store_shared,  ///< `number` bytes from each value.
-  store_matrices,
+  // Global memory, or any that a pointer reaches. An access is aligned to its whole size.
+  load_vector,   ///< (x, ..., memory): adjacent values of `number` bytes each.
+  store_vector,  ///< (memory, x, ...)
+
+  // Shared memory. An access is aligned to its whole size.
+  dynamic_shared,      ///< The address of the block's dynamic shared memory.
+  shared_address,      ///< The address of a variable in shared memory.
+  load_shared,         ///< (address): one value of the result's type.
+  load_shared_vector,  ///< (x, ..., address): adjacent values of `number` bytes each.
+  store_shared,        ///< (address, x, ...): `number` bytes from each value.
+  /// (x, ..., row): an 8 x 8 matrix of 16-bit elements for each value, held as transpose_matrix
+  /// says. Lane 8 i + r gives the address of the 16 bytes of row r of matrix i; other lanes' are
+  /// ignored. If `order` is col, the registers hold each matrix transposed.
+  load_matrices,
+  store_matrices,  ///< (row, x, ...): the reverse.
   fence_async_shared,
 
   // Barriers in shared memory.
@@ -47,7 +74,12 @@ enum class Meaning : std::uint8_t {
   barrier_expect,
 
   // Asynchronous copies.
-  tma_load,  ///< If `number` is not 0, to the blocks of that mask.
+  /// (destination, source[, source_bytes]): `number` bytes from global to shared memory, both
+  /// aligned to that. Only `source_bytes` are read, and the rest become zeros.
+  copy_async,
+  commit_copies,    ///< Makes a group, perhaps empty, of this thread's copies that are in none.
+  wait_for_copies,  ///< <pending>: until all but this thread's latest `pending` groups are done.
+  tma_load,         ///< If `number` is not 0, to the blocks of that mask.
   tma_store,
   wait_for_stores,
 

@@ -49,8 +49,8 @@ enum class Effects : std::uint8_t {
 
 enum class Meaning : std::uint8_t;  // In meaning.hpp, so that a new one recompiles little.
 
-/// C++ uses the first of `source`, a builtin and `assembly`; LLVM IR the intrinsic, else
-/// `assembly`.
+/// C++ uses the first of `source`, `statements`, a builtin and `assembly`. LLVM IR uses the
+/// intrinsic, else `assembly`, else its own instructions for the meaning.
 struct Operation {
   Meaning meaning{};
   Effects effects = Effects::none;
@@ -60,6 +60,8 @@ struct Operation {
   std::optional<Intrinsic> intrinsic;
   /// A C++ expression with the same `$name`s, printed in place of each call.
   std::string source;
+  /// The body of its C++ function.
+  std::vector<std::string> statements;
   /// The matrix instruction that it executes, if any.
   std::shared_ptr<const Instruction> instruction;
   // What the text above spells out, for the meanings that need it.

@@ -33,6 +33,12 @@ constexpr bool is_signed(Scalar scalar) { return scalar == Scalar::i32 || scalar
 constexpr bool is_integer(Scalar scalar) {
   return scalar >= Scalar::boolean && scalar <= Scalar::u64;
 }
+constexpr bool is_real(Scalar scalar) { return scalar == Scalar::f32 || scalar == Scalar::f64; }
+/// For the names of functions: u16, f32.
+constexpr std::string_view short_name(Scalar scalar) {
+  return names("none", "bool", "u8", "u16", "i32", "u32", "i64", "u64", "f32", "f64", "map")
+      .at(static_cast<std::size_t>(scalar));
+}
 
 /// What holds an element in memory: f32, f64 and s32 as themselves, other types as bits.
 Scalar storage_for(Element element);

@@ -1,5 +1,7 @@
 #include "ir/value.hpp"
 
+#include <bit>
+
 #include "support/error.hpp"
 
 namespace mmagen::ir {
@@ -48,6 +50,8 @@ Value hexadecimal(Scalar type, std::uint64_t value) {
   return Value(Expression{type, Literal{static_cast<std::int64_t>(value), true}});
 }
 
+Value real(Scalar type, double value) { return literal(type, bits_of_real(type, value)); }
+
 Value read(const VariableRef& variable) {
   return Value(Expression{variable->type, Read{variable}});
 }
@@ -71,14 +75,15 @@ Value binary(BinaryOp op, const Value& left, const Value& right) {
   }
   const bool shifts = op == shift_left || op == shift_right;
   const Scalar type = common_type(left, shifts ? left : right);
-  ensure(is_integer(type), "{} does not apply to {}", op, type);
+  const bool is_arithmetic = is_comparison(op) || is_one_of(op, {add, subtract, multiply, divide});
+  ensure(is_integer(type) || (is_real(type) && is_arithmetic), "{} does not apply to {}", op, type);
   const Value l = converted(type, left);
   const Value r = converted(type, right);
   const Scalar result = is_comparison(op) ? Scalar::boolean : type;
   if (l.as<Literal>() != nullptr && r.as<Literal>() != nullptr) {
     return literal(result, compute(op, type, l.as<Literal>()->value, r.as<Literal>()->value));
   }
-  if (const Value shorter = simplified(op, l, r)) return shorter;
+  if (const Value shorter = is_real(type) ? Value() : simplified(op, l, r)) return shorter;
   return Value(Expression{result, Binary{op, l, r}});
 }
 
@@ -87,7 +92,7 @@ Value operator!(const Value& operand) {
 }
 
 Value select(const Value& condition, const Value& if_true, const Value& if_false) {
-  const Scalar type = common_type(if_true, if_false);
+  const Type type = if_true.type().is_pointer() ? if_true.type() : common_type(if_true, if_false);
   return Value(Expression{type, Select{converted(Scalar::boolean, condition),
                                        converted(type, if_true), converted(type, if_false)}});
 }
@@ -95,7 +100,10 @@ Value select(const Value& condition, const Value& if_true, const Value& if_false
 Value cast(Type type, const Value& operand) {
   if (operand.type() == type) return operand;
   if (const auto* known = operand.as<Literal>()) {
-    return Value(Expression{type, Literal{wrapped(type.scalar, known->value), known->hexadecimal}});
+    const std::int64_t value = type.is_pointer()
+                                   ? known->value
+                                   : cast_number(operand.type().scalar, type.scalar, known->value);
+    return Value(Expression{type, Literal{value, known->hexadecimal}});
   }
   return Value(Expression{type, Cast{operand}});
 }
@@ -104,7 +112,7 @@ Value converted(Type type, const Value& operand) {
   const Type from = operand.type();
   if (from == type || operand.as<Literal>() != nullptr) return cast(type, operand);
   const bool widens = !type.is_pointer() && !from.is_pointer() && is_integer(type.scalar) &&
-                      bits_of(type.scalar) >= bits_of(from.scalar);
+                      is_integer(from.scalar) && bits_of(type.scalar) >= bits_of(from.scalar);
   const bool same_address = type.is_pointer() && from.is_pointer() &&
                             type.pointer >= from.pointer &&
                             (type.scalar == from.scalar || type.scalar == Scalar::none);
@@ -128,7 +136,7 @@ Value ceil_div(const Value& value, const Value& divisor) { return (value + divis
 std::int64_t evaluate(const Value& value) {
   if (const auto* known = value.as<Literal>()) return known->value;
   if (const auto* node = value.as<Cast>())
-    return wrapped(value.type().scalar, evaluate(node->operand));
+    return cast_number(node->operand.type().scalar, value.type().scalar, evaluate(node->operand));
   if (const auto* node = value.as<Binary>()) {
     return compute(node->op, node->left.type().scalar, evaluate(node->left), evaluate(node->right));
   }
@@ -149,7 +157,50 @@ std::int64_t wrapped(Scalar type, std::int64_t value) {
   }
 }
 
+std::int64_t bits_of_real(Scalar type, double value) {
+  if (type == Scalar::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  return std::bit_cast<std::int64_t>(value);
+}
+
+double real_of_bits(Scalar type, std::int64_t bits) {
+  if (type == Scalar::f32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  return std::bit_cast<double>(bits);
+}
+
+std::int64_t cast_number(Scalar from, Scalar to, std::int64_t value) {
+  if (is_real(from)) {
+    const double number = real_of_bits(from, value);
+    if (is_real(to)) return bits_of_real(to, number);
+    if (to == Scalar::boolean) return number != 0 ? 1 : 0;
+    if (to == Scalar::u64) return static_cast<std::int64_t>(static_cast<std::uint64_t>(number));
+    return wrapped(to, static_cast<std::int64_t>(number));
+  }
+  if (!is_real(to)) return wrapped(to, value);
+  // Through a double, a 64-bit integer would be rounded twice.
+  const auto rounded = [&](auto number) {
+    return bits_of_real(
+        to, to == Scalar::f32 ? static_cast<float>(number) : static_cast<double>(number));
+  };
+  return is_signed(from) ? rounded(value) : rounded(static_cast<std::uint64_t>(value));
+}
+
 namespace {
+
+/// A double has enough bits that rounding its result again gives the right f32.
+std::int64_t compute_real(BinaryOp op, Scalar type, double l, double r) {
+  switch (op) {
+    case multiply: return bits_of_real(type, l * r);
+    case divide: return bits_of_real(type, l / r);
+    case add: return bits_of_real(type, l + r);
+    case subtract: return bits_of_real(type, l - r);
+    case less: return l < r ? 1 : 0;
+    case less_equal: return l <= r ? 1 : 0;
+    case greater: return l > r ? 1 : 0;
+    case greater_equal: return l >= r ? 1 : 0;
+    case equal: return l == r ? 1 : 0;
+    default: return l != r ? 1 : 0;
+  }
+}
 
 template <class Int>
 std::uint64_t compute_as(BinaryOp op, Int l, Int r) {
@@ -180,6 +231,8 @@ std::uint64_t compute_as(BinaryOp op, Int l, Int r) {
 }  // namespace
 
 std::int64_t compute(BinaryOp op, Scalar type, std::int64_t left, std::int64_t right) {
+  if (is_real(type))
+    return compute_real(op, type, real_of_bits(type, left), real_of_bits(type, right));
   ensure(right != 0 || (op != divide && op != remainder), "division by zero");
   const std::uint64_t result = is_signed(type) ? compute_as(op, left, right)
                                                : compute_as(op, static_cast<std::uint64_t>(left),

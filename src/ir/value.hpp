@@ -7,6 +7,8 @@ namespace mmagen::ir {
 
 Value literal(Type type, std::int64_t value);
 Value hexadecimal(Scalar type, std::uint64_t value);
+/// An f32 or an f64.
+Value real(Scalar type, double value);
 Value read(const VariableRef& variable);
 /// A number that the output names.
 Value constant(std::string name, const Value& value, std::string note = "");
@@ -25,7 +27,12 @@ Value ceil_div(const Value& value, const Value& divisor);
 std::int64_t evaluate(const Value& value);
 /// `value` as `type` holds it, sign- or zero-extended.
 std::int64_t wrapped(Scalar type, std::int64_t value);
-/// The result of `op` on two integers of `type`.
+/// An f32 or an f64 travels as its bits, here and in a Literal.
+std::int64_t bits_of_real(Scalar type, double value);
+double real_of_bits(Scalar type, std::int64_t bits);
+/// The result of a Cast between numbers.
+std::int64_t cast_number(Scalar from, Scalar to, std::int64_t value);
+/// The result of `op` on two numbers of `type`.
 std::int64_t compute(BinaryOp op, Scalar type, std::int64_t left, std::int64_t right);
 
 // clang-format off

@@ -1,5 +1,6 @@
 #include "kernels/tma_epilogue.hpp"
 
+#include "ir/ops/numbers.hpp"
 #include "ir/ops/shared_memory.hpp"
 #include "ir/ops/thread.hpp"
 
@@ -39,7 +40,7 @@ void fill_buffer(Builder& b, const HopperGemmPlan& plan, const Value& acc, const
     }
     const Value i = b.let("i", (piece * groups + group) * 8);
     const auto pair = [&](int first) {
-      return ops::pack_pair(plan.output, acc[i + first], acc[i + (first + 1)]);
+      return ops::pack_pair(*plan.mma.target, plan.output, acc[i + first], acc[i + (first + 1)]);
     };
     b.run(ops::store_matrices(), {address(lane % 16, group * group_bytes + lane / 16 * 16), pair(0),
                                   pair(2), pair(4), pair(6)});

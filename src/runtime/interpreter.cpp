@@ -84,7 +84,10 @@ class Frame {
         [&](const Select& node) {
           return evaluate(evaluate(node.condition) != 0 ? node.if_true : node.if_false);
         },
-        [&](const Cast& node) { return wrapped(held_as(value.type()), evaluate(node.operand)); },
+        [&](const Cast& node) {
+          return cast_number(held_as(node.operand.type()), held_as(value.type()),
+                             evaluate(node.operand));
+        },
         [&](const Call& node) { return call(node); },
         [](const auto&) -> std::int64_t { fail(Exit::bug, "a launcher reads memory"); });
   }

@@ -1,5 +1,8 @@
 #include "emit/cpp/expression.hpp"
 
+#include <cmath>
+
+#include "ir/value.hpp"
 #include "support/error.hpp"
 #include "support/overloaded.hpp"
 
@@ -40,7 +43,8 @@ Value as_written(const Value& value) {
 
 Binding binding_of(const Value& value) {
   const Value written = as_written(value);
-  if (const auto* node = written.as<Binary>()) return binding_of(node->op);
+  if (const auto* node = written.as<Binary>(); node != nullptr && !is_real_product(*node))
+    return binding_of(node->op);
   return written.as<Select>() != nullptr ? Binding::choice : Binding::atom;
 }
 
@@ -48,8 +52,22 @@ std::string in_brackets_if(bool needed, const Value& value) {
   return needed ? formatted("({})", expression_text(value)) : expression_text(value);
 }
 
+std::string real_text(std::int64_t bits, Scalar type) {
+  const double value = real_of_bits(type, bits);
+  const bool single = type == Scalar::f32;
+  if (!std::isfinite(value)) {
+    return formatted("mmagen::bits_as<{}>({:#x}{})", type, static_cast<std::uint64_t>(bits),
+                     single ? "u" : "ull");
+  }
+  const std::string digits =
+      single ? formatted("{}", static_cast<float>(value)) : formatted("{}", value);
+  return formatted("{}{}{}", digits, digits.find_first_of(".e") == std::string::npos ? ".0" : "",
+                   single ? "f" : "");
+}
+
 std::string literal_text(const Literal& literal, Type type) {
   if (type.is_pointer()) return "nullptr";
+  if (is_real(type.scalar)) return real_text(literal.value, type.scalar);
   if (type == Scalar::boolean) return literal.value != 0 ? "true" : "false";
   if (!literal.hexadecimal) return std::to_string(literal.value);
   return formatted("{:#x}{}", static_cast<std::uint64_t>(literal.value),
@@ -69,6 +87,7 @@ std::string operand_text(const Binary& parent, const Value& operand, bool on_lef
   // An operation has the IR's type only if one of its sides has that type as written.
   const Value& other = on_left ? parent.right : parent.left;
   const bool loses_type = operand.type() != Scalar::i32 && !operand.type().is_pointer() &&
+                          !is_real(operand.type().scalar) &&
                           (is_implicit_cast(operand) || (operand.as<Literal>() != nullptr &&
                                                          !operand.as<Literal>()->hexadecimal));
   const bool other_loses_type =
@@ -105,6 +124,10 @@ std::string element_text(const Variable& array, std::string_view index) {
   return formatted("{}{}[{}]", array.name, array.fragment ? ".regs" : "", index);
 }
 
+bool is_real_product(const Binary& node) {
+  return node.op == BinaryOp::multiply && is_real(node.left.type().scalar);
+}
+
 bool is_printed_in_place(const Function& function) {
   return function.operation && !function.operation->source.empty();
 }
@@ -122,6 +145,9 @@ std::string expression_text(const Value& value) {
                          in_brackets_if(binding_of(node.base) != Binding::atom, node.base), index);
       },
       [](const Binary& node) {
+        if (is_real_product(node))
+          return formatted("mmagen::times({}, {})", expression_text(node.left),
+                           expression_text(node.right));
         return formatted("{} {} {}", operand_text(node, node.left, true), node.op,
                          operand_text(node, node.right, false));
       },

@@ -25,7 +25,8 @@ std::string parameter_text(const Function& function, const Variable& parameter,
     return is_kernel ? formatted("const __grid_constant__ {} {}", type, name)
                      : formatted("const {}& {}", type, name);
   }
-  if (parameter.type.is_pointer() && dialect.portable && !is_kernel) {
+  if (parameter.type.is_pointer() && parameter.type.scalar != Scalar::none && dialect.portable &&
+      !is_kernel) {
     return formatted("mmagen::pointer<{}> {}", type.substr(0, type.size() - 1), name);
   }
   return formatted("{}{} {}", type, parameter.is_written() ? "&" : "", name);

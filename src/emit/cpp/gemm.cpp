@@ -83,6 +83,7 @@ void print_gemm(Writer& out, const Module& module) {
                           module.target->name.substr(3), *module.target));
     out.blank();
     out.verbatim("#include <cuda.h>\n#include <cuda_runtime.h>");
+    out.verbatim(templates::prelude);
   }
   print_decls(out, module);
   out.blank();

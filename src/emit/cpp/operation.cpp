@@ -2,7 +2,6 @@
 
 #include "emit/cpp/expression.hpp"
 #include "ir/inline_asm.hpp"
-#include "ir/meaning.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::cpp {
@@ -18,7 +17,7 @@ std::string operand_text(const AsmOperand& operand, bool written) {
   }
   if (operand.type == Scalar::tensor_map) value = "&" + value;
   if (operand.type == Scalar::boolean) value = formatted("int({})", value);
-  if (operand.type.is_pointer()) value += ".address";
+  if (operand.type.is_pointer() && operand.type.scalar != Scalar::none) value += ".address";
   const std::string_view modifier = operand.read ? "+" : "=";
   return formatted("\"{}{}\"({})", written ? modifier : "", operand.constraint, value);
 }
@@ -125,10 +124,8 @@ void print_builtin(Writer& out, const Function& function, const Intrinsic& intri
 
 void print_operation_body(Writer& out, const Function& function) {
   const Operation& operation = present(function.operation);
-  if (operation.meaning == Meaning::dynamic_shared) {
-    out.line(formatted("extern __shared__ __align__({}) uint8_t mmagen_shared[];",
-                       SharedTile::alignment));
-    out.line("return uint32_t(__cvta_generic_to_shared(mmagen_shared));");
+  if (!operation.statements.empty()) {
+    for (const std::string& statement : operation.statements) out.line(statement);
   } else if (operation.intrinsic && !operation.intrinsic->builtin.empty()) {
     print_builtin(out, function, *operation.intrinsic);
   } else {

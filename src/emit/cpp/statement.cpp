@@ -12,16 +12,17 @@ using namespace ir;
 std::string declaration_text(const Declare& node) {
   const Variable& variable = *node.variable;
   if (variable.count == 0) {
-    return formatted("{}{} {}{};", variable.storage == Storage::value ? "const " : "",
-                     type_text(variable.type), variable.name,
+    const bool fixed = variable.storage == Storage::value && !variable.type.is_pointer();
+    return formatted("{}{} {}{};", fixed ? "const " : "", type_text(variable.type), variable.name,
                      node.initial ? " = " + expression_text(node.initial) : "");
   }
   const std::string array =
       variable.fragment
           ? formatted("{} {}", variable.fragment->name, variable.name)
           : formatted("{} {}[{}]", type_text(variable.type), variable.name, variable.count);
-  return formatted("{}{}{};", variable.storage == Storage::shared ? "__shared__ " : "", array,
-                   node.initial ? " = {}" : "");
+  if (variable.storage == Storage::shared)
+    return formatted("{}__shared__ {};", variable.fragment ? "" : "alignas(128) ", array);
+  return formatted("{}{};", array, node.initial ? " = {}" : "");
 }
 
 std::string update_text(const std::string& place, BinaryOp op, const Value& amount) {
@@ -35,7 +36,7 @@ std::string assignment_text(const Assign& node) {
   const std::string place = expression_text(node.place);
   const auto* update = node.value.as<Binary>();
   if (update != nullptr && update->op < BinaryOp::logical_and && !is_comparison(update->op) &&
-      expression_text(update->left) == place) {
+      !is_real_product(*update) && expression_text(update->left) == place) {
     return update_text(place, update->op, update->right) + ";";
   }
   return formatted("{} = {};", place, expression_text(node.value));

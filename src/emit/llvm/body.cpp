@@ -20,6 +20,17 @@ LLVMIntPredicate predicate_for(BinaryOp op, bool is_signed) {
   }
 }
 
+LLVMRealPredicate real_predicate_for(BinaryOp op) {
+  switch (op) {
+    case BinaryOp::less: return LLVMRealOLT;
+    case BinaryOp::less_equal: return LLVMRealOLE;
+    case BinaryOp::greater: return LLVMRealOGT;
+    case BinaryOp::greater_equal: return LLVMRealOGE;
+    case BinaryOp::equal: return LLVMRealOEQ;
+    default: return LLVMRealUNE;
+  }
+}
+
 using BuildBinary = LLVMValueRef (*)(LLVMBuilderRef, LLVMValueRef, LLVMValueRef, const char*);
 
 /// Signed arithmetic does not overflow, as in the C++ that is printed from the same IR.
@@ -39,25 +50,44 @@ BuildBinary builder_for(BinaryOp op, bool is_signed) {
   }
 }
 
+BuildBinary real_builder_for(BinaryOp op) {
+  switch (op) {
+    case BinaryOp::multiply: return LLVMBuildFMul;
+    case BinaryOp::divide: return LLVMBuildFDiv;
+    case BinaryOp::add: return LLVMBuildFAdd;
+    default: return LLVMBuildFSub;
+  }
+}
+
 class Body {
  public:
   Body(const Context& context, Bindings bindings)
       : c_(context), b_(context.builder), bindings_(std::move(bindings)) {}
 
   LLVMValueRef lower(const Function& function) {
-    LLVMValueRef result = nullptr;
     for (const Statement& statement : function.body) {
       const auto* last = std::get_if<Return>(&statement.node);
-      if (last != nullptr && &statement == &function.body.back()) {
-        result = value(last->value);
-      } else {
-        lower(statement);
-      }
+      if (last != nullptr && &statement == &function.body.back() && exit_ == nullptr)
+        return last->value ? value(last->value) : nullptr;
+      lower(statement);
     }
-    return result;
+    if (exit_ == nullptr) return nullptr;
+    continue_in(exit_, exit_);
+    return result_ == nullptr ? nullptr
+                              : LLVMBuildLoad2(b_, c_.type_of(function.result), result_, "");
   }
 
  private:
+  /// A return before the function's end.
+  void leave(const Return& node) {
+    if (exit_ == nullptr) exit_ = c_.new_block("return");
+    if (node.value) {
+      if (result_ == nullptr) result_ = c_.new_local(c_.type_of(node.value.type()), "result");
+      LLVMBuildStore(b_, value(node.value), result_);
+    }
+    continue_in(exit_, c_.new_block("unreachable"));
+  }
+
   LLVMValueRef resized(LLVMValueRef number, Type from, LLVMTypeRef to) const {
     return LLVMBuildIntCast2(b_, number, to, is_signed(from.scalar) ? 1 : 0, "");
   }
@@ -85,16 +115,25 @@ class Body {
     if (type.is_pointer() && node.op == BinaryOp::add)
       return offset_from(left, type.scalar, node.right);
     LLVMValueRef right = value(node.right);
+    if (is_real(type.scalar) && !type.is_pointer()) {
+      return is_comparison(node.op)
+                 ? LLVMBuildFCmp(b_, real_predicate_for(node.op), left, right, "")
+                 : real_builder_for(node.op)(b_, left, right, "");
+    }
     if (is_comparison(node.op))
       return LLVMBuildICmp(b_, predicate_for(node.op, is_signed(type.scalar)), left, right, "");
     return builder_for(node.op, is_signed(type.scalar))(b_, left, right, "");
   }
 
   LLVMValueRef cast(const Cast& node, Type to) {
+    if (to == Scalar::boolean) return value(node.operand != 0);
     LLVMValueRef operand = value(node.operand);
-    if (!node.operand.type().is_pointer())
-      return resized(operand, node.operand.type(), c_.type_of(to));
-    return to.is_pointer() ? operand : LLVMBuildPtrToInt(b_, operand, c_.type_of(to), "");
+    if (to.is_pointer()) return operand;
+    const Type from = node.operand.type();
+    LLVMTypeRef type = c_.type_of(to);
+    const LLVMOpcode opcode = LLVMGetCastOpcode(operand, is_signed(from.scalar) ? 1 : 0, type,
+                                                is_signed(to.scalar) ? 1 : 0);
+    return LLVMBuildCast(b_, opcode, operand, type, "");
   }
 
   LLVMValueRef call(const Call& node) {
@@ -202,10 +241,7 @@ class Body {
         },
         [&](const Evaluate& node) { value(node.call); },
         [&](const Loop& node) { node.unrolled ? unroll(node) : repeat(node); },
-        [](const Return&) {
-          fail(Exit::bug, "a function that a kernel calls may return only at its end");
-        },
-        [](const Note&) {});
+        [&](const Return& node) { leave(node); }, [](const Note&) {});
   }
 
   void lower(const Block& block) {
@@ -215,6 +251,8 @@ class Body {
   const Context& c_;
   LLVMBuilderRef b_;
   Bindings bindings_;
+  LLVMBasicBlockRef exit_ = nullptr;
+  LLVMValueRef result_ = nullptr;
 };
 
 }  // namespace

@@ -1,12 +1,6 @@
 #include "emit/llvm/context.hpp"
 
 namespace mmagen::lowering {
-namespace {
-
-constexpr unsigned global_space = 1;
-constexpr unsigned shared_space = 3;
-
-}  // namespace
 
 Context::Context(const Target& gpu)
     : target(gpu),
@@ -59,8 +53,9 @@ LLVMTypeRef Context::storage_of(const ir::Variable& variable) const {
 
 LLVMValueRef Context::number(LLVMTypeRef type, std::int64_t value) const {
   if (value == 0) return LLVMConstNull(type);
-  return LLVMConstTruncOrBitCast(LLVMConstInt(integer(64), static_cast<std::uint64_t>(value), 0),
-                                 type);
+  LLVMValueRef bits = LLVMConstInt(integer(64), static_cast<std::uint64_t>(value), 0);
+  if (LLVMGetTypeKind(type) == LLVMFloatTypeKind) bits = LLVMConstTrunc(bits, integer(32));
+  return LLVMConstTruncOrBitCast(bits, type);
 }
 
 LLVMBasicBlockRef Context::new_block(const std::string& name) const {

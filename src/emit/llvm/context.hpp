@@ -9,6 +9,9 @@
 
 namespace mmagen::lowering {
 
+constexpr unsigned global_space = 1;
+constexpr unsigned shared_space = 3;
+
 /// The LLVM module being built, and the types in it.
 class Context {
  public:
@@ -27,6 +30,7 @@ class Context {
   [[nodiscard]] LLVMTypeRef type_of(const ir::Vector& vector) const;
   /// What the variable's storage holds: an array, or one scalar.
   [[nodiscard]] LLVMTypeRef storage_of(const ir::Variable& variable) const;
+  /// A real type takes its bits.
   [[nodiscard]] LLVMValueRef number(LLVMTypeRef type, std::int64_t value) const;
 
   [[nodiscard]] LLVMBasicBlockRef new_block(const std::string& name) const;

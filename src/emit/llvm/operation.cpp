@@ -1,7 +1,7 @@
 #include "emit/llvm/operation.hpp"
 
+#include "emit/llvm/plain.hpp"
 #include "ir/inline_asm.hpp"
-#include "ir/meaning.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::lowering {
@@ -193,22 +193,13 @@ class OperationCall {
   const Bindings& bindings_;
 };
 
-LLVMValueRef dynamic_shared(const Context& c) {
-  const std::string name = "mmagen_shared";
-  LLVMValueRef known = LLVMGetNamedGlobal(c.module, name.c_str());
-  return known != nullptr ? known : c.new_shared(LLVMArrayType2(c.integer(8), 0), name);
-}
-
 }  // namespace
 
 LLVMValueRef lower_operation(const Context& context, const Function& function,
                              const Bindings& bindings) {
   const Operation& operation = present(function.operation);
-  if (operation.meaning == Meaning::dynamic_shared ||
-      operation.meaning == Meaning::shared_address) {
-    LLVMValueRef array = bindings.empty() ? dynamic_shared(context) : bindings.begin()->second;
-    return LLVMBuildPtrToInt(context.builder, array, context.integer(32), "");
-  }
+  if (!operation.intrinsic && operation.assembly.empty())
+    return lower_plainly(context, function, bindings);
   const OperationCall call(context, function, bindings);
   if (!operation.intrinsic) return call.inline_asm(operation.effects);
   return operation.intrinsic->result ? call.intrinsic_on_vectors(*operation.intrinsic)

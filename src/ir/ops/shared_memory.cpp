@@ -22,60 +22,6 @@ FunctionRef tensor_load(std::string name, std::string summary, int mask) {
 
 }  // namespace
 
-Value dynamic_shared() {
-  return call(operation("dynamic_shared", "", u32, {}, {.meaning = Meaning::dynamic_shared}));
-}
-
-Value shared_address(const Value& array) {
-  Variable parameter = *array.variable();
-  parameter.name = "array";
-  parameter.storage = Storage::value;
-  return call(operation("shared_address", "", u32, {parameter},
-                        {.meaning = Meaning::shared_address,
-                         .source = "uint32_t(__cvta_generic_to_shared(&$array))"}),
-              {array});
-}
-
-Value load_shared(Scalar type, const Value& address) {
-  return call(
-      operation(formatted("load_shared_b{}", bits_of(type)), "", type, {{"address", u32}},
-                {.meaning = Meaning::load_shared,
-                 .effects = Effects::memory,
-                 .assembly = {formatted("ld.shared.b{} $result, [$address];", bits_of(type))}}),
-      {address});
-}
-
-FunctionRef store_shared(Scalar type, int count) {
-  std::vector<Variable> parameters{address("address")};
-  std::vector<std::string> values;
-  for (const char name : std::string_view("xyzw", static_cast<std::size_t>(count))) {
-    // PTX has no 8-bit registers.
-    parameters.push_back({std::string(1, name), type == u8 ? u32 : type});
-    values.push_back(formatted("${}", name));
-  }
-  return ptx_statement(Meaning::store_shared, formatted("store_shared_b{}", count * bits_of(type)),
-                       "", parameters,
-                       {count == 1 ? formatted("st.shared.b{} [$address], $x;", bits_of(type))
-                                   : formatted("st.shared.v{}.b{} [$address], {{{}}};", count,
-                                               bits_of(type), join(values, ", "))},
-                       bits_of(type) / 8);
-}
-
-FunctionRef store_matrices() {
-  return ptx_statement(Meaning::store_matrices, "store_matrices",
-                       "Stores four 8 x 8 matrices; each lane names one row.",
-                       {address("row"), {"x", u32}, {"y", u32}, {"z", u32}, {"w", u32}},
-                       {"stmatrix.sync.aligned.m8n8.x4.shared.b16 [$row], {$x, $y, $z, $w};"});
-}
-
-Value pack_pair(Element type, const Value& low, const Value& high) {
-  return call(operation(formatted("pack_{}", type), "", u32, {{"low", f32}, {"high", f32}},
-                        {.meaning = Meaning::pack_pair,
-                         .assembly = {formatted("cvt.rn.{}x2.f32 $result, $high, $low;", type)},
-                         .element = type}),
-              {low, high});
-}
-
 FunctionRef fence_async_shared() {
   return ptx_statement(Meaning::fence_async_shared, "fence_async_shared",
                        "Makes this thread's stores visible to TMA and the tensor cores.", {},

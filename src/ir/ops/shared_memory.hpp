@@ -1,21 +1,10 @@
-// NVIDIA's shared memory: stores, barriers in it, and TMA's copies to and from it.
+// NVIDIA's shared memory: barriers in it, and TMA's copies to and from it.
 #pragma once
 
-#include "ir/builder.hpp"
+#include "ir/ops/memory.hpp"
 
 namespace mmagen::ir::ops {
 
-/// Aligned to SharedTile::alignment.
-Value dynamic_shared();
-Value shared_address(const Value& array);
-
-Value load_shared(Scalar type, const Value& address);
-/// (address, value...) for `count` adjacent values.
-FunctionRef store_shared(Scalar type, int count = 1);
-/// (address, r0, r1, r2, r3): four 8 x 8 matrices of 16-bit elements; each lane names one row.
-FunctionRef store_matrices();
-/// Two f32 values rounded to `type`, f16 or bf16, in one register.
-Value pack_pair(Element type, const Value& low, const Value& high);
 /// Makes this thread's stores visible to TMA and the tensor cores.
 FunctionRef fence_async_shared();
 

@@ -8,20 +8,28 @@ namespace mmagen::ir::ops {
 /// The thread's place among the `lanes` that execute a matrix instruction together, as a u32.
 Value lane_id(Vendor vendor, int lanes);
 
-// NVIDIA only; each is a u32.
-Value thread_index();
-Value block_index();
-Value grid_blocks();
+// Each is a u32.
+Value thread_index(Vendor vendor = Vendor::nvidia);
+Value block_index(Vendor vendor = Vendor::nvidia);
+Value grid_blocks(Vendor vendor = Vendor::nvidia);
 Value rank_in_cluster();
 
 /// Lane 0's value, which the compiler then knows to be the same in the whole warp.
-Value warp_uniform(const Value& value);
+Value warp_uniform(const Value& value, Vendor vendor = Vendor::nvidia);
 /// True in one lane of the warp.
 Value elect_one();
 
-FunctionRef sync_warp();
-FunctionRef sync_block();
+/// The 32-bit `value` of another lane, in a warp of `wave` lanes that all call it.
+Value shuffle(const Target& target, int wave, const Value& value, const Value& lane);
+Value shuffle_xor(const Target& target, int wave, const Value& value, int mask);
+/// movmatrix: from sm_75 and PTX 7.8.
+Value transpose_matrix(const Value& value);
+
+/// Each also orders the memory accesses of the threads that meet.
+FunctionRef sync_warp(Vendor vendor = Vendor::nvidia);
+FunctionRef sync_block(Vendor vendor = Vendor::nvidia);
 FunctionRef sync_cluster();
+FunctionRef trap(Vendor vendor);
 
 /// Moves registers between warpgroups: each thread of this one ends up with `count`.
 FunctionRef give_up_registers(int count);

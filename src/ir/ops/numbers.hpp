@@ -1,0 +1,31 @@
+// Arithmetic beyond the operators, and conversions. Each works on every target.
+#pragma once
+
+#include <array>
+
+#include "ir/builder.hpp"
+
+namespace mmagen::ir::ops {
+
+/// Between types of one size.
+Value bit_cast(Scalar type, const Value& value);
+/// Byte i of the result is byte `picks[i]` of the eight in `low` and `high`.
+Value permute_bytes(Vendor vendor, const Value& low, const Value& high, std::array<int, 4> picks);
+
+// Of f32 or f64 values.
+Value fma(Vendor vendor, const Value& a, const Value& b, const Value& c);
+Value maximum(Vendor vendor, const Value& a, const Value& b);
+Value minimum(Vendor vendor, const Value& a, const Value& b);
+
+// The hardware's approximations, in f32. Their last bits differ between GPUs.
+Value exp2(Vendor vendor, const Value& x);
+Value reciprocal(Vendor vendor, const Value& x);
+
+/// An f32 rounded to nearest even: f16 or bf16 as a u16, tf32 as a u32.
+Value round_to(const Target& target, Element type, const Value& value);
+/// The reverse, which is exact. Bits above the element's are ignored.
+Value widen(const Target& target, Element type, const Value& bits);
+/// Two f32 values rounded to f16 or bf16, in one u32.
+Value pack_pair(const Target& target, Element type, const Value& low, const Value& high);
+
+}  // namespace mmagen::ir::ops
