@@ -23,6 +23,9 @@ target_link_libraries(mmagen_spec PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mmagen_toolchain PUBLIC mmagen_llvm)
 mmagen_embed_templates(mmagen_emit_cpp)
 set_source_files_properties(support/format.cpp PROPERTIES COMPILE_DEFINITIONS FMT_HEADER_ONLY)
+# Below -O3, g++ leaves the simulator's dot products in memory and does not unroll them.
+set_source_files_properties(sim/dot_product.cpp sim/tensor_core.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 set_source_files_properties(support/version.cpp PROPERTIES
   COMPILE_DEFINITIONS MMAGEN_VERSION="${PROJECT_VERSION}")
 

@@ -1,7 +1,5 @@
 #include "harness/instruction_case.hpp"
 
-#include "kernels/instruction_api.hpp"
-
 namespace mmagen {
 namespace {
 
@@ -13,6 +11,23 @@ std::vector<double> values_for(Element type) {
   for (std::size_t code = 0; code < values.size(); ++code) values[code] = decode(type, code);
   return values;
 }
+
+void add_block(InstructionCase& result, const Instruction& instruction, Order layout_d,
+               Random& random) {
+  const Form& form = instruction.form;
+  Operands operands = blank_operands(instruction, layout_d);
+  for (auto& [role, matrix] : operands) random.fill(matrix, values_for(matrix.type()));
+  if (is_sparse(form)) prune(operands.at(Role::a), form.sparsity, random);
+
+  Matrix& d = result.expected.emplace_back(form.d, form.m, form.n, layout_d);
+  for (int row = 0; row < form.m; ++row) {
+    for (int col = 0; col < form.n; ++col)
+      d.set(row, col, element_of_product(form, operands, row, col));
+  }
+  append_block(result.memory, form, std::move(operands));
+}
+
+}  // namespace
 
 void prune(Matrix& a, Sparsity pattern, Random& random) {
   const SparseGroup group = group_of(pattern);
@@ -27,8 +42,6 @@ void prune(Matrix& a, Sparsity pattern, Random& random) {
     }
   }
 }
-
-using Operands = std::map<Role, Matrix>;
 
 double element_of_product(const Form& form, const Operands& in, int row, int col) {
   const Matrix& a = in.at(Role::a);
@@ -45,38 +58,6 @@ double element_of_product(const Form& form, const Operands& in, int row, int col
   }
   return sum;
 }
-
-void add_block(InstructionCase& result, const Instruction& instruction, Order layout_d,
-               Random& random) {
-  const Form& form = instruction.form;
-  Operands operands;
-  for (const Role role : {Role::a, Role::b, Role::c, Role::scale_a, Role::scale_b}) {
-    const Operand* operand = instruction.operand(role);
-    if (operand == nullptr) continue;
-    Matrix matrix(operand->type, operand->rows, role == Role::a ? form.k : operand->cols,
-                  kernels::order_in_memory(form, role, layout_d));
-    random.fill(matrix, values_for(operand->type));
-    operands.emplace(role, std::move(matrix));
-  }
-  if (is_sparse(form)) prune(operands.at(Role::a), form.sparsity, random);
-
-  Matrix& d = result.expected.emplace_back(form.d, form.m, form.n, layout_d);
-  for (int row = 0; row < form.m; ++row) {
-    for (int col = 0; col < form.n; ++col)
-      d.set(row, col, element_of_product(form, operands, row, col));
-  }
-  if (is_sparse(form)) {
-    Compressed compressed = compress(operands.at(Role::a), form.sparsity);
-    operands.at(Role::a) = std::move(compressed.values);
-    operands.emplace(Role::metadata, std::move(compressed.indices));
-  }
-  for (const auto& [role, matrix] : operands)
-    std::ranges::copy(matrix.bytes(), std::back_inserter(result.memory[role]));
-  constexpr std::uint8_t poison = 0x7f;
-  result.memory[Role::d].resize(result.expected.size() * d.bytes().size(), poison);
-}
-
-}  // namespace
 
 InstructionCase make_case(const Instruction& instruction, Order layout_d, Random& random) {
   InstructionCase result;

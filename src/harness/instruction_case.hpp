@@ -1,19 +1,21 @@
 #pragma once
 
-#include <map>
-#include <vector>
-
-#include "catalog/instruction.hpp"
+#include "harness/instruction_memory.hpp"
 #include "harness/random.hpp"
 
 namespace mmagen {
 
 /// Seeded integer-valued operands of one instruction, as its kernel takes them, and their product.
 struct InstructionCase {
-  std::map<Role, std::vector<std::uint8_t>> memory;  ///< D's holds no result yet.
-  std::vector<Matrix> expected;                      ///< One for each block.
+  InstructionMemory memory;
+  std::vector<Matrix> expected;  ///< One for each block.
 };
 
 InstructionCase make_case(const Instruction& instruction, Order layout_d, Random& random);
+
+/// Zeroes a random half of every group.
+void prune(Matrix& a, Sparsity pattern, Random& random);
+/// An element of A B + C, summed in f64.
+double element_of_product(const Form& form, const Operands& in, int row, int col);
 
 }  // namespace mmagen

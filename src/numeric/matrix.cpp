@@ -1,26 +1,9 @@
 #include "numeric/matrix.hpp"
 
-#include <map>
-#include <mutex>
-
+#include "numeric/codec.hpp"
 #include "support/arithmetic.hpp"
 
 namespace mmagen {
-namespace {
-
-std::span<const float> values_of_all_codes(Element type) {
-  if (bits_of(type) > 16) return {};
-  static std::mutex mutex;
-  static std::map<Element, std::vector<float>> tables;
-  const std::scoped_lock lock(mutex);
-  std::vector<float>& table = tables[type];
-  while (table.size() < std::size_t{1} << bits_of(type)) {
-    table.push_back(static_cast<float>(decode(type, table.size())));
-  }
-  return table;
-}
-
-}  // namespace
 
 Matrix::Matrix(Element type, std::int64_t rows, std::int64_t cols, Order order, std::int64_t stride)
     : type_(type),
@@ -29,7 +12,7 @@ Matrix::Matrix(Element type, std::int64_t rows, std::int64_t cols, Order order, 
       cols_(cols),
       order_(order),
       stride_(stride),
-      values_(values_of_all_codes(type)) {
+      values_(Codec::of(type).values()) {
   const bool by_rows = order == Order::row;
   if (stride == 0) stride_ = by_rows ? cols : rows;
   bytes_.resize(ceil_div(by_rows ? first_bit(rows, 0) : first_bit(0, cols), 8));

@@ -1,0 +1,174 @@
+// `measured` rows agree with an H100 under `mmagen compare`. `published` rows take their facts from
+// MMA-Sim (Xie, Wang, Yang and Yang, arXiv 2511.10909) or, for integers, the vendors' manuals.
+#include "catalog/arithmetic.hpp"
+
+#include <cmath>
+
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+
+namespace mmagen {
+namespace {
+
+using enum Element;
+using enum Evidence;
+using enum Generation;
+using enum Summation;
+
+bool any(const Form& /*form*/) { return true; }
+bool integers(const Form& f) { return f.d == s32; }
+bool full_floats(const Form& f) { return f.a == f64 || f.a == f32; }
+bool tf32_inputs(const Form& f) { return f.a == tf32; }
+bool tf32_wmma(const Form& f) { return f.a == tf32 && f.family == Family::wmma; }
+bool halves(const Form& f) { return f.a == f16 || f.a == bf16; }
+bool volta_shape(const Form& f) { return f.a == f16 && f.k == 4; }
+bool volta_into_f16(const Form& f) { return volta_shape(f) && f.d == f16; }
+bool warp_level(const Form& f) { return f.family == Family::mma; }
+bool packed_fp4(const Form& f) { return f.kind == Kind::mxf4 || f.kind == Kind::mxf4nvf4; }
+bool two_bf16_a_lane(const Form& f) { return f.a == bf16 && f.m * f.k * f.blocks == 2 * f.wave; }
+
+constexpr Arithmetic nvidia(int terms, int fraction_bits, int lowest_exponent = -126) {
+  return {.summation = aligned,
+          .terms = terms,
+          .fraction_bits = fraction_bits,
+          .result_bits = std::min(fraction_bits, 23),
+          .truncates = true,
+          .lowest_exponent = lowest_exponent};
+}
+
+constexpr Arithmetic nvidia_fp4() {
+  Arithmetic arithmetic = nvidia(0, 35);
+  arithmetic.exact_terms = 16;
+  return arithmetic;
+}
+
+/// What ptxas expands an FP8 mma.sync into where the hardware has none.
+constexpr Arithmetic two_f16_products() {
+  Arithmetic arithmetic = nvidia(0, 25);
+  arithmetic.splits_into_f16 = true;
+  arithmetic.adds_c_last = true;
+  return arithmetic;
+}
+
+// And what it expands Volta's m8n8k4 into.
+constexpr Arithmetic scalar_chain{.summation = chain, .adds_c_last = true};
+constexpr Arithmetic scalar_pairs{.summation = pairwise, .terms = 2};
+
+constexpr Arithmetic cdna(int terms, bool splits_by_parity = false) {
+  return {.summation = two_stage,
+          .terms = terms,
+          .fraction_bits = 24,
+          .total_bits = 31,
+          .splits_by_parity = splits_by_parity};
+}
+
+struct ArithmeticRow {
+  Generation first;
+  Generation last;
+  bool (*applies)(const Form&);
+  Arithmetic arithmetic;
+  Evidence evidence;
+  int last_sm = 999;
+};
+
+// The first row that applies counts, so `any` is left with the floats of 8 bits or fewer.
+// clang-format off
+constexpr auto table = std::to_array<ArithmeticRow>({
+  {hopper,    hopper,    integers,        {integer},            measured},
+  {volta,     gfx125,    integers,        {integer},            published},
+  {hopper,    hopper,    full_floats,     {chain},              measured},
+  {volta,     cdna3,     full_floats,     {chain},              published},
+  {cdna4,     gfx125,    full_floats,     {chain},              assumed},
+
+  {hopper,    hopper,    volta_into_f16,  scalar_pairs,         measured},
+  {hopper,    hopper,    volta_shape,     scalar_chain,         measured},
+  {hopper,    hopper,    halves,          nvidia(16, 25, -133), measured},
+  {hopper,    hopper,    tf32_wmma,       nvidia(4, 25, -133),  measured},
+  {hopper,    hopper,    tf32_inputs,     nvidia(8, 25, -133),  measured},
+  {hopper,    hopper,    warp_level,      two_f16_products(),   measured},
+  {hopper,    hopper,    any,             nvidia(32, 13),       measured},
+
+  {ampere,    blackwell, volta_into_f16,  scalar_pairs,         assumed},
+  {ampere,    blackwell, volta_shape,     scalar_chain,         assumed},
+  {volta,     volta,     halves,          nvidia(4, 23),        published},
+  {turing,    ada,       halves,          nvidia(8, 24),        published},
+  {ampere,    ada,       tf32_inputs,     nvidia(4, 24),        published},
+  {ada,       ada,       any,             nvidia(16, 13),       published},
+  {blackwell, blackwell, halves,          nvidia(16, 25),       published},
+  {blackwell, blackwell, tf32_wmma,       nvidia(4, 25),        assumed},
+  {blackwell, blackwell, tf32_inputs,     nvidia(8, 25),        published},
+  {blackwell, blackwell, warp_level,      two_f16_products(),   assumed, 110},
+  {blackwell, blackwell, packed_fp4,      nvidia_fp4(),         published},
+  {blackwell, blackwell, any,             nvidia(32, 25),       published},
+
+  {cdna1,     cdna1,     two_bf16_a_lane, {.summation = pairwise, .terms = 2}, published},
+  {cdna1,     cdna1,     halves,          {.summation = pairwise, .terms = 4}, published},
+  {cdna2,     cdna2,     two_bf16_a_lane, {.summation = pairwise, .terms = 2, .flushes = true}, published},
+  {cdna2,     cdna2,     halves,          {.summation = pairwise, .terms = 4, .flushes = true}, published},
+  {cdna3,     cdna3,     tf32_inputs,     cdna(4),        published},
+  {cdna3,     cdna3,     halves,          cdna(8),        published},
+  {cdna3,     cdna3,     any,             cdna(16, true), published},
+  {cdna4,     cdna4,     halves,          cdna(8),        assumed},
+  {cdna4,     cdna4,     any,             cdna(16, true), assumed},
+  {rdna3,     gfx125,    any,             {wide},         assumed},
+});
+// clang-format on
+
+/// The most that one step can lose, as a share of its terms' magnitudes.
+double step_error(const Arithmetic& arithmetic, Element sum) {
+  const double rounding = arithmetic.truncates && sum == f32
+                              ? std::ldexp(1.0, -arithmetic.result_bits)
+                              : unit_roundoff(sum);
+  const double cut = std::ldexp(1.0, -arithmetic.fraction_bits);
+  const int terms = arithmetic.terms;
+  switch (arithmetic.summation) {
+    case integer: return 0;
+    case chain: return terms * 2 * rounding;  // Directed rounding loses a whole unit.
+    case aligned: return (terms + 1) * cut + rounding;
+    case pairwise: return (std::log2(terms) + 2) * rounding;
+    case two_stage: return (terms + 4) * cut + rounding;
+    // Nothing is known of the hardware, so this allows a truncating f32 addition for each term.
+    case wide: return terms * 2 * unit_roundoff(f32) + rounding;
+  }
+  return 0;
+}
+
+}  // namespace
+
+Arithmetic arithmetic_of(const Instruction& instruction) {
+  const Form& form = instruction.form;
+  const Generation generation = instruction.target->generation;
+  for (const ArithmeticRow& row : table) {
+    if (generation < row.first || generation > row.last) continue;
+    if (instruction.target->sm > row.last_sm || !row.applies(form)) continue;
+    Arithmetic arithmetic = row.arithmetic;
+    if (arithmetic.terms == 0 || arithmetic.terms > stored_k(form))
+      arithmetic.terms = stored_k(form);
+    if (arithmetic.splits_into_f16) arithmetic.terms /= 2;
+    // MMA-Sim covers none of these; they are taken to be like the dense, native instruction.
+    const bool by_analogy =
+        is_sparse(form) || form.family == Family::wmma || !instruction.emulation.empty();
+    arithmetic.evidence =
+        row.evidence == published && by_analogy && !integers(form) ? assumed : row.evidence;
+    return arithmetic;
+  }
+  fail(Exit::bug, "{} has no arithmetic on {}", instruction.mnemonic, *instruction.target);
+}
+
+Element sum_type(const Form& form, const Arithmetic& arithmetic) {
+  if (is_one_of(arithmetic.summation, {chain, pairwise})) return usual_accumulator(form.a);
+  return bits_of(form.c) > bits_of(form.d) ? form.c : form.d;
+}
+
+double accumulation_error(const Instruction& instruction) {
+  const Form& form = instruction.form;
+  const Arithmetic arithmetic = arithmetic_of(instruction);
+  const int steps = ceil_div(stored_k(form), arithmetic.terms);
+  const Element sum = sum_type(form, arithmetic);
+  double error = steps * step_error(arithmetic, sum);
+  if (arithmetic.adds_c_last) error += unit_roundoff(sum);
+  if (form.d != sum) error += unit_roundoff(form.d);
+  return std::expm1(error);  // Each rounding also acts on the errors before it.
+}
+
+}  // namespace mmagen
