@@ -10,6 +10,7 @@
 namespace mmagen {
 
 constexpr int tensor_memory_lanes = 128;
+constexpr int tensor_memory_columns = 512;
 
 std::vector<Group> tcgen05_groups();
 /// Fills in the operands, and says which of their layouts are unconfirmed.

@@ -4,7 +4,7 @@
 
 #include "cli/inputs.hpp"
 #include "cli/replies.hpp"
-#include "harness/on_gpu.hpp"
+#include "harness/devices.hpp"
 #include "support/files.hpp"
 
 namespace mmagen::cli {

@@ -1,16 +1,17 @@
 #include "harness/matrix.hpp"
 
-#include <unistd.h>
+
 
 #include <map>
 
 #include "cli/inputs.hpp"
 #include "cli/messages.hpp"
 #include "cli/rows.hpp"
-#include "harness/on_gpu.hpp"
+#include "harness/devices.hpp"
 #include "harness/random.hpp"
 #include "support/files.hpp"
 #include "support/xml.hpp"
+#include "cli/progress.hpp"
 
 namespace mmagen::cli {
 namespace {
@@ -69,18 +70,6 @@ Rows shard_of(const Rows& rows, const std::string& shard) {
   return taken;
 }
 
-/// One line that is rewritten on a terminal; elsewhere a line for each tenth.
-std::function<void(std::size_t)> progress_of(std::size_t total) {
-  return [total, done = std::size_t{0},
-          terminal = isatty(STDERR_FILENO) != 0](std::size_t more) mutable {
-    const bool new_tenth = done * 10 / total != (done + more) * 10 / total;
-    done += more;
-    const std::string line = formatted("mmagen: compiled {} of {}{}", done, total,
-                                       terminal && done < total ? '\r' : '\n');
-    if (terminal || new_tenth) std::fputs(line.c_str(), stderr);
-  };
-}
-
 struct Tally {
   std::size_t passed = 0;
   std::size_t failed = 0;
@@ -137,17 +126,19 @@ Exit matrix_command(const Options& options) {
   if (of_table && !options.name.empty()) fail(Exit::usage, "--name needs --spec");
   if (!of_table && (options.variations || options.sample != 0))
     fail(Exit::usage, "--variations and --sample pick from the table, not from --spec");
-  const auto gpu = options.on.empty() ? nullptr : std::make_unique<CudaDevice>();
+  const bool simulates = !options.on.empty() && options.device() == On::sim;
+  if (options.no_compile && !simulates) fail(Exit::usage, "--no-compile needs --on sim");
+  const auto gpu = options.device() == On::gpu ? std::make_unique<CudaDevice>() : nullptr;
   Rows rows = of_table ? rows_of_table(options, gpu.get()) : rows_of_specs(options);
   if (rows.empty()) fail(Exit::refused, "there is no {} instruction to compile", options.family);
   if (!options.shard.empty()) rows = shard_of(rows, options.shard);
   for (const Resolution& row : rows) {
     if (gpu) require_runs_on(row.target(), *gpu);
   }
-  const auto possible =
-      static_cast<std::size_t>(std::ranges::count(rows, nullptr, &Resolution::impossible));
-  const Results results =
-      run_matrix(rows, {options.route(), options.jobs, gpu.get(), progress_of(possible)});
+  const auto possible = std::ranges::count(rows, nullptr, &Resolution::impossible);
+  const Results results = run_matrix(rows, {.route = options.route(), .jobs = options.jobs, .compiles = !options.no_compile,
+      .simulator_seed = simulates ? std::optional(options.seed) : std::nullopt, .gpu = gpu.get(),
+      .progress = progress_of(formatted("{} rows", possible), possible)});
   const Tally tally(results);
   if (!options.junit.empty()) write_output(options.junit, junit_of(rows, results, tally));
   write_output(options.output, report_of(rows, results, tally));

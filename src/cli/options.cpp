@@ -65,13 +65,16 @@ class Adder {
   void rows() const {
     option("--family", options_.family, "FAMILY", "Only this family or group")
         ->check(CLI::IsMember(family_names()));
-    app_.add_flag("--variations", options_.variations,
+    flag("--variations", options_.variations,
                   "Adds the forms that differ only in operands: selectors, swizzles, shapes");
   }
 
-  [[nodiscard]] CLI::Option* on() const {
-    return option("--on", options_.on, "DEVICE", "Where to run")->check(CLI::IsMember({"gpu"}));
+  void on(const std::string& help = "Where to run; by default, the simulator") const {
+    option("--on", options_.on, "DEVICE", help)->check(one_of<On>());
+    option("--seed", options_.seed, "N", "Decides the order in which the simulator runs warps");
   }
+
+  void flag(const std::string& name, bool& value, const std::string& help) const { app_.add_flag(name, value, help); }
 
  private:
   CLI::App& app_;
@@ -115,8 +118,8 @@ void add_matrix(const Adder& root, Options& options) {
       .option("--sample", options.sample, "N", "Takes N rows of each group, the same on every run")
       ->check(CLI::Range(1, 1 << 20).description(""));
   matrix.option("--shard", options.shard, "I/N", "Takes every Nth row, from the Ith");
-  matrix.on()->description(
-      "Also verifies each row there; the table's rows are then those of that GPU");
+  matrix.on("Also verifies each row there; on the GPU, the table's rows are that GPU's");
+ matrix.flag("--no-compile", options.no_compile, "With --on sim, only verifies");
   matrix.via();
   matrix.jobs();
   matrix.option("--junit", options.junit, "FILE", "Also writes the results as JUnit XML");
@@ -135,9 +138,9 @@ void add_verify(const Adder& root, Options& options) {
   const Adder verify = root.subcommand(
       "verify", "Runs the kernel on seeded data against a plain reference", verify_command);
   verify.spec();
-  verify.on()->required();
+  verify.on(); verify.jobs();
   verify.option("--shape", options.shapes, "MxNxK",
-                "A gemm's sizes; may be repeated. Dynamic sizes default to 1000x1032x520");
+                "A gemm's sizes; may be repeated. Dynamic sizes default to ragged ones");
   verify.via();
   verify.output();
 }

@@ -7,6 +7,7 @@
 
 #include "generate/artifact.hpp"
 #include "support/error.hpp"
+#include "harness/devices.hpp"
 
 namespace mmagen::cli {
 
@@ -29,10 +30,13 @@ struct Options {
   std::string shard;
   std::string junit;
   bool variations = false;
-  unsigned sample = 0;
+  bool no_compile = false;
+ unsigned seed = 1;
+ unsigned sample = 0;
   unsigned jobs = 0;
 
-  [[nodiscard]] Route route() const { return value_named<Route>(via).value_or(Route::llvm); }
+  [[nodiscard]] On device() const { return value_named<On>(on).value_or(On::sim); }
+ [[nodiscard]] Route route() const { return value_named<Route>(via).value_or(Route::llvm); }
 };
 
 /// Prints help or the version if asked to, and then gives no command. Fails on wrong usage.

@@ -1,5 +1,5 @@
 #include "cli/inputs.hpp"
-#include "harness/on_gpu.hpp"
+#include "cli/progress.hpp"
 #include "harness/verify_gemm.hpp"
 #include "harness/verify_instruction.hpp"
 #include "support/files.hpp"
@@ -7,28 +7,36 @@
 namespace mmagen::cli {
 
 Exit verify_command(const Options& options) {
-  const std::vector<Resolution> resolutions = inputs_with_one_target(options);
+  const std::vector<Resolution> resolutions =
+      options.device() == On::sim ? resolved_inputs(options) : inputs_with_one_target(options);
   std::vector<std::vector<GemmShape>> shapes;
+  std::int64_t multiplies = 0;
   for (const Resolution& resolution : resolutions) {
     const Spec& spec = resolution.spec;
-    if (resolution.target().vendor() != Vendor::nvidia)
-      fail(Exit::environment, "--on gpu runs only NVIDIA's targets, not {}", resolution.target());
     if (spec.op != Op::gemm && !options.shapes.empty())
       fail(Exit::usage, "--shape is for a gemm, and {} is not one", spec.name);
-    shapes.push_back(shapes_of(options, spec, ragged_shape));
+    shapes.push_back(shapes_of(options, spec, ragged_shape(options.device())));
+    if (options.device() == On::gpu) continue;
+    for (const GemmShape& shape : shapes.back())
+      multiplies += gemm_trials * simulated_multiplies(shape);
   }
-  CudaDevice gpu;
+  Runner runner(options.device(), options.route(),
+                {.seed = options.seed,
+                 .jobs = options.jobs,
+                 .count_multiplies = progress_of("simulating", multiplies)});
   std::string report;
   for (std::size_t i = 0; i < resolutions.size(); ++i) {
     const Resolution& resolution = resolutions[i];
     const ir::Module module = module_for(resolution);
-    load_module(module, options.route(), gpu);
+    Device& device = runner.load(module);
     for (const GemmShape& shape : shapes[i]) {
-      const std::string subject = formatted("{} on {}", module.name, gpu.name());
+      const std::string subject =
+          formatted("{} for {} on {}", module.name, resolution.target(), runner.name());
       try {
-        report += formatted("{}: ok; {}\n", subject,
-                            module.launcher ? verify_gemm(resolution.spec, module, shape, gpu)
-                                            : verify_instruction(resolution, module, gpu));
+        const std::string checked = module.launcher
+                                        ? verify_gemm(resolution, module, shape, device)
+                                        : verify_instruction(resolution, module, device);
+        report += formatted("{}: ok; {}{}\n", subject, checked, runner.remarks());
       } catch (const Error& error) {
         fail(error.status(), "{}, {}: {}", subject, shape, error.what());
       }

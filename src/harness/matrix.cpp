@@ -61,13 +61,23 @@ class MatrixRun {
       }
     }
     const std::vector<Batch> batches = batches_of(rows_);
-    parallel_for(
-        batches.size(), [&](std::size_t i) { compile_or_skip(batches[i]); }, options_.jobs);
-    for (const auto& [batch, binary] : to_run_) verify(batch, binary);
+    parallel_for(batches.size(), [&](std::size_t i) { work_on(batches[i]); }, options_.jobs);
+    for (const auto& [batch, binary] : to_run_) run_on_gpu(batch, binary);
     return std::move(results_);
   }
 
  private:
+  void work_on(const Batch& batch) {
+    if (options_.compiles) compile_or_skip(batch);
+    for (const std::size_t row : batch) {
+      if (!options_.simulator_seed) break;
+      Runner runner(On::sim, options_.route, {.seed = *options_.simulator_seed, .jobs = 1});
+      verify(row, On::sim,
+             [&](const ir::Module& module) -> Device& { return runner.load(module); });
+    }
+    if (options_.progress) options_.progress(std::ssize(batch));
+  }
+
   void compile_or_skip(const Batch& batch) {
     try {
       const Instruction& first = rows_[batch.front()].instruction();
@@ -77,8 +87,6 @@ class MatrixRun {
       for (const std::size_t row : batch)
         results_[row] = {error.status(), error.what(), /*skipped=*/true};
     }
-    const std::scoped_lock lock(mutex_);
-    if (options_.progress) options_.progress(batch.size());
   }
 
   /// A batch that fails is halved until the rows to blame stand alone.
@@ -107,22 +115,27 @@ class MatrixRun {
     }
   }
 
-  void verify(const Batch& batch, const std::string& binary) {
-    CudaDevice& gpu = *options_.gpu;
+  void run_on_gpu(const Batch& batch, const std::string& binary) {
     for (const std::size_t row : batch) {
-      try {
-        if (row == batch.front()) gpu.load(binary);
-        const Resolution& resolution = rows_[row];
-        const ir::Module module = module_for(resolution);
-        if (module.launcher) {
-          verify_gemm(resolution.spec, module,
-                      shape_for(resolution.spec, std::nullopt, ragged_shape), gpu);
-        } else {
-          verify_instruction(resolution, module, gpu);
-        }
-      } catch (const Error& error) {
-        results_[row] = {error.status(), error.what()};
+      verify(row, On::gpu, [&](const ir::Module& /*module*/) -> Device& {
+        if (row == batch.front()) options_.gpu->load(binary);
+        return *options_.gpu;
+      });
+    }
+  }
+
+  void verify(std::size_t row, On on, const std::function<Device&(const ir::Module&)>& load) {
+    try {
+      const Resolution& resolution = rows_[row];
+      const ir::Module module = module_for(resolution);
+      if (module.launcher) {
+        verify_gemm(resolution, module, shape_for(resolution.spec, std::nullopt, ragged_shape(on)),
+                    load(module));
+      } else {
+        verify_instruction(resolution, module, load(module));
       }
+    } catch (const Error& error) {
+      results_[row] = {error.status(), error.what()};
     }
   }
 

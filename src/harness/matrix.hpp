@@ -1,4 +1,4 @@
-// Compiles many specs at once, and verifies them on a GPU.
+// Compiles many specs at once, and verifies them on a GPU or the simulator.
 #pragma once
 
 #include <functional>
@@ -19,8 +19,10 @@ struct MatrixResult {
 struct MatrixOptions {
   Route route = Route::llvm;
   unsigned jobs = 0;
-  CudaDevice* gpu = nullptr;                  ///< If set, each row also runs there.
-  std::function<void(std::size_t)> progress;  ///< Told how many more rows have been compiled.
+  bool compiles = true;
+  std::optional<unsigned> simulator_seed;  ///< If set, each row also runs on the simulator.
+  CudaDevice* gpu = nullptr;  ///< Likewise.
+  std::function<void(std::int64_t)> progress;  ///< Told how many more rows are done.
 };
 
 /// A row passes if it compiles to a binary, with its instruction in its kernel's assembly.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "harness/verify_instruction.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
@@ -14,6 +15,7 @@ struct Product {
   const Matrix& a;
   const Matrix& b;
   const Matrix& d;
+  const Operand* tile;  ///< The instruction's result, if known.
 
   void check(Index row, Index col, bool exactly) const {
     double sum = 0;
@@ -30,7 +32,10 @@ struct Product {
             ? 0
             : accumulation + unit_roundoff(d.type()) * (std::abs(sum) + accumulation) + smallest;
     if (std::abs(d.at(row, col) - sum) <= bound) return;
-    fail(Exit::wrong_result, "D[{}][{}] is {}, but should be {} within {:.3g}", row, col,
+    fail(Exit::wrong_result, "D[{}][{}]{} is {}, but should be {} within {:.3g}", row, col,
+         tile == nullptr ? ""
+                         : holder_of(*tile, {static_cast<int>(row % tile->rows),
+                                             static_cast<int>(col % tile->cols)}),
          d.at(row, col), sum, bound);
   }
 };
@@ -53,7 +58,7 @@ std::vector<double> times(const Matrix& matrix, bool transpose, const std::vecto
 }
 
 void check_lines(const Product& product, bool columns, Random& random) {
-  const auto& [a, b, d] = product;
+  const auto& [a, b, d, tile] = product;
   std::vector<double> weights(static_cast<std::size_t>(columns ? d.rows() : d.cols()));
   for (double& weight : weights) weight = static_cast<double>(random.between(1, 1024));
   const std::vector<double> found = times(d, columns, weights);
@@ -69,7 +74,8 @@ void check_lines(const Product& product, bool columns, Random& random) {
 
 }  // namespace
 
-Index check_elements(const Matrix& a, const Matrix& b, const Matrix& d, Random& random) {
+Index check_elements(const Matrix& a, const Matrix& b, const Matrix& d, Random& random,
+                     const Operand* tile) {
   const bool small = d.rows() * d.cols() <= (Index{1} << 26) / std::max<Index>(a.cols(), 64);
   const Index cell = small ? 1 : 32;
   std::vector<std::pair<Index, Index>> places;
@@ -80,13 +86,14 @@ Index check_elements(const Matrix& a, const Matrix& b, const Matrix& d, Random& 
     }
   }
   parallel_for(places.size(), [&](std::size_t i) {
-    Product{a, b, d}.check(places[i].first, places[i].second, /*exactly=*/false);
+    Product{a, b, d, tile}.check(places[i].first, places[i].second, /*exactly=*/false);
   });
   return std::ssize(places);
 }
 
-void check_checksums(const Matrix& a, const Matrix& b, const Matrix& d, Random& random) {
-  for (const bool columns : {false, true}) check_lines({a, b, d}, columns, random);
+void check_checksums(const Matrix& a, const Matrix& b, const Matrix& d, Random& random,
+                     const Operand* tile) {
+  for (const bool columns : {false, true}) check_lines({a, b, d, tile}, columns, random);
 }
 
 }  // namespace mmagen

@@ -68,6 +68,7 @@ struct Trial {
     const std::array guards{d_memory.address(), d_address + d.bytes().size()};
     for (const DeviceAddress each : guards) device.upload(each, guard);
     device.upload(d_address, d.bytes());
+    for (const DeviceAddress each : guards) device.forbid(each, row_bytes);
     launch_gemm(module,
                 {{"m", d.rows()},
                  {"n", d.cols()},
@@ -100,16 +101,18 @@ void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, D
        module.name, static_cast<int>(status), explanation(status));
 }
 
-std::string verify_gemm(const Spec& spec, const ir::Module& module, const GemmShape& shape,
-                        Device& device) {
+std::string verify_gemm(const Resolution& resolution, const ir::Module& module,
+                        const GemmShape& shape, Device& device) {
+  const Spec& spec = resolution.spec;
   Random random(1);
   Trial trial(spec, shape, /*padding=*/0);
   trial.run(module, small_integers(shape.k), random, device);
-  check_checksums(trial.a, trial.b, trial.d, random);
+  check_checksums(trial.a, trial.b, trial.d, random, &resolution.instruction().d);
 
   trial = Trial(spec, shape, /*padding=*/3);
   trial.run(module, random.normal(1 << 16), random, device);
-  const std::int64_t compared = check_elements(trial.a, trial.b, trial.d, random);
+  const std::int64_t compared =
+      check_elements(trial.a, trial.b, trial.d, random, &resolution.instruction().d);
   return formatted("{}: {} checksums exact on integers, {} elements within bounds on normal data",
                    shape, shape.m + shape.n, compared);
 }

@@ -4,7 +4,6 @@
 #include "ir/value.hpp"
 
 namespace mmagen {
-namespace {
 
 std::string holder_of(const Operand& d, const Position& place) {
   for (int lane = 0; lane < d.layout.lanes() && !d.opaque; ++lane) {
@@ -15,8 +14,6 @@ std::string holder_of(const Operand& d, const Position& place) {
   }
   return "";
 }
-
-}  // namespace
 
 std::string verify_instruction(const Resolution& resolution, const ir::Module& module,
                                Device& device) {

@@ -85,7 +85,7 @@ enum class Meaning : std::uint8_t {
 
   // Products. Each has an `instruction`, as do the two transfers.
   mma,
-  wmma_load,  ///< From a matrix in `order`.
+  wmma_load,  ///< The Role `number`, from a matrix in `order`.
   wmma_store,
   wgmma,
   wgmma_fence,

@@ -40,6 +40,9 @@ class Device {
   /// Waits for every launch before it.
   virtual void download(std::span<std::uint8_t> bytes, DeviceAddress source) = 0;
 
+  /// No kernel may touch these bytes. A device that can tell faults if one does.
+  virtual void forbid(DeviceAddress /*address*/, std::size_t /*bytes*/) {}
+
   virtual int multiprocessors() = 0;
   /// False if the device cannot run the kernel.
   virtual bool prepare(const ir::Function& kernel) = 0;

@@ -9,6 +9,8 @@
 
 namespace mmagen {
 
+unsigned thread_count(unsigned jobs) { return llvm::hardware_concurrency(jobs).compute_thread_count(); }
+
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work, unsigned jobs) {
   std::atomic<std::size_t> next = 0;
   const auto take_turns = [&] {
@@ -19,8 +21,8 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
       throw;
     }
   };
-  std::vector<std::future<void>> threads(
-      std::min<std::size_t>(count, llvm::hardware_concurrency(jobs).compute_thread_count()));
+  if (count <= 1 || jobs == 1) return take_turns();
+  std::vector<std::future<void>> threads(std::min<std::size_t>(count, thread_count(jobs)));
   for (auto& thread : threads) thread = std::async(std::launch::async, take_turns);
   for (auto& thread : threads) thread.get();
 }

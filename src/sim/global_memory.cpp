@@ -1,0 +1,80 @@
+#include "sim/global_memory.hpp"
+
+#include <cstring>
+
+#include "sim/fault.hpp"
+
+namespace mmagen::sim {
+namespace {
+
+constexpr int spacing_bits = 40;
+
+/// Of the nearest allocation, so that an underrun is told as one.
+Word number_of(Word address) { return (address + (Word{1} << (spacing_bits - 1))) >> spacing_bits; }
+std::int64_t offset_of(Word address) {
+  return static_cast<std::int64_t>(address - (number_of(address) << spacing_bits));
+}
+
+}  // namespace
+
+Word GlobalMemory::allocate(std::size_t bytes) {
+  allocations_[++last_number_] = {std::vector<std::uint8_t>(bytes), std::vector<State>(bytes)};
+  return last_number_ << spacing_bits;
+}
+
+void GlobalMemory::release(Word address) noexcept { allocations_.erase(number_of(address)); }
+
+GlobalMemory::Span GlobalMemory::find(Word address, std::size_t size, std::string_view what) {
+  const auto found = allocations_.find(number_of(address));
+  if (found == allocations_.end()) fault("out-of-bounds {} at {:#x}, which is in no buffer", what, address);
+  Allocation& allocation = found->second;
+  const auto offset = static_cast<std::size_t>(offset_of(address));
+  if (offset > allocation.bytes.size() || size > allocation.bytes.size() - offset) {
+    fault("out-of-bounds {} of {} bytes at byte {} of a buffer of {}", what, size,
+          offset_of(address), allocation.bytes.size());
+  }
+  return {allocation.bytes.data() + offset, std::span(allocation.states).subspan(offset, size)};
+}
+
+GlobalMemory::Span GlobalMemory::checked(Word address, std::size_t size, Word alignment,
+                                         std::string_view what) {
+  const Span span = find(address, size, what);
+  if (address % alignment != 0) {
+    fault("misaligned {} at byte {} of its buffer, which is no multiple of {}", what,
+          offset_of(address), alignment);
+  }
+  if (contains(span.states, State::forbidden)) {
+    fault("out-of-bounds {} of {} bytes at byte {} of its buffer, outside the matrix", what, size,
+          offset_of(address));
+  }
+  return span;
+}
+
+void GlobalMemory::upload(Word address, std::span<const std::uint8_t> bytes) {
+  const Span span = find(address, bytes.size(), "upload");
+  std::ranges::copy(bytes, span.bytes);
+  std::ranges::fill(span.states, State::written);
+}
+
+void GlobalMemory::download(Word address, std::span<std::uint8_t> bytes) {
+  std::copy_n(find(address, bytes.size(), "download").bytes, bytes.size(), bytes.begin());
+}
+
+void GlobalMemory::forbid(Word address, std::size_t size) {
+  std::ranges::fill(find(address, size, "guard").states, State::forbidden);
+}
+
+void GlobalMemory::read(Word address, std::span<std::uint8_t> bytes, Word alignment) {
+  const Span span = checked(address, bytes.size(), alignment, "read");
+  if (contains(span.states, State::unwritten))
+    fault("read of unwritten memory at byte {} of its buffer", offset_of(address));
+  std::memcpy(bytes.data(), span.bytes, bytes.size());
+}
+
+void GlobalMemory::write(Word address, std::span<const std::uint8_t> bytes, Word alignment) {
+  const Span span = checked(address, bytes.size(), alignment, "write");
+  std::memcpy(span.bytes, bytes.data(), bytes.size());
+  std::ranges::fill(span.states, State::written);
+}
+
+}  // namespace mmagen::sim

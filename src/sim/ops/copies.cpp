@@ -1,0 +1,122 @@
+// Asynchronous copies. Their bytes move at once: whoever could tell from a late copy is in a race.
+#include "sim/expressions.hpp"
+#include "sim/ops/ops.hpp"
+
+namespace mmagen::sim::ops {
+namespace {
+
+constexpr int chunk_bytes = SharedTile::chunk_bytes;
+using Chunk = std::array<std::uint8_t, chunk_bytes>;
+
+/// One box of a tensor map, and where it lies in shared memory.
+class Box {
+ public:
+  Box(const Call& call, int lane, Word address)
+      : map_(std::get<TensorMap>(call.cluster.launch.arguments.at(call["map"][lane]))),
+        first_row_(from_word<int>(call["row"][lane])),
+        first_byte_(std::int64_t{from_word<int>(call["col"][lane])} * map_.element_bytes),
+        address_(address) {
+    if (address % 128 != 0)
+      fault("misaligned box at {}, which is no multiple of 128", call.block.shared.name_of(address));
+    if (first_byte_ % chunk_bytes != 0) fault("misaligned box at byte {} of its rows", first_byte_);
+  }
+
+  [[nodiscard]] int width() const { return map_.box_cols * map_.element_bytes; }
+  [[nodiscard]] int bytes() const { return map_.box_rows * width(); }
+
+  /// Calls `visit(shared address, global address, bytes inside the matrix)` for each chunk.
+  template <class Visit>
+  void for_each_chunk(const Visit& visit) const {
+    const auto pattern = static_cast<Word>(width() / chunk_bytes);
+    for (int offset = 0; offset < bytes(); offset += chunk_bytes) {
+      const std::int64_t row = first_row_ + offset / width();
+      const std::int64_t byte = first_byte_ + offset % width();
+      const bool starts_inside = row >= 0 && row < map_.rows && byte >= 0;
+      const std::int64_t left = starts_inside ? map_.cols * map_.element_bytes - byte : 0;
+      const Word plain = address_ + static_cast<Word>(offset);
+      visit(plain ^ ((plain >> 7) % pattern * chunk_bytes),
+            map_.matrix + static_cast<Word>(row * map_.stride * map_.element_bytes + byte),
+            static_cast<std::size_t>(std::clamp<std::int64_t>(left, 0, chunk_bytes)));
+    }
+  }
+
+ private:
+  const TensorMap& map_;
+  std::int64_t first_row_;
+  std::int64_t first_byte_;
+  Word address_;
+};
+
+void load_box(const Call& call, int lane, Block& block) {
+  const Box box(call, lane, call["destination"][lane]);
+  Agent agent = call.agent(lane);
+  Barrier& barrier = barrier_at(block, agent, call["barrier"][lane]);
+  agent.access.actor = static_cast<std::int16_t>(barrier.actor);
+  agent.access.stamp = barrier.round + 1;
+  // It is the copy, not its issuer, that the barrier's block must outlive.
+  barrier_at(block, agent, call["barrier"][lane]);
+  box.for_each_chunk([&](Word shared, Word global, std::size_t inside) {
+    Chunk chunk{};
+    if (inside > 0) call.cluster.launch.global.read(global, std::span(chunk).first(inside), chunk_bytes);
+    block.shared.write(agent, shared, chunk, chunk_bytes);
+  });
+  ++barrier.copies;
+  call.cluster.defer([&cluster = call.cluster, &barrier, bytes = box.bytes()] {
+    --barrier.copies;
+    barrier.bytes -= bytes;
+    check_phase(cluster, barrier);
+  });
+}
+
+void start_load(const Call& call, int lane) {
+  const Lanes ranks{static_cast<Word>(call.operation.number)};
+  if (ranks.empty()) load_box(call, lane, call.block);
+  for (const int rank : ranks) load_box(call, lane, call.cluster.block_at(static_cast<Word>(rank)));
+}
+
+void start_store(const Call& call, int lane) {
+  const Agent agent = call.agent(lane, Stream::tma_store);
+  Box(call, lane, call["source"][lane]).for_each_chunk([&](Word shared, Word global, std::size_t inside) {
+    Chunk chunk{};
+    call.block.shared.read(agent, shared, chunk, chunk_bytes);
+    // An H100 writes the whole chunk, even past the end of a row.
+    if (inside > 0) call.cluster.launch.global.write(global, chunk, chunk_bytes);
+  });
+}
+
+void start_copies(const Call& call) {
+  const auto size = static_cast<std::size_t>(call.operation.number);
+  const Source destinations = call["destination"];
+  const Source sources = call["source"];
+  const Source sizes = call.has("source_bytes") ? call["source_bytes"] : Source(&size, true);
+  call.count_banks(destinations, call.operation.number);
+  for (const int lane : call.lanes()) {
+    if (sizes[lane] > size) fault("a copy of {} bytes cannot read {}", size, sizes[lane]);
+    Chunk chunk{};
+    if (sizes[lane] > 0) call.cluster.launch.global.read(sources[lane], std::span(chunk).first(sizes[lane]), size);
+    call.block.shared.write(call.agent(lane, Stream::copy), destinations[lane], std::span(chunk).first(size), size);
+  }
+}
+
+}  // namespace
+
+void copy_asynchronously(const Call& call) {
+  Timeline& timeline = call.warp.timeline;
+  switch (call.operation.meaning) {
+    case ir::Meaning::copy_async: return start_copies(call);
+    // Each thread has its own groups. They are counted for the warp, so all its lanes must keep step.
+    case ir::Meaning::commit_copies: call.require_whole_warp(); return timeline.commit(Stream::copy);
+    case ir::Meaning::wait_for_copies: call.require_whole_warp(); return timeline.wait(Stream::copy, static_cast<Stamp>(call.uniform("pending")));
+    case ir::Meaning::tma_load:
+      for (const int lane : call.lanes()) start_load(call, lane);
+      return;
+    case ir::Meaning::tma_store:
+      for (const int lane : call.lanes()) start_store(call, lane);
+      return timeline.commit(Stream::tma_store);
+    case ir::Meaning::wait_for_stores:
+      return timeline.wait(Stream::tma_store, static_cast<Stamp>(call.uniform("pending")));
+    default: unknown(call);
+  }
+}
+
+}  // namespace mmagen::sim::ops

@@ -1,0 +1,55 @@
+// Arithmetic beyond the operators. The GPUs' approximations are rounded correctly here.
+#include <cmath>
+
+#include "sim/expressions.hpp"
+#include "sim/ops/ops.hpp"
+
+namespace mmagen::sim::ops {
+namespace {
+
+using enum ir::Meaning;
+
+float flushed(float x) { return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x; }
+
+template <class Real>
+Real of_reals(const Call& call, int lane) {
+  const auto at = [&](std::size_t i) { return from_word<Real>(call[i][lane]); };
+  switch (call.operation.meaning) {
+    case fma: return std::fma(at(0), at(1), at(2));
+    case maximum: return std::fmax(at(0), at(1));
+    case minimum: return std::fmin(at(0), at(1));
+    default: unknown(call);
+  }
+}
+
+Word permuted(Word bytes, int picks) {
+  Word result = 0;
+  for (int i = 0; i < 4; ++i) result |= ((bytes >> (8 * ((picks >> (4 * i)) & 7))) & 0xff) << (8 * i);
+  return result;
+}
+
+Word result_in(const Call& call, int lane) {
+  const Element type = call.operation.element;
+  const auto real = [&](std::size_t i) { return from_word<float>(call[i][lane]); };
+  const Word first = call[0][lane];
+  switch (call.operation.meaning) {
+    case pack_pair: return encode(type, real(0)) | encode(type, real(1)) << 16;
+    case round_to: return encode(type, real(0));
+    case widen: return to_word(static_cast<float>(decode(type, first & low_bits(bits_of(type)))));
+    case bit_cast: return first;
+    case exp2: return to_word(flushed(std::exp2(flushed(real(0)))));
+    case reciprocal: return to_word(flushed(1 / flushed(real(0))));
+    case permute_bytes: return permuted(first | call[1][lane] << 32, call.operation.number);
+    default:
+      return call.result_type() == ir::Scalar::f32 ? to_word(of_reals<float>(call, lane))
+                                                   : to_word(of_reals<double>(call, lane));
+  }
+}
+
+}  // namespace
+
+void compute_number(const Call& call) {
+  call.give([&](int lane) { return result_in(call, lane); });
+}
+
+}  // namespace mmagen::sim::ops

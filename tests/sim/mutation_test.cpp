@@ -1,0 +1,124 @@
+// Each fault that the simulator promises to find, planted in a kernel that mmagen generates.
+#include "sim/mutation.hpp"
+
+#include "harness/verify_gemm.hpp"
+#include "harness/verify_instruction.hpp"
+#include "kernels/mma_module.hpp"
+#include "testing.hpp"
+
+namespace mmagen::testing {
+namespace {
+
+constexpr const char* hopper_gemm = R"({"name":"g","op":"gemm","target":"sm_90a",
+    "shape":{"m":"dynamic","n":"dynamic","k":"dynamic"},"dtypes":{"a":"bf16","d":"bf16"},
+    "tuning":{"tile":[64,192,64],"stages":2}})";
+constexpr const char* wgmma =
+    R"({"name":"w","target":"sm_90a","shape":[64,16,16],"dtypes":{"a":"f16"}})";
+constexpr const char* tcgen05 =
+    R"({"name":"t","target":"sm_100a","shape":[128,16,16],"dtypes":{"a":"f16"}})";
+
+void simulate(const Resolution& resolution, const ir::Module& module, std::uint64_t seed = 1) {
+  sim::Simulator simulator(module, {.seed = seed});
+  if (module.launcher) {
+    verify_gemm(resolution, module, {70, 203, 200}, simulator);
+  } else {
+    verify_instruction(resolution, module, simulator);
+  }
+}
+
+/// Whatever the order of warps, the fault is found and its report matches `pattern`.
+void check_caught(const char* spec, const std::string& within, const Mutation::Change& change,
+                  const std::string& pattern) {
+  const Resolution resolution = resolve_one(spec);
+  const ir::Module module = Mutation(within, change)(module_for(resolution));
+  for (const std::uint64_t seed : {1U, 2U, 3U}) {
+    const auto [status, message] = failure_of([&] { simulate(resolution, module, seed); });
+    INFO("in " << within << ": " << message);
+    CHECK(status == Exit::wrong_result);
+    CHECK(find_match(message, pattern));
+  }
+}
+
+TEST_CASE("sim: the kernels pass as they are, in any order of warps") {
+  for (const char* spec : {hopper_gemm, wgmma, tcgen05}) {
+    const Resolution resolution = resolve_one(spec);
+    const ir::Module module = Mutation("", {})(module_for(resolution));
+    for (std::uint64_t seed = 1; seed <= 5; ++seed)
+      CHECK_NOTHROW(simulate(resolution, module, seed));
+  }
+}
+
+TEST_CASE("sim: a dropped barrier is a race") {
+  check_caught(wgmma, "w_kernel", drop("sync_block"),
+               "warp [0-3] of block 0, in w_kernel > mma > wgmma: .*(race|unwritten).* at byte "
+               "[0-9]+ of [ab]");
+  check_caught(hopper_gemm, "g_kernel", drop("sync_cluster"), "race|unwritten");
+  check_caught(hopper_gemm, "consume", drop("barrier_wait"),
+               "TMA load .* may still be writing|unwritten");
+  check_caught(hopper_gemm, "store_rows", drop("sync_warp"), "shared-memory race");
+}
+
+TEST_CASE("sim: a wait one group short leaves a stage in use") {
+  const auto first_wait_only = on_calls("wgmma_wait", [](const ir::Call& call) {
+    return ir::call(call.callee,
+                    call.arguments.size() == 1 ? std::vector<ir::Value>{2} : call.arguments);
+  });
+  check_caught(hopper_gemm, "consume", first_wait_only,
+               "produce > tma_.*overwritten while the product of warp .* may still be reading");
+  check_caught(hopper_gemm, "store_rows", add_to("wait_for_stores", 1),
+               "overwritten while the TMA store");
+  check_caught(hopper_gemm, "consume", add_to("wait_for_stores", 1), "exits without waiting");
+}
+
+TEST_CASE("sim: an accumulator may not be touched before its wait, or without a fence") {
+  check_caught(wgmma, "mma", add_to("wgmma_wait", 1), "d is read before the wait for its wgmma");
+  check_caught(wgmma, "mma", drop("wgmma_commit"), "d is read before the wait");
+  check_caught(wgmma, "mma", drop("wgmma_fence"), "no wgmma_fence");
+}
+
+TEST_CASE("sim: a missing proxy or tensor fence is a race") {
+  check_caught(wgmma, "load", drop("fence_async_shared"), "for want of a proxy fence");
+  check_caught(hopper_gemm, "store_rows", drop("fence_async_shared"), "for want of a proxy fence");
+  check_caught(tcgen05, "synchronize", drop("fence_before_sync"), "tensor-memory race at lane");
+  check_caught(tcgen05, "wait", drop("fence_after_sync"), "tensor-memory race .* the product");
+  check_caught(tcgen05, "t_kernel", drop("release"), "without releasing");
+}
+
+TEST_CASE("sim: a wrong swizzle gives a wrong element, named with its lane and register") {
+  const auto unswizzled =
+      on_operators(ir::BinaryOp::bit_xor, [](const ir::Binary& node) { return node.left; });
+  check_caught(hopper_gemm, "swizzled", unswizzled,
+               R"(D\[[0-9]+\]\[[0-9]+\] \(lane [0-9]+, register [0-9]+\) is)");
+  check_caught(wgmma, "b_offset", unswizzled, "unwritten");
+}
+
+TEST_CASE("sim: a missing bounds check is found at the access") {
+  check_caught(hopper_gemm, "store_last_columns", ignore_bound("m"),
+               R"(store_last_columns > d\[\]: out-of-bounds write)");
+}
+
+TEST_CASE("sim: a missing or surplus arrival, or a wrong byte count, is reported") {
+  check_caught(hopper_gemm, "release_stage", drop("barrier_arrive_in"),
+               "deadlock.*produce > barrier_wait: waits for phase 0 of the barrier at byte [0-9]+ "
+               "of dynamic shared memory, which has 0 of 8");
+  check_caught(hopper_gemm, "produce", add_to("barrier_expect", 16), "deadlock.*lacks 16 bytes");
+}
+
+TEST_CASE("sim: a swapped lane digit in one load gives a wrong element") {
+  const Resolution right =
+      resolve_one(R"({"name":"p","target":"sm_80","shape":[16,8,16],"dtypes":{"a":"f16"}})");
+  Instruction wrong = right.instruction();
+  std::swap(wrong.a.layout.lane[0], wrong.a.layout.lane[1]);
+  const std::vector<ir::FunctionRef> functions = module_for(right).functions;
+  const ir::FunctionRef mma = *std::ranges::find(functions, "mma", &ir::Function::name);
+  const auto as_in_hardware =
+      on_calls("mma", [&](const ir::Call& call) { return ir::call(mma, call.arguments); });
+  const ir::Module module =
+      Mutation("p_kernel", as_in_hardware)(kernels::mma_module(right.spec, wrong));
+  const auto [status, message] = failure_of([&] { simulate(right, module); });
+  CHECK(status == Exit::wrong_result);
+  CHECK(has(message, "D[0][0] (lane 0, register 0) is"));
+}
+
+}  // namespace
+}  // namespace mmagen::testing
