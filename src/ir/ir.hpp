@@ -245,6 +245,9 @@ struct Launcher {
   std::vector<VariableRef> fields;
   FunctionRef launch;  ///< Takes a stream and returns a Status.
   FunctionRef workspace_bytes;
+  /// Further entry points, `NAME_` and their names. One that reads a field takes the arguments
+  /// before its own parameters. Each returns a Status, as an i32, or a size in bytes, as a u64.
+  std::vector<FunctionRef> others;
 };
 
 /// What one spec becomes on one target. It lists what users call; `contents` finds the rest.

@@ -117,8 +117,10 @@ void verify(const Function& function) { Verifier(function).check(function.body);
 void verify(const Module& module) {
   std::vector<FunctionRef> roots = module.functions;
   roots.insert(roots.end(), module.kernels.begin(), module.kernels.end());
-  if (module.launcher)
-    roots.insert(roots.end(), {module.launcher->launch, module.launcher->workspace_bytes});
+  if (const auto& launcher = module.launcher) {
+    roots.insert(roots.end(), {launcher->launch, launcher->workspace_bytes});
+    roots.insert(roots.end(), launcher->others.begin(), launcher->others.end());
+  }
   for (const FunctionRef& function : contents_of(roots).functions) verify(*function);
 }
 
