@@ -27,13 +27,14 @@ bool warp_level(const Form& f) { return f.family == Family::mma; }
 bool packed_fp4(const Form& f) { return f.kind == Kind::mxf4 || f.kind == Kind::mxf4nvf4; }
 bool two_bf16_a_lane(const Form& f) { return f.a == bf16 && f.m * f.k * f.blocks == 2 * f.wave; }
 
-constexpr Arithmetic nvidia(int terms, int fraction_bits, int lowest_exponent = -126) {
+/// `underflow_exponents` is Hopper's; none is published for the others.
+constexpr Arithmetic nvidia(int terms, int fraction_bits) {
   return {.summation = aligned,
           .terms = terms,
           .fraction_bits = fraction_bits,
           .result_bits = std::min(fraction_bits, 23),
           .truncates = true,
-          .lowest_exponent = lowest_exponent};
+          .underflow_exponents = 7};
 }
 
 constexpr Arithmetic nvidia_fp4() {
@@ -82,9 +83,9 @@ constexpr auto table = std::to_array<ArithmeticRow>({
 
   {hopper,    hopper,    volta_into_f16,  scalar_pairs,         measured},
   {hopper,    hopper,    volta_shape,     scalar_chain,         measured},
-  {hopper,    hopper,    halves,          nvidia(16, 25, -133), measured},
-  {hopper,    hopper,    tf32_wmma,       nvidia(4, 25, -133),  measured},
-  {hopper,    hopper,    tf32_inputs,     nvidia(8, 25, -133),  measured},
+  {hopper,    hopper,    halves,          nvidia(16, 25),       measured},
+  {hopper,    hopper,    tf32_wmma,       nvidia(4, 25),        measured},
+  {hopper,    hopper,    tf32_inputs,     nvidia(8, 25),        measured},
   {hopper,    hopper,    warp_level,      two_f16_products(),   measured},
   {hopper,    hopper,    any,             nvidia(32, 13),       measured},
 
@@ -113,6 +114,14 @@ constexpr auto table = std::to_array<ArithmeticRow>({
   {rdna3,     gfx125,    any,             {wide},         assumed},
 });
 // clang-format on
+
+/// MMA-Sim covers none of these; they are taken to be like the nearest instruction that it does.
+bool is_by_analogy(const Instruction& instruction) {
+  const Form& f = instruction.form;
+  if (integers(f)) return false;
+  return is_sparse(f) || f.family == Family::wmma || !instruction.emulation.empty() ||
+         bits_of(f.a) == 6 || bits_of(f.b) == 6 || f.k > 64;
+}
 
 /// The most that one step can lose, as a share of its terms' magnitudes.
 double step_error(const Arithmetic& arithmetic, Element sum) {
@@ -145,11 +154,8 @@ Arithmetic arithmetic_of(const Instruction& instruction) {
     if (arithmetic.terms == 0 || arithmetic.terms > stored_k(form))
       arithmetic.terms = stored_k(form);
     if (arithmetic.splits_into_f16) arithmetic.terms /= 2;
-    // MMA-Sim covers none of these; they are taken to be like the dense, native instruction.
-    const bool by_analogy =
-        is_sparse(form) || form.family == Family::wmma || !instruction.emulation.empty();
     arithmetic.evidence =
-        row.evidence == published && by_analogy && !integers(form) ? assumed : row.evidence;
+        row.evidence == published && is_by_analogy(instruction) ? assumed : row.evidence;
     return arithmetic;
   }
   fail(Exit::bug, "{} has no arithmetic on {}", instruction.mnemonic, *instruction.target);

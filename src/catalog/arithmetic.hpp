@@ -27,7 +27,8 @@ struct Arithmetic {
   int result_bits = 23;   ///< Of an f32 sum's fraction. Narrower sums keep all of theirs.
   /// Of an f32 sum, to `result_bits`. Narrower sums are always rounded to nearest.
   bool truncates = false;
-  int lowest_exponent = -126;  ///< Terms are never aligned to a lower one.
+  /// Terms are aligned to no exponent more than this far below that of the smallest normal sum.
+  int underflow_exponents = 0;
   /// If not 0, so many products are added exactly, and aligned by their scales' exponents alone.
   int exact_terms = 0;
   int total_bits = 0;  ///< two_stage: the fraction bits that the products' total keeps.

@@ -129,7 +129,7 @@ DotProducts::DotProducts(const Form& form, const Arithmetic& arithmetic)
       d_(Codec::of(form.d)) {}
 
 inline int DotProducts::exponent_of_sum(double sum) const {
-  return std::max(stored_exponent(sum, sum_), arithmetic_.lowest_exponent);
+  return std::max(stored_exponent(sum, sum_), sum_.lowest_exponent() - arithmetic_.underflow_exponents);
 }
 
 inline double DotProducts::rounded(double value) const {
