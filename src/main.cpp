@@ -8,13 +8,19 @@
 namespace mmagen::cli {
 namespace {
 
-void protect_the_spec(const Options& options) {
-  for (const std::string& written : {options.output, options.depfile, options.junit}) {
-    std::error_code missing;
-    if (written != "-" && std::filesystem::equivalent(written, options.spec, missing)) {
-      fail(Exit::usage, "{} is the spec, and would be overwritten", written);
+void protect_inputs(const Options& options) {
+  const auto protect = [&](const std::string& input, std::string_view what) {
+    for (const std::string& written : {options.output, options.depfile, options.junit}) {
+      std::error_code missing;
+      const std::string read = input == "-" ? "/dev/stdin" : input;
+      if (written != "-" && std::filesystem::is_regular_file(written, missing) &&
+          std::filesystem::equivalent(written, read, missing))
+        fail(Exit::usage, "{} is {}, and would be overwritten", written, what);
     }
-  }
+  };
+  protect(options.spec, "the spec");
+  for (const auto& [role, path] : options.arrays)
+    protect(path, formatted("the input of {}", flag_of(role)));
 }
 
 /// From the words themselves, since a wrong command line is never parsed.
@@ -37,7 +43,7 @@ Exit run(int argc, const char* const* argv) {
   const bool as_json = wants_json({argv, static_cast<std::size_t>(argc)});
   try {
     const Options options = parse_command_line(argc, argv);
-    protect_the_spec(options);
+    protect_inputs(options);
     return options.command == nullptr ? Exit::done : options.command(options);
   } catch (const Error& error) {
     return report(as_json, error);

@@ -13,6 +13,8 @@ CLI::IsMember one_of() {
   return CLI::IsMember(texts(all_values<Enum>()));
 }
 
+std::string not_empty(const std::string& path) { return path.empty() ? "the name is empty" : ""; }
+
 /// Adds the options that several commands share.
 class Adder {
  public:
@@ -62,11 +64,15 @@ class Adder {
         ->check(one_of<Route>());
   }
 
-  void rows() const {
+  void family() const {
     option("--family", options_.family, "FAMILY", "Only this family or group")
         ->check(CLI::IsMember(family_names()));
+  }
+
+  void rows() const {
+    family();
     flag("--variations", options_.variations,
-                  "Adds the forms that differ only in operands: selectors, swizzles, shapes");
+         "Adds the forms that differ only in operands: selectors, swizzles, shapes");
   }
 
   void on(const std::string& help = "Where to run; by default, the simulator") const {
@@ -74,7 +80,9 @@ class Adder {
     option("--seed", options_.seed, "N", "Decides the order in which the simulator runs warps");
   }
 
-  void flag(const std::string& name, bool& value, const std::string& help) const { app_.add_flag(name, value, help); }
+  void flag(const std::string& name, bool& value, const std::string& help) const {
+    app_.add_flag(name, value, help);
+  }
 
  private:
   CLI::App& app_;
@@ -119,7 +127,7 @@ void add_matrix(const Adder& root, Options& options) {
       ->check(CLI::Range(1, 1 << 20).description(""));
   matrix.option("--shard", options.shard, "I/N", "Takes every Nth row, from the Ith");
   matrix.on("Also verifies each row there; on the GPU, the table's rows are that GPU's");
- matrix.flag("--no-compile", options.no_compile, "With --on sim, only verifies");
+  matrix.flag("--no-compile", options.no_compile, "With --on sim, only verifies");
   matrix.via();
   matrix.jobs();
   matrix.option("--junit", options.junit, "FILE", "Also writes the results as JUnit XML");
@@ -138,11 +146,43 @@ void add_verify(const Adder& root, Options& options) {
   const Adder verify = root.subcommand(
       "verify", "Runs the kernel on seeded data against a plain reference", verify_command);
   verify.spec();
-  verify.on(); verify.jobs();
+  verify.on();
+  verify.jobs();
   verify.option("--shape", options.shapes, "MxNxK",
                 "A gemm's sizes; may be repeated. Dynamic sizes default to ragged ones");
   verify.via();
   verify.output();
+}
+
+void add_run(const Adder& root, Options& options) {
+  const Adder run =
+      root.subcommand("run", "Runs the kernel on matrices in .npy files", run_command);
+  run.spec();
+  for (const auto& [role, help] : {std::pair{Role::a, "M x K; a sparse A with its zeros"},
+                                   {Role::b, "K x N"},
+                                   {Role::c, "M x N; by default, zeros"},
+                                   {Role::scale_a, "M x K blocks"},
+                                   {Role::scale_b, "K blocks x N"}}) {
+    run.option(flag_of(role), options.arrays[role], "FILE", help)->check(not_empty);
+  }
+  run.on();
+  run.via();
+  run.jobs();
+  run.output();
+}
+
+void add_compare(const Adder& root, Options& options) {
+  const Adder compare =
+      root.subcommand("compare", "Compares the simulator's arithmetic with the GPU's, bit for bit",
+                      compare_command);
+  compare.family();
+  compare
+      .option("--outputs", options.outputs, "N",
+              "Elements of D for each instruction; by default, 1048576")
+      ->check(CLI::Range(1, 1 << 24).description(""));
+  compare.via();
+  compare.jobs();
+  compare.output();
 }
 
 void add_bench(const Adder& root, Options& options) {
@@ -156,7 +196,19 @@ void add_bench(const Adder& root, Options& options) {
   bench.output();
 }
 
+/// For the commands that run on one device and do nothing else.
+void check_device_options(const CLI::App& command, const Options& options) {
+  if (!is_one_of(options.command, {run_command, verify_command})) return;
+  for (const auto& [flag, device] :
+       {std::pair{"--via", On::gpu}, {"--seed", On::sim}, {"--jobs", On::sim}}) {
+    if (command.count(flag) != 0 && options.device() != device)
+      fail(Exit::usage, "{} applies only with --on {}", flag, device);
+  }
+}
+
 }  // namespace
+
+std::string flag_of(Role role) { return replace_all(formatted("--{}", role), "_", "-"); }
 
 Options parse_command_line(int argc, const char* const* argv) {
   Options options{.command = generate_command};
@@ -173,6 +225,8 @@ Options parse_command_line(int argc, const char* const* argv) {
   add_matrix(root, options);
   add_layout(root);
   add_verify(root, options);
+  add_run(root, options);
+  add_compare(root, options);
   add_bench(root, options);
   try {
     app.parse(argc, argv);
@@ -185,6 +239,7 @@ Options parse_command_line(int argc, const char* const* argv) {
     if (app.get_subcommands().empty() || option->empty()) continue;
     fail(Exit::usage, "{} comes before the command; options go after it", option->get_name());
   }
+  for (const CLI::App* command : app.get_subcommands()) check_device_options(*command, options);
   return options;
 }
 

@@ -1,13 +1,14 @@
 // The command line, parsed.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "generate/artifact.hpp"
-#include "support/error.hpp"
 #include "harness/devices.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::cli {
 
@@ -29,15 +30,20 @@ struct Options {
   std::string family;
   std::string shard;
   std::string junit;
+  std::map<Role, std::string> arrays;  ///< Of `run`; empty where none is given.
   bool variations = false;
   bool no_compile = false;
- unsigned seed = 1;
- unsigned sample = 0;
+  unsigned seed = 1;
+  unsigned sample = 0;
   unsigned jobs = 0;
+  unsigned outputs = 1 << 20;
 
   [[nodiscard]] On device() const { return value_named<On>(on).value_or(On::sim); }
- [[nodiscard]] Route route() const { return value_named<Route>(via).value_or(Route::llvm); }
+  [[nodiscard]] Route route() const { return value_named<Route>(via).value_or(Route::llvm); }
 };
+
+/// The option that names the array: --scale-a.
+std::string flag_of(Role role);
 
 /// Prints help or the version if asked to, and then gives no command. Fails on wrong usage.
 Options parse_command_line(int argc, const char* const* argv);
@@ -47,6 +53,8 @@ Exit check_command(const Options& options);
 Exit list_command(const Options& options);
 Exit matrix_command(const Options& options);
 Exit verify_command(const Options& options);
+Exit run_command(const Options& options);
+Exit compare_command(const Options& options);
 Exit bench_command(const Options& options);
 Exit layout_command(const Options& options);
 

@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "harness/product_check.hpp"
-#include "plan/hopper_gemm.hpp"
-#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -14,17 +12,9 @@ namespace {
 constexpr std::uint8_t poison = 0xff;
 
 Matrix poisoned(Element type, std::int64_t rows, std::int64_t cols, Order order, int padding) {
-  const std::int64_t aligned = HopperGemmPlan::alignment * 8 / bits_of(type);
-  Matrix matrix(type, rows, cols, order,
-                round_up(order == Order::row ? cols : rows, aligned) + padding * aligned);
+  Matrix matrix = aligned_matrix(type, rows, cols, order, padding);
   std::ranges::fill(matrix.bytes(), poison);
   return matrix;
-}
-
-std::int64_t stride_argument(const Matrix& matrix) {
-  const bool packed =
-      matrix.stride() == (matrix.order() == Order::row ? matrix.cols() : matrix.rows());
-  return packed ? 0 : matrix.stride();
 }
 
 /// -1, 0 and 1, with so many zeros that a sum of `k` products has a deviation of at most 24. Even
@@ -70,15 +60,7 @@ struct Trial {
     device.upload(d_address, d.bytes());
     for (const DeviceAddress each : guards) device.forbid(each, row_bytes);
     launch_gemm(module,
-                {{"m", d.rows()},
-                 {"n", d.cols()},
-                 {"k", a.cols()},
-                 {"a", a_memory.argument()},
-                 {"b", b_memory.argument()},
-                 {"d", static_cast<std::int64_t>(d_address)},
-                 {"lda", stride_argument(a)},
-                 {"ldb", stride_argument(b)},
-                 {"ldd", stride_argument(d)}},
+                gemm_arguments({a, a_memory.address()}, {b, b_memory.address()}, {d, d_address}),
                 device);
     device.download(d.bytes(), d_address);
     for (const DeviceAddress each : guards) {
@@ -93,13 +75,6 @@ struct Trial {
 };
 
 }  // namespace
-
-void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device) {
-  const ir::Status status = run_launcher(present(module.launcher), arguments, device);
-  if (status == ir::Status::ok) return;
-  fail(status >= ir::Status::wrong_device ? Exit::environment : Exit::refused, "{} returned {}: {}",
-       module.name, static_cast<int>(status), explanation(status));
-}
 
 std::string verify_gemm(const Resolution& resolution, const ir::Module& module,
                         const GemmShape& shape, Device& device) {

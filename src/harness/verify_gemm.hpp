@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/devices.hpp"
-#include "runtime/interpreter.hpp"
+#include "harness/gemm_launch.hpp"
 
 namespace mmagen {
 
@@ -15,8 +15,5 @@ constexpr int gemm_trials = 2;
 /// padded strides. Nothing around D may change. Fails on a wrong result; else says what it checked.
 std::string verify_gemm(const Resolution& resolution, const ir::Module& module,
                         const GemmShape& shape, Device& device);
-
-/// Runs the launcher, and refuses with its explanation if it returns an error.
-void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device);
 
 }  // namespace mmagen

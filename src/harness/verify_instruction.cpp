@@ -1,7 +1,6 @@
 #include "harness/verify_instruction.hpp"
 
 #include "harness/instruction_case.hpp"
-#include "ir/value.hpp"
 
 namespace mmagen {
 
@@ -21,19 +20,11 @@ std::string verify_instruction(const Resolution& resolution, const ir::Module& m
   const Form& form = instruction.form;
   Random random(1);
   const InstructionCase data = make_case(instruction, resolution.spec.layout_d, random);
-  std::map<Role, Buffer> buffers;
-  std::vector<Argument> arguments;
-  arguments.reserve(data.memory.size());
-  for (const auto& [role, bytes] : data.memory)
-    arguments.emplace_back(buffers.emplace(role, Buffer(device, bytes)).first->second.argument());
-  const ir::Function& kernel = *module.kernels.front();
-  device.launch(kernel, static_cast<int>(ir::evaluate(kernel.launch.cluster)), arguments);
-
+  const std::vector<Matrix> results =
+      run_products(form, resolution.spec.layout_d, module, data.memory, device);
   for (int block = 0; block < form.blocks; ++block) {
     const Matrix& expected = data.expected[static_cast<std::size_t>(block)];
-    Matrix d = expected;
-    device.download(d.bytes(), buffers.at(Role::d).address() +
-                                   static_cast<std::size_t>(block) * d.bytes().size());
+    const Matrix& d = results[static_cast<std::size_t>(block)];
     for (int i = 0; i < form.m * form.n; ++i) {
       const Position place{i / form.n, i % form.n, block};
       if (d.at(place.row, place.col) == expected.at(place.row, place.col)) continue;

@@ -1,0 +1,28 @@
+// A spec's kernel on a user's matrices.
+#pragma once
+
+#include <map>
+
+#include "harness/gemm_shape.hpp"
+#include "harness/user_array.hpp"
+#include "plan/resolve.hpp"
+#include "runtime/device.hpp"
+
+namespace mmagen {
+
+using UserArrays = std::map<Role, UserArray>;
+
+enum class Need : std::uint8_t { unused, optional, required };
+Need need_for(const Resolution& resolution, Role role);
+
+/// Inputs that have been checked and packed.
+struct PreparedRun {
+  GemmShape shape;
+  /// Returns the D of each block.
+  std::function<std::vector<Matrix>(const ir::Module&, Device&)> run;
+};
+
+/// `arrays` meet `need_for`. Refuses those that do not fit the spec.
+PreparedRun prepare_run(const Resolution& resolution, const UserArrays& arrays);
+
+}  // namespace mmagen

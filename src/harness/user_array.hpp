@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "harness/npy.hpp"
+
+namespace mmagen {
+
+/// A user's .npy file. Its refusals name the file, and any element by its index in the array.
+class UserArray {
+ public:
+  using Warn = std::function<void(std::string_view)>;
+
+  /// `path` may be "-".
+  UserArray(std::string_view flag, const std::string& path, Warn warn);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const ArrayShape& shape() const { return array_.shape(); }
+  /// `axes` names them for the message: "M x K".
+  void require_shape(const ArrayShape& wanted, std::string_view axes) const;
+
+  /// Rounds the array, or one matrix along its leading axis, to the type of `matrix`, whose shape
+  /// it has. Refuses a value that the type has nothing near to, and warns of one past its range.
+  void copy_to(Matrix& matrix, std::int64_t leading = 0) const;
+
+ private:
+  std::string name_;
+  NpyArray array_;
+  Warn warn_;
+  mutable bool warned_ = false;
+};
+
+}  // namespace mmagen

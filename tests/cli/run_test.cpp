@@ -1,0 +1,197 @@
+// `mmagen run`, as scripts see it.
+#include <cmath>
+
+#include "harness/npy.hpp"
+#include "support/files.hpp"
+#include "testing.hpp"
+
+namespace mmagen::testing {
+namespace {
+
+using Formula = std::function<double(int, int, int)>;  ///< Of block, row and column.
+
+double a_value(int block, int row, int k) { return (block + 2 * row + 3 * k) % 5 - 2; }
+double b_value(int block, int k, int col) { return (block + k * col + k) % 3 - 1; }
+double sparse_a(int block, int row, int k) {
+  return (k + row + k / 4) % 4 < 2 ? a_value(block, row, k) : 0;
+}
+double scale_value(int /*block*/, int row, int col) { return 1 << (row + 2 * col) % 3; }
+double zero(int /*block*/, int /*row*/, int /*col*/) { return 0; }
+
+/// Zeros, with `value` at [3, 5].
+Formula one_value(double value) {
+  return [value](int, int row, int col) { return row == 3 && col == 5 ? value : 0; };
+}
+
+class Command {
+ public:
+  explicit Command(const std::string& spec)
+      : words_{"run", "--spec", folder_.write("spec.json", spec)} {}
+
+  Command& array(const std::string& name, int rows, int cols, const Formula& formula,
+                 int blocks = 1) {
+    std::vector<Matrix> matrices;
+    for (int block = 0; block < blocks; ++block) {
+      Matrix& matrix = matrices.emplace_back(Element::f64, rows, cols);
+      for (int i = 0; i < rows * cols; ++i)
+        matrix.set(i / cols, i % cols, formula(block, i / cols, i % cols));
+    }
+    return with(formatted("--{}", name), folder_.write(name, npy_of(matrices)));
+  }
+  Command& with(const std::string& flag, const std::string& value) {
+    words_.insert(words_.end(), {flag, value});
+    return *this;
+  }
+  [[nodiscard]] std::string path(std::string_view name) const { return folder_.path(name); }
+  [[nodiscard]] Finished run() const { return mmagen(words_); }
+
+  void gives(const ArrayShape& shape, const Formula& formula) const {
+    const Finished finished = run();
+    INFO(finished.errors);
+    REQUIRE(finished.status == 0);
+    const NpyArray d(finished.output);
+    REQUIRE(d.shape() == shape);
+    const auto cols = static_cast<int>(shape.back());
+    const auto rows = static_cast<int>(shape[shape.size() - 2]);
+    int wrong = 0;
+    for (int i = 0; i < (shape.size() == 3 ? shape[0] : 1) * rows * cols; ++i) {
+      const std::array<std::int64_t, 3> index{i / cols / rows, i / cols % rows, i % cols};
+      if (d.at(std::span(index).last(shape.size())) !=
+          formula(i / cols / rows, i / cols % rows, i % cols))
+        ++wrong;
+    }
+    CHECK(wrong == 0);
+  }
+  void says(int status, std::string_view message) const {
+    const Finished finished = run();
+    INFO(finished.errors);
+    CHECK(finished.status == status);
+    CHECK(has(finished.errors, message));
+  }
+
+ private:
+  ScratchFolder folder_;
+  std::vector<std::string> words_;
+};
+
+Formula product(const Formula& a, const Formula& b, int depth, const Formula& c = zero) {
+  return [=](int block, int row, int col) {
+    double sum = c(block, row, col);
+    for (int k = 0; k < depth; ++k) sum += a(block, row, k) * b(block, k, col);
+    return sum;
+  };
+}
+
+std::string spec_of(std::string_view target, std::string_view shape, std::string_view type,
+                    std::string_view more = "") {
+  return formatted(R"({{"target":"{}","shape":{},"dtypes":{{"a":"{}"}}{}}})", target, shape, type,
+                   more);
+}
+std::string small(std::string_view type, std::string_view more = "") {
+  return spec_of("sm_90a", "[16,8,16]", type, more);
+}
+std::string mxfp4() {
+  return spec_of("sm_120a", "[16,8,64]", "e2m1", R"(,"scale":{"format":"ue8m0","block":32})");
+}
+std::string gemm() {
+  return spec_of("sm_90a", R"({"m":"dynamic","n":21,"k":"dynamic"})", "bf16", R"(,"op":"gemm")");
+}
+
+TEST_CASE("run multiplies with C, blocks, sparsity and scales") {
+  Command(small("s8", R"(,"layout":{"d":"col"})"))
+      .array("a", 16, 16, a_value)
+      .array("b", 16, 8, b_value)
+      .array("c", 16, 8, scale_value)
+      .gives({16, 8}, product(a_value, b_value, 16, scale_value));
+  Command(spec_of("gfx942", "[4,4,4]", "f16"))
+      .array("a", 4, 4, a_value, 16)
+      .array("b", 4, 4, b_value, 16)
+      .gives({16, 4, 4}, product(a_value, b_value, 4));
+  Command(spec_of("sm_100a", "[128,16,32]", "bf16", R"(,"sparsity":"2:4")"))
+      .array("a", 128, 32, sparse_a)
+      .array("b", 32, 16, b_value)
+      .gives({128, 16}, product(sparse_a, b_value, 32));
+  const auto scaled_a = [](int, int row, int k) {
+    return a_value(0, row, k) * scale_value(0, row, k / 32);
+  };
+  const auto scaled_b = [](int, int k, int col) {
+    return b_value(0, k, col) * scale_value(0, k / 32, col);
+  };
+  Command(mxfp4())
+      .array("a", 16, 64, a_value)
+      .array("b", 64, 8, b_value)
+      .array("scale-a", 16, 2, scale_value)
+      .array("scale-b", 2, 8, scale_value)
+      .gives({16, 8}, product(scaled_a, scaled_b, 64));
+}
+
+TEST_CASE("run takes a gemm's dynamic sizes from its files") {
+  Command(gemm())
+      .array("a", 5, 67, a_value)
+      .array("b", 67, 21, b_value)
+      .gives({5, 21}, product(a_value, b_value, 67));
+  Command(gemm())
+      .array("a", 5, 67, a_value)
+      .array("b", 66, 21, b_value)
+      .says(1, "(66, 21), but must be (67, 21)");
+  Command(gemm())
+      .array("a", 5, 67, a_value)
+      .array("b", 67, 20, b_value)
+      .says(1, "(67, 20), but must be (67, 21)");
+  Command(gemm()).array("a", 0, 67, a_value).array("b", 67, 21, b_value).says(1, "sizes from 1");
+}
+
+TEST_CASE("run rounds its inputs, and warns of one past the range") {
+  const auto tie = one_value(1 + 0x3p-11);
+  Command(small("f16"))
+      .array("a", 16, 16, tie)
+      .array("b", 16, 8, b_value)
+      .gives({16, 8}, product(one_value(1 + 0x1p-9), b_value, 16));
+  Command(small("f16"))
+      .array("a", 16, 16, one_value(1e6))
+      .array("b", 16, 8, b_value)
+      .says(0, "[3, 5] is 1000000, which is past the range of f16");
+}
+
+TEST_CASE("run refuses an input with the place that is wrong") {
+  for (const double value : {128.0, -129.0, 0.5, std::nan("")}) {
+    Command(small("s8"))
+        .array("a", 16, 16, a_value)
+        .array("b", 16, 8, one_value(value))
+        .says(1, formatted("b: [3, 5] is {}, but s8 holds the integers from -128 to 127", value));
+  }
+  Command(small("f16"))
+      .array("a", 16, 16, a_value)
+      .array("b", 8, 16, b_value)
+      .says(1, "must be (16, 8), which is K x N; transpose it");
+  const auto three = [](int, int row, int k) { return row == 3 && k > 8 ? 1 : 0; };
+  Command(small("f16", R"(,"sparsity":"2:4")"))
+      .array("a", 16, 16, three)
+      .array("b", 16, 8, b_value)
+      .says(1, "a: row 3, columns 8 to 11");
+  Command(mxfp4())
+      .array("a", 16, 64, a_value)
+      .array("b", 64, 8, b_value)
+      .array("scale-a", 16, 2, a_value)
+      .array("scale-b", 2, 8, scale_value)
+      .says(1, "[0, 0] is -2, but ue8m0 has no negative numbers");
+}
+
+TEST_CASE("run refuses a missing flag, one that does not apply, and an output over an input") {
+  Command(mxfp4()).with("--a", "a").with("--b", "b").says(2, "needs --scale-a");
+  Command(small("f16"))
+      .with("--a", "a")
+      .with("--b", "b")
+      .with("--scale-b", "s")
+      .says(2, "--scale-b does not apply");
+  Command(small("f16")).with("--via", "llvm").says(2, "--via applies only with --on gpu");
+  Command(small("f16")).with("--a", "-").with("--b", "-").says(2, "only one input");
+  Command same(small("f16"));
+  same.array("a", 16, 16, a_value)
+      .array("b", 16, 8, b_value)
+      .with("-o", same.path("./b"))
+      .says(2, "is the input of --b");
+}
+
+}  // namespace
+}  // namespace mmagen::testing
