@@ -5,6 +5,8 @@
 #include <cfenv>
 #include <limits>
 
+#include "support/text.hpp"
+
 namespace mmagen::sim {
 namespace {
 
@@ -14,13 +16,15 @@ std::int64_t towards_zero(double value) { return static_cast<std::int64_t>(value
 
 /// Down to a multiple of 2^`place`.
 double floor_at(double value, int place) {
-  return std::floor(value * power_of_two(-place)) * power_of_two(place);
+  const double units = value * power_of_two(-place);
+  const auto whole = static_cast<double>(towards_zero(units));
+  return (whole - (whole > units ? 1 : 0)) * power_of_two(place);
 }
 
 /// Products are not normalised: the exponent of one is the sum of its factors'.
 PerColumn<std::int16_t> largest_exponents(Factors row, Strip strip) {
   PerColumn<std::int16_t> largest{};
-  largest.fill(zero_exponent);
+  largest.fill(-600);  // Below every product, and within a double's range.
   for (const Factor& a : row) {
     const StripRow& b = strip[a.k];
     for (std::size_t i = 0; i < strip_width; ++i)
@@ -58,11 +62,72 @@ PerColumn<double> cut_groups(Factors row, Strip strip, std::size_t group,
   return units;
 }
 
-/// The same for groups of one, if no column is skipped. This is the simulator's hottest loop.
+/// The same for groups of one. This is the simulator's hottest loop.
 PerColumn<double> cut_products(Factors row, Strip strip, const PerColumn<double>& to_units) {
+  if (contains(to_units, 0.0)) return cut_groups(row, strip, 1, to_units);
   return sums_of(row, strip, [&](double a, double b, std::size_t i) {
     return static_cast<std::int32_t>(a * b * to_units[i]);
   });
+}
+
+/// What makes units of the last bit that alignment to `exponent` keeps; 0 if that is special.
+double to_units_at(int exponent, int fraction_bits) {
+  return is_special(exponent) ? 0 : power_of_two(fraction_bits - exponent);
+}
+
+/// Sums of products, and the exponents to which their terms were aligned. A special one has no
+/// value.
+struct AlignedSums {
+  PerColumn<std::int16_t> exponents;
+  PerColumn<double> values{};
+
+  AlignedSums(Factors row, Strip strip, int fraction_bits)
+      : exponents(largest_exponents(row, strip)) {
+    PerColumn<double> to_units{};
+    for (std::size_t i = 0; i < strip_width; ++i)
+      to_units[i] = to_units_at(exponents[i], fraction_bits);
+    const PerColumn<double> units = cut_products(row, strip, to_units);
+    for (std::size_t i = 0; i < strip_width; ++i) {
+      if (to_units[i] != 0) values[i] = units[i] / to_units[i];
+    }
+  }
+
+  /// Aligns the two to each other, rounding down.
+  void add(const AlignedSums& other, int fraction_bits) {
+    for (std::size_t i = 0; i < strip_width; ++i) {
+      exponents[i] = std::max(exponents[i], other.exponents[i]);
+      if (is_special(exponents[i])) continue;
+      const int place = exponents[i] - fraction_bits;
+      values[i] = floor_at(values[i], place) + floor_at(other.values[i], place);
+    }
+  }
+};
+
+/// Of the products that are past f32's range, as infinities; 0 if there is none.
+PerColumn<double> sums_of_overflows(Factors row, Strip strip) {
+  return sums_of(row, strip, [](double a, double b, std::size_t) {
+    return std::abs(a * b) >= 0x1p128 ? a * b * HUGE_VAL : 0;
+  });
+}
+
+/// Adds a tree over the products to each sum, in f32, with `finish` applied to every result.
+template <class Finish>
+void add_pairwise(Factors row, Strip strip, PerColumn<double>& sums, const Finish& finish) {
+  const auto pair = [&](const Factor& first, const Factor& second) {
+    PerColumn<float> each{};
+    for (std::size_t i = 0; i < strip_width; ++i) {
+      each[i] = finish(finish(static_cast<float>(first.value * strip[first.k].values[i])) +
+                       finish(static_cast<float>(second.value * strip[second.k].values[i])));
+    }
+    return each;
+  };
+  PerColumn<float> tree = pair(row[0], row[1]);
+  if (row.size() == 4) {
+    const PerColumn<float> rest = pair(row[2], row[3]);
+    for (std::size_t i = 0; i < strip_width; ++i) tree[i] = finish(tree[i] + rest[i]);
+  }
+  for (std::size_t i = 0; i < strip_width; ++i)
+    sums[i] = finish(static_cast<float>(sums[i]) + tree[i]);
 }
 
 /// Sets the processor's rounding while it lives.
@@ -89,37 +154,21 @@ double f64_fma(double a, double b, double sum) {
   return -std::numeric_limits<double>::quiet_NaN();
 }
 
+double f64_chain(Factors row, Strip strip, std::size_t column, double c, Rounding rounding) {
+  const RoundingMode mode(rounding);
+  volatile double sum = c;  // Or the compiler could move the arithmetic out of the mode.
+  for (const Factor& a : row) sum = f64_fma(a.value, strip[a.k].values[column], sum);
+  return sum;
+}
+
+double f32_chain(Factors row, Strip strip, std::size_t column, double c) {
+  auto sum = static_cast<float>(c);
+  for (const Factor& a : row)
+    sum = std::fma(static_cast<float>(a.value), static_cast<float>(strip[a.k].values[column]), sum);
+  return sum;
+}
+
 }  // namespace
-
-/// One column of a strip.
-struct DotProducts::Column {
-  /// A sum, and the exponent to which its terms were aligned.
-  struct Aligned {
-    double value = 0;
-    int exponent = 0;
-  };
-
-  Strip strip;
-  std::size_t index = 0;
-
-  [[nodiscard]] double partner(const Factor& a) const { return strip[a.k].values[index]; }
-  [[nodiscard]] double product(const Factor& a) const { return a.value * partner(a); }
-
-  /// These two take every `stride`th product.
-  [[nodiscard]] int largest_exponent(Factors row, std::size_t stride) const {
-    int top = -600;  // Below every product, and within a double's range.
-    for (std::size_t i = 0; i < row.size(); i += stride)
-      top = std::max(top, row[i].exponent + strip[row[i].k].exponents[index]);
-    return top;
-  }
-  [[nodiscard]] Aligned aligned_sum(Factors row, std::size_t stride, int fraction_bits) const {
-    const int top = largest_exponent(row, stride);
-    std::int64_t units = 0;
-    for (std::size_t i = 0; i < row.size(); i += stride)
-      units += towards_zero(product(row[i]) * power_of_two(fraction_bits - top));
-    return {static_cast<double>(units) * power_of_two(top - fraction_bits), top};
-  }
-};
 
 DotProducts::DotProducts(const Form& form, const Arithmetic& arithmetic)
     : form_(form),
@@ -129,11 +178,8 @@ DotProducts::DotProducts(const Form& form, const Arithmetic& arithmetic)
       d_(Codec::of(form.d)) {}
 
 inline int DotProducts::exponent_of_sum(double sum) const {
-  return std::max(stored_exponent(sum, sum_), sum_.lowest_exponent() - arithmetic_.underflow_exponents);
-}
-
-inline double DotProducts::rounded(double value) const {
-  return arithmetic_.flushes ? flushed(sum_.rounded(value), sum_) : sum_.rounded(value);
+  return std::max(stored_exponent(sum, sum_),
+                  sum_.lowest_exponent() - arithmetic_.underflow_exponents);
 }
 
 void DotProducts::integer_step(Factors row, Strip strip, Sums& sums) const {
@@ -152,15 +198,13 @@ void DotProducts::integer_step(Factors row, Strip strip, Sums& sums) const {
 void DotProducts::aligned_step(Factors row, Strip strip, Sums& sums) const {
   const PerColumn<std::int16_t> exponents = largest_exponents(row, strip);
   Sums to_units{};
-  bool any_special = false;
   for (std::size_t i = 0; i < strip_width; ++i) {
-    const int top = std::max<int>(exponents[i], exponent_of_sum(sums[i]));
-    any_special |= is_special(top);
-    to_units[i] = is_special(top) ? 0 : power_of_two(arithmetic_.fraction_bits - top);
+    to_units[i] = to_units_at(std::max<int>(exponents[i], exponent_of_sum(sums[i])),
+                              arithmetic_.fraction_bits);
   }
-  const auto group = static_cast<std::size_t>(std::max(arithmetic_.exact_terms, 1));
-  const Sums units = any_special || group > 1 ? cut_groups(row, strip, group, to_units)
-                                              : cut_products(row, strip, to_units);
+  const auto group = static_cast<std::size_t>(arithmetic_.exact_terms);
+  const Sums units =
+      group == 0 ? cut_products(row, strip, to_units) : cut_groups(row, strip, group, to_units);
   const bool truncates = arithmetic_.truncates && sum_.type() == Element::f32;
   for (std::size_t i = 0; i < strip_width; ++i) {
     if (to_units[i] == 0) {
@@ -175,64 +219,52 @@ void DotProducts::aligned_step(Factors row, Strip strip, Sums& sums) const {
   }
 }
 
-double DotProducts::chain_step(Factors row, const Column& column, double sum) const {
-  if (form_.d == Element::f64) {
-    const RoundingMode mode(form_.rounding);
-    volatile double chain = sum;  // Or the compiler could move the arithmetic out of the mode.
-    for (const Factor& a : row) chain = f64_fma(a.value, column.partner(a), chain);
-    return chain;
+void DotProducts::chain_step(Factors row, Strip strip, Sums& sums) const {
+  for (std::size_t i = 0; i < strip_width; ++i) {
+    sums[i] = form_.d == Element::f64 ? f64_chain(row, strip, i, sums[i], form_.rounding)
+                                      : f32_chain(row, strip, i, sums[i]);
   }
-  auto chain = static_cast<float>(sum);
-  for (const Factor& a : row)
-    chain = std::fma(static_cast<float>(a.value), static_cast<float>(column.partner(a)), chain);
-  return chain;
 }
 
-double DotProducts::pairwise_sum(Factors row, const Column& column) const {
-  const auto product = [&](std::size_t i) { return rounded(column.product(row[i])); };
-  const auto pair = [&](std::size_t i) { return rounded(product(i) + product(i + 1)); };
-  return row.size() == 2 ? pair(0) : rounded(pair(0) + pair(2));
+void DotProducts::pairwise_step(Factors row, Strip strip, Sums& sums) const {
+  const float smallest = arithmetic_.flushes ? std::numeric_limits<float>::min() : 0;
+  add_pairwise(row, strip, sums, [smallest](float value) {
+    return std::copysign(std::abs(value) < smallest ? 0.0F : value, value);
+  });
 }
 
-double DotProducts::two_stage_step(Factors row, const Column& column, double sum) const {
+void DotProducts::two_stage_step(Factors row, Strip strip, Sums& sums) const {
   const int bits = arithmetic_.fraction_bits;
-  const int top = std::max(column.largest_exponent(row, 1), exponent_of_sum(sum));
-  if (is_special(top)) return sum + plain_sums(row, column.strip)[column.index];
-  if (top >= sum_.highest_exponent()) {  // A product can overflow on its own.
-    double overflow = 0;
-    for (const Factor& a : row) {
-      if (exponent_of(column.product(a)) > sum_.highest_exponent())
-        overflow += column.product(a) * HUGE_VAL;
+  const bool splits = arithmetic_.splits_by_parity;
+  AlignedSums dots(row.first(splits ? row.size() / 2 : row.size()), strip, bits);
+  if (splits) dots.add({row.subspan(row.size() / 2), strip, bits}, bits);
+  for (std::size_t i = 0; i < strip_width; ++i) {
+    const int top = std::max<int>(dots.exponents[i], exponent_of_sum(sums[i]));
+    if (is_special(top)) {
+      sums[i] += plain_sums(row, strip)[i];
+      continue;
     }
-    if (overflow != 0) return overflow;
+    const double overflow = top < sum_.highest_exponent() ? 0 : sums_of_overflows(row, strip)[i];
+    const double sum = splits && exponent_of_sum(sums[i]) < top - bits - 1 ? 0 : sums[i];
+    const double total =
+        floor_at(dots.values[i], top - arithmetic_.total_bits) + floor_at(sum, top - bits);
+    sums[i] = overflow != 0 ? overflow : sum_.rounded(total + 0.0);
   }
-  Column::Aligned dot = column.aligned_sum(row, arithmetic_.splits_by_parity ? 2 : 1, bits);
-  if (arithmetic_.splits_by_parity) {
-    const Column::Aligned odd = column.aligned_sum(row.subspan(1), 2, bits);
-    const int place = std::max(dot.exponent, odd.exponent) - bits;
-    dot.value = floor_at(dot.value, place) + floor_at(odd.value, place);
-    if (exponent_of_sum(sum) < top - bits - 1) sum = 0;
-  }
-  return rounded(floor_at(dot.value, top - arithmetic_.total_bits) + floor_at(sum, top - bits) +
-                 0.0);
 }
 
-double DotProducts::column_step(Factors row, const Column& column, double sum) const {
-  if (arithmetic_.summation == Summation::chain) return chain_step(row, column, sum);
-  if (arithmetic_.summation == Summation::pairwise) return rounded(sum + pairwise_sum(row, column));
-  return two_stage_step(row, column, sum);
+void DotProducts::wide_step(Factors row, Strip strip, Sums& sums) const {
+  const Sums products = plain_sums(row, strip);
+  for (std::size_t i = 0; i < strip_width; ++i) sums[i] = sum_.rounded(sums[i] + products[i]);
 }
 
 void DotProducts::step(Factors row, Strip strip, Sums& sums) const {
   switch (arithmetic_.summation) {
     case Summation::integer: integer_step(row, strip, sums); break;
+    case Summation::chain: chain_step(row, strip, sums); break;
     case Summation::aligned: aligned_step(row, strip, sums); break;
-    case Summation::wide:
-      std::ranges::transform(sums, plain_sums(row, strip), sums.begin(),
-                             [&](double sum, double products) { return rounded(sum + products); });
-      break;
-    default:
-      for (std::size_t i = 0; i < strip_width; ++i) sums[i] = column_step(row, {strip, i}, sums[i]);
+    case Summation::pairwise: pairwise_step(row, strip, sums); break;
+    case Summation::two_stage: two_stage_step(row, strip, sums); break;
+    case Summation::wide: wide_step(row, strip, sums); break;
   }
 }
 
@@ -253,7 +285,7 @@ void DotProducts::accumulate(Factors row, Strip strip, std::span<std::uint64_t> 
   for (std::size_t first = 0; first < row.size(); first += terms)
     step(row.subspan(first, terms), strip, sums);
   for (std::size_t i = 0; i < codes.size(); ++i)
-    codes[i] = result_code(arithmetic_.adds_c_last ? rounded(sums[i] + c[i]) : sums[i]);
+    codes[i] = result_code(arithmetic_.adds_c_last ? sum_.rounded(sums[i] + c[i]) : sums[i]);
 }
 
 }  // namespace mmagen::sim

@@ -51,25 +51,23 @@ class DotProducts {
  public:
   DotProducts(const Form& form, const Arithmetic& arithmetic);
 
-  /// `row` is in the order of the steps. `codes` are C's before and D's after, one for each of the
-  /// strip's columns that is in use.
+  /// `row` is in the order of the steps, with any step's even products before its odd ones if it
+  /// splits them. `codes` are C's before and D's after, one for each of the strip's columns that is
+  /// in use.
   void accumulate(Factors row, Strip strip, std::span<std::uint64_t> codes) const;
 
  private:
   using Sums = PerColumn<double>;
-  struct Column;
 
   void step(Factors row, Strip strip, Sums& sums) const;
   void integer_step(Factors row, Strip strip, Sums& sums) const;
+  void chain_step(Factors row, Strip strip, Sums& sums) const;
   void aligned_step(Factors row, Strip strip, Sums& sums) const;
-  [[nodiscard]] double column_step(Factors row, const Column& column, double sum) const;
-  [[nodiscard]] double chain_step(Factors row, const Column& column, double sum) const;
-  [[nodiscard]] double pairwise_sum(Factors row, const Column& column) const;
-  [[nodiscard]] double two_stage_step(Factors row, const Column& column, double sum) const;
+  void pairwise_step(Factors row, Strip strip, Sums& sums) const;
+  void two_stage_step(Factors row, Strip strip, Sums& sums) const;
+  void wide_step(Factors row, Strip strip, Sums& sums) const;
 
   [[nodiscard]] int exponent_of_sum(double sum) const;
-  /// To nearest in the type of the running sum.
-  [[nodiscard]] double rounded(double value) const;
   [[nodiscard]] std::uint64_t result_code(double sum) const;
 
   const Form& form_;

@@ -43,6 +43,14 @@ void unpack(const Input& input, const Arithmetic& arithmetic, const Take& take) 
   }
 }
 
+/// Where the `i`th of a row's `length` elements comes in the order of the steps.
+std::size_t turn_of(std::size_t i, std::size_t length, const Arithmetic& arithmetic) {
+  if (arithmetic.splits_into_f16) return i / 2 % 2 * (length / 2) + i / 4 * 2 + i % 2;
+  if (!arithmetic.splits_by_parity) return i;
+  const auto terms = static_cast<std::size_t>(arithmetic.terms);
+  return i - i % terms + i % 2 * (terms / 2) + i % terms / 2;
+}
+
 /// Row after row, each in the order of the steps.
 std::vector<Factor> factors_of(const Form& form, const Arithmetic& arithmetic,
                                const ProductCodes& codes) {
@@ -52,9 +60,8 @@ std::vector<Factor> factors_of(const Form& form, const Arithmetic& arithmetic,
          [&](std::size_t row, std::size_t i, double value, std::int16_t exponent) {
            const std::size_t k =
                is_sparse(form) ? static_cast<std::size_t>(codes.places[row * length + i]) : i;
-           const std::size_t turn =
-               arithmetic.splits_into_f16 ? i / 2 % 2 * (length / 2) + i / 4 * 2 + i % 2 : i;
-           factors[row * length + turn] = {value, exponent, static_cast<std::uint16_t>(k)};
+           factors[row * length + turn_of(i, length, arithmetic)] = {value, exponent,
+                                                                     static_cast<std::uint16_t>(k)};
          });
   return factors;
 }
@@ -84,8 +91,9 @@ void multiply(const Instruction& instruction, ProductCodes& codes) {
   const DotProducts dots(form, arithmetic);
   const auto length = static_cast<std::size_t>(stored_k(form));
   const auto depth = static_cast<std::size_t>(form.k);
+  const auto m = static_cast<std::size_t>(codes.m);
   const auto n = static_cast<std::size_t>(codes.n);
-  for (std::size_t row = 0; row < static_cast<std::size_t>(codes.m); ++row) {
+  for (std::size_t row = 0; row < m; ++row) {
     for (std::size_t col = 0; col < n; col += strip_width) {
       dots.accumulate(
           Factors(a).subspan(row * length, length),
