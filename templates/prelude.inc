@@ -117,6 +117,9 @@ MMAGEN_DEVICE uint32_t shared_address(const T* memory) {
   __trap();
   __builtin_unreachable();
 #else
+#if defined(__AMDGCN__) && defined(HIP_INCLUDE_HIP_HIP_RUNTIME_H)
+  printf("%s\n", message);
+#endif
   __builtin_trap();
 #endif
 }

@@ -55,6 +55,13 @@ std::string lines_for(const Resolution& resolution) {
     text += formatted(" (PTX {})", instruction.min_ptx);
   if (!instruction.emulation.empty())
     text += formatted("\n  emulated: it {}", instruction.emulation);
+  if (const TilePlan* tile = resolution.tile()) {
+    const Composition& parts = tile->parts;
+    text += formatted("\n  {} x {} x {} of them{}; A, B and D take {}, {} and {} registers",
+                      parts.steps_m, parts.steps_n, parts.steps_k,
+                      parts.swapped ? ", with A and B swapped" : "", instruction.a.registers(),
+                      instruction.b.registers(), instruction.d.registers());
+  }
   if (const auto* plan = std::get_if<HopperGemmPlan>(&resolution.outcome)) {
     text += formatted(
         "\n  {} x {} x {} tiles, {} stages, clusters of {}, {} threads, {} bytes of shared memory",

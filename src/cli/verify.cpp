@@ -1,7 +1,7 @@
 #include "cli/inputs.hpp"
 #include "cli/progress.hpp"
 #include "harness/verify_gemm.hpp"
-#include "harness/verify_instruction.hpp"
+#include "harness/verify_tile.hpp"
 #include "support/files.hpp"
 
 namespace mmagen::cli {
@@ -33,9 +33,8 @@ Exit verify_command(const Options& options) {
       const std::string subject =
           formatted("{} for {} on {}", module.name, resolution.target(), runner.name());
       try {
-        const std::string checked = module.launcher
-                                        ? verify_gemm(resolution, module, shape, device)
-                                        : verify_instruction(resolution, module, device);
+        const std::string checked = module.launcher ? verify_gemm(resolution, module, shape, device)
+                                                    : verify_fragments(resolution, module, device);
         report += formatted("{}: ok; {}{}\n", subject, checked, runner.remarks());
       } catch (const Error& error) {
         fail(error.status(), "{}, {}: {}", subject, shape, error.what());

@@ -16,7 +16,8 @@ std::vector<cpp::SpecModules> by_spec(const Resolutions& resolutions, Modules mo
   for (std::size_t i = 0; i < modules.size(); ++i) {
     const bool possible = resolutions[i].impossible() == nullptr;
     const bool is_first = i == 0 || modules[i].name != resolutions[i - 1].spec.name;
-    if (is_first) specs.push_back({.supported = false});
+    if (is_first)
+      specs.push_back({.supported = false, .is_tile = resolutions[i].spec.op == Op::tile});
     cpp::SpecModules& spec = specs.back();
     if (!possible && modules[i].launcher && resolutions[i].target().vendor() == Vendor::amd)
       spec.for_hip = modules[i];
@@ -72,7 +73,12 @@ Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route
   using enum ArtifactKind;
   Modules modules(resolutions.size());
   parallel_for(
-      modules.size(), [&](std::size_t i) { modules[i] = module_for(resolutions[i]); }, jobs);
+      modules.size(),
+      [&](std::size_t i) {
+        modules[i] = module_for(resolutions[i]);
+        if (resolutions[i].spec.op == Op::tile) modules[i].kernels.resize(1);  // Not its checks.
+      },
+      jobs);
   if (kind == cuda || kind == hip)
     return {cpp::source_file(by_spec(resolutions, std::move(modules)))};
   if (kind == decls) {
@@ -89,7 +95,13 @@ Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route
     fail(Exit::usage, "--emit mlir is for op mma, and {} is a {}; use --emit llvm",
          larger->spec.name, larger->spec.op);
   modules = for_one_target(resolutions, std::move(modules), kind);
-  if (kind == llvm) return {llvm_ir_for(modules)};
+  if (kind == llvm) {
+    std::vector<std::string> tiles;
+    for (const Resolution& each : resolutions) {
+      if (each.spec.op == Op::tile) tiles.push_back(each.spec.name);
+    }
+    return {llvm_ir_for(modules, tiles)};
+  }
   if (kind == mlir) return {mlir_for(modules)};
   const bool binary = kind == cubin || kind == hsaco;
   Compiled compiled = compile(modules, {route, binary});

@@ -7,6 +7,7 @@
 #include "ir/verify.hpp"
 #include "kernels/gemm_module.hpp"
 #include "kernels/mma_module.hpp"
+#include "kernels/tile_module.hpp"
 #include "support/overloaded.hpp"
 #include "toolchain/backend.hpp"
 #include "toolchain/external.hpp"
@@ -21,8 +22,8 @@ Version ptx_for(const Modules& modules) {
   return std::ranges::max_element(modules, {}, &ir::Module::min_ptx)->min_ptx;
 }
 
-Backend backend_for(const Modules& modules) {
-  return {lowering::bitcode_for(modules), *modules.front().target, ptx_for(modules)};
+Backend backend_for(const Modules& modules, const std::vector<std::string>& libraries = {}) {
+  return {lowering::bitcode_for(modules, libraries), *modules.front().target, ptx_for(modules)};
 }
 
 std::string source_for(const Modules& modules) {
@@ -76,6 +77,15 @@ ir::Module stand_in_for_mma(const Spec& spec) {
   return kernels::stand_in_mma_module(spec);
 }
 
+/// With the names of a target that can serve it or, failing that, of the nearest tile.
+ir::Module stand_in_for_tile(const Spec& spec, const Spec& nearest) {
+  for (const Target* target : all_targets()) {
+    if (const Resolution elsewhere = resolve(spec, *target); elsewhere.tile() != nullptr)
+      return kernels::tile_module(spec.name, *elsewhere.tile());
+  }
+  return kernels::tile_module(spec.name, plan_tile(nearest, *nearest.targets.front()));
+}
+
 /// A compiler sees only static shared memory.
 void add_dynamic_shared(std::vector<KernelReport>& reports, const Modules& modules) {
   for (const ir::Module& module : modules) {
@@ -95,7 +105,9 @@ ir::Module module_for(const Resolution& resolution) {
       resolution.outcome,
       [&](const Instruction& instruction) { return kernels::mma_module(spec, instruction); },
       [&](const HopperGemmPlan& plan) { return kernels::gemm_module(spec, plan); },
-      [&](const Impossible&) {
+      [&](const TilePlan& plan) { return kernels::tile_module(spec.name, plan); },
+      [&](const Impossible& impossible) {
+        if (spec.op == Op::tile) return stand_in_for_tile(spec, impossible.nearest);
         return spec.op == Op::gemm ? kernels::stand_in_gemm_module(spec) : stand_in_for_mma(spec);
       });
   ir::verify(module);
@@ -120,7 +132,9 @@ Compiled compile(const Modules& modules, const CompileOptions& options) {
   return compiled;
 }
 
-std::string llvm_ir_for(const Modules& modules) { return backend_for(modules).ir(); }
+std::string llvm_ir_for(const Modules& modules, const std::vector<std::string>& libraries) {
+  return backend_for(modules, libraries).ir();
+}
 
 std::string mlir_for(const Modules& modules) {
   return mlir::source_file(modules, llc_steps(*modules.front().target, ptx_for(modules)));

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "harness/verify_gemm.hpp"
-#include "harness/verify_instruction.hpp"
+#include "harness/verify_tile.hpp"
 #include "support/parallel.hpp"
 
 namespace mmagen {
@@ -132,7 +132,7 @@ class MatrixRun {
         verify_gemm(resolution, module, shape_for(resolution.spec, std::nullopt, ragged_shape(on)),
                     load(module));
       } else {
-        verify_instruction(resolution, module, load(module));
+        verify_fragments(resolution, module, load(module));
       }
     } catch (const Error& error) {
       results_[row] = {error.status(), error.what()};

@@ -29,6 +29,14 @@ Value simplified(BinaryOp op, const Value& left, const Value& right) {
   if (is_one_of(op, {multiply, logical_and}) && is_literal(left, 1)) return right;
   if (is_one_of(op, {multiply, divide, remainder, logical_and}) && is_literal(left, 0)) return left;
   if (op == multiply && is_literal(right, 0)) return right;
+  if (const auto* product = left.as<Binary>(); product != nullptr && product->op == multiply &&
+                                               op == divide && is_signed(left.type().scalar)) {
+    const auto* factor = product->right.as<Literal>();
+    const auto* divisor = right.as<Literal>();
+    if (factor != nullptr && divisor != nullptr && divisor->value != 0 &&
+        factor->value % divisor->value == 0)
+      return product->left * (factor->value / divisor->value);
+  }
   if (op == remainder && is_literal(right, 1)) return literal(left.type(), 0);
   return {};
 }

@@ -42,6 +42,11 @@ std::vector<FunctionRef> maps_for(const Fragment& fragment) {
           map_function(fragment, "holds", literal(Scalar::boolean, 1),
                        [](const Value& used, const Digit& digit, const Value& value) {
                          return digit.only ? used && value == *digit.only : used;
+                       }),
+          map_function(fragment, "owns", literal(Scalar::boolean, 1),
+                       [](const Value& first, const Digit& digit, const Value& value) {
+                         return digit.step == Position{} ? first && value == digit.only.value_or(0)
+                                                         : first;
                        })};
 }
 
@@ -61,6 +66,12 @@ std::string type_name(Role role, const Operand& operand) {
   return formatted("{}_{}", role, operand.place == Place::shared ? "tile" : "frag");
 }
 
+FragmentRef fragment_type(std::string name, std::string identity, const Operand& operand) {
+  Fragment fragment{.name = std::move(name), .operand = operand, .identity = std::move(identity)};
+  if (operand.place != Place::shared && !operand.opaque) fragment.maps = maps_for(fragment);
+  return std::make_shared<Fragment>(std::move(fragment));
+}
+
 ops::Fragments fragment_types(const Instruction& instruction) {
   ops::Fragments types;
   for (const Role role : all_values<Role>()) {
@@ -70,11 +81,8 @@ ops::Fragments fragment_types(const Instruction& instruction) {
       types[role] = types.at(Role::c);
       continue;
     }
-    Fragment fragment{.name = type_name(role, *operand),
-                      .operand = *operand,
-                      .identity = identity_of(instruction.form, role, *operand)};
-    if (operand->place != Place::shared && !operand->opaque) fragment.maps = maps_for(fragment);
-    types[role] = std::make_shared<Fragment>(std::move(fragment));
+    types[role] = fragment_type(type_name(role, *operand),
+                                identity_of(instruction.form, role, *operand), *operand);
   }
   return types;
 }

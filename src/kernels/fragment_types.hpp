@@ -5,6 +5,7 @@
 
 namespace mmagen::kernels {
 
+ir::FragmentRef fragment_type(std::string name, std::string identity, const Operand& operand);
 /// C and D share one type when they can.
 ir::ops::Fragments fragment_types(const Instruction& instruction);
 

@@ -23,6 +23,10 @@ int packed_stride(const Instruction& instruction, Role role, Order order);
 ir::Module module_with_types(const std::string& module_name, const Instruction& instruction,
                              const ir::ops::Fragments& types);
 
+/// `NAME_kernel`, which loads, multiplies and stores.
+ir::FunctionRef probe_kernel(const std::string& name, const Instruction& instruction,
+                             const InstructionApi& api);
+
 /// Adds the shared operands' loads, offsets and descriptors, the asynchronous steps, and `mma`.
 void add_wgmma(const Instruction& instruction, InstructionApi& api);
 

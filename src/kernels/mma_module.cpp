@@ -3,6 +3,7 @@
 #include "ir/ops/thread.hpp"
 #include "kernels/compressor.hpp"
 #include "kernels/fragment_io.hpp"
+#include "kernels/fragment_transfer.hpp"
 #include "kernels/fragment_types.hpp"
 #include "kernels/instruction_api.hpp"
 #include "support/text.hpp"
@@ -26,6 +27,10 @@ InstructionApi api_for(const Instruction& instruction, Order layout_d) {
     const Order order = api.orders[role] = order_in_memory(form, role, layout_d);
     if (type->operand.place == Place::shared) continue;
     (role == Role::d ? api.store : api.loads[role]) = transfer_for(instruction, role, type, order);
+    if (role <= Role::d && lies_as_in_memory(type->operand)) {
+      api.extras.push_back(Transfers{*instruction.target, type, order}.aligned(
+          role == Role::d ? Direction::store : Direction::load));
+    }
   }
   if (is_sparse(form)) api.extras.push_back(compressor(form.a, form.sparsity));
   if (form.family == Family::wgmma) {
@@ -36,6 +41,8 @@ InstructionApi api_for(const Instruction& instruction, Order layout_d) {
   }
   return api;
 }
+
+}  // namespace
 
 FunctionRef probe_kernel(const std::string& name, const Instruction& instruction,
                          const InstructionApi& api) {
@@ -71,8 +78,6 @@ FunctionRef probe_kernel(const std::string& name, const Instruction& instruction
   transfer(api.store, Role::d);
   return b.finish();
 }
-
-}  // namespace
 
 Order order_in_memory(const Form& form, Role role, Order layout_d) {
   switch (role) {

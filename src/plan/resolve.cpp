@@ -53,6 +53,16 @@ Resolution resolve_instruction(const Spec& spec, const Target& target) {
   return {spec_for(spec, entries.front()), entries.front().describe()};
 }
 
+Resolution resolve_tile(Spec spec, const Target& target) {
+  try {
+    const TilePlan plan = plan_tile(spec, target);
+    spec.staging = plan.staging;
+    return {spec, plan};
+  } catch (const Refused& refused) {
+    return {spec, Impossible{refused.why(), suggestion(spec, nearest_tile(spec, target))}};
+  }
+}
+
 Resolution resolve_gemm(const Spec& spec, const Target& target) {
   try {
     const HopperGemmPlan plan = plan_hopper_gemm(spec, target);
@@ -65,12 +75,14 @@ Resolution resolve_gemm(const Spec& spec, const Target& target) {
 }  // namespace
 
 const Instruction& Resolution::instruction() const {
+  if (tile() != nullptr) return tile()->whole();
   const auto* plan = std::get_if<HopperGemmPlan>(&outcome);
   return plan != nullptr ? plan->mma : std::get<Instruction>(outcome);
 }
 
 Resolution resolve(Spec spec, const Target& target) {
   spec.targets = {&target};
+  if (spec.op == Op::tile) return resolve_tile(spec, target);
   return spec.op == Op::gemm ? resolve_gemm(spec, target) : resolve_instruction(spec, target);
 }
 

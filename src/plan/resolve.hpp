@@ -5,6 +5,7 @@
 
 #include "catalog/table.hpp"
 #include "plan/hopper_gemm.hpp"
+#include "plan/tile.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -18,11 +19,13 @@ struct Impossible {
 struct Resolution {
   /// With this one target and, if it is possible, every choice spelled out.
   Spec spec;
-  std::variant<Impossible, Instruction, HopperGemmPlan> outcome;
+  std::variant<Impossible, Instruction, TilePlan, HopperGemmPlan> outcome;
 
   [[nodiscard]] const Target& target() const { return *spec.targets.front(); }
   [[nodiscard]] const Impossible* impossible() const { return std::get_if<Impossible>(&outcome); }
-  /// The instruction that does the multiplying. The spec must be possible.
+  [[nodiscard]] const TilePlan* tile() const { return std::get_if<TilePlan>(&outcome); }
+  /// The instruction that does the multiplying; a tile's has the tile's shape and operands. The
+  /// spec must be possible.
   [[nodiscard]] const Instruction& instruction() const;
 };
 

@@ -17,7 +17,7 @@ struct Key {
   bool built = true;  ///< False for a key that is reserved, but that nothing serves.
 };
 
-constexpr std::array<Key, 28> keys{{
+constexpr std::array<Key, 29> keys{{
     {"$schema"},
     {"description"},
     {"name"},
@@ -41,6 +41,7 @@ constexpr std::array<Key, 28> keys{{
     {"swizzle", Op::mma},
     {"cta_group", Op::mma},
     {"weight_stationary", Op::mma},
+    {"staging", Op::tile},
     {"tuning", Op::gemm},
     {"epilogue", Op::gemm, false},
     {"batched", Op::gemm, false},
@@ -49,10 +50,10 @@ constexpr std::array<Key, 28> keys{{
 }};
 
 void check_keys_apply(const Node& node, Op op) {
-  if (op == Op::tile)
-    refuse("unimplemented", "op", "this version generates mma and gemm, not tile");
   for (const Key& key : keys) {
     if (!node.find(key.name)) continue;
+    if (op == Op::tile && is_one_of<std::string_view>(key.name, {"satfinite", "bit_op", "wave"}))
+      continue;
     if (key.only_in.value_or(op) != op)
       refuse("inapplicable_key", key.name, "does not apply to op {}", op);
     if (!key.built) refuse("unimplemented", key.name, "this version's gemm does not have it");
@@ -94,6 +95,18 @@ void read_tuning(const Node& node, Spec& spec) {
   if (const auto plan = node.find("plan")) read_hints(*plan, spec);
 }
 
+Staging read_staging(const Node& node) {
+  constexpr int largest = 4096;
+  node.allow_keys({"m", "n", "k", "warps"});
+  const auto size = [&](std::string_view key) -> std::optional<int> {
+    const auto given = node.find(key);
+    return given ? std::optional(given->integer(1, largest)) : std::nullopt;
+  };
+  const Staging staging{size("m"), size("n"), size("k"), size("warps").value_or(1)};
+  if (!is_one_of(staging.warps, {1, 2, 4, 8, 16})) node.at("warps").reject("1, 2, 4, 8 or 16");
+  return staging;
+}
+
 Spec read_spec(const Node& node, const std::vector<const Target*>& targets) {
   node.allow_keys(texts(keys, &Key::name));
   Spec spec;
@@ -104,6 +117,7 @@ Spec read_spec(const Node& node, const std::vector<const Target*>& targets) {
     spec.unsupported = policy->choice<Unsupported>();
   read_request(node, spec);
   if (const auto tuning = node.find("tuning")) read_tuning(*tuning, spec);
+  if (const auto staging = node.find("staging")) spec.staging = read_staging(*staging);
   const auto name = node.find("name");
   spec.name = name ? name->text() : name_for(spec);
   check_name(spec.name);

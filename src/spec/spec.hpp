@@ -28,6 +28,14 @@ struct Tuning {
   std::optional<int> band;
 };
 
+/// A tile's matrices in shared memory, as large as its own by default, and the warps that copy
+/// them.
+struct Staging {
+  std::optional<int> m, n, k;
+  int warps = 1;
+  bool operator==(const Staging&) const = default;
+};
+
 struct Spec {
   std::size_t index = 0;  ///< In its file.
   std::string name;
@@ -40,6 +48,7 @@ struct Spec {
   std::string instruction;
   std::optional<Element> accumulator;  ///< Of a gemm.
   Tuning tuning;
+  Staging staging;
   std::vector<std::string> warnings;
 };
 

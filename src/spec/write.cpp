@@ -85,6 +85,13 @@ Json to_json(const Spec& spec) {
   if (is_scaled(form)) json["scale"] = scale_json(form);
   put_options(json, request);
   if (const Json tuning = tuning_json(spec.tuning); !tuning.is_null()) json["tuning"] = tuning;
+  if (spec.staging != Staging{}) {
+    Json& staging = json["staging"];
+    put(staging, "m", spec.staging.m);
+    put(staging, "n", spec.staging.n);
+    put(staging, "k", spec.staging.k);
+    staging["warps"] = spec.staging.warps;
+  }
   if (spec.unsupported != Unsupported::error) json["unsupported"] = name_of(spec.unsupported);
   return json;
 }

@@ -12,6 +12,7 @@ void check_examples(Route route) {
   for (const auto& file : std::filesystem::directory_iterator(source_path("specs"))) {
     for (const Resolution& resolution :
          resolve_all(source_text("specs/" + file.path().filename().string()))) {
+      if (resolution.spec.op == Op::tile) continue;  // They have tests of their own.
       INFO(file.path() << " on " << resolution.target().name);
       REQUIRE(resolution.impossible() == nullptr);
       if (!can_compile_for(resolution.target(), resolution.instruction().min_ptx)) return;

@@ -68,6 +68,13 @@ void print_struct(Writer& out, const std::string& name, const Fragment& fragment
     out.line(formatted(
         "static constexpr int size = {};  // Slots of {} bits in each lane, lowest bits first.",
         operand.layout.slots(), operand.slot_bits));
+    if (!fragment.maps.empty()) {
+      out.line(formatted("static constexpr int rows = {}, cols = {};", operand.rows, operand.cols));
+      out.line(formatted("static constexpr bool supported = {};", target != nullptr));
+      out.line(formatted("using element = {};  // In memory.", storage_for(operand.type)));
+      out.line(formatted("using value = {};  // In arithmetic.",
+                         register_for(usual_accumulator(operand.type))));
+    }
     print_maps(out, fragment, target);
     out.line(formatted("{} regs[{}];", register_for(operand.type), operand.registers()));
   }

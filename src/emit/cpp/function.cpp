@@ -29,7 +29,8 @@ std::string parameter_text(const Function& function, const Variable& parameter,
       !is_kernel) {
     return formatted("mmagen::pointer<{}> {}", type.substr(0, type.size() - 1), name);
   }
-  return formatted("{}{} {}", type, parameter.is_written() ? "&" : "", name);
+  return formatted("{}{} {}{}", type, parameter.is_written() ? "&" : "", name,
+                   parameter.value ? " = " + expression_text(parameter.value) : "");
 }
 
 std::string_view qualifiers_for(Side side, const Dialect& dialect) {
@@ -90,7 +91,10 @@ void print_function(Writer& out, const Function& function, const Dialect& dialec
   out.comment(function.summary);
   print_template_line(out, function);
   if (function.side == Side::kernel) print_kernel_attributes(out, function.launch);
-  out.open(function_head(function, dialect));
+  const bool is_template =
+      std::ranges::count(function.parameters, Storage::immediate, &Variable::storage) != 0;
+  const bool on_demand = dialect.on_demand && function.side == Side::device && !is_template;
+  out.open(function_head(function, dialect, on_demand ? "MMAGEN_ON_DEMAND" : ""));
   if (function.operation) {
     print_operation_body(out, function);
   } else {

@@ -11,6 +11,7 @@ namespace mmagen::cpp {
 /// A header builds under any compiler and takes pointers of any type; a GEMM is plain CUDA.
 struct Dialect {
   bool portable = false;
+  bool on_demand = false;      ///< Device functions are templates, which cost little until called.
   std::string arguments_type;  ///< Of the `args` that a launcher's own functions take.
 };
 

@@ -3,6 +3,7 @@
 #include "emit/cpp/fragment_types.hpp"
 #include "emit/cpp/function.hpp"
 #include "emit/cpp/guard.hpp"
+#include "emit/cpp/merge.hpp"
 #include "emit/cpp/templates.hpp"
 #include "ir/contents.hpp"
 #include "support/text.hpp"
@@ -70,80 +71,205 @@ const Module& stand_in_for(const Pass& pass, const SpecModules& spec) {
   return own == spec.modules.end() ? spec.modules.front() : *own;
 }
 
-void print_spec(Writer& out, const Module& module, bool supported, FragmentTypes& types,
-                bool with_probes) {
-  out.blank();
-  if (supported) out.comment(module.summary);
-  out.line(formatted("namespace {} {{", module.name));
-  out.blank();
-  out.line(formatted("inline constexpr bool supported = {};", supported));
-  std::vector<FunctionRef> roots = module.functions;
-  if (supported && with_probes)
-    roots.insert(roots.end(), module.kernels.begin(), module.kernels.end());
-  const Contents contents = contents_of(roots, module.constants);
-  print_constants(out, contents.constants);
-  for (const auto& [name, fragment] : module.fragments) {
-    out.line(formatted("using {} = {};", name,
-                       types.add(fragment, supported ? module.target : nullptr)));
+/// Makes the next declaration an error to use in a pass that has a target's GPU but not its wave
+/// size.
+void print_wave_check(Writer& out, const SpecModules& spec) {
+  std::vector<std::string> gpus;
+  int wave = 0;
+  for (const Module& module : spec.modules) {
+    if (!spec.supported || module.target->waves.size() == 1) continue;
+    gpus.push_back(formatted("defined(__{}__)", *module.target));
+    wave = module.wave;
   }
+  if (gpus.empty()) return;
+  out.verbatim(formatted("#if {}", join(gpus, " || ")));
+  out.verbatim(
+      formatted("__attribute__((unavailable(\"wrong wave size: {} was generated for wave{}; build "
+                "with -m{}wavefrontsize64\")))",
+                spec.modules.front().name, wave, wave == 32 ? "no-" : ""));
+  out.verbatim("#endif");
+}
+
+/// What has no form in the IR, and is the same in every pass.
+void print_tile_templates(Writer& out, const Module& module) {
+  std::vector<std::string> rest;
+  for (const auto& [name, type] : module.fragments) {
+    if (is_one_of<std::string>(name, {"metadata_frag", "scale_a_frag", "scale_b_frag"}))
+      rest.push_back("a " + name);
+  }
+  out.blank();
+  out.verbatim(substitute(
+      templates::tile_templates,
+      {{"name", module.name}, {"rest", rest.empty() ? "nothing" : listing(rest, "and")}}));
+}
+
+std::string trap_for(const Module& module) {
+  return formatted("mmagen::unsupported(\"{} was not generated for this GPU\");", module.name);
+}
+
+void print_functions(Writer& out, const Module& module, const Contents& contents, bool supported) {
   for (const FunctionRef& function : contents.functions) {
     if (!function->owner.empty()) continue;
     if (supported || function->side == Side::both) {
       print_function(out, *function, portable);
     } else {
-      print_stand_in(
-          out, *function, portable,
-          formatted("mmagen::unsupported(\"{} was not generated for this GPU\");", module.name));
+      print_stand_in(out, *function, portable, trap_for(module));
+    }
+  }
+}
+
+/// A tile has a hundred functions, and a kernel calls few.
+void print_tile_functions(Writer& out, const Contents& contents) {
+  for (const FunctionRef& function : contents.functions) {
+    if (function->owner.empty())
+      print_function(out, *function, {.portable = true, .on_demand = function->name != "mma"});
+  }
+}
+
+/// One stand-in for all the overloads of a name. Only `mma` still checks its arguments.
+void print_tile_stand_ins(Writer& out, const SpecModules& spec, const Module& module) {
+  std::vector<FunctionRef> anywhere;
+  std::vector<std::string> names;
+  for (const FunctionRef& function : module.functions) {
+    if (function->side == Side::both) {
+      anywhere.push_back(function);
+    } else if (function->name != "mma") {
+      add_once(names, function->name);
+    } else {
+      out.blank();
+      print_wave_check(out, spec);
+      print_stand_in(out, *function, portable, trap_for(module));
     }
   }
   out.blank();
-  out.line("}  // namespace " + module.name);
+  out.line(formatted("MMAGEN_DEVICE void missing() {{ {} }}", trap_for(module)));
+  for (const std::string& name : names)
+    out.line(formatted(
+        "template <int = 0, class... Any> MMAGEN_DEVICE void {}(Any&&...) {{ missing(); }}", name));
+  print_tile_functions(out, contents_of(anywhere));
 }
 
-std::string text_for(const Pass& pass, const Specs& specs, bool with_probes) {
+std::string spec_text(const SpecModules& spec, const Module& module, bool supported,
+                      FragmentTypes& types, bool with_probes) {
+  Writer out;
+  if (supported) out.comment(module.summary);
+  out.line(formatted("namespace {} {{", module.name));
+  out.blank();
+  if (spec.is_tile && !supported) print_wave_check(out, spec);
+  out.line(formatted("inline constexpr bool supported = {};", supported));
+  if (spec.is_tile) {
+    out.line(formatted("inline constexpr bool has_code = {};", supported));
+    out.blank();
+  }
+  std::vector<FunctionRef> roots = module.functions;
+  if (supported && with_probes)
+    roots.insert(roots.end(), module.kernels.begin(), module.kernels.end());
+  const Contents contents = contents_of(roots, module.constants);
+  print_constants(out, contents.constants);
+  if (spec.is_tile) out.blank();
+  for (const auto& [name, fragment] : module.fragments) {
+    out.line(formatted("using {} = {};", name,
+                       types.add(fragment, supported ? module.target : nullptr)));
+  }
+  if (!spec.is_tile) {
+    print_functions(out, module, contents, supported);
+  } else if (supported) {
+    print_tile_functions(out, contents);
+  } else {
+    print_tile_stand_ins(out, spec, module);
+  }
+  out.blank();
+  out.line("}  // namespace " + module.name);
+  return out.text();
+}
+
+/// What passes with equal code get: the types, then each spec's namespace.
+struct Branch {
+  std::string name;
+  std::vector<std::string> guards;  ///< None for the last.
+  std::vector<std::string> sections;
+};
+
+std::vector<std::string> sections_for(const Pass& pass, const Specs& specs, bool with_probes) {
   FragmentTypes types(specs.front()->modules.front().name);
-  Writer namespaces;
+  std::vector<std::string> sections(1);
   for (const SpecModules* spec : specs) {
     const Module* module = module_in(pass, *spec);
-    print_spec(namespaces, module != nullptr ? *module : stand_in_for(pass, *spec),
-               module != nullptr, types, with_probes);
+    sections.push_back(spec_text(*spec, module != nullptr ? *module : stand_in_for(pass, *spec),
+                                 module != nullptr, types, with_probes));
   }
-  Writer whole;
-  types.print(whole);
-  return formatted("\n{}\n{}\n", whole.text(), namespaces.text());
+  Writer out;
+  types.print(out);
+  sections.front() = out.text();
+  return sections;
+}
+
+std::vector<Branch> branches_for(const Specs& specs, bool with_probes) {
+  std::vector<Branch> branches;
+  for (const Pass& pass : passes_for(specs)) {
+    std::vector<std::string> sections = sections_for(pass, specs, with_probes);
+    const bool usual_wave = pass.wave == pass.target->waves.front();
+    if (branches.empty() || branches.back().sections != sections)
+      branches.push_back(
+          {pass.target->name + (usual_wave ? "" : "_wave64"), {}, std::move(sections)});
+    branches.back().guards.push_back(guard_for(*pass.target, pass.wave));
+  }
+  Branch others{"others", {}, sections_for({}, specs, with_probes)};
+  Branch for_hip{
+      "other_hip", {"defined(__HIP__)"}, sections_for({.vendor = Vendor::amd}, specs, with_probes)};
+  if (for_hip.sections != others.sections) branches.push_back(std::move(for_hip));
+  branches.push_back(std::move(others));
+  return branches;
+}
+
+void print_ladder(Writer& out, const std::vector<Branch>& branches,
+                  const std::function<std::string(const Branch&)>& text_of) {
+  for (const Branch& branch : branches) {
+    if (!branch.guards.empty()) {
+      out.verbatim(formatted("#{} {}", &branch == &branches.front() ? "if" : "elif",
+                             join(branch.guards, " || \\\n    ")));
+    } else if (branches.size() > 1) {
+      out.verbatim("#else  // The host, and other GPUs.");
+    }
+    out.verbatim(text_of(branch));
+  }
+  if (branches.size() > 1) out.verbatim("#endif");
+}
+
+/// Tiles are long and much alike on every target, and even text that is skipped takes time.
+void print_merged(Writer& out, const std::vector<Branch>& branches) {
+  const auto macro_of = [](const Branch& branch) { return formatted("MMAGEN_{}", branch.name); };
+  const std::vector<std::string> macros = texts(branches, macro_of);
+  print_ladder(out, branches,
+               [&](const Branch& branch) { return formatted("#define {}", macro_of(branch)); });
+  for (std::size_t i = 0; i < branches.front().sections.size(); ++i)
+    out.verbatim(
+        merged(texts(branches, [&](const Branch& branch) { return branch.sections[i]; }), macros));
+  out.blank();
+  for (const std::string& macro : macros) out.verbatim(formatted("#undef {}", macro));
 }
 
 }  // namespace
 
 void print_header(Writer& out, const Specs& specs, bool with_probes) {
-  struct Branch {
-    std::vector<std::string> guards;
-    std::string text;
-  };
-  std::vector<Branch> branches;
-  for (const Pass& pass : passes_for(specs)) {
-    std::string text = text_for(pass, specs, with_probes);
-    if (branches.empty() || branches.back().text != text) branches.push_back({{}, std::move(text)});
-    branches.back().guards.push_back(guard_for(*pass.target, pass.wave));
-  }
-  const std::string fallback = text_for({}, specs, with_probes);
-  if (std::string for_hip = text_for({.vendor = Vendor::amd}, specs, with_probes);
-      for_hip != fallback) {
-    branches.push_back({{"defined(__HIP__)"}, std::move(for_hip)});
-  }
+  const std::vector<Branch> branches = branches_for(specs, with_probes);
   const std::string once = formatted("MMAGEN_{}_HPP", specs.front()->modules.front().name);
   out.verbatim(formatted("#ifndef {0}\n#define {0}\n\n", once));
   out.verbatim(templates::prelude);
   if (with_probes) out.verbatim(templates::probe_prelude);
   out.blank();
-  for (const Branch& branch : branches) {
-    out.verbatim(formatted("#{} {}", &branch == &branches.front() ? "if" : "elif",
-                           join(branch.guards, " || \\\n    ")));
-    out.verbatim(branch.text);
+  if (std::ranges::any_of(specs, &SpecModules::is_tile)) {
+    out.verbatim(templates::tile_prelude);
+    out.blank();
+    print_merged(out, branches);
+  } else {
+    print_ladder(out, branches, [](const Branch& branch) {
+      return formatted("\n{}\n", join(branch.sections, "\n"));
+    });
   }
-  if (!branches.empty()) out.verbatim("#else  // The host, and other GPUs.");
-  out.verbatim(fallback);
-  if (!branches.empty()) out.verbatim("#endif");
+  for (const SpecModules* spec : specs) {
+    if (spec->is_tile) print_tile_templates(out, spec->modules.front());
+  }
   out.verbatim("#endif  // " + once);
 }
 

@@ -12,6 +12,7 @@ namespace mmagen::cpp {
 struct SpecModules {
   std::vector<ir::Module> modules;
   bool supported = true;
+  bool is_tile = false;
   std::optional<ir::Module> for_hip;  ///< The stand-in of a gemm that lists an AMD target too.
 };
 

@@ -10,5 +10,7 @@ extern const std::string_view decls;
 extern const std::string_view entry_points;
 extern const std::string_view prelude;
 extern const std::string_view probe_prelude;
+extern const std::string_view tile_prelude;
+extern const std::string_view tile_templates;
 
 }  // namespace mmagen::cpp::templates

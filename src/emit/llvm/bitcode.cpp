@@ -13,19 +13,24 @@ namespace {
 
 using namespace ir;
 
-void add_launch_attributes(const Context& c, LLVMValueRef kernel, const LaunchShape& launch,
-                           int wave) {
+void add_target_attributes(const Context& c, LLVMValueRef function, int wave) {
+  const auto add = [&](LLVMAttributeRef attribute) {
+    LLVMAddAttributeAtIndex(function, whole_function, attribute);
+  };
+  for (const char* name : {"convergent", "nounwind"}) add(c.attribute(name));
+  add(c.attribute("target-cpu", c.target.name));
+  if (c.target.vendor() == Vendor::amd)
+    add(c.attribute("target-features", formatted("+wavefrontsize{}", wave)));
+}
+
+void add_launch_attributes(const Context& c, LLVMValueRef kernel, const LaunchShape& launch) {
   const auto add = [&](std::string_view name, std::string_view value) {
     LLVMAddAttributeAtIndex(kernel, whole_function, c.attribute(name, value));
   };
   const std::int64_t threads = evaluate(launch.threads);
-  for (const char* name : {"convergent", "nounwind"})
-    LLVMAddAttributeAtIndex(kernel, whole_function, c.attribute(name));
-  add("target-cpu", c.target.name);
   if (c.target.vendor() == Vendor::amd) {
     LLVMSetFunctionCallConv(kernel, LLVMAMDGPUKERNELCallConv);
     add("amdgpu-flat-work-group-size", formatted("1,{}", threads));
-    add("target-features", formatted("+wavefrontsize{}", wave));
     return;
   }
   LLVMSetFunctionCallConv(kernel, LLVMPTXKernelCallConv);
@@ -54,7 +59,8 @@ void add_kernel(const Context& c, const Function& function, int wave) {
   LLVMValueRef kernel = LLVMAddFunction(
       c.module, function.name.c_str(),
       LLVMFunctionType(LLVMVoidTypeInContext(c.llvm), types.data(), count_of(types), 0));
-  add_launch_attributes(c, kernel, function.launch, wave);
+  add_target_attributes(c, kernel, wave);
+  add_launch_attributes(c, kernel, function.launch);
   Bindings bindings;
   for (unsigned i = 0; i < types.size(); ++i) {
     const Variable& parameter = *function.parameters[i];
@@ -67,12 +73,59 @@ void add_kernel(const Context& c, const Function& function, int wave) {
   LLVMBuildRetVoid(c.builder);
 }
 
+/// The module's name and the function's, then what tells overloads apart: qk_load_a_frag_bounded.
+std::string symbol_of(const Module& module, const Function& function) {
+  std::vector parts{module.name, function.name};
+  for (const VariableRef& parameter : function.parameters) {
+    if (parameter->fragment && function.name != "mma") parts.push_back(parameter->fragment->name);
+    if (parameter->name == "rows") parts.emplace_back("bounded");
+  }
+  return join(parts, "_");
+}
+
+/// Fragments and tiles are passed by address. An immediate has its default.
+void add_library_function(const Context& c, const Module& module, const Function& function) {
+  const std::string symbol = symbol_of(module, function);
+  if (LLVMGetNamedFunction(c.module, symbol.c_str()) != nullptr) return;
+  Bindings bindings;
+  std::vector<const Variable*> passed;
+  std::vector<LLVMTypeRef> types;
+  for (const VariableRef& each : function.parameters) {
+    if (each->storage == Storage::immediate) {
+      bindings[each.get()] = c.number(c.type_of(each->type), evaluate(each->value));
+      continue;
+    }
+    const bool is_tile = each->fragment && each->fragment->operand.place == Place::shared;
+    passed.push_back(each.get());
+    types.push_back(lives_in_memory(*each)
+                        ? LLVMPointerTypeInContext(c.llvm, is_tile ? shared_space : 0)
+                        : c.type_of(each->type));
+  }
+  LLVMValueRef defined = LLVMAddFunction(
+      c.module, symbol.c_str(),
+      LLVMFunctionType(c.type_of(function.result), types.data(), count_of(types), 0));
+  add_target_attributes(c, defined, module.wave);
+  LLVMAddAttributeAtIndex(defined, whole_function, c.attribute("alwaysinline"));
+  for (unsigned i = 0; i < passed.size(); ++i) {
+    bindings[passed[i]] = LLVMGetParam(defined, i);
+    LLVMSetValueName2(bindings[passed[i]], passed[i]->name.data(), passed[i]->name.size());
+  }
+  LLVMPositionBuilderAtEnd(c.builder, LLVMAppendBasicBlockInContext(c.llvm, defined, "entry"));
+  LLVMValueRef result = function.operation ? lower_operation(c, function, bindings)
+                                           : lower_body(c, function, bindings);
+  LLVMBuildRet(c.builder, function.result == Scalar::none ? nullptr : result);
+}
+
 }  // namespace
 
-std::string bitcode_for(const std::vector<Module>& modules) {
+std::string bitcode_for(const std::vector<Module>& modules,
+                        const std::vector<std::string>& libraries) {
   const Context context(*modules.front().target);
   for (const Module& module : modules) {
     for (const FunctionRef& kernel : module.kernels) add_kernel(context, *kernel, module.wave);
+    if (!contains(libraries, module.name)) continue;
+    for (const FunctionRef& function : module.functions)
+      add_library_function(context, module, *function);
   }
   const std::unique_ptr<LLVMOpaqueMemoryBuffer, void (*)(LLVMMemoryBufferRef)> buffer(
       LLVMWriteBitcodeToMemoryBuffer(context.module), LLVMDisposeMemoryBuffer);

@@ -9,6 +9,8 @@
 namespace mmagen::lowering {
 
 /// The kernels of modules for one target, with every call inlined and nothing optimised.
-std::string bitcode_for(const std::vector<ir::Module>& modules);
+/// The functions of the modules named in `libraries` are defined too, for other code to call.
+std::string bitcode_for(const std::vector<ir::Module>& modules,
+                        const std::vector<std::string>& libraries);
 
 }  // namespace mmagen::lowering

@@ -55,6 +55,53 @@ Value round_in_integers(Element type, const Value& value) {
   return call(b.finish(), {value});
 }
 
+/// As AMD's conversions name it.
+std::string_view amd_name(Element type) {
+  return type == Element::e4m3 || type == Element::e4m3fnuz ? "fp8" : "bf8";
+}
+
+Value widen_fp8(Vendor vendor, Element type, const Value& bits) {
+  Operation definition{.meaning = Meaning::widen, .element = type};
+  if (vendor == Vendor::amd) {
+    definition.intrinsic = {
+        formatted("llvm.amdgcn.cvt.f32.{}", amd_name(type)), "", {{"bits"}, {}}};
+    definition.source = formatted("__builtin_amdgcn_cvt_f32_{}($bits, 0)", amd_name(type));
+  } else {
+    definition.assembly = {"{",
+                           ".reg .b32 pair;",
+                           ".reg .b16 low, high;",
+                           formatted("cvt.rn.f16x2.{}x2 pair, $bits;", type),
+                           "mov.b32 {low, high}, pair;",
+                           "cvt.f32.f16 $result, low;",
+                           "}"};
+  }
+  return call(operation(formatted("widen_{}", type), "", f32, {{"bits", u16}}, definition),
+              {cast(u16, bits & 255)});
+}
+
+Value pack_fp8(Vendor vendor, Element type, const Value& low, const Value& high) {
+  const std::vector<Variable> parameters{{"low", f32}, {"high", f32}};
+  const std::string name = formatted("pack_{}", type);
+  Operation definition{.meaning = Meaning::pack_pair, .element = type};
+  if (vendor == Vendor::nvidia) {
+    definition.assembly = {formatted("cvt.rn.satfinite.{}x2.f32 $result, $high, $low;", type)};
+    return cast(u32, call(operation(name, "", u16, parameters, definition), {low, high}));
+  }
+  definition.intrinsic = {
+      formatted("llvm.amdgcn.cvt.pk.{}.f32", amd_name(type)), "", {{"low"}, {"high"}, {}, {}}};
+  definition.source =
+      formatted("uint32_t(__builtin_amdgcn_cvt_pk_{}_f32($low, $high, 0, false))", amd_name(type));
+  // AMD's conversion does not saturate.
+  Builder b({.name = formatted("within_{}", type), .result = f32});
+  const Value x = b.parameter("x", f32);
+  const Value limit = real(f32, largest(type));
+  b.when(x > limit, [&] { b.give(limit); });
+  b.give(select(x < limit * -1, limit * -1, x));
+  const FunctionRef clamp = b.finish();
+  return call(operation(name, "", u32, parameters, definition),
+              {call(clamp, {low}), call(clamp, {high})});
+}
+
 }  // namespace
 
 Value bit_cast(Scalar type, const Value& value) {
@@ -121,6 +168,7 @@ Value round_to(const Target& target, Element type, const Value& value) {
 }
 
 Value widen(const Target& target, Element type, const Value& bits) {
+  if (bits_of(type) == 8) return widen_fp8(target.vendor(), type, bits);
   if (type == Element::tf32) return bit_cast(f32, bits & hexadecimal(u32, 0xffffe000));
   if (type == Element::bf16) return bit_cast(f32, cast(u32, bits) << 16);
   Operation definition{.meaning = Meaning::widen, .element = type};
@@ -133,6 +181,7 @@ Value widen(const Target& target, Element type, const Value& bits) {
 }
 
 Value pack_pair(const Target& target, Element type, const Value& low, const Value& high) {
+  if (bits_of(type) == 8) return pack_fp8(target.vendor(), type, low, high);
   const std::string name = formatted("pack_{}", type);
   if (target.sm >= 80) {
     return call(operation(name, "", u32, {{"low", f32}, {"high", f32}},

@@ -23,9 +23,10 @@ Value reciprocal(Vendor vendor, const Value& x);
 
 /// An f32 rounded to nearest even: f16 or bf16 as a u16, tf32 as a u32.
 Value round_to(const Target& target, Element type, const Value& value);
-/// The reverse, which is exact. Bits above the element's are ignored.
+/// The reverse, which is exact, and also takes the target's FP8. Bits above the element's are
+/// ignored.
 Value widen(const Target& target, Element type, const Value& bits);
-/// Two f32 values rounded to f16 or bf16, in one u32.
+/// Two f32 values rounded to f16, bf16 or the target's FP8, in one u32. FP8 saturates.
 Value pack_pair(const Target& target, Element type, const Value& low, const Value& high);
 
 }  // namespace mmagen::ir::ops

@@ -1,4 +1,5 @@
 // Arithmetic beyond the operators. The GPUs' approximations are rounded correctly here.
+#include <algorithm>
 #include <cmath>
 
 #include "sim/expressions.hpp"
@@ -24,8 +25,15 @@ Real of_reals(const Call& call, int lane) {
 
 Word permuted(Word bytes, int picks) {
   Word result = 0;
-  for (int i = 0; i < 4; ++i) result |= ((bytes >> (8 * ((picks >> (4 * i)) & 7))) & 0xff) << (8 * i);
+  for (int i = 0; i < 4; ++i)
+    result |= ((bytes >> (8 * ((picks >> (4 * i)) & 7))) & 0xff) << (8 * i);
   return result;
+}
+
+/// One of a pair. FP8 saturates.
+Word paired(Element type, double value) {
+  return encode(type,
+                bits_of(type) == 8 ? std::clamp(value, -largest(type), largest(type)) : value);
 }
 
 Word result_in(const Call& call, int lane) {
@@ -33,7 +41,7 @@ Word result_in(const Call& call, int lane) {
   const auto real = [&](std::size_t i) { return from_word<float>(call[i][lane]); };
   const Word first = call[0][lane];
   switch (call.operation.meaning) {
-    case pack_pair: return encode(type, real(0)) | encode(type, real(1)) << 16;
+    case pack_pair: return paired(type, real(0)) | paired(type, real(1)) << bits_of(type);
     case round_to: return encode(type, real(0));
     case widen: return to_word(static_cast<float>(decode(type, first & low_bits(bits_of(type)))));
     case bit_cast: return first;

@@ -1,0 +1,20 @@
+#include "kernels/digits.hpp"
+
+namespace mmagen::kernels {
+
+ir::Value walk(const std::vector<Digit>& digits, const ir::Value& index, int Position::* axis) {
+  Layout along;
+  for (const Digit& digit : digits) along.slot.push_back({digit.radix, cols(digit.step.*axis)});
+  along = along.simplified();
+  ir::Value sum = 0;
+  int below = 1;
+  for (const Digit& digit : along.slot) {
+    const ir::Value value =
+        &digit == &along.slot.back() ? index / below : index / below % digit.radix;
+    if (digit.step.col != 0) sum = sum + value * digit.step.col;
+    below *= digit.radix;
+  }
+  return sum;
+}
+
+}  // namespace mmagen::kernels

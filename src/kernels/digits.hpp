@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ir/value.hpp"
+
+namespace mmagen::kernels {
+
+/// How far the digits of `index`, which is below the product of their radices, move along `axis`.
+ir::Value walk(const std::vector<Digit>& digits, const ir::Value& index, int Position::* axis);
+
+}  // namespace mmagen::kernels

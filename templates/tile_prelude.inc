@@ -1,0 +1,95 @@
+#ifndef MMAGEN_TILE_PRELUDE_1
+#define MMAGEN_TILE_PRELUDE_1
+
+// A template is compiled only if it is called.
+#define MMAGEN_ON_DEMAND template <int = 0> MMAGEN_DEVICE
+
+// With these, one kernel builds as CUDA or HIP without either's runtime headers.
+#if defined(__CUDACC__)
+#define MMAGEN_KERNEL(threads) __global__ __launch_bounds__(threads)
+#elif defined(__HIP__)
+#define MMAGEN_KERNEL(threads) __attribute__((global, amdgpu_flat_work_group_size(1, threads)))
+#endif
+
+namespace mmagen {
+
+#if defined(__CUDACC__)
+MMAGEN_DEVICE int thread_index() { return int(threadIdx.x); }
+MMAGEN_DEVICE int block_index() { return int(blockIdx.x); }
+MMAGEN_DEVICE void sync_block() { __syncthreads(); }
+MMAGEN_DEVICE float fast_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+template <class T>
+MMAGEN_DEVICE T& dynamic_shared() {
+  extern __shared__ __align__(1024) uint8_t mmagen_shared[];
+  return *reinterpret_cast<T*>(mmagen_shared);
+}
+#elif defined(__HIP__)
+MMAGEN_DEVICE int thread_index() { return int(__builtin_amdgcn_workitem_id_x()); }
+MMAGEN_DEVICE int block_index() { return int(__builtin_amdgcn_workgroup_id_x()); }
+MMAGEN_DEVICE void sync_block() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+MMAGEN_DEVICE float fast_exp2(float x) { return __builtin_amdgcn_exp2f(x); }
+template <class T>
+MMAGEN_DEVICE T& dynamic_shared() {
+  extern __attribute__((shared, aligned(1024))) uint8_t mmagen_shared[];
+  return *reinterpret_cast<T*>(mmagen_shared);
+}
+#endif
+
+template <class A, class B>
+inline constexpr bool same = false;
+template <class A>
+inline constexpr bool same<A, A> = true;
+
+// A value for each slot of a fragment.
+template <class Fragment>
+struct values {
+  typename Fragment::value at[Fragment::size];
+};
+
+// Sets each used slot of `out` to `function(slot, the slot's value in each of `in`)`.
+template <class Fragment, class Function, class... Values>
+MMAGEN_DEVICE void for_each_slot(values<Fragment>& out, Function function, const Values&... in) {
+#if defined(__CUDA_ARCH__) || defined(__AMDGCN__)
+#pragma unroll
+#endif
+  for (int slot = 0; slot < Fragment::size; ++slot) {
+    if (Fragment::holds(slot, 0)) out.at[slot] = function(slot, in.at[slot]...);
+  }
+}
+
+}  // namespace mmagen
+#endif  // MMAGEN_TILE_PRELUDE_1
+
+// The runtime picks the code that the current device runs, and its launch bound tells the answer.
+#if !defined(MMAGEN_DEVICE_QUERY_1) && !defined(__CUDACC_RTC__) && \
+    (defined(__CUDACC__) || (defined(__HIP__) && defined(HIP_INCLUDE_HIP_HIP_RUNTIME_API_H)))
+#define MMAGEN_DEVICE_QUERY_1
+namespace mmagen {
+
+template <class Spec>
+static MMAGEN_KERNEL(Spec::value ? 128 : 64) void marker() {}
+
+template <class Spec>
+static bool device_code_supports() {
+  const void* kernel = reinterpret_cast<const void*>(&marker<Spec>);
+#if defined(__CUDACC__)
+  cudaFuncAttributes found;
+  if (cudaFuncGetAttributes(&found, kernel) == cudaSuccess) return found.maxThreadsPerBlock == 128;
+  (void)cudaGetLastError();
+#else
+  hipFuncAttributes found;
+  if (hipFuncGetAttributes(&found, kernel) == hipSuccess) return found.maxThreadsPerBlock == 128;
+  (void)hipGetLastError();
+#endif
+  return false;
+}
+
+}  // namespace mmagen
+#endif  // MMAGEN_DEVICE_QUERY_1
