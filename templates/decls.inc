@@ -13,9 +13,7 @@ typedef struct $args {
 $fields
 } $args;
 
-/* Returns 0, or a code for $error(). It neither allocates nor synchronises. */
-int $name(const $args* args, void* stream);
-size_t $workspace_bytes(const $args* args);
+$functions
 const char* $error(int status);
 
 #ifdef __cplusplus

@@ -19,8 +19,6 @@ std::vector<cpp::SpecModules> by_spec(const Resolutions& resolutions, Modules mo
     if (is_first)
       specs.push_back({.supported = false, .is_tile = resolutions[i].spec.op == Op::tile});
     cpp::SpecModules& spec = specs.back();
-    if (!possible && modules[i].launcher && resolutions[i].target().vendor() == Vendor::amd)
-      spec.for_hip = modules[i];
     if (possible && !std::exchange(spec.supported, true))
       spec.modules.clear();  // Drops the stand-in.
     if (possible || is_first) spec.modules.push_back(std::move(modules[i]));

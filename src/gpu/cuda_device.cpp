@@ -25,7 +25,7 @@ struct alignas(128) Parameter {
   std::array<std::uint8_t, 128> bytes{};
 };
 
-/// With the same choices as encode_tensor_map in templates/cuda_host.inc.
+/// With the same choices as encode_tensor_map in templates/tensor_map.inc.
 void encode(Parameter& parameter, const TensorMap& map) {
   const int uint16_or_uint32 = map.element_bytes == 4 ? 2 : 1;
   constexpr int no_interleave = 0;

@@ -99,6 +99,7 @@ bool reads_fields(const Function& function) {
   bool found = false;
   for_each_value(function.body, [&](const Value& value) {
     found |= value.variable() != nullptr && value.variable()->storage == Storage::field;
+    if (const auto* call = value.as<Call>()) found = found || reads_fields(*call->callee);
   });
   return found;
 }

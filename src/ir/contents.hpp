@@ -23,7 +23,7 @@ Contents contents_of(const std::vector<FunctionRef>& roots,
 
 /// Whether the body of `function` names `variable`.
 bool uses(const Function& function, const Variable& variable);
-/// Whether it names a field of the launcher's arguments.
+/// Whether it, or a function that it calls, names a field of the launcher's arguments.
 bool reads_fields(const Function& function);
 
 }  // namespace mmagen::ir

@@ -50,7 +50,8 @@ void check_name(const std::string& name) {
 std::vector<std::string> symbols_of(const Spec& spec) {
   std::vector<std::string> suffixes{"", "_kernel"};
   if (spec.op == Op::gemm)
-    suffixes.insert(suffixes.end(), {"_args", "_error", "_workspace_bytes", "_detail"});
+    suffixes.insert(suffixes.end(), {"_args", "_error", "_workspace_bytes", "_detail", "_pack",
+                                     "_packed_bytes", "_swizzle_scales"});
   return texts(suffixes, [&](const std::string& suffix) { return spec.name + suffix; });
 }
 

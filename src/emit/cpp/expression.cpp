@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ir/contents.hpp"
 #include "ir/value.hpp"
 #include "support/error.hpp"
 #include "support/overloaded.hpp"
@@ -108,6 +109,8 @@ std::string call_text(const Call& call) {
     (parameter.storage == Storage::immediate ? immediates : arguments).push_back(text);
   }
   if (is_printed_in_place(callee)) return substitute(present(callee.operation).source, by_name);
+  if (callee.side == Side::host && reads_fields(callee))
+    arguments.insert(arguments.begin(), "args");
   return formatted("{}{}{}({})", callee.owner.empty() ? "" : callee.owner + "::", callee.name,
                    immediates.empty() ? "" : "<" + join(immediates, ", ") + ">",
                    join(arguments, ", "));

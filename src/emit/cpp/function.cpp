@@ -46,8 +46,7 @@ std::string head(const Function& function, const Dialect& dialect, std::string_v
                  bool has_own_body) {
   std::vector<std::string> parameters;
   if (!dialect.arguments_type.empty()) {
-    parameters.push_back(formatted("const {}* {}", dialect.arguments_type,
-                                   reads_fields(function) ? "args" : "/*args*/"));
+    parameters.push_back(formatted("const {}* args", dialect.arguments_type));
   }
   for (const VariableRef& parameter : function.parameters) {
     if (parameter->storage == Storage::immediate) continue;
@@ -69,13 +68,14 @@ void print_template_line(Writer& out, const Function& function) {
   if (!immediates.empty()) out.line(formatted("template <{}>", join(immediates, ", ")));
 }
 
-void print_kernel_attributes(Writer& out, const LaunchShape& launch) {
+void print_kernel_attributes(Writer& out, const LaunchShape& launch, const Dialect& dialect) {
   const std::string cluster =
       evaluate(launch.cluster) == 1
           ? ""
           : formatted(" __cluster_dims__({}, 1, 1)", expression_text(launch.cluster));
-  out.line(formatted("extern \"C\" __global__ __launch_bounds__({}, 1){}",
-                     expression_text(launch.threads), cluster));
+  out.line(formatted("{}__global__ __launch_bounds__({}, 1){}",
+                     dialect.c_linkage ? "extern \"C\" " : "", expression_text(launch.threads),
+                     cluster));
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ void print_function(Writer& out, const Function& function, const Dialect& dialec
   out.blank();
   out.comment(function.summary);
   print_template_line(out, function);
-  if (function.side == Side::kernel) print_kernel_attributes(out, function.launch);
+  if (function.side == Side::kernel) print_kernel_attributes(out, function.launch, dialect);
   const bool is_template =
       std::ranges::count(function.parameters, Storage::immediate, &Variable::storage) != 0;
   const bool on_demand = dialect.on_demand && function.side == Side::device && !is_template;
@@ -107,7 +107,7 @@ void print_stand_in(Writer& out, const Function& function, const Dialect& dialec
                     std::string_view body) {
   if (is_printed_in_place(function)) return;
   print_template_line(out, function);
-  if (function.side == Side::kernel) print_kernel_attributes(out, {.threads = 1});
+  if (function.side == Side::kernel) print_kernel_attributes(out, {.threads = 1}, dialect);
   out.open(head(function, dialect, "", /*has_own_body=*/false));
   out.line(body);
   out.close();

@@ -13,6 +13,7 @@ struct Dialect {
   bool portable = false;
   bool on_demand = false;      ///< Device functions are templates, which cost little until called.
   std::string arguments_type;  ///< Of the `args` that a launcher's own functions take.
+  bool c_linkage = true;       ///< Of kernels. Without it, namespaces may repeat their names.
 };
 
 /// `qualifiers` replace the usual ones for the function's side.

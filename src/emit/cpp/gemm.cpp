@@ -1,10 +1,12 @@
 #include "emit/cpp/gemm.hpp"
 
+#include "emit/cpp/entry_points.hpp"
 #include "emit/cpp/expression.hpp"
 #include "emit/cpp/function.hpp"
 #include "emit/cpp/guard.hpp"
 #include "emit/cpp/templates.hpp"
-#include "ir/contents.hpp"
+#include "ir/meaning.hpp"
+#include "ir/ops/host.hpp"
 #include "ir/value.hpp"
 #include "support/error.hpp"
 
@@ -13,102 +15,234 @@ namespace {
 
 using namespace ir;
 
-std::map<std::string, std::string> symbols_of(const Module& module) {
-  std::map<std::string, std::string> symbols{{"name", module.name}};
-  for (const char* suffix : {"args", "error", "workspace_bytes", "detail"}) {
-    symbols[suffix] = formatted("{}_{}", module.name, suffix);
+struct Part {
+  const Module* module = nullptr;
+  Contents contents;
+  std::string guard;  ///< True in the device passes that get its kernels.
+};
+/// The modules of one vendor, best first.
+using Parts = std::vector<Part>;
+
+bool any_has(const Parts& parts, Meaning meaning) {
+  return std::ranges::any_of(
+      parts, [&](const Part& part) { return has_operation(part.contents, meaning); });
+}
+
+/// The passes whose GPU has the module's instructions and enough shared memory for its kernels.
+std::string guard_where_it_fits(const Module& module) {
+  std::int64_t needed = 0;
+  for (const FunctionRef& kernel : module.kernels)
+    needed = std::max(needed, evaluate(kernel->launch.shared_bytes));
+  std::vector<std::string> tests;
+  for (const Target* later : all_targets()) {
+    if (later != module.target && module.target->covers(*later) && later->shared_bytes < needed)
+      add_once(tests, formatted("__CUDA_ARCH__ != {}0", later->sm));
   }
-  return symbols;
+  const std::string guard = guard_for(*module.target, module.wave);
+  return tests.empty() ? guard : formatted("({}) && \\\n    {}", guard, join(tests, " && "));
 }
 
-std::string field_text(const VariableRef& field) {
-  const std::string code = formatted("  {} {};", type_text(field->type), field->name);
-  return field->note.empty() ? code : formatted("{:<18} /* {} */", code, field->note);
+/// A pass can suit several of NVIDIA's targets, and takes the first.
+void print_choice_of_pass(Writer& out, Parts& parts) {
+  out.blank();
+  out.comment("Each device pass compiles the best target that its GPU can run.");
+  for (Part& part : parts) {
+    const Module& module = *part.module;
+    const std::string macro = formatted("MMAGEN_{}_FOR_{}", module.name, *module.target);
+    out.verbatim(formatted("#{} {}\n#define {}", &part == &parts.front() ? "if" : "elif",
+                           guard_where_it_fits(module), macro));
+    part.guard = formatted("defined({})", macro);
+  }
+  out.verbatim("#endif");
 }
 
-void print_device_code(Writer& out, const Module& module, const Contents& contents) {
+void add_fragments(std::map<std::string, FragmentRef>& fragments, const Variable& variable) {
+  if (variable.fragment) fragments.emplace(variable.fragment->name, variable.fragment);
+}
+
+void add_fragments(std::map<std::string, FragmentRef>& fragments, const Block& block) {
+  for (const Statement& statement : block) {
+    if (const auto* declared = std::get_if<Declare>(&statement.node))
+      add_fragments(fragments, *declared->variable);
+    for (const Block* inner : blocks_of(statement)) add_fragments(fragments, *inner);
+  }
+}
+
+/// A kernel needs only their registers.
+void print_fragments(Writer& out, const Contents& contents) {
+  std::map<std::string, FragmentRef> fragments;
+  for (const FunctionRef& function : contents.functions) {
+    for (const VariableRef& parameter : function->parameters) add_fragments(fragments, *parameter);
+    add_fragments(fragments, function->body);
+  }
+  for (const auto& [name, fragment] : fragments) {
+    out.line(formatted("struct {} {{ {} regs[{}]; }};", name, register_for(fragment->operand.type),
+                       fragment->operand.registers()));
+  }
+}
+
+void print_device_code(Writer& out, const Part& part, const Dialect& dialect) {
+  const Module& module = *part.module;
   const auto print_all = [&](auto wanted) {
-    for (const FunctionRef& function : contents.functions) {
-      if (wanted(*function)) print_function(out, *function, {});
+    for (const FunctionRef& function : part.contents.functions) {
+      if (wanted(*function)) print_function(out, *function, dialect);
     }
   };
+  out.blank();
+  print_constants(out, own_constants(part.contents));
   print_all([](const Function& each) { return each.side == Side::both; });
   out.blank();
-  out.verbatim("#if !defined(__CUDA_ARCH__) || " + guard_for(*module.target, module.wave));
+  out.verbatim("#if " + part.guard);
+  print_fragments(out, part.contents);
   print_all([](const Function& each) { return each.side == Side::device && each.operation; });
   print_all([](const Function& each) { return each.side == Side::device && !each.operation; });
   print_all([](const Function& each) { return each.side == Side::kernel; });
   out.blank();
   out.verbatim("#else");
-  out.comment(
-      "For other GPUs. The launcher knows it by its launch bound, and returns an error instead.");
-  for (const FunctionRef& kernel : module.kernels) print_stand_in(out, *kernel, {}, "__trap();");
+  out.comment("For the host and other GPUs. The launcher knows a stand-in by its launch bound.");
+  const bool is_amd = module.target->vendor() == Vendor::amd;
+  for (const FunctionRef& kernel : module.kernels) {
+    ensure(evaluate(kernel->launch.threads) > 1, "{} looks like its stand-in", kernel->name);
+    print_stand_in(out, *kernel, dialect, is_amd ? "__builtin_trap();" : "__trap();");
+  }
   out.verbatim("#endif");
 }
 
-void print_entry_points(Writer& out, const Module& module) {
-  auto values = symbols_of(module);
+/// The templates write `gpu` where the runtimes' names have `cuda` or `hip`.
+void print_runtime_helpers(Writer& out, const Parts& parts, Vendor vendor) {
+  const bool is_amd = vendor == Vendor::amd;
+  const auto print = [&](const std::string& text) {
+    out.blank();
+    out.verbatim(replace_all(text, "gpu", is_amd ? "hip" : "cuda"));
+  };
+  print(std::string(templates::runtime_host));
+  if (any_has(parts, Meaning::count_multiprocessors)) {
+    print(substitute(templates::runtime_multiprocessors,
+                     {{"attribute", is_amd ? "hipDeviceAttributeMultiprocessorCount"
+                                           : "cudaDevAttrMultiProcessorCount"}}));
+  }
+  if (any_has(parts, Meaning::encode_tensor_map)) {
+    print(substitute(templates::tensor_map,
+                     {{"find_encoder", std::string(templates::runtime_encoder)}}));
+  }
+}
 
-  values["explanations"] =
-      join(texts(all_values<Status>(),
-                 [](Status status) {
-                   return formatted("    case {}: return \"{}\";", static_cast<int>(status),
-                                    explanation(status));
-                 }),
-           "\n");
+void print_host_code(Writer& out, const Part& part, bool is_last) {
+  const Module& module = *part.module;
+  for (const FunctionRef& function : part.contents.functions) {
+    if (function->side == Side::host)
+      print_function(out, *function, {.arguments_type = arguments_type_for(module, *function)});
+  }
+  if (is_last) return;
   out.blank();
-  out.verbatim(substitute(templates::entry_points, values));
+  out.open("static bool runs_here()");
+  out.line(formatted("return {};", expression_text(ops::prepare_kernel(module.kernels.front()))));
+  out.close();
+}
+
+void in_namespace(Writer& out, const std::string& name, const std::function<void()>& body) {
+  out.blank();
+  out.line(formatted("namespace {} {{", name));
+  body();
+  out.blank();
+  out.line("}  // namespace " + name);
+}
+
+std::string scope_of(const Module& module) {
+  return formatted("{}_detail::{}", module.name, *module.target);
+}
+
+void print_includes(Writer& out, const Parts& parts, Vendor vendor) {
+  if (vendor == Vendor::amd) {
+    out.verbatim(
+        "#if !defined(__HIP_DEVICE_COMPILE__) || defined(__CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__)\n"
+        "#include <hip/hip_runtime.h>\n#include <type_traits>\n#endif");
+    out.verbatim(templates::probe_prelude);
+    return;
+  }
+  if (any_has(parts, Meaning::encode_tensor_map)) out.verbatim("#include <cuda.h>");
+  out.verbatim("#include <cuda_runtime.h>\n#include <type_traits>");
+}
+
+Parts parts_for(const std::vector<Module>& modules, Vendor vendor) {
+  Parts parts;
+  for (const Module* module : best_first(modules)) {
+    if (module->target->vendor() == vendor)
+      parts.push_back(
+          {module, contents_of_gemm(*module), guard_for(*module->target, module->wave)});
+  }
+  return parts;
+}
+
+void print_for_vendor(Writer& out, const std::vector<Module>& modules, Vendor vendor) {
+  const std::string detail = modules.front().name + "_detail";
+  Parts parts = parts_for(modules, vendor);
+  if (parts.empty()) {
+    out.comment(formatted("There are no kernels for {}'s GPUs.", vendor));
+    print_entry_points(out, modules, {}, detail + "::");
+    return;
+  }
+  print_includes(out, parts, vendor);
+  if (parts.size() > 1 && vendor == Vendor::nvidia) print_choice_of_pass(out, parts);
+  for (const Part& part : parts) {
+    in_namespace(out, scope_of(*part.module),
+                 [&] { print_device_code(out, part, {.c_linkage = parts.size() == 1}); });
+  }
+  out.blank();
+  if (vendor == Vendor::amd) out.verbatim("#if !defined(__HIP_DEVICE_COMPILE__)");
+  in_namespace(out, detail, [&] { print_runtime_helpers(out, parts, vendor); });
+  std::vector<Choice> choices;
+  for (const Part& part : parts) {
+    const std::string scope = scope_of(*part.module);
+    in_namespace(out, scope, [&] { print_host_code(out, part, &part == &parts.back()); });
+    choices.push_back({part.module, scope + "::", scope + "::runs_here()"});
+  }
+  print_entry_points(out, modules, choices, detail + "::");
+  if (vendor == Vendor::amd) out.verbatim("#endif");
 }
 
 }  // namespace
 
-void print_decls(Writer& out, const Module& module) {
-  auto values = symbols_of(module);
-  values["guard"] = formatted("MMAGEN_{}_H", module.name);
-  values["summary"] = module.summary;
-  values["fields"] = join(texts(present(module.launcher).fields, field_text), "\n");
-  out.blank();
-  out.verbatim(substitute(templates::decls, values));
+void print_compiler_flags(Writer& out, const std::vector<const Module*>& modules) {
+  std::vector<std::string> for_nvcc;
+  std::vector<std::string> for_hipcc;
+  for (const Module* module : modules) {
+    const Target& target = *module->target;
+    if (target.vendor() == Vendor::amd) {
+      add_once(for_hipcc, formatted("--offload-arch={}", target));
+      if (module->wave != target.waves.front())
+        add_once<std::string>(for_hipcc, "-mwavefrontsize64");
+      continue;
+    }
+    const std::string arch = target.name.substr(3);
+    add_once(for_nvcc, formatted("-gencode=arch=compute_{0},code=sm_{0}", arch));
+    if (target.reach == Reach::forward)
+      add_once(for_nvcc, formatted("-gencode=arch=compute_{0},code=compute_{0}", arch));
+  }
+  if (!for_nvcc.empty()) out.verbatim("// Compile with: nvcc -std=c++17 " + join(for_nvcc, " "));
+  if (!for_hipcc.empty())
+    out.verbatim("// Compile with: hipcc -std=c++17 -x hip " + join(for_hipcc, " "));
 }
 
-void print_gemm(Writer& out, const Module& module) {
-  const Launcher& launcher = present(module.launcher);
-  const bool has_kernels = !module.kernels.empty();
-  std::vector<FunctionRef> roots = module.kernels;
-  roots.insert(roots.end(), {launcher.launch, launcher.workspace_bytes});
-  const Contents contents = contents_of(roots, module.constants);
-  const auto symbols = symbols_of(module);
-  if (has_kernels) {
-    out.comment(formatted("Compile {} with: nvcc -gencode arch=compute_{},code={}", module.name,
-                          module.target->name.substr(3), *module.target));
+void print_gemm(Writer& out, const std::vector<Module>& modules) {
+  const std::string& name = modules.front().name;
+  print_decls(out, modules);
+  in_namespace(out, name + "_detail", [&] {
     out.blank();
-    out.verbatim("#include <cuda.h>\n#include <cuda_runtime.h>");
-    out.verbatim(templates::prelude);
-  }
-  print_decls(out, module);
-  out.blank();
-  out.line(formatted("namespace {} {{", symbols.at("detail")));
-  out.blank();
-  std::vector<VariableRef> constants = contents.constants;
-  std::erase_if(constants,
-                [](const VariableRef& each) { return each->name.starts_with("status_"); });
-  print_constants(out, constants);
-  out.list("enum { ",
-           texts(all_values<Status>(), [](Status each) { return status(each).variable()->name; }),
-           ",", " };");
-  if (has_kernels) {
-    print_device_code(out, module, contents);
-    out.blank();
-    out.verbatim(templates::cuda_host);
-  }
-  for (const FunctionRef& function : contents.functions) {
-    const bool takes_args = function == launcher.launch || function == launcher.workspace_bytes;
-    if (function->side == Side::host)
-      print_function(out, *function, {.arguments_type = takes_args ? symbols.at("args") : ""});
+    print_statuses(out);
+  });
+  print_error_function(out, name);
+  if (best_first(modules).empty()) {
+    print_entry_points(out, modules, {}, name + "_detail::");
+    return;
   }
   out.blank();
-  out.line("}  // namespace " + symbols.at("detail"));
-  print_entry_points(out, module);
+  out.verbatim("#if defined(__HIP__)");
+  print_for_vendor(out, modules, Vendor::amd);
+  out.blank();
+  out.verbatim("#else  // CUDA");
+  print_for_vendor(out, modules, Vendor::nvidia);
+  out.verbatim("#endif");
 }
 
 }  // namespace mmagen::cpp

@@ -1,4 +1,4 @@
-// A module with a launcher as CUDA.
+// The modules of a spec with a launcher, as one source for CUDA and HIP.
 #pragma once
 
 #include "emit/cpp/writer.hpp"
@@ -6,7 +6,9 @@
 
 namespace mmagen::cpp {
 
-void print_decls(Writer& out, const ir::Module& module);
-void print_gemm(Writer& out, const ir::Module& module);
+/// How to compile a file that holds these modules, as comments.
+void print_compiler_flags(Writer& out, const std::vector<const ir::Module*>& modules);
+/// `modules` are for different targets. One without kernels gives only its interface.
+void print_gemm(Writer& out, const std::vector<ir::Module>& modules);
 
 }  // namespace mmagen::cpp

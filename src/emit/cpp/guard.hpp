@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 
 #include "catalog/target.hpp"
 
@@ -9,5 +10,10 @@ namespace mmagen::cpp {
 /// A preprocessor condition: true in a device pass that can use code for `target` with this wave
 /// size.
 std::string guard_for(const Target& target, int wave);
+
+/// In the order in which to test for them: newer and more specific targets first.
+inline auto precedence(const Target& target) {
+  return std::tuple(target.vendor(), -target.sm, -static_cast<int>(target.reach));
+}
 
 }  // namespace mmagen::cpp

@@ -24,11 +24,6 @@ struct Pass {
   bool operator==(const Pass&) const = default;
 };
 
-/// In the order in which to test for them: newer and more specific targets first.
-auto precedence(const Target& target) {
-  return std::tuple(target.vendor(), -target.sm, -static_cast<int>(target.reach));
-}
-
 std::vector<Pass> passes_for(const Specs& specs) {
   std::vector<Pass> passes;
   for (const SpecModules* spec : specs) {

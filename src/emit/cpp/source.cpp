@@ -1,7 +1,9 @@
 #include "emit/cpp/source.hpp"
 
+#include "emit/cpp/entry_points.hpp"
 #include "emit/cpp/gemm.hpp"
 #include "emit/cpp/header.hpp"
+#include "emit/cpp/templates.hpp"
 #include "support/version.hpp"
 
 namespace mmagen::cpp {
@@ -14,24 +16,25 @@ std::string source_file(const std::vector<SpecModules>& specs, bool with_probes)
   }
   Writer out;
   out.comment(generated_notice());
-  if (!headers.empty()) print_header(out, headers, with_probes);
+  std::vector<const ir::Module*> with_kernels;
   for (const SpecModules* gemm : gemms) {
-    const std::optional<ir::Module>& for_hip = gemm->for_hip;
-    if (for_hip) {
-      out.verbatim("#if defined(__HIP__)");
-      print_gemm(out, *for_hip);
-      out.verbatim("#else");
-    }
-    print_gemm(out, gemm->modules.front());
-    if (for_hip) out.verbatim("#endif");
+    for (const ir::Module* module : best_first(gemm->modules)) with_kernels.push_back(module);
   }
+  print_compiler_flags(out, with_kernels);
+  if (!headers.empty()) {
+    print_header(out, headers, with_probes);
+  } else if (!with_kernels.empty()) {
+    out.blank();
+    out.verbatim(templates::prelude);
+  }
+  for (const SpecModules* gemm : gemms) print_gemm(out, gemm->modules);
   return out.text();
 }
 
 std::string decls_file(const std::vector<SpecModules>& specs) {
   Writer out;
   out.verbatim("/* " + generated_notice() + " */");
-  for (const SpecModules& spec : specs) print_decls(out, spec.modules.front());
+  for (const SpecModules& spec : specs) print_decls(out, spec.modules);
   return out.text();
 }
 

@@ -13,7 +13,6 @@ struct SpecModules {
   std::vector<ir::Module> modules;
   bool supported = true;
   bool is_tile = false;
-  std::optional<ir::Module> for_hip;  ///< The stand-in of a gemm that lists an AMD target too.
 };
 
 /// A header leaves out the kernels that only show an instruction at work, unless `with_probes`.

@@ -5,11 +5,13 @@
 
 namespace mmagen::cpp::templates {
 
-extern const std::string_view cuda_host;
 extern const std::string_view decls;
-extern const std::string_view entry_points;
 extern const std::string_view prelude;
 extern const std::string_view probe_prelude;
+extern const std::string_view runtime_encoder;
+extern const std::string_view runtime_host;
+extern const std::string_view runtime_multiprocessors;
+extern const std::string_view tensor_map;
 extern const std::string_view tile_prelude;
 extern const std::string_view tile_templates;
 

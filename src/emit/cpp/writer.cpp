@@ -88,14 +88,16 @@ void Writer::list(std::string_view first, const std::vector<std::string>& items,
 }
 
 void Writer::comment(std::string_view text) {
+  const bool in_c = language_ == Language::c;
+  const std::string_view end = in_c ? " */" : "";
   for (const std::string& paragraph : split(text, "\n")) {
-    std::string current = "//";
+    std::string current = in_c ? "/*" : "//";
     for (const std::string& word : split(paragraph, " ")) {
-      if (current != "//" && !fits(formatted("{} {}", current, word)))
-        put(indent_, std::exchange(current, "//"));
+      if (current.size() > 2 && !fits(formatted("{} {}{}", current, word, end)))
+        put(indent_, std::exchange(current, in_c ? "  " : "//"));
       current += " " + word;
     }
-    put(indent_, current);
+    put(indent_, current.append(end));
   }
 }
 

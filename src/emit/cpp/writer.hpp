@@ -7,8 +7,12 @@
 
 namespace mmagen::cpp {
 
+enum class Language : bool { cpp, c };
+
 class Writer {
  public:
+  explicit Writer(Language language = Language::cpp) : language_(language) {}
+
   /// Breaks a long line after a comma or before an operator, as far outside brackets as it can.
   void line(std::string_view code);
   /// A line that is never broken, such as a preprocessor's.
@@ -32,6 +36,7 @@ class Writer {
  private:
   void put(std::size_t indent, std::string_view text);
 
+  Language language_;
   std::string text_;
   std::size_t indent_ = 0;
 };

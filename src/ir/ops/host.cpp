@@ -10,7 +10,9 @@ using enum Scalar;
 
 Value host_call(const std::string& name, Meaning meaning, Type result,
                 const std::vector<Variable>& parameters, std::vector<Value> arguments) {
-  const auto placeholder = [](const Variable& parameter) { return "$" + parameter.name; };
+  const auto placeholder = [](const Variable& parameter) {
+    return formatted("{}${}", parameter.storage == Storage::output ? "&" : "", parameter.name);
+  };
   const std::string source = formatted("{}({})", name, join(texts(parameters, placeholder), ", "));
   return call(operation(name, "", result, parameters, {.meaning = meaning, .source = source}),
               std::move(arguments));
@@ -23,9 +25,11 @@ Value name_of_kernel(const FunctionRef& kernel) {
 }  // namespace
 
 Value prepare_kernel(const FunctionRef& kernel) {
-  return host_call("prepare", Meaning::prepare_kernel, boolean,
-                   {{"kernel"}, {"threads", i32}, {"shared_bytes", i32}},
-                   {name_of_kernel(kernel), kernel->launch.threads, kernel->launch.shared_bytes});
+  return call(
+      operation("prepare", "", boolean, {{"kernel"}, {"threads", i32}, {"shared_bytes", i32}},
+                {.meaning = Meaning::prepare_kernel,
+                 .source = "prepare<$kernel>($threads, $shared_bytes)"}),
+      {name_of_kernel(kernel), kernel->launch.threads, kernel->launch.shared_bytes});
 }
 
 Value count_multiprocessors() {

@@ -1,4 +1,4 @@
-// What a launcher asks of the driver. templates/cuda_host.inc has their C++.
+// What a launcher asks of the driver. templates/ has their C and C++.
 #pragma once
 
 #include "ir/builder.hpp"
