@@ -15,6 +15,8 @@ std::string source_text(const std::string& relative) {
 
 std::string program_path() { return MMAGEN_PROGRAM; }
 
+std::string host_compiler() { return MMAGEN_HOST_COMPILER; }
+
 Finished mmagen(std::vector<std::string> arguments, const std::string& input) {
   arguments.insert(arguments.begin(), program_path());
   return run_program(arguments, input);
@@ -22,7 +24,7 @@ Finished mmagen(std::vector<std::string> arguments, const std::string& input) {
 
 std::string run_on_host(const std::string& source) {
   const ScratchFolder folder;
-  run_tool({MMAGEN_HOST_COMPILER, "-std=c++17", "-Wall", "-Wextra", "-Werror",
+  run_tool({host_compiler(), "-std=c++17", "-Wall", "-Wextra", "-Werror",
             folder.write("main.cpp", source), "-o", folder.path("main")});
   return run_tool({folder.path("main")});
 }

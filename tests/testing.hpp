@@ -21,6 +21,8 @@ std::string source_path(const std::string& relative);
 std::string source_text(const std::string& relative);
 
 std::string program_path();
+/// The C++ compiler that built the tests.
+std::string host_compiler();
 /// Runs the built program with `input` on its standard input.
 Finished mmagen(std::vector<std::string> arguments, const std::string& input = "");
 /// Compiles C++17 with the compiler that built the tests, warnings as errors, runs it, and returns

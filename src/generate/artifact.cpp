@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "emit/cpp/source.hpp"
+#include "generate/bundle.hpp"
 #include "support/parallel.hpp"
 
 namespace mmagen {
@@ -55,8 +56,9 @@ Modules for_one_target(const Resolutions& resolutions, Modules modules, Artifact
 std::optional<ArtifactKind> kind_for_file(std::string_view path) {
   using enum ArtifactKind;
   static const std::map<std::string, ArtifactKind> kinds{
-      {"cu", cuda}, {"cuh", cuda},    {"hip", hip},  {"hpp", cuda},    {"ll", llvm}, {"mlir", mlir},
-      {"ptx", ptx}, {"cubin", cubin}, {"s", amdgcn}, {"hsaco", hsaco}, {"h", decls}};
+      {"cu", cuda},   {"cuh", cuda},      {"hip", hip},     {"hpp", cuda}, {"ll", llvm},
+      {"mlir", mlir}, {"ptx", ptx},       {"cubin", cubin}, {"s", amdgcn}, {"hsaco", hsaco},
+      {"h", decls},   {"fatbin", fatbin}, {"c", embedded}};
   const auto found = kinds.find(lower_case(path.substr(path.rfind('.') + 1)));
   return found == kinds.end() || path.find('.') == std::string_view::npos
              ? std::nullopt
@@ -64,7 +66,7 @@ std::optional<ArtifactKind> kind_for_file(std::string_view path) {
 }
 
 bool is_compiled(ArtifactKind kind) {
-  return kind >= ArtifactKind::ptx && kind <= ArtifactKind::hsaco;
+  return kind >= ArtifactKind::ptx && kind <= ArtifactKind::embedded;
 }
 
 Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route, unsigned jobs) {
@@ -79,6 +81,8 @@ Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route
       jobs);
   if (kind == cuda || kind == hip)
     return {cpp::source_file(by_spec(resolutions, std::move(modules)))};
+  if (kind == embedded) return embedded_for(by_spec(resolutions, std::move(modules)), route, jobs);
+  if (kind == fatbin) return fatbin_for(by_spec(resolutions, std::move(modules)), route, jobs);
   if (kind == decls) {
     std::vector<cpp::SpecModules> gemms = by_spec(resolutions, std::move(modules));
     std::erase_if(gemms,

@@ -9,9 +9,22 @@
 
 namespace mmagen {
 
-enum class ArtifactKind : std::uint8_t { cuda, hip, llvm, mlir, ptx, cubin, amdgcn, hsaco, decls };
+enum class ArtifactKind : std::uint8_t {
+  cuda,
+  hip,
+  llvm,
+  mlir,
+  ptx,
+  cubin,
+  amdgcn,
+  hsaco,
+  fatbin,
+  embedded,
+  decls
+};
 constexpr auto spellings(ArtifactKind /*tag*/) {
-  return names("cuda", "hip", "llvm", "mlir", "ptx", "cubin", "amdgcn", "hsaco", "decls");
+  return names("cuda", "hip", "llvm", "mlir", "ptx", "cubin", "amdgcn", "hsaco", "fatbin",
+               "embedded", "decls");
 }
 
 std::optional<ArtifactKind> kind_for_file(std::string_view path);

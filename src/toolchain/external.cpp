@@ -40,6 +40,27 @@ Cubin assemble_ptx(const std::string& text, const Target& gpu, Version ptx) {
   return {result.output, reports_from_ptxas(result.log)};
 }
 
+std::string make_fatbin(const std::vector<FatbinPart>& parts) {
+  const auto first_release = [](const FatbinPart& part) {
+    return toolkits_for(*part.target, {}).first;
+  };
+  const Target& newest = *std::ranges::max_element(parts, {}, first_release)->target;
+  const ScratchFolder folder;
+  std::vector<std::string> command{find_cuda_tool("fatbinary", newest, {}), "-64",
+                                   formatted("--create={}", folder.path("output"))};
+  for (const FatbinPart& part : parts) {
+    const auto add = [&](std::string_view kind, const std::string& content) {
+      command.push_back(formatted("--image3=kind={},sm={},file={}", kind,
+                                  part.target->name.substr(3),
+                                  folder.write(formatted("{}.{}", *part.target, kind), content)));
+    };
+    add("elf", part.cubin);
+    if (!part.ptx.empty()) add("ptx", part.ptx);
+  }
+  run_tool(command);
+  return folder.read("output");
+}
+
 std::string compile_hip(const std::string& source, const Target& target, int wave) {
   // Without -cuid, clang names a symbol after the scratch folder and the output would vary.
   return convert({find_llvm_tool("clang"), "-x", "hip", "-std=c++17", "-O2", "-S",

@@ -19,6 +19,14 @@ struct Cubin {
 /// For `gpu`, which is the PTX's own target or a later one that it covers.
 Cubin assemble_ptx(const std::string& text, const Target& gpu, Version ptx);
 
+struct FatbinPart {
+  const Target* target = nullptr;
+  std::string cubin;
+  std::string ptx;  ///< May be empty.
+};
+/// Through fatbinary.
+std::string make_fatbin(const std::vector<FatbinPart>& parts);
+
 /// HIP to assembly, through clang. It needs no ROCm.
 std::string compile_hip(const std::string& source, const Target& target, int wave);
 /// Assembly to a relocatable object, through clang.

@@ -8,7 +8,7 @@
 
 namespace mmagen {
 
-/// `ptxas` or `nvcc`: the first whose release can build PTX `ptx` for `target`.
+/// `ptxas`, `nvcc` or `fatbinary`: the first whose release can build PTX `ptx` for `target`.
 std::string find_cuda_tool(const std::string& name, const Target& target, Version ptx);
 
 /// `clang`, `ld.lld` and their kin, by their versioned name first.

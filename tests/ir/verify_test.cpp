@@ -26,22 +26,28 @@ TEST_CASE("the verifier finds what no emitter could print") {
   };
   CHECK(index_registers(true).empty());
   CHECK(has(index_registers(false), "acc needs a constant index"));
-  CHECK(has(complaint_about([](Builder& b, const Value& n) { b.assign(n, 1); }), "n is not writable"));
-  CHECK(has(complaint_about([](Builder& b, const Value& n) { b.let("n", n + 1); }), "n is declared twice"));
-  CHECK(has(complaint_about([](Builder& b, const Value& n) { b.run(ops::wait_for_stores(), {n}); }), "pending must be constant"));
-  CHECK(has(complaint_about([](Builder& b, const Value&) { b.let("count", ops::count_multiprocessors()); }), "cannot be called here"));
+  CHECK(has(complaint_about([](Builder& b, const Value& n) { b.assign(n, 1); }),
+            "n is not writable"));
+  CHECK(has(complaint_about([](Builder& b, const Value& n) { b.let("n", n + 1); }),
+            "n is declared twice"));
+  CHECK(has(complaint_about([](Builder& b, const Value& n) { b.run(ops::wait_for_stores(), {n}); }),
+            "pending must be constant"));
+  CHECK(has(complaint_about(
+                [](Builder& b, const Value&) { b.let("count", ops::count_multiprocessors()); }),
+            "cannot be called here"));
   CHECK(has(complaint_about([](Builder& b, const Value& n) {
-    Value inner;
-    b.when(n > 0, [&] { inner = b.let("inner", n + 1); });
-    b.let("outer", inner + 1);
-  }), "inner is out of scope"));
+              Value inner;
+              b.when(n > 0, [&] { inner = b.let("inner", n + 1); });
+              b.let("outer", inner + 1);
+            }),
+            "inner is out of scope"));
 }
 
 TEST_CASE("expressions print with the brackets and types that they need") {
   Builder b({.name = "f"});
   const Value x = b.parameter("x", Scalar::i32);
   const Value y = b.parameter("y", Scalar::u32);
-  const auto text = cpp::expression_text;
+  const auto text = [](const Value& value) { return cpp::expression_text(value); };
   CHECK(text((x + 0) * 1 / 1 + y % 1) == "x");
   CHECK(text(x - (x - 1)) == "x - (x - 1)");
   CHECK(text(x / (x * 2) + (x + 1) * 3) == "x / (x * 2) + (x + 1) * 3");

@@ -12,13 +12,6 @@ namespace {
 using namespace ir;
 using Modules = std::vector<Module>;
 
-std::vector<FunctionRef> entries_of(const Module& module) {
-  const Launcher& launcher = present(module.launcher);
-  std::vector entries{launcher.launch, launcher.workspace_bytes};
-  entries.insert(entries.end(), launcher.others.begin(), launcher.others.end());
-  return entries;
-}
-
 /// What users call, whichever module answers.
 struct EntryPoint {
   std::size_t index = 0;  ///< Among the entries of each module.
@@ -97,6 +90,13 @@ std::string field_text(const VariableRef& field) {
 
 }  // namespace
 
+std::vector<FunctionRef> entries_of(const Module& module) {
+  const Launcher& launcher = present(module.launcher);
+  std::vector entries{launcher.launch, launcher.workspace_bytes};
+  entries.insert(entries.end(), launcher.others.begin(), launcher.others.end());
+  return entries;
+}
+
 std::vector<const Module*> best_first(const Modules& modules) {
   std::vector<const Module*> sorted;
   for (const Module& module : modules) {
@@ -121,8 +121,7 @@ bool has_operation(const Contents& contents, Meaning meaning) {
 
 std::vector<VariableRef> own_constants(const Contents& contents) {
   std::vector<VariableRef> constants = contents.constants;
-  std::erase_if(constants,
-                [](const VariableRef& each) { return each->name.starts_with("status_"); });
+  std::erase_if(constants, [](const VariableRef& each) { return is_status(*each); });
   return constants;
 }
 

@@ -16,6 +16,8 @@ struct Choice {
   std::string condition;  ///< True if the current device runs it.
 };
 
+/// The host functions that users call.
+std::vector<ir::FunctionRef> entries_of(const ir::Module& module);
 /// Those that have kernels, in the order in which a launcher tries them.
 std::vector<const ir::Module*> best_first(const std::vector<ir::Module>& modules);
 /// Its kernels and entry points, and what they need.

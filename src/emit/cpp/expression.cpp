@@ -1,8 +1,10 @@
 #include "emit/cpp/expression.hpp"
 
 #include <cmath>
+#include <span>
 
 #include "ir/contents.hpp"
+#include "ir/meaning.hpp"
 #include "ir/value.hpp"
 #include "support/error.hpp"
 #include "support/overloaded.hpp"
@@ -49,8 +51,24 @@ Binding binding_of(const Value& value) {
   return written.as<Select>() != nullptr ? Binding::choice : Binding::atom;
 }
 
-std::string in_brackets_if(bool needed, const Value& value) {
-  return needed ? formatted("({})", expression_text(value)) : expression_text(value);
+std::string in_brackets_if(bool needed, const Value& value, const Spelling& how) {
+  return needed ? formatted("({})", expression_text(value, how)) : expression_text(value, how);
+}
+
+std::string cast_text(Type type, const Value& operand, const Spelling& how) {
+  const std::string name = type_text(type);
+  if (how.is_c())
+    return formatted("({}){}", name,
+                     in_brackets_if(binding_of(operand) != Binding::atom, operand, how));
+  return formatted("{}({})",
+                   operand.type().is_pointer() ? formatted("reinterpret_cast<{}>", name) : name,
+                   expression_text(operand, how));
+}
+
+std::string name_text(const Variable& variable, const Spelling& how) {
+  if (variable.storage == Storage::field) return formatted("args->{}", variable.name);
+  const bool is_own = variable.storage == Storage::constant && !is_status(variable);
+  return is_own ? how.prefix + variable.name : variable.name;
 }
 
 std::string real_text(std::int64_t bits, Scalar type) {
@@ -66,8 +84,8 @@ std::string real_text(std::int64_t bits, Scalar type) {
                    single ? "f" : "");
 }
 
-std::string literal_text(const Literal& literal, Type type) {
-  if (type.is_pointer()) return "nullptr";
+std::string literal_text(const Literal& literal, Type type, const Spelling& how) {
+  if (type.is_pointer()) return how.is_c() ? "NULL" : "nullptr";
   if (is_real(type.scalar)) return real_text(literal.value, type.scalar);
   if (type == Scalar::boolean) return literal.value != 0 ? "true" : "false";
   if (!literal.hexadecimal) return std::to_string(literal.value);
@@ -77,7 +95,8 @@ std::string literal_text(const Literal& literal, Type type) {
 
 /// Brackets also go where C needs none but compilers warn: around most things in a bitwise
 /// operation.
-std::string operand_text(const Binary& parent, const Value& operand, bool on_left) {
+std::string operand_text(const Binary& parent, const Value& operand, bool on_left,
+                         const Spelling& how) {
   const Binding outer = binding_of(parent.op);
   const Binding inner = binding_of(operand);
   const auto* child = as_written(operand).as<Binary>();
@@ -93,27 +112,44 @@ std::string operand_text(const Binary& parent, const Value& operand, bool on_lef
                                                          !operand.as<Literal>()->hexadecimal));
   const bool other_loses_type =
       is_implicit_cast(other) || other.as<Literal>() != nullptr || outer == Binding::shift;
-  if (on_left && loses_type && other_loses_type)
-    return formatted("{}({})", type_text(operand.type()), expression_text(operand));
-  return in_brackets_if(unclear || inner > outer || (inner == outer && !on_left), operand);
+  if (on_left && loses_type && other_loses_type) return cast_text(operand.type(), operand, how);
+  return in_brackets_if(unclear || inner > outer || (inner == outer && !on_left), operand, how);
 }
 
-std::string call_text(const Call& call) {
+/// In C, the loader's functions take the module's code, and each kernel has a function of its name.
+std::optional<std::string> loader_call_text(const Call& call, const Spelling& how) {
+  if (!how.is_c() || !call.callee->operation) return std::nullopt;
+  const Meaning meaning = call.callee->operation->meaning;
+  if (meaning == Meaning::prepare_kernel || meaning == Meaning::count_multiprocessors)
+    return formatted("mmagen_{}(&{}code)", call.callee->name, how.prefix);
+  if (meaning != Meaning::launch) return std::nullopt;
+  const Function& kernel = *call.arguments.front().as<KernelName>()->kernel;
+  // The grid, then the stream and what follows it, in the order of ir/ops/host.cpp.
+  std::vector arguments{expression_text(call.arguments[1], how)};
+  for (const Value& each : std::span(call.arguments).last(kernel.parameters.size() + 1)) {
+    arguments.push_back(formatted("{}{}", each.type() == Scalar::tensor_map ? "&" : "",
+                                  expression_text(each, how)));
+  }
+  return formatted("{}{}({})", how.prefix, kernel.name, join(arguments, ", "));
+}
+
+std::string call_text(const Call& call, const Spelling& how) {
+  if (const auto text = loader_call_text(call, how)) return *text;
   const Function& callee = *call.callee;
   std::vector<std::string> immediates;
   std::vector<std::string> arguments;
   std::map<std::string, std::string> by_name;
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     const Variable& parameter = *callee.parameters[i];
-    const std::string& text = by_name[parameter.name] = expression_text(call.arguments[i]);
+    const std::string& text = by_name[parameter.name] = expression_text(call.arguments[i], how);
     (parameter.storage == Storage::immediate ? immediates : arguments).push_back(text);
   }
   if (is_printed_in_place(callee)) return substitute(present(callee.operation).source, by_name);
   if (callee.side == Side::host && reads_fields(callee))
     arguments.insert(arguments.begin(), "args");
-  return formatted("{}{}{}({})", callee.owner.empty() ? "" : callee.owner + "::", callee.name,
-                   immediates.empty() ? "" : "<" + join(immediates, ", ") + ">",
-                   join(arguments, ", "));
+  return formatted(
+      "{}{}{}({})", callee.owner.empty() ? how.prefix : callee.owner + "::", callee.name,
+      immediates.empty() ? "" : "<" + join(immediates, ", ") + ">", join(arguments, ", "));
 }
 
 }  // namespace
@@ -127,6 +163,8 @@ std::string element_text(const Variable& array, std::string_view index) {
   return formatted("{}{}[{}]", array.name, array.fragment ? ".regs" : "", index);
 }
 
+bool is_status(const Variable& constant) { return constant.name.starts_with("status_"); }
+
 bool is_real_product(const Binary& node) {
   return node.op == BinaryOp::multiply && is_real(node.left.type().scalar);
 }
@@ -135,43 +173,42 @@ bool is_printed_in_place(const Function& function) {
   return function.operation && !function.operation->source.empty();
 }
 
-std::string expression_text(const Value& value) {
+std::string expression_text(const Value& value, const Spelling& how) {
   return match(
-      value->node, [&](const Literal& node) { return literal_text(node, value.type()); },
-      [](const Read& node) {
-        return (node.variable->storage == Storage::field ? "args->" : "") + node.variable->name;
-      },
-      [](const Index& node) {
-        const std::string index = expression_text(node.index);
+      value->node, [&](const Literal& node) { return literal_text(node, value.type(), how); },
+      [&](const Read& node) { return name_text(*node.variable, how); },
+      [&](const Index& node) {
+        const std::string index = expression_text(node.index, how);
         if (!node.base.type().is_pointer()) return element_text(*node.base.variable(), index);
         return formatted("{}[{}]",
-                         in_brackets_if(binding_of(node.base) != Binding::atom, node.base), index);
+                         in_brackets_if(binding_of(node.base) != Binding::atom, node.base, how),
+                         index);
       },
-      [](const Binary& node) {
+      [&](const Binary& node) {
+        if (is_real_product(node) && how.is_c())
+          return formatted("({} * {})", operand_text(node, node.left, true, how),
+                           operand_text(node, node.right, false, how));
         if (is_real_product(node))
-          return formatted("mmagen::times({}, {})", expression_text(node.left),
-                           expression_text(node.right));
-        return formatted("{} {} {}", operand_text(node, node.left, true), node.op,
-                         operand_text(node, node.right, false));
+          return formatted("mmagen::times({}, {})", expression_text(node.left, how),
+                           expression_text(node.right, how));
+        return formatted("{} {} {}", operand_text(node, node.left, true, how), node.op,
+                         operand_text(node, node.right, false, how));
       },
-      [](const Not& node) {
-        return "!" + in_brackets_if(binding_of(node.operand) != Binding::atom, node.operand);
+      [&](const Not& node) {
+        return "!" + in_brackets_if(binding_of(node.operand) != Binding::atom, node.operand, how);
       },
-      [](const Select& node) {
-        const auto part = [](const Value& each) {
-          return in_brackets_if(binding_of(each) == Binding::choice, each);
+      [&](const Select& node) {
+        const auto part = [&](const Value& each) {
+          return in_brackets_if(binding_of(each) == Binding::choice, each, how);
         };
         return formatted("{} ? {} : {}", part(node.condition), part(node.if_true),
                          part(node.if_false));
       },
       [&](const Cast& node) {
-        if (node.implicit) return expression_text(node.operand);
-        const std::string type = type_text(value.type());
-        const bool reinterprets = node.operand.type().is_pointer();
-        return formatted("{}({})", reinterprets ? formatted("reinterpret_cast<{}>", type) : type,
-                         expression_text(node.operand));
+        return node.implicit ? expression_text(node.operand, how)
+                             : cast_text(value.type(), node.operand, how);
       },
-      [](const Call& node) { return call_text(node); },
+      [&](const Call& node) { return call_text(node, how); },
       [](const KernelName& node) { return node.kernel->name; });
 }
 

@@ -3,12 +3,23 @@
 
 #include <string>
 
+#include "emit/cpp/writer.hpp"
 #include "ir/ir.hpp"
 
 namespace mmagen::cpp {
 
+/// Host code can also be printed as C, where a prefix stands for its module's namespace.
+struct Spelling {
+  Language language = Language::cpp;
+  std::string prefix;
+
+  [[nodiscard]] bool is_c() const { return language == Language::c; }
+};
+
 std::string type_text(ir::Type type);
-std::string expression_text(const ir::Value& value);
+std::string expression_text(const ir::Value& value, const Spelling& how = {});
+/// Whether a constant names an ir::Status, which all modules share.
+bool is_status(const ir::Variable& constant);
 /// Element `index` of an array or a fragment.
 std::string element_text(const ir::Variable& array, std::string_view index);
 /// It prints as a call, which compilers cannot contract with a sum into an fma.

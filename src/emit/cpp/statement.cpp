@@ -9,12 +9,12 @@ namespace {
 
 using namespace ir;
 
-std::string declaration_text(const Declare& node) {
+std::string declaration_text(const Declare& node, const Spelling& how) {
   const Variable& variable = *node.variable;
   if (variable.count == 0) {
     const bool fixed = variable.storage == Storage::value && !variable.type.is_pointer();
     return formatted("{}{} {}{};", fixed ? "const " : "", type_text(variable.type), variable.name,
-                     node.initial ? " = " + expression_text(node.initial) : "");
+                     node.initial ? " = " + expression_text(node.initial, how) : "");
   }
   const std::string array =
       variable.fragment
@@ -25,31 +25,32 @@ std::string declaration_text(const Declare& node) {
   return formatted("{}{};", array, node.initial ? " = {}" : "");
 }
 
-std::string update_text(const std::string& place, BinaryOp op, const Value& amount) {
-  const std::string text = expression_text(amount);
+std::string update_text(const std::string& place, BinaryOp op, const Value& amount,
+                        const Spelling& how) {
+  const std::string text = expression_text(amount, how);
   if (text == "1" && (op == BinaryOp::add || op == BinaryOp::subtract))
     return formatted("{0}{0}{1}", op, place);
   return formatted("{} {}= {}", place, op, text);
 }
 
-std::string assignment_text(const Assign& node) {
-  const std::string place = expression_text(node.place);
+std::string assignment_text(const Assign& node, const Spelling& how) {
+  const std::string place = expression_text(node.place, how);
   const auto* update = node.value.as<Binary>();
   if (update != nullptr && update->op < BinaryOp::logical_and && !is_comparison(update->op) &&
-      !is_real_product(*update) && expression_text(update->left) == place) {
-    return update_text(place, update->op, update->right) + ";";
+      !is_real_product(*update) && expression_text(update->left, how) == place) {
+    return update_text(place, update->op, update->right, how) + ";";
   }
-  return formatted("{} = {};", place, expression_text(node.value));
+  return formatted("{} = {};", place, expression_text(node.value, how));
 }
 
 /// Empty for a statement that is more than one line of code.
-std::string simple_text(const Statement& statement) {
+std::string simple_text(const Statement& statement, const Spelling& how) {
   return match(
-      statement.node, [](const Declare& node) { return declaration_text(node); },
-      [](const Assign& node) { return assignment_text(node); },
-      [](const Evaluate& node) { return expression_text(node.call) + ";"; },
-      [](const Return& node) {
-        return node.value ? formatted("return {};", expression_text(node.value)) : "return;";
+      statement.node, [&](const Declare& node) { return declaration_text(node, how); },
+      [&](const Assign& node) { return assignment_text(node, how); },
+      [&](const Evaluate& node) { return expression_text(node.call, how) + ";"; },
+      [&](const Return& node) {
+        return node.value ? formatted("return {};", expression_text(node.value, how)) : "return;";
       },
       [](const auto&) { return std::string(); });
 }
@@ -57,9 +58,10 @@ std::string simple_text(const Statement& statement) {
 struct Printer {
   Writer& out;
   bool unroll_pragmas;
+  const Spelling& how;
 
   [[nodiscard]] bool on_one_line(const std::string& head, const Block& body) const {
-    const std::string only = body.size() == 1 ? simple_text(body.front()) : "";
+    const std::string only = body.size() == 1 ? simple_text(body.front(), how) : "";
     if (only.empty() || !out.fits(head + " " + only)) return false;
     out.line(head + " " + only);
     return true;
@@ -69,8 +71,8 @@ struct Printer {
     const std::string& counter = loop.counter->name;
     const std::string head =
         formatted("for ({} {} = {}; {} < {}; {})", type_text(loop.counter->type), counter,
-                  expression_text(loop.begin), counter, expression_text(loop.end),
-                  update_text(counter, BinaryOp::add, loop.step));
+                  expression_text(loop.begin, how), counter, expression_text(loop.end, how),
+                  update_text(counter, BinaryOp::add, loop.step, how));
     if (loop.unrolled && unroll_pragmas) out.line("#pragma unroll");
     if (on_one_line(head, loop.body)) return;
     out.open(head);
@@ -79,7 +81,7 @@ struct Printer {
   }
 
   void print(const If& branch) const {
-    const std::string head = formatted("if ({})", expression_text(branch.condition));
+    const std::string head = formatted("if ({})", expression_text(branch.condition, how));
     if (branch.otherwise.empty() && on_one_line(head, branch.then)) return;
     out.open(head);
     print(branch.then);
@@ -96,15 +98,15 @@ struct Printer {
           statement.node, [&](const Loop& node) { print(node); },
           [&](const If& node) { print(node); },
           [&](const Note& node) { node.text.empty() ? out.blank() : out.comment(node.text); },
-          [&](const auto&) { out.line(simple_text(statement)); });
+          [&](const auto&) { out.line(simple_text(statement, how)); });
     }
   }
 };
 
 }  // namespace
 
-void print_block(Writer& out, const Block& block, bool unroll_pragmas) {
-  Printer{out, unroll_pragmas}.print(block);
+void print_block(Writer& out, const Block& block, bool unroll_pragmas, const Spelling& how) {
+  Printer{out, unroll_pragmas, how}.print(block);
 }
 
 }  // namespace mmagen::cpp

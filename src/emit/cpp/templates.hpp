@@ -6,6 +6,11 @@
 namespace mmagen::cpp::templates {
 
 extern const std::string_view decls;
+extern const std::string_view embedded_cuda;
+extern const std::string_view embedded_encoder;
+extern const std::string_view embedded_hip;
+extern const std::string_view embedded_loader;
+extern const std::string_view embedded_multiprocessors;
 extern const std::string_view prelude;
 extern const std::string_view probe_prelude;
 extern const std::string_view runtime_encoder;
