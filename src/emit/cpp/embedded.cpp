@@ -129,8 +129,11 @@ Choice print_module(Writer& out, const Module& module, const Images& images) {
   const Contents contents = contents_of(entries_of(module));
   out.blank();
   for (const VariableRef& constant : own_constants(contents)) {
-    out.verbatim(formatted("#define {}{} (({})({}))", in_c.prefix, constant->name,
-                           type_text(constant->type), expression_text(constant->value, in_c)));
+    const std::string value = expression_text(constant->value, in_c);
+    const bool is_plain = constant->type == Scalar::i32 && constant->value.as<Literal>() != nullptr;
+    out.verbatim(
+        formatted("#define {}{} {}", in_c.prefix, constant->name,
+                  is_plain ? value : formatted("(({})({}))", type_text(constant->type), value)));
   }
   for (const FunctionRef& function : contents.functions) {
     if (!function->operation) print_host_function(out, module, *function, in_c);
