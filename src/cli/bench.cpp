@@ -39,6 +39,7 @@ Exit bench_command(const Options& options) {
   for (const Resolution& resolution : resolutions) {
     if (resolution.spec.op != Op::gemm)
       fail(Exit::usage, "bench times a gemm, and {} is not one", resolution.spec.name);
+    require_a_peer(resolution.spec);
     shapes.push_back(shapes_of(options, resolution.spec, {4096, 4096, 4096}));
   }
   CudaDevice gpu;
@@ -52,7 +53,7 @@ Exit bench_command(const Options& options) {
                        options.route(), gpu.name(), "M x N x K", "mmagen us", "T op/s", "peer us",
                        "T op/s", "ratio", "peer");
     for (const GemmShape& shape : shapes[i]) {
-      const BenchResult result = bench_gemm(resolutions[i].spec, module, shape, gpu, cublas);
+      const BenchResult result = bench_gemm(resolutions[i], module, shape, gpu, cublas);
       table += row_for(result);
       replies.push_back({{"name", module.name},
                          {"ok", true},

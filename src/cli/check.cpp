@@ -39,6 +39,11 @@ Json reply_for(const Resolution& resolution) {
                 {"spec", to_json(resolution.spec)},
                 {"instructions", Json::array({instruction.mnemonic})},
                 {"emulated", !instruction.emulation.empty()}});
+  if (const auto* plan = std::get_if<GemmPlan>(&resolution.outcome)) {
+    reply["instructions"] = texts(plan->instructions(), &Instruction::mnemonic);
+    reply["plan"] = plan->description();
+    if (!plan->advice.empty()) reply["advice"] = plan->advice;
+  }
   if (!instruction.emulation.empty()) reply["emulation"] = instruction.emulation;
   if (resolution.target().vendor() == Vendor::nvidia)
     reply["min_ptx"] = to_text(instruction.min_ptx);
@@ -62,11 +67,9 @@ std::string lines_for(const Resolution& resolution) {
                       parts.swapped ? ", with A and B swapped" : "", instruction.a.registers(),
                       instruction.b.registers(), instruction.d.registers());
   }
-  if (const auto* plan = std::get_if<HopperGemmPlan>(&resolution.outcome)) {
-    text += formatted(
-        "\n  {} x {} x {} tiles, {} stages, clusters of {}, {} threads, {} bytes of shared memory",
-        plan->tile_m, plan->tile_n, plan->tile_k, plan->stages, plan->cluster, plan->threads(),
-        plan->shared_bytes());
+  if (const auto* plan = std::get_if<GemmPlan>(&resolution.outcome)) {
+    for (const std::string& line : plan->description()) text += formatted("\n  {}", line);
+    if (!plan->advice.empty()) text += formatted("\n  it {}", plan->advice);
   }
   return text + "\n";
 }

@@ -23,6 +23,9 @@ auto specs_in(const Options& options, const std::string& file) {
 }
 
 void warn_about(const Resolution& resolution) {
+  if (const auto* plan = std::get_if<GemmPlan>(&resolution.outcome);
+      plan != nullptr && !plan->advice.empty())
+    warn(formatted("{} on {} {}", resolution.spec.name, resolution.target(), plan->advice));
   if (const Impossible* impossible = resolution.impossible()) {
     warn(formatted("{} is a stub on {}: {}", resolution.spec.name, resolution.target(),
                    impossible->why));

@@ -1,17 +1,18 @@
 #include "harness/matrix.hpp"
 
-
-
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "cli/inputs.hpp"
 #include "cli/messages.hpp"
+#include "cli/progress.hpp"
 #include "cli/rows.hpp"
 #include "harness/devices.hpp"
+#include "harness/gemm_draw.hpp"
 #include "harness/random.hpp"
+#include "spec/write.hpp"
 #include "support/files.hpp"
 #include "support/xml.hpp"
-#include "cli/progress.hpp"
 
 namespace mmagen::cli {
 namespace {
@@ -51,9 +52,12 @@ std::vector<Entry> sampled(const std::vector<Entry>& entries, std::size_t count)
 Rows rows_of_table(const Options& options, const CudaDevice* gpu) {
   std::vector<const Target*> targets = targets_of(options);
   if (targets.empty() && gpu != nullptr) targets = {&gpu->target()};
+  Rows rows;
+  for (unsigned i = 0; i < options.gemms; ++i)
+    rows.push_back(draw_gemm(i, targets.empty() ? all_targets() : targets));
+  if (!rows.empty()) return rows;
   std::vector<Entry> entries = entries_of(options, targets);
   if (options.sample != 0) entries = sampled(entries, options.sample);
-  Rows rows;
   rows.reserve(entries.size());
   for (const Entry& entry : entries) rows.push_back(resolve(entry));
   return rows;
@@ -111,6 +115,7 @@ std::string report_of(const Rows& rows, const Results& results, const Tally& tal
       ++reasons_to_skip[results[i].message];
     } else if (results[i].status != Exit::done) {
       text += formatted("failed {}: {}\n", id_of(rows[i]), results[i].message);
+      if (rows[i].spec.op == Op::gemm) text += formatted("  {}\n", to_json(rows[i].spec).dump());
     }
   }
   for (const auto& [reason, count] : reasons_to_skip)
@@ -126,6 +131,9 @@ Exit matrix_command(const Options& options) {
   if (of_table && !options.name.empty()) fail(Exit::usage, "--name needs --spec");
   if (!of_table && (options.variations || options.sample != 0))
     fail(Exit::usage, "--variations and --sample pick from the table, not from --spec");
+  if (options.gemms != 0 &&
+      (!of_table || options.variations || options.sample != 0 || !options.family.empty()))
+    fail(Exit::usage, "--gemms draws its own specs, and takes only --target");
   const bool simulates = !options.on.empty() && options.device() == On::sim;
   if (options.no_compile && !simulates) fail(Exit::usage, "--no-compile needs --on sim");
   const auto gpu = options.device() == On::gpu ? std::make_unique<CudaDevice>() : nullptr;
@@ -136,9 +144,14 @@ Exit matrix_command(const Options& options) {
     if (gpu) require_runs_on(row.target(), *gpu);
   }
   const auto possible = std::ranges::count(rows, nullptr, &Resolution::impossible);
-  const Results results = run_matrix(rows, {.route = options.route(), .jobs = options.jobs, .compiles = !options.no_compile,
-      .simulator_seed = simulates ? std::optional(options.seed) : std::nullopt, .gpu = gpu.get(),
-      .progress = progress_of(formatted("{} rows", possible), possible)});
+  const Results results =
+      run_matrix(rows, {.route = options.route(),
+                        .jobs = options.jobs,
+                        .compiles = !options.no_compile,
+                        .drawn = options.gemms != 0,
+                        .simulator_seed = simulates ? std::optional(options.seed) : std::nullopt,
+                        .gpu = gpu.get(),
+                        .progress = progress_of(formatted("{} rows", possible), possible)});
   const Tally tally(results);
   if (!options.junit.empty()) write_output(options.junit, junit_of(rows, results, tally));
   write_output(options.output, report_of(rows, results, tally));

@@ -125,6 +125,8 @@ void add_matrix(const Adder& root, Options& options) {
   matrix
       .option("--sample", options.sample, "N", "Takes N rows of each group, the same on every run")
       ->check(CLI::Range(1, 1 << 20).description(""));
+  matrix.option("--gemms", options.gemms, "N", "Draws N seeded GEMMs in place of the table's rows")
+      ->check(CLI::Range(1, 1 << 16).description(""));
   matrix.option("--shard", options.shard, "I/N", "Takes every Nth row, from the Ith");
   matrix.on("Also verifies each row there; on the GPU, the table's rows are that GPU's");
   matrix.flag("--no-compile", options.no_compile, "With --on sim, only verifies");
@@ -165,6 +167,10 @@ void add_run(const Adder& root, Options& options) {
                                    {Role::scale_b, "K blocks x N"}}) {
     run.option(flag_of(role), options.arrays[role], "FILE", help)->check(not_empty);
   }
+  run.option("--bias", options.bias, "FILE", "N, for a gemm with a bias")->check(not_empty);
+  run.option("--alpha", options.alpha, "NUMBER", "For a gemm with alpha; by default, 1");
+  run.option("--beta", options.beta, "NUMBER",
+             "For a gemm with beta; by default, 1 with --c and 0 without");
   run.on();
   run.via();
   run.jobs();

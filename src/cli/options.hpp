@@ -31,10 +31,14 @@ struct Options {
   std::string shard;
   std::string junit;
   std::map<Role, std::string> arrays;  ///< Of `run`; empty where none is given.
+  std::string bias;
+  std::optional<double> alpha;
+  std::optional<double> beta;
   bool variations = false;
   bool no_compile = false;
   unsigned seed = 1;
   unsigned sample = 0;
+  unsigned gemms = 0;
   unsigned jobs = 0;
   unsigned outputs = 1 << 20;
 

@@ -12,7 +12,9 @@ namespace {
 
 void check_streams(const Options& options) {
   const auto is_standard = [](const auto& array) { return array.second == "-"; };
-  if (std::ranges::count_if(options.arrays, is_standard) + (options.spec == "-" ? 1 : 0) > 1)
+  if (std::ranges::count_if(options.arrays, is_standard) +
+          std::ranges::count(std::array{options.spec, options.bias}, "-") >
+      1)
     fail(Exit::usage, "only one input can be standard input");
   if (options.output == "-" && isatty(STDOUT_FILENO) != 0)
     fail(Exit::usage, "D is binary, and standard output is a terminal; name a file with -o");
@@ -35,6 +37,25 @@ UserArrays read_arrays(const Options& options, const Resolution& resolution) {
   return arrays;
 }
 
+RunInputs read_run_inputs(const Options& options, const Resolution& resolution) {
+  const Spec& spec = resolution.spec;
+  const Epilogue& epilogue = spec.gemm.epilogue;
+  for (const auto& [key, has, given] :
+       {std::tuple{"alpha", epilogue.alpha, options.alpha.has_value()},
+        {"beta", epilogue.beta, options.beta.has_value()},
+        {"bias", epilogue.bias, !options.bias.empty()}}) {
+    if (given && !has)
+      fail(Exit::usage, "--{0} does not apply: {1} has no epilogue.{0}", key, spec.name);
+  }
+  if (epilogue.bias && options.bias.empty()) fail(Exit::usage, "{} needs --bias", spec.name);
+  if (options.beta.value_or(0) != 0 && options.arrays.at(Role::c).empty())
+    fail(Exit::usage, "a --beta other than 0 needs --c");
+  RunInputs inputs{
+      .arrays = read_arrays(options, resolution), .alpha = options.alpha, .beta = options.beta};
+  if (epilogue.bias) inputs.bias.emplace("--bias", options.bias, warn);
+  return inputs;
+}
+
 }  // namespace
 
 Exit run_command(const Options& options) {
@@ -42,16 +63,17 @@ Exit run_command(const Options& options) {
   const std::vector<Resolution> resolutions = inputs_with_one_target(options);
   if (resolutions.size() > 1) fail(Exit::usage, "run takes one spec; choose with --name");
   const Resolution& resolution = resolutions.front();
-  const PreparedRun prepared = prepare_run(resolution, read_arrays(options, resolution));
+  const PreparedRun prepared = prepare_run(resolution, read_run_inputs(options, resolution));
 
   const std::int64_t multiplies =
-      options.device() == On::sim ? simulated_multiplies(prepared.shape) : 0;
+      options.device() == On::sim ? simulated_multiplies(prepared.shape, prepared.batches) : 0;
   Runner runner(options.device(), options.route(),
                 {.seed = options.seed,
                  .jobs = options.jobs,
                  .count_multiplies = progress_of("simulating", multiplies)});
   const ir::Module module = module_for(resolution);
-  write_output(options.output, npy_of(prepared.run(module, runner.load(module))));
+  write_output(options.output,
+               npy_of(prepared.run(module, runner.load(module)), prepared.has_batch_axis));
   return Exit::done;
 }
 

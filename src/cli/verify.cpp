@@ -17,8 +17,7 @@ Exit verify_command(const Options& options) {
       fail(Exit::usage, "--shape is for a gemm, and {} is not one", spec.name);
     shapes.push_back(shapes_of(options, spec, ragged_shape(options.device())));
     if (options.device() == On::gpu) continue;
-    for (const GemmShape& shape : shapes.back())
-      multiplies += gemm_trials * simulated_multiplies(shape);
+    for (const GemmShape& shape : shapes.back()) multiplies += simulated_multiplies(spec, {shape});
   }
   Runner runner(options.device(), options.route(),
                 {.seed = options.seed,
@@ -33,8 +32,9 @@ Exit verify_command(const Options& options) {
       const std::string subject =
           formatted("{} for {} on {}", module.name, resolution.target(), runner.name());
       try {
-        const std::string checked = module.launcher ? verify_gemm(resolution, module, shape, device)
-                                                    : verify_fragments(resolution, module, device);
+        const std::string checked = module.launcher
+                                        ? verify_gemm(resolution, module, {shape}, device)
+                                        : verify_fragments(resolution, module, device);
         report += formatted("{}: ok; {}{}\n", subject, checked, runner.remarks());
       } catch (const Error& error) {
         fail(error.status(), "{}, {}: {}", subject, shape, error.what());

@@ -5,7 +5,7 @@
 #include "emit/mlir/module.hpp"
 #include "ir/value.hpp"
 #include "ir/verify.hpp"
-#include "kernels/gemm_module.hpp"
+#include "kernels/gemm/module.hpp"
 #include "kernels/mma_module.hpp"
 #include "kernels/tile_module.hpp"
 #include "support/overloaded.hpp"
@@ -86,6 +86,15 @@ ir::Module stand_in_for_tile(const Spec& spec, const Spec& nearest) {
   return kernels::tile_module(spec.name, plan_tile(nearest, *nearest.targets.front()));
 }
 
+/// With the entry points of a target that can serve it, if any can.
+ir::Module stand_in_for_gemm(const Spec& spec, const Spec& nearest) {
+  const bool same_entry_points = nearest.request.sparsity == spec.request.sparsity &&
+                                 nearest.request.scale_block == spec.request.scale_block;
+  return kernels::stand_in_gemm_module(
+      spec,
+      same_entry_points ? module_for(resolve(nearest, *nearest.targets.front())) : ir::Module{});
+}
+
 /// A compiler sees only static shared memory.
 void add_dynamic_shared(std::vector<KernelReport>& reports, const Modules& modules) {
   for (const ir::Module& module : modules) {
@@ -104,11 +113,11 @@ ir::Module module_for(const Resolution& resolution) {
   ir::Module module = match(
       resolution.outcome,
       [&](const Instruction& instruction) { return kernels::mma_module(spec, instruction); },
-      [&](const HopperGemmPlan& plan) { return kernels::gemm_module(spec, plan); },
+      [&](const GemmPlan& plan) { return kernels::gemm_module(spec, plan); },
       [&](const TilePlan& plan) { return kernels::tile_module(spec.name, plan); },
       [&](const Impossible& impossible) {
         if (spec.op == Op::tile) return stand_in_for_tile(spec, impossible.nearest);
-        return spec.op == Op::gemm ? kernels::stand_in_gemm_module(spec) : stand_in_for_mma(spec);
+        return spec.op == Op::gemm ? stand_in_for_gemm(spec, impossible.nearest) : stand_in_for_mma(spec);
       });
   ir::verify(module);
   return module;

@@ -27,17 +27,17 @@ struct alignas(128) Parameter {
 
 /// With the same choices as encode_tensor_map in templates/tensor_map.inc.
 void encode(Parameter& parameter, const TensorMap& map) {
-  const int uint16_or_uint32 = map.element_bytes == 4 ? 2 : 1;
+  const int unsigned_type = map.element_bytes / 2;
   constexpr int no_interleave = 0;
   constexpr int swizzle_128_bytes = 3;
   constexpr int promote_256_bytes = 3;
   constexpr int fill_with_zeros = 0;
-  const std::array sizes{map.cols, map.rows};
-  const std::int64_t stride_bytes = map.stride * map.element_bytes;
-  const std::array box{map.box_cols, map.box_rows};
-  const std::array steps{1, 1};
-  call("cuTensorMapEncodeTiled", &parameter, uint16_or_uint32, 2U, map.matrix, sizes.data(),
-       &stride_bytes, box.data(), steps.data(), no_interleave, swizzle_128_bytes, promote_256_bytes,
+  const std::array sizes{map.cols, map.rows, map.batches};
+  const std::array stride_bytes{map.stride * map.element_bytes, map.batch_stride * map.element_bytes};
+  const std::array box{map.box_cols, map.box_rows, 1};
+  const std::array steps{1, 1, 1};
+  call("cuTensorMapEncodeTiled", &parameter, unsigned_type, map.batches == 0 ? 2U : 3U, map.matrix, sizes.data(),
+       stride_bytes.data(), box.data(), steps.data(), no_interleave, swizzle_128_bytes, promote_256_bytes,
        fill_with_zeros);
 }
 

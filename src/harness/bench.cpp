@@ -15,14 +15,22 @@ constexpr double turn_microseconds = 5000;
 constexpr int heat_rounds = 3;
 constexpr int final_rounds = 21;
 
+GemmData packed_data(Gemm gemm, const GemmShape& shape) {
+  gemm.options.alignment = 0;
+  return {gemm, shape, 1, {.rounded = false}};
+}
+
 /// Copies of A, B and D, one after the other in device memory.
 class Workload {
  public:
-  Workload(const GemmProblem& problem, CudaDevice& gpu)
+  Workload(const Resolution& resolution, const GemmShape& shape, CudaDevice& gpu)
       : gpu_(gpu),
-        a_(problem.input, problem.m, problem.k),
-        b_(problem.input, problem.k, problem.n, Order::col),
-        d_(problem.output, problem.m, problem.n),
+        gemm_(resolution.spec),
+        plan_(std::get<GemmPlan>(resolution.outcome)),
+        data_(packed_data(gemm_, shape)),
+        a_(data_.matrices.at(Role::a).front()),
+        b_(data_.matrices.at(Role::b).front()),
+        d_(data_.matrices.at(Role::d).front()),
         copy_bytes_(room(a_) + room(b_) + room(d_)),
         copies_(
             std::clamp<std::size_t>(ceil_div(3 * gpu.l2_bytes(), room(a_) + room(b_)), 2, 4096)),
@@ -40,7 +48,7 @@ class Workload {
     gpu_.upload(copy(0).d, d_.bytes());
     contestant.launch(copy(0));
     gpu_.download(d_.bytes(), copy(0).d);
-    check_elements(a_, b_, d_, random_);
+    check_elements(gemm_, plan_, data_, Sums::rounded, random_);
   }
 
   /// Each contestant's median time for one launch, over rounds in which each has a turn.
@@ -83,9 +91,12 @@ class Workload {
 
   CudaDevice& gpu_;
   Random random_{1};
-  Matrix a_;
-  Matrix b_;
-  Matrix d_;
+  Gemm gemm_;
+  const GemmPlan& plan_;
+  GemmData data_;
+  Matrix& a_;
+  Matrix& b_;
+  Matrix& d_;
   std::size_t copy_bytes_;
   std::size_t copies_;
   Buffer memory_;
@@ -93,8 +104,25 @@ class Workload {
 
 }  // namespace
 
-BenchResult bench_gemm(const Spec& spec, const ir::Module& module, const GemmShape& shape,
-                       CudaDevice& gpu, const Cublas& cublas) {
+void require_a_peer(const Spec& spec) {
+  const Gemm gemm(spec);
+  const auto is_wide_float = [](Element type) {
+    return is_one_of(type, {Element::f16, Element::bf16});
+  };
+  const bool types = is_wide_float(gemm.a.type) && gemm.accumulator == Element::f32 &&
+                     (gemm.d == gemm.a.type || gemm.d == Element::f32);
+  const bool orders = gemm.a.k_contiguous && gemm.b.k_contiguous && gemm.layout_d == Order::row;
+  if (types && orders && !gemm.a.is_sparse() && !gemm.b.is_sparse() && !gemm.options.batched &&
+      gemm.options.epilogue == Epilogue{})
+    return;
+  refuse(
+      "unimplemented", "",
+      "bench has a peer only for a plain D = A B of f16 or bf16, with a row A and D and a col B");
+}
+
+BenchResult bench_gemm(const Resolution& resolution, const ir::Module& module,
+                       const GemmShape& shape, CudaDevice& gpu, const Cublas& cublas) {
+  const Spec& spec = resolution.spec;
   const GemmProblem problem{shape.m, shape.n, shape.k, present(spec.request.a),
                             present(spec.request.d)};
   const Contestant ours{module.name, [&](const GemmBuffers& buffers) {
@@ -110,7 +138,7 @@ BenchResult bench_gemm(const Spec& spec, const ir::Module& module, const GemmSha
                                        {"d", address(buffers.d)}},
                                       gpu);
                         }};
-  Workload workload(problem, gpu);
+  Workload workload(resolution, shape, gpu);
   workload.check(ours);
   const std::vector<Contestant> peers = cublas.contestants(problem);
   const std::vector<double> heats = workload.race(peers, heat_rounds);

@@ -2,6 +2,7 @@
 
 #include "gpu/cublas.hpp"
 #include "harness/gemm_shape.hpp"
+#include "plan/resolve.hpp"
 
 namespace mmagen {
 
@@ -19,7 +20,10 @@ struct BenchResult {
 
 /// Times the loaded module and the library in turns, on the same normal data, with enough copies of
 /// it that none stays in L2. Both results are checked first. Times are medians.
-BenchResult bench_gemm(const Spec& spec, const ir::Module& module, const GemmShape& shape,
-                       CudaDevice& gpu, const Cublas& cublas);
+BenchResult bench_gemm(const Resolution& resolution, const ir::Module& module,
+                       const GemmShape& shape, CudaDevice& gpu, const Cublas& cublas);
+
+/// Refuses a gemm that has no peer to be timed beside.
+void require_a_peer(const Spec& spec);
 
 }  // namespace mmagen

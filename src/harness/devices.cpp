@@ -14,18 +14,22 @@ void load_module(const ir::Module& module, Route route, CudaDevice& gpu) {
   gpu.load(compile({module}, {.route = route, .gpu = &gpu.target()}).binary);
 }
 
-std::int64_t simulated_multiplies(const GemmShape& shape) {
-  const auto padded = [](const GemmShape& s) {
-    return static_cast<double>(round_up(s.m, 128) * round_up(s.n, 128)) * static_cast<double>(round_up(s.k, 64));
+std::int64_t simulated_multiplies(const GemmShape& shape, int batches) {
+  const auto padded = [&](const GemmShape& s) {
+    return batches * static_cast<double>(round_up(s.m, 128) * round_up(s.n, 128)) *
+           static_cast<double>(round_up(s.k, 64));
   };
   constexpr double most = 4096.0 * 4096 * 4096;
   if (padded(shape) <= most) return static_cast<std::int64_t>(padded(shape));
   GemmShape smaller = shape;
   while (padded(smaller) > most) {
-    std::int64_t& largest = *std::max({&smaller.m, &smaller.n, &smaller.k}, [](const auto* l, const auto* r) { return *l < *r; });
+    std::int64_t& largest = *std::max({&smaller.m, &smaller.n, &smaller.k},
+                                      [](const auto* l, const auto* r) { return *l < *r; });
     largest /= 2;
   }
-  refuse("too_large", "shape", "{} is more work than 4096x4096x4096, the simulator's limit; try {}, or --on gpu", shape, smaller);
+  refuse("too_large", "shape",
+         "{} is more work than 4096x4096x4096, the simulator's limit; try {}, or --on gpu", shape,
+         smaller);
 }
 
 Device& Runner::load(const ir::Module& module) {
@@ -41,9 +45,10 @@ std::string Runner::name() const { return gpu_ ? gpu_->name() : "the simulator";
 
 std::string Runner::remarks() const {
   if (!simulator_ || simulator_->bank_uses().empty()) return "";
-  sim::BankUse all;
+  BankUse all;
   for (const auto& [site, use] : simulator_->bank_uses()) all += use;
-  const auto& worst = *std::ranges::max_element(simulator_->bank_uses(), {}, [](const auto& each) { return each.second.conflicts; });
+  const auto& worst = *std::ranges::max_element(
+      simulator_->bank_uses(), {}, [](const auto& each) { return each.second.conflicts; });
   return formatted("; {} bank conflicts in {} passes of shared memory{}", all.conflicts, all.passes,
                    all.conflicts == 0 ? "" : formatted(", most in {}", worst.first));
 }

@@ -19,7 +19,7 @@ void load_module(const ir::Module& module, Route route, CudaDevice& gpu);
 
 /// About how many multiplications the simulator makes for one product, with its tiles' padding.
 /// Refuses a shape that would take too long, and names a smaller one.
-std::int64_t simulated_multiplies(const GemmShape& shape);
+std::int64_t simulated_multiplies(const GemmShape& shape, int batches = 1);
 
 /// The device that a command line names.
 class Runner {

@@ -1,54 +1,143 @@
 #include "harness/gemm_launch.hpp"
 
-#include "plan/hopper_gemm.hpp"
+#include <deque>
+
+#include "harness/placed_matrices.hpp"
+#include "ir/value.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
 namespace {
 
-std::int64_t stride_argument(const Matrix& matrix) {
-  const bool packed =
-      matrix.stride() == (matrix.order() == Order::row ? matrix.cols() : matrix.rows());
-  return packed ? 0 : matrix.stride();
+constexpr std::int64_t own_stream = 0;
+
+void require_ok(const ir::Module& module, std::int64_t returned) {
+  const auto status = static_cast<ir::Status>(returned);
+  if (status == ir::Status::ok) return;
+  fail(status >= ir::Status::wrong_device ? Exit::environment : Exit::refused, "{} returned {}: {}",
+       module.name, returned, explanation(status));
 }
+
+const ir::Function& entry_point(const ir::Module& module, std::string_view name) {
+  return **std::ranges::find(present(module.launcher).others, name, &ir::Function::name);
+}
+
+/// As cuBLAS documents its block-scale layout, in a matrix of one row.
+Matrix swizzled(const Matrix& scales) {
+  const bool by_rows = scales.order() == Order::row;
+  const auto [rows, blocks] =
+      by_rows ? std::pair{scales.rows(), scales.cols()} : std::pair{scales.cols(), scales.rows()};
+  Matrix result(scales.type(), 1, round_up(rows, 128) * round_up(blocks, 4));
+  for (std::int64_t i = 0; i < result.cols(); ++i) {
+    const std::int64_t tile = i / 512;
+    const std::int64_t row = tile / ceil_div(blocks, 4) * 128 + i % 512 / 16 + i % 16 / 4 * 32;
+    const std::int64_t block = tile % ceil_div(blocks, 4) * 4 + i % 4;
+    if (row < rows && block < blocks)
+      result.set_code(0, i, by_rows ? scales.code(row, block) : scales.code(block, row));
+  }
+  return result;
+}
+
+std::int64_t scalar_argument(Element arithmetic, double value) {
+  return is_integer(arithmetic) ? static_cast<std::int64_t>(value)
+                                : ir::bits_of_real(ir::storage_for(arithmetic), value);
+}
+
+class GemmRun {
+ public:
+  GemmRun(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device)
+      : module_(module),
+        gemm_(gemm),
+        data_(data),
+        device_(device),
+        arguments_{{"m", data.shape.m},
+                   {"n", data.shape.n},
+                   {"k", data.shape.k},
+                   {"batch", data.batches},
+                   {"alpha", scalar_argument(gemm.arithmetic(), data.alpha)},
+                   {"beta", scalar_argument(gemm.arithmetic(), data.beta)}} {}
+
+  void run() {
+    for (const GemmInput* input : {&gemm_.a, &gemm_.b}) {
+      place(name_of(input->role), data_.matrices.at(input->role));
+      if (input->scale != Scale::none) place_scales(*input);
+    }
+    if (data_.beta != 0) place("c", data_.matrices.at(Role::c));
+    if (gemm_.options.epilogue.bias) place("bias", {data_.bias});
+    const PlacedMatrices& d = place("d", data_.matrices.at(Role::d));
+    const std::optional<Buffer> packed = pack();
+    launch_gemm(module_, arguments_, device_);
+    d.download(data_.matrices.at(Role::d));
+  }
+
+ private:
+  const PlacedMatrices& place(std::string_view name, const std::vector<Matrix>& matrices) {
+    const PlacedMatrices& placed = placed_.emplace_back(device_, matrices, data_.spacing.offset);
+    arguments_[std::string(name)] = placed.address();
+    arguments_[formatted("ld{}{}", name.size() == 1 ? "" : "_", name)] = placed.ld();
+    arguments_[formatted("stride_{}", name)] = placed.stride();
+    return placed;
+  }
+
+  void place_scales(const GemmInput& input) {
+    const Role role = input.role == Role::a ? Role::scale_a : Role::scale_b;
+    std::vector<Matrix> scales = data_.matrices.at(role);
+    if (input.scale_layout == ScaleLayout::swizzled_128x4)
+      std::ranges::transform(scales, scales.begin(), swizzled);
+    place(name_of(role), scales);
+  }
+
+  std::optional<Buffer> pack() {
+    if (!gemm_.a.is_sparse() && !gemm_.b.is_sparse()) return std::nullopt;
+    Buffer packed(device_, static_cast<std::size_t>(run_host(entry_point(module_, "packed_bytes"),
+                                                             arguments_, {}, device_)));
+    std::array<std::uint8_t, 4> too_dense{};
+    const Buffer flag(device_, too_dense);
+    require_ok(module_, run_host(entry_point(module_, "pack"), arguments_,
+                                 {packed.argument(), flag.argument(), own_stream}, device_));
+    device_.download(too_dense, flag.address());
+    if (too_dense[0] != 0)
+      fail(Exit::wrong_result, "packing finds a group with too many non-zeros");
+    arguments_[gemm_.a.is_sparse() ? "a" : "b"] = packed.argument();
+    return packed;
+  }
+
+  const ir::Module& module_;
+  const Gemm& gemm_;
+  GemmData& data_;
+  Device& device_;
+  LauncherArguments arguments_;
+  std::deque<PlacedMatrices> placed_;
+};
 
 }  // namespace
 
-Matrix aligned_matrix(Element type, std::int64_t rows, std::int64_t cols, Order order,
-                      int padding) {
-  const std::int64_t aligned = HopperGemmPlan::alignment * 8 / bits_of(type);
-  return {type, rows, cols, order,
-          round_up(order == Order::row ? cols : rows, aligned) + padding * aligned};
-}
-
-LauncherArguments gemm_arguments(const Placed& a, const Placed& b, const Placed& d) {
-  LauncherArguments arguments{
-      {"m", d.matrix.rows()}, {"n", d.matrix.cols()}, {"k", a.matrix.cols()}};
-  for (const auto& [name, placed] : {std::pair{"a", &a}, {"b", &b}, {"d", &d}}) {
-    arguments[name] = static_cast<std::int64_t>(placed->address);
-    arguments[formatted("ld{}", name)] = stride_argument(placed->matrix);
-  }
-  return arguments;
-}
-
 void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device) {
-  const ir::Status status = run_launcher(present(module.launcher), arguments, device);
-  if (status == ir::Status::ok) return;
-  fail(status >= ir::Status::wrong_device ? Exit::environment : Exit::refused, "{} returned {}: {}",
-       module.name, static_cast<int>(status), explanation(status));
+  require_ok(module,
+             static_cast<std::int64_t>(run_launcher(present(module.launcher), arguments, device)));
 }
 
-void run_gemm(const ir::Module& module, const Matrix& a, const Matrix& b, Matrix& d,
-              Device& device) {
-  const Buffer a_memory(device, a.bytes());
-  const Buffer b_memory(device, b.bytes());
-  const Buffer d_memory(device, d.bytes());
-  launch_gemm(
-      module,
-      gemm_arguments({a, a_memory.address()}, {b, b_memory.address()}, {d, d_memory.address()}),
-      device);
-  device.download(d.bytes(), d_memory.address());
+void run_gemm(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device) {
+  GemmRun(module, gemm, data, device).run();
+}
+
+void check_scale_converters(const ir::Module& module, const Matrix& scales, Device& device) {
+  const auto convert = [&](std::string_view name, const Matrix& from, const Matrix& expected) {
+    std::vector found{expected};
+    std::ranges::fill(found.front().bytes(), GemmData::poison);
+    const PlacedMatrices source(device, {from}, 0);
+    const PlacedMatrices result(device, found, 0);
+    require_ok(module, run_host(entry_point(module, name), {},
+                                {result.address(), source.address(), scales.rows(), scales.cols(),
+                                 scales.stride(), own_stream},
+                                device));
+    result.download(found);
+    if (!std::ranges::equal(found.front().bytes(), expected.bytes()))
+      fail(Exit::wrong_result, "{} misplaces a scale", name);
+  };
+  convert("swizzle_scales", scales, swizzled(scales));
+  convert("unswizzle_scales", swizzled(scales), scales);
 }
 
 }  // namespace mmagen

@@ -1,27 +1,19 @@
-// From matrices to a call of a GEMM's launcher.
+// From a GEMM's operands to calls of its entry points.
 #pragma once
 
-#include "numeric/matrix.hpp"
+#include "harness/gemm_data.hpp"
 #include "runtime/interpreter.hpp"
 
 namespace mmagen {
 
-/// With a stride that the launcher takes: the least, and then `padding` steps more.
-Matrix aligned_matrix(Element type, std::int64_t rows, std::int64_t cols, Order order,
-                      int padding = 0);
-
-/// A matrix, and where a device has it.
-struct Placed {
-  const Matrix& matrix;
-  DeviceAddress address;
-};
-LauncherArguments gemm_arguments(const Placed& a, const Placed& b, const Placed& d);
-
 /// Runs the launcher, and refuses with its explanation if it returns an error.
 void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device);
 
-/// D = A B, with the copies to and from the device.
-void run_gemm(const ir::Module& module, const Matrix& a, const Matrix& b, Matrix& d,
-              Device& device);
+/// Computes `data`'s D, with the copies to and from the device and any packing. With a beta of 0, C
+/// is null. Fails if anything around D changes.
+void run_gemm(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device);
+
+/// Fails unless the module's converters turn these linear scales into swizzled_128x4 and back.
+void check_scale_converters(const ir::Module& module, const Matrix& scales, Device& device);
 
 }  // namespace mmagen

@@ -14,6 +14,9 @@ struct GemmShape {
 };
 std::string to_text(const GemmShape& shape);
 
+/// Refuses matrices that are too large to hold on the host.
+void require_testable(const GemmShape& shape, int batches);
+
 /// `asked`, or else the spec's fixed sizes and `usual` for its dynamic ones. Refuses a shape that
 /// contradicts the spec or whose matrices are too large to test.
 GemmShape shape_for(const Spec& spec, const std::optional<GemmShape>& asked,

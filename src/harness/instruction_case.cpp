@@ -1,4 +1,5 @@
 #include "harness/instruction_case.hpp"
+#include "support/text.hpp"
 
 namespace mmagen {
 namespace {
@@ -29,15 +30,19 @@ void add_block(InstructionCase& result, const Instruction& instruction, Order la
 
 }  // namespace
 
-void prune(Matrix& a, Sparsity pattern, Random& random) {
+void prune(Matrix& matrix, Sparsity pattern, Random& random, Role role) {
   const SparseGroup group = group_of(pattern);
-  for (std::int64_t row = 0; row < a.rows(); ++row) {
-    for (std::int64_t first = 0; first < a.cols(); first += group.elements()) {
+  const auto [lines, depth] = role == Role::a ? std::pair{matrix.rows(), matrix.cols()}
+                                              : std::pair{matrix.cols(), matrix.rows()};
+  for (std::int64_t line = 0; line < lines; ++line) {
+    for (std::int64_t first = 0; first < depth; first += group.elements()) {
       const std::int64_t one = random.between(0, group.units - 1);
       const std::int64_t other =
           group.kept() == 1 ? one : (one + random.between(1, group.units - 1)) % group.units;
-      for (int i = 0; i < group.elements(); ++i) {
-        if (i / group.unit_size != one && i / group.unit_size != other) a.set(row, first + i, 0);
+      for (std::int64_t k = first; k < std::min(depth, first + group.elements()); ++k) {
+        if (is_one_of((k - first) / group.unit_size, {one, other})) continue;
+        const double zero = (line + k) % 3 == 0 ? -0.0 : 0.0;
+        role == Role::a ? matrix.set(line, k, zero) : matrix.set(k, line, zero);
       }
     }
   }

@@ -14,7 +14,7 @@ struct InstructionCase {
 InstructionCase make_case(const Instruction& instruction, Order layout_d, Random& random);
 
 /// Zeroes a random half of every group.
-void prune(Matrix& a, Sparsity pattern, Random& random);
+void prune(Matrix& matrix, Sparsity pattern, Random& random, Role role = Role::a);
 /// An element of A B + C, summed in f64.
 double element_of_product(const Form& form, const Operands& in, int row, int col);
 

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <span>
 
+#include "harness/gemm_draw.hpp"
 #include "harness/verify_gemm.hpp"
 #include "harness/verify_tile.hpp"
 #include "support/parallel.hpp"
@@ -16,6 +17,7 @@ using Batch = std::vector<std::size_t>;
 
 /// Starting a compiler costs about as much as a dozen kernels.
 constexpr std::size_t batch_size = 64;
+constexpr std::size_t gemm_batch_size = 4;
 
 /// Rows of one batch share their PTX version, so each is compiled at the lowest that it claims.
 std::vector<Batch> batches_of(const std::vector<Resolution>& rows) {
@@ -26,7 +28,8 @@ std::vector<Batch> batches_of(const std::vector<Resolution>& rows) {
     const Instruction& instruction = rows[i].instruction();
     const auto [slot, is_new] =
         open.try_emplace({instruction.target, instruction.form.wave, instruction.min_ptx});
-    if (is_new || batches[slot->second].size() == batch_size) {
+    if (is_new || batches[slot->second].size() >=
+                      (rows[i].spec.op == Op::gemm ? gemm_batch_size : batch_size)) {
       slot->second = batches.size();
       batches.emplace_back();
     }
@@ -102,6 +105,9 @@ class MatrixRun {
           continue;
         results_[row] = {Exit::wrong_result, formatted("the compiled kernel has no {}", mnemonic)};
       }
+      for (const std::size_t row : batch) {
+        if (options_.drawn) require_no_spill(row, compiled.reports);
+      }
       const std::scoped_lock lock(mutex_);
       if (options_.gpu != nullptr)
         to_run_[Batch(batch.begin(), batch.end())] = std::move(compiled.binary);
@@ -112,6 +118,13 @@ class MatrixRun {
       }
       compile_batch(batch.first(batch.size() / 2));
       compile_batch(batch.subspan(batch.size() / 2));
+    }
+  }
+
+  void require_no_spill(std::size_t row, const std::vector<KernelReport>& reports) {
+    for (const KernelReport& report : reports) {
+      if (report.kernel.starts_with(rows_[row].spec.name + "_") && report.is_slow())
+        results_[row] = {Exit::wrong_result, to_text(report)};
     }
   }
 
@@ -129,7 +142,10 @@ class MatrixRun {
       const Resolution& resolution = rows_[row];
       const ir::Module module = module_for(resolution);
       if (module.launcher) {
-        verify_gemm(resolution, module, shape_for(resolution.spec, std::nullopt, ragged_shape(on)),
+        verify_gemm(resolution, module,
+                    options_.drawn
+                        ? draw_trial(resolution.spec)
+                        : GemmTrial{shape_for(resolution.spec, std::nullopt, ragged_shape(on))},
                     load(module));
       } else {
         verify_fragments(resolution, module, load(module));

@@ -20,8 +20,9 @@ struct MatrixOptions {
   Route route = Route::llvm;
   unsigned jobs = 0;
   bool compiles = true;
-  std::optional<unsigned> simulator_seed;  ///< If set, each row also runs on the simulator.
-  CudaDevice* gpu = nullptr;  ///< Likewise.
+  bool drawn = false;  ///< The rows are drawn GEMMs, which get drawn sizes and may not spill.
+  std::optional<unsigned> simulator_seed;      ///< If set, each row also runs on the simulator.
+  CudaDevice* gpu = nullptr;                   ///< Likewise.
   std::function<void(std::int64_t)> progress;  ///< Told how many more rows are done.
 };
 

@@ -102,9 +102,9 @@ std::string header_for(std::string_view type, const ArrayShape& shape) {
 }
 
 template <class T>
-std::string file_of(std::string_view type, const std::vector<Matrix>& matrices) {
+std::string file_of(std::string_view type, const std::vector<Matrix>& matrices, bool always_leading) {
   ArrayShape shape{matrices.front().rows(), matrices.front().cols()};
-  if (matrices.size() > 1) shape.insert(shape.begin(), std::ssize(matrices));
+  if (always_leading || matrices.size() > 1) shape.insert(shape.begin(), std::ssize(matrices));
   std::string file = header_for(type, shape);
   for (const Matrix& matrix : matrices) {
     for (std::int64_t row = 0; row < matrix.rows(); ++row) {
@@ -181,11 +181,11 @@ long double NpyArray::at(std::span<const std::int64_t> index) const {
   return static_cast<long double>(static_cast<std::int64_t>(word << unused) >> unused);
 }
 
-std::string npy_of(const std::vector<Matrix>& matrices) {
+std::string npy_of(const std::vector<Matrix>& matrices, bool always_leading) {
   const Element type = matrices.front().type();
-  if (type == Element::f64) return file_of<double>("<f8", matrices);
-  if (is_integer(type)) return file_of<std::int32_t>("<i4", matrices);
-  return file_of<float>("<f4", matrices);
+  if (type == Element::f64) return file_of<double>("<f8", matrices, always_leading);
+  if (is_integer(type)) return file_of<std::int32_t>("<i4", matrices, always_leading);
+  return file_of<float>("<f4", matrices, always_leading);
 }
 
 }  // namespace mmagen

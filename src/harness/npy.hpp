@@ -37,6 +37,6 @@ class NpyArray {
 };
 
 /// A file of f64, int32 or, for every other type, f32. Several matrices make a leading axis.
-std::string npy_of(const std::vector<Matrix>& matrices);
+std::string npy_of(const std::vector<Matrix>& matrices, bool always_leading = false);
 
 }  // namespace mmagen

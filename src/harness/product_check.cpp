@@ -1,8 +1,12 @@
 #include "harness/product_check.hpp"
 
 #include <cmath>
+#include <numbers>
+#include <numeric>
 
+#include "catalog/arithmetic.hpp"
 #include "harness/verify_instruction.hpp"
+#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
@@ -11,33 +15,131 @@ namespace {
 
 using Index = std::int64_t;
 
-struct Product {
+double activated(Activation activation, double x) {
+  switch (activation) {
+    case Activation::relu: return std::max(x, 0.0);
+    case Activation::silu: return x / (1 + std::exp(-x));
+    case Activation::gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+    case Activation::gelu_tanh:
+      return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+    default: return x;
+  }
+}
+
+/// As a share of the sum of the terms' magnitudes.
+double summation_error(const Gemm& gemm, const GemmPlan& plan, Index k) {
+  constexpr Index promoted_every = 128;
+  double worst = 0;
+  for (const Instruction* mma : plan.instructions()) {
+    const auto steps = [&](Index depth) {
+      return static_cast<double>(ceil_div(depth, mma->form.k));
+    };
+    const double each = accumulation_error(*mma);
+    worst = std::max(worst, gemm.needs_promotion(*mma)
+                                ? steps(std::min(k, promoted_every)) * each + steps(k) * 0x1p-24
+                                : steps(k) * each);
+  }
+  return worst;
+}
+
+/// A row of A or a column of B, scaled.
+struct Line {
+  std::vector<double> values;
+  std::vector<double> sizes;  ///< A tensor core aligns a subnormal as the smallest normal number.
+};
+
+class Product {
+ public:
+  Product(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, int batch, Sums sums)
+      : a(data.at(Role::a, batch)),
+        b(data.at(Role::b, batch)),
+        d(data.at(Role::d, batch)),
+        gemm_(gemm),
+        plan_(plan),
+        data_(data),
+        batch_(batch),
+        summation_error_(sums == Sums::exact ? 0 : summation_error(gemm, plan, data.shape.k)) {}
+
+  [[nodiscard]] Line line_of(Role role, Index index) const {
+    const auto along = [&](const Matrix& matrix, Index k) {
+      return role == Role::a ? matrix.at(index, k) : matrix.at(k, index);
+    };
+    const Matrix& matrix = role == Role::a ? a : b;
+    const Element type = matrix.type();
+    const double smallest_normal =
+        is_integer(type) || bits_of(type) > 16 ? 0 : decode(type, 1) / (2 * unit_roundoff(type));
+    const Matrix* scales = gemm_.scale_block == 0
+                               ? nullptr
+                               : &data_.at(role == Role::a ? Role::scale_a : Role::scale_b, batch_);
+    Line line;
+    for (Index k = 0; k < data_.shape.k; ++k) {
+      const double scale = scales == nullptr ? 1 : along(*scales, k / gemm_.scale_block);
+      const double value = along(matrix, k);
+      line.values.push_back(value * scale);
+      line.sizes.push_back(value == 0 ? 0 : std::max(std::abs(value), smallest_normal) * scale);
+    }
+    return line;
+  }
+
+  void check(Index row, Index col) const {
+    check(row, col, line_of(Role::a, row), line_of(Role::b, col));
+  }
+
+  void check(Index row, Index col, const Line& of_a, const Line& of_b) const {
+    const double sum =
+        std::inner_product(of_a.values.begin(), of_a.values.end(), of_b.values.begin(), 0.0);
+    const double magnitude =
+        std::inner_product(of_a.sizes.begin(), of_a.sizes.end(), of_b.sizes.begin(), 0.0);
+    const Epilogue& epilogue = gemm_.options.epilogue;
+    const std::array terms{
+        data_.alpha * sum,
+        data_.beta == 0 ? 0 : data_.beta * data_.at(Role::c, batch_).at(row, col),
+        epilogue.bias ? data_.bias.at(0, col) : 0};
+    const double x = terms[0] + terms[1] + terms[2];
+    // The reference's own f64 sum errs as much as an f64 kernel's; an f16 sum can underflow.
+    double bound = std::abs(data_.alpha) * summation_error_ *
+                   (gemm_.accumulator == Element::f64 ? 2 * magnitude : magnitude + 0x1p-14);
+    if (summation_error_ != 0 || data_.beta != 0 || data_.alpha != 1 || terms[2] != 0)
+      bound += 4 * unit_roundoff(gemm_.arithmetic()) *
+               (std::abs(terms[0]) + std::abs(terms[1]) + std::abs(terms[2]));
+    if (epilogue.activation > Activation::relu) bound = 1.2 * bound + 1e-6 * std::abs(x);
+    const double expected = activated(epilogue.activation, x);
+    const double found = d.at(row, col);
+    if (found >= stored(expected - bound) && found <= stored(expected + bound)) return;
+    fail(Exit::wrong_result, "D{}[{}][{}]{} is {}, but should be {} within {:.3g} and its rounding",
+         data_.batches == 1 ? "" : formatted("[{}]", batch_), row, col, holder(row, col), found,
+         expected, bound);
+  }
+
   const Matrix& a;
   const Matrix& b;
   const Matrix& d;
-  const Operand* tile;  ///< The instruction's result, if known.
 
-  void check(Index row, Index col, bool exactly) const {
-    double sum = 0;
-    double magnitude = 0;
-    for (Index k = 0; k < a.cols(); ++k) {
-      const double term = a.at(row, k) * b.at(k, col);
-      sum += term;
-      magnitude += std::abs(term);
-    }
-    const double accumulation = std::ldexp(static_cast<double>(a.cols() + 16), -24) * magnitude;
-    const double smallest = decode(d.type(), 1);
-    const double bound =
-        exactly
-            ? 0
-            : accumulation + unit_roundoff(d.type()) * (std::abs(sum) + accumulation) + smallest;
-    if (std::abs(d.at(row, col) - sum) <= bound) return;
-    fail(Exit::wrong_result, "D[{}][{}]{} is {}, but should be {} within {:.3g}", row, col,
-         tile == nullptr ? ""
-                         : holder_of(*tile, {static_cast<int>(row % tile->rows),
-                                             static_cast<int>(col % tile->cols)}),
-         d.at(row, col), sum, bound);
+ private:
+  [[nodiscard]] double stored(double value) const {
+    const Element type = d.type();
+    return decode(type, encode(type, bits_of(type) == 8 && !is_integer(type)
+                                         ? std::clamp(value, -largest(type), largest(type))
+                                         : value));
   }
+
+  /// In the main kernel's instruction.
+  [[nodiscard]] std::string holder(Index row, Index col) const {
+    const Instruction& mma = *plan_.instructions().front();
+    if (plan_.hopper ? plan_.hopper->gemm.is_transposed()
+                     : present(plan_.warps).gemm.is_transposed())
+      std::swap(row, col);
+    Operand result = mma.d;
+    result.layout = single_product(mma, Role::d);
+    const Position size = product_size(mma);
+    return holder_of(result, {static_cast<int>(row % size.row), static_cast<int>(col % size.col)});
+  }
+
+  const Gemm& gemm_;
+  const GemmPlan& plan_;
+  const GemmData& data_;
+  int batch_;
+  double summation_error_;
 };
 
 /// The matrix, or its transpose, times a vector.
@@ -58,7 +160,7 @@ std::vector<double> times(const Matrix& matrix, bool transpose, const std::vecto
 }
 
 void check_lines(const Product& product, bool columns, Random& random) {
-  const auto& [a, b, d, tile] = product;
+  const auto [a, b, d] = std::tie(product.a, product.b, product.d);
   std::vector<double> weights(static_cast<std::size_t>(columns ? d.rows() : d.cols()));
   for (double& weight : weights) weight = static_cast<double>(random.between(1, 1024));
   const std::vector<double> found = times(d, columns, weights);
@@ -68,32 +170,62 @@ void check_lines(const Product& product, bool columns, Random& random) {
   if (wrong == found.end()) return;
   const Index line = wrong - found.begin();
   for (Index i = 0; i < std::ssize(weights); ++i)
-    product.check(columns ? i : line, columns ? line : i, /*exactly=*/true);
+    product.check(columns ? i : line, columns ? line : i);
   fail(Exit::bug, "a checksum differs, but none of its elements does");
+}
+
+Index check_all(const Product& product) {
+  const Matrix& d = product.d;
+  std::vector<Line> columns;
+  for (Index col = 0; col < d.cols(); ++col) columns.push_back(product.line_of(Role::b, col));
+  for (Index row = 0; row < d.rows(); ++row) {
+    const Line line = product.line_of(Role::a, row);
+    for (Index col = 0; const Line& column : columns) product.check(row, col++, line, column);
+  }
+  return d.rows() * d.cols();
+}
+
+/// A band of rows shares one seeded row, so that its line is decoded once; likewise the columns.
+Index check_sample(const Product& product, Random& random) {
+  constexpr Index cell = 32;
+  const auto one_in_each_cell = [&](Index size) {
+    std::vector<Index> chosen;
+    for (Index first = 0; first < size; first += cell)
+      chosen.push_back(random.between(first, std::min(first + cell, size) - 1));
+    return chosen;
+  };
+  const std::vector<Index> rows = one_in_each_cell(product.d.rows());
+  const std::vector<Index> cols = one_in_each_cell(product.d.cols());
+  std::vector<Line> columns(cols.size());
+  parallel_for(cols.size(), [&](std::size_t j) { columns[j] = product.line_of(Role::b, cols[j]); });
+  parallel_for(rows.size(), [&](std::size_t i) {
+    const Line line = product.line_of(Role::a, rows[i]);
+    for (std::size_t j = 0; j < cols.size(); ++j) product.check(rows[i], cols[j], line, columns[j]);
+  });
+  return std::ssize(rows) * std::ssize(cols);
 }
 
 }  // namespace
 
-Index check_elements(const Matrix& a, const Matrix& b, const Matrix& d, Random& random,
-                     const Operand* tile) {
-  const bool small = d.rows() * d.cols() <= (Index{1} << 26) / std::max<Index>(a.cols(), 64);
-  const Index cell = small ? 1 : 32;
-  std::vector<std::pair<Index, Index>> places;
-  for (Index row = 0; row < d.rows(); row += cell) {
-    for (Index col = 0; col < d.cols(); col += cell) {
-      const Index chosen_row = random.between(row, std::min(row + cell, d.rows()) - 1);
-      places.emplace_back(chosen_row, random.between(col, std::min(col + cell, d.cols()) - 1));
-    }
+Index check_elements(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, Sums sums,
+                     Random& random) {
+  const GemmShape& shape = data.shape;
+  const bool small = shape.m * shape.n <= (Index{1} << 26) / std::max<Index>(shape.k, 64);
+  Index compared = 0;
+  for (int batch = 0; batch < data.batches; ++batch) {
+    const Product product(gemm, plan, data, batch, sums);
+    compared += small ? check_all(product) : check_sample(product, random);
   }
-  parallel_for(places.size(), [&](std::size_t i) {
-    Product{a, b, d, tile}.check(places[i].first, places[i].second, /*exactly=*/false);
-  });
-  return std::ssize(places);
+  return compared;
 }
 
-void check_checksums(const Matrix& a, const Matrix& b, const Matrix& d, Random& random,
-                     const Operand* tile) {
-  for (const bool columns : {false, true}) check_lines({a, b, d, tile}, columns, random);
+Index check_checksums(const Gemm& gemm, const GemmPlan& plan, const GemmData& data,
+                      Random& random) {
+  for (int batch = 0; batch < data.batches; ++batch) {
+    for (const bool columns : {false, true})
+      check_lines(Product(gemm, plan, data, batch, Sums::exact), columns, random);
+  }
+  return data.batches * (data.shape.m + data.shape.n);
 }
 
 }  // namespace mmagen

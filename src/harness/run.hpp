@@ -12,6 +12,17 @@ namespace mmagen {
 
 using UserArrays = std::map<Role, UserArray>;
 
+struct RunInputs {
+  UserArrays arrays;
+  // Of a gemm's epilogue.
+  std::optional<UserArray> bias;
+  std::optional<double> alpha;
+  std::optional<double> beta;
+};
+
+/// "M x K"
+std::string_view axes_of(Role role);
+
 enum class Need : std::uint8_t { unused, optional, required };
 Need need_for(const Resolution& resolution, Role role);
 
@@ -20,9 +31,12 @@ struct PreparedRun {
   GemmShape shape;
   /// Returns the D of each block.
   std::function<std::vector<Matrix>(const ir::Module&, Device&)> run;
+  int batches = 1;
+  bool has_batch_axis = false;  ///< Even for a batch of one.
 };
 
-/// `arrays` meet `need_for`. Refuses those that do not fit the spec.
-PreparedRun prepare_run(const Resolution& resolution, const UserArrays& arrays);
+/// The arrays meet `need_for`. Refuses those that do not fit the spec.
+PreparedRun prepare_run(const Resolution& resolution, const RunInputs& inputs);
+PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs);
 
 }  // namespace mmagen

@@ -2,94 +2,87 @@
 
 #include <cmath>
 
+#include "harness/instruction_case.hpp"
 #include "harness/product_check.hpp"
-#include "support/error.hpp"
 
 namespace mmagen {
 namespace {
 
-/// NaN in every float type, so that reading padding or leaving a result unwritten shows.
-constexpr std::uint8_t poison = 0xff;
+using Values = std::vector<double>;
 
-Matrix poisoned(Element type, std::int64_t rows, std::int64_t cols, Order order, int padding) {
-  Matrix matrix = aligned_matrix(type, rows, cols, order, padding);
-  std::ranges::fill(matrix.bytes(), poison);
-  return matrix;
-}
-
-/// -1, 0 and 1, with so many zeros that a sum of `k` products has a deviation of at most 24. Even
-/// bf16 then holds every result, since it has all integers up to 256.
-std::vector<double> small_integers(std::int64_t k) {
-  std::vector<double> values(
-      std::max<std::size_t>(3, static_cast<std::size_t>(std::ceil(std::sqrt(k) / 12))));
+/// -1, 0 and 1, with so many zeros that a sum of `k` products stays within 256. Even bf16 then
+/// holds every result.
+Values small_integers(std::int64_t k) {
+  Values values(std::max<std::size_t>(3, static_cast<std::size_t>(std::ceil(std::sqrt(k) / 12))));
   values[0] = -1;
   values[1] = 1;
   return values;
 }
 
-void check_untouched(std::span<const std::uint8_t> bytes, std::string_view where) {
-  if (std::ranges::count(bytes, poison) != std::ssize(bytes))
-    fail(Exit::wrong_result, "the kernel wrote {}", where);
+Values random_values(Element type, Random& random) {
+  if (is_scale_format(type)) return {0.25, 0.5, 1, 2, type == Element::ue4m3 ? 1.625 : 4};
+  Values values = random.normal(4096);
+  for (double& value : values) {
+    if (is_integer(type)) value *= std::min(largest(type), 1000.0) / 2;
+    // Some GPUs flush f16's subnormals. The zeros that this makes have both signs.
+    if (std::abs(value) < 0x1p-6) value *= 0;
+  }
+  return values;
 }
 
-struct Trial {
-  Matrix a;
-  Matrix b;
-  Matrix d;
-
-  Trial(const Spec& spec, const GemmShape& shape, int padding)
-      : a(poisoned(present(spec.request.a), shape.m, shape.k, Order::row, padding)),
-        b(poisoned(present(spec.request.b), shape.k, shape.n, Order::col, padding)),
-        d(poisoned(present(spec.request.d), shape.m, shape.n, Order::row, padding)) {}
-
-  void run(const ir::Module& module, const std::vector<double>& values, Random& random,
-           Device& device) {
-    random.fill(a, values);
-    random.fill(b, values);
-    const auto bytes_of = [&](std::int64_t elements) {
-      return static_cast<std::size_t>(elements * bits_of(d.type()) / 8);
-    };
-    const std::size_t row_bytes = bytes_of(d.stride());
-    std::vector<std::uint8_t> guard(row_bytes, poison);
-    const Buffer a_memory(device, a.bytes());
-    const Buffer b_memory(device, b.bytes());
-    const Buffer d_memory(device, d.bytes().size() + 2 * row_bytes);
-    const DeviceAddress d_address = d_memory.address() + row_bytes;
-    const std::array guards{d_memory.address(), d_address + d.bytes().size()};
-    for (const DeviceAddress each : guards) device.upload(each, guard);
-    device.upload(d_address, d.bytes());
-    for (const DeviceAddress each : guards) device.forbid(each, row_bytes);
-    launch_gemm(module,
-                gemm_arguments({a, a_memory.address()}, {b, b_memory.address()}, {d, d_address}),
-                device);
-    device.download(d.bytes(), d_address);
-    for (const DeviceAddress each : guards) {
-      device.download(guard, each);
-      check_untouched(guard, "outside D");
-    }
-    for (std::size_t start = 0; start < d.bytes().size(); start += row_bytes) {
-      check_untouched(d.bytes().subspan(start, row_bytes).subspan(bytes_of(d.cols())),
-                      "between the rows of D");
+void fill(GemmData& data, const Gemm& gemm, Random& random,
+          const std::function<Values(Element)>& values_of) {
+  for (auto& [role, matrices] : data.matrices) {
+    for (Matrix& matrix : matrices) {
+      if (role != Role::d) random.fill(matrix, values_of(matrix.type()));
+      for (const GemmInput* input : {&gemm.a, &gemm.b}) {
+        if (input->role == role && input->is_sparse()) prune(matrix, input->sparsity, random, role);
+      }
     }
   }
-};
+}
+
+bool holds_every_sum(const Gemm& gemm, std::int64_t k) {
+  const bool wide_enough = bits_of(gemm.d) >= 16 || (gemm.d == Element::s8 && k <= 127);
+  return wide_enough && gemm.options.epilogue.activation == Activation::none;
+}
 
 }  // namespace
 
-std::string verify_gemm(const Resolution& resolution, const ir::Module& module,
-                        const GemmShape& shape, Device& device) {
-  const Spec& spec = resolution.spec;
-  Random random(1);
-  Trial trial(spec, shape, /*padding=*/0);
-  trial.run(module, small_integers(shape.k), random, device);
-  check_checksums(trial.a, trial.b, trial.d, random, &resolution.instruction().d);
+std::int64_t simulated_multiplies(const Spec& spec, const GemmTrial& trial) {
+  return std::ssize(trial.spacings) *
+         simulated_multiplies(trial.shape, spec.gemm.batched ? trial.batches : 1);
+}
 
-  trial = Trial(spec, shape, /*padding=*/3);
-  trial.run(module, random.normal(1 << 16), random, device);
-  const std::int64_t compared =
-      check_elements(trial.a, trial.b, trial.d, random, &resolution.instruction().d);
-  return formatted("{}: {} checksums exact on integers, {} elements within bounds on normal data",
-                   shape, shape.m + shape.n, compared);
+std::string verify_gemm(const Resolution& resolution, const ir::Module& module,
+                        const GemmTrial& trial, Device& device) {
+  const Gemm gemm(resolution.spec);
+  const auto& plan = std::get<GemmPlan>(resolution.outcome);
+  const int batches = gemm.options.batched ? trial.batches : 1;
+  Random random(trial.seed);
+  std::string exact;
+  {
+    GemmData data(gemm, trial.shape, batches, trial.spacings[0], trial.shared);
+    fill(data, gemm, random, [&](Element type) {
+      return is_scale_format(type) ? Values{1} : small_integers(trial.shape.k);
+    });
+    run_gemm(module, gemm, data, device);
+    exact = holds_every_sum(gemm, trial.shape.k)
+                ? formatted("{} checksums", check_checksums(gemm, plan, data, random))
+                : formatted("{} elements", check_elements(gemm, plan, data, Sums::exact, random));
+  }
+  GemmData data(gemm, trial.shape, batches, trial.spacings[1], trial.shared);
+  fill(data, gemm, random, [&](Element type) { return random_values(type, random); });
+  random.fill(data.bias, random_values(gemm.c, random));
+  const bool in_integers = is_integer(gemm.arithmetic());
+  if (gemm.options.epilogue.alpha)
+    data.alpha = in_integers ? 3 : 0.375 / (is_integer(gemm.a.type) ? 64 : 1);
+  if (gemm.options.epilogue.beta) data.beta = in_integers ? -2 : -1.25;
+  run_gemm(module, gemm, data, device);
+  const std::int64_t compared = check_elements(gemm, plan, data, Sums::rounded, random);
+  if (gemm.scale_block != 0) check_scale_converters(module, data.at(Role::scale_a, 0), device);
+  return formatted("{}: {} exact on integers, {} elements within bounds on random data",
+                   trial.shape, exact, compared);
 }
 
 }  // namespace mmagen

@@ -37,8 +37,7 @@ std::string_view explanation(Status status) {
       names("no error", "the arguments, or a matrix that is not empty, are null",
             "a size is negative, too large, or not the one that the spec fixes",
             "a stride is shorter than a row of its matrix, or too large",
-            "this kernel needs pointers and strides that are multiples of 16 bytes",
-            "this kernel needs a K of at least 1",
+            "a pointer or a stride is less aligned than its elements, or than the spec promises",
             "there is no GPU, or the kernel was not compiled for the current one",
             "the CUDA driver refused the launch");
   static_assert(sentences.size() == spellings(Status{}).size());

@@ -230,13 +230,12 @@ enum class Status : std::uint8_t {
   wrong_size = 2,
   short_stride = 3,
   unaligned = 4,
-  empty_k = 5,
-  wrong_device = 6,
-  launch_failed = 7,
+  wrong_device = 5,
+  launch_failed = 6,
 };
 constexpr auto spellings(Status /*tag*/) {
-  return names("ok", "null_argument", "wrong_size", "short_stride", "unaligned", "empty_k",
-               "wrong_device", "launch_failed");
+  return names("ok", "null_argument", "wrong_size", "short_stride", "unaligned", "wrong_device",
+               "launch_failed");
 }
 std::string_view explanation(Status status);
 

@@ -41,6 +41,7 @@ enum class Meaning : std::uint8_t {
   round_to,   ///< (value): an f32 rounded to `element`, as its bits.
   widen,      ///< (bits): an `element` as an f32.
   bit_cast,   ///< (value): the same bits as the result's type.
+  opaque,     ///< (value): itself, through a register of the constraint `number`.
   fma,        ///< (a, b, c): a b + c, rounded once.
   maximum,    ///< (a, b): if one is a NaN, the other. Of two zeros, either.
   minimum,

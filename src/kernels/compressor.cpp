@@ -9,23 +9,6 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-/// The bits of a unit that tell it from zero, so that -0.0 is dropped like 0.0.
-std::uint64_t magnitude_bits(Element type, int unit_size) {
-  std::uint64_t mask = (std::uint64_t{1} << bits_of(type)) - 1;
-  mask &= ~encode(type, -0.0);
-  if (type == Element::tf32) mask &= ~std::uint64_t{0x1fff};
-  return unit_size == 1 ? mask : mask | (mask << bits_of(type));
-}
-
-FunctionRef packed_reader(int bits) {
-  Builder b({.name = "read_packed", .side = Side::both, .result = u32});
-  const Value bytes = b.parameter("bytes", pointer_to_const(u8));
-  const Value bit = b.let("bit", b.parameter("index", i64) * bits);
-  const Value both_ends = bytes[bit / 8] | (bytes[(bit + (bits - 1)) / 8] << 8);
-  b.give((both_ends >> cast(i32, bit % 8)) & ((1 << bits) - 1));
-  return b.finish();
-}
-
 FunctionRef packed_appender(int bits) {
   Builder b({.name = "append_packed", .side = Side::both});
   const Value bytes = b.parameter("bytes", pointer_to(u8));
@@ -39,6 +22,22 @@ FunctionRef packed_appender(int bits) {
 }
 
 }  // namespace
+
+std::uint64_t magnitude_bits(Element type, int unit_size) {
+  std::uint64_t mask = (std::uint64_t{1} << bits_of(type)) - 1;
+  mask &= ~encode(type, -0.0);
+  if (type == Element::tf32) mask &= ~std::uint64_t{0x1fff};
+  return unit_size == 1 ? mask : mask | (mask << bits_of(type));
+}
+
+FunctionRef packed_reader(int bits) {
+  Builder b({.name = formatted("read_packed_b{}", bits), .side = Side::both, .result = u32});
+  const Value bytes = b.parameter("bytes", pointer_to_const(u8));
+  const Value bit = b.let("bit", b.parameter("index", i64) * bits);
+  const Value both_ends = bytes[bit / 8] | (bytes[(bit + (bits - 1)) / 8] << 8);
+  b.give((both_ends >> cast(i32, bit % 8)) & ((1 << bits) - 1));
+  return b.finish();
+}
 
 FunctionRef compressor(Element type, Sparsity pattern) {
   const SparseGroup group = group_of(pattern);

@@ -65,10 +65,10 @@ Resolution resolve_tile(Spec spec, const Target& target) {
 
 Resolution resolve_gemm(const Spec& spec, const Target& target) {
   try {
-    const HopperGemmPlan plan = plan_hopper_gemm(spec, target);
+    const GemmPlan plan = plan_gemm(spec, target);
     return {with_choices(spec, plan), plan};
   } catch (const Refused& refused) {
-    return {spec, Impossible{refused.why(), suggestion(spec, nearest_hopper_gemm(spec))}};
+    return {spec, Impossible{refused.why(), suggestion(spec, nearest_gemm(spec))}};
   }
 }
 
@@ -76,8 +76,8 @@ Resolution resolve_gemm(const Spec& spec, const Target& target) {
 
 const Instruction& Resolution::instruction() const {
   if (tile() != nullptr) return tile()->whole();
-  const auto* plan = std::get_if<HopperGemmPlan>(&outcome);
-  return plan != nullptr ? plan->mma : std::get<Instruction>(outcome);
+  const auto* plan = std::get_if<GemmPlan>(&outcome);
+  return plan != nullptr ? *plan->instructions().front() : std::get<Instruction>(outcome);
 }
 
 Resolution resolve(Spec spec, const Target& target) {

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "catalog/table.hpp"
-#include "plan/hopper_gemm.hpp"
+#include "plan/gemm_plan.hpp"
 #include "plan/tile.hpp"
 #include "support/error.hpp"
 
@@ -19,7 +19,7 @@ struct Impossible {
 struct Resolution {
   /// With this one target and, if it is possible, every choice spelled out.
   Spec spec;
-  std::variant<Impossible, Instruction, TilePlan, HopperGemmPlan> outcome;
+  std::variant<Impossible, Instruction, TilePlan, GemmPlan> outcome;
 
   [[nodiscard]] const Target& target() const { return *spec.targets.front(); }
   [[nodiscard]] const Impossible* impossible() const { return std::get_if<Impossible>(&outcome); }

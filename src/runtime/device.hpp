@@ -22,6 +22,8 @@ struct TensorMap {
   std::int64_t stride = 0;
   int box_cols = 0;
   int box_rows = 0;
+  std::int64_t batches = 0;  ///< A third dimension, unless 0.
+  std::int64_t batch_stride = 0;
 };
 
 /// An integer or an address, or a tensor map.

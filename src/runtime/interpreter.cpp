@@ -56,7 +56,9 @@ class Frame {
                       evaluate(values[4]),
                       evaluate(values[5]),
                       small(values[6]),
-                      small(values[7])};
+                      small(values[7]),
+                      evaluate(values[8]),
+                      evaluate(values[9])};
         return 1;
       case Meaning::launch: launch(values); return 1;
       default: fail(Exit::bug, "a device operation in a launcher");
@@ -77,6 +79,8 @@ class Frame {
         value->node, [](const Literal& node) { return node.value; },
         [&](const Read& node) { return read(*node.variable); },
         [&](const Binary& node) {
+          ensure(!value.type().is_pointer() || value.type().scalar == Scalar::u8,
+                 "a launcher adds to a pointer that is not to bytes");
           return compute(node.op, held_as(node.left.type()), evaluate(node.left),
                          evaluate(node.right));
         },
@@ -118,9 +122,14 @@ class Frame {
 
 }  // namespace
 
+std::int64_t run_host(const Function& function, const LauncherArguments& fields,
+                      const std::vector<std::int64_t>& arguments, Device& device) {
+  return Frame(fields, device).run(function, arguments);
+}
+
 Status run_launcher(const Launcher& launcher, const LauncherArguments& arguments, Device& device) {
   const std::int64_t the_devices_stream = 0;
-  return static_cast<Status>(Frame(arguments, device).run(*launcher.launch, {the_devices_stream}));
+  return static_cast<Status>(run_host(*launcher.launch, arguments, {the_devices_stream}, device));
 }
 
 }  // namespace mmagen

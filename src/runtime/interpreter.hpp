@@ -11,6 +11,10 @@ namespace mmagen {
 /// The fields of NAME_args by name; one that is left out is 0.
 using LauncherArguments = std::map<std::string, std::int64_t, std::less<>>;
 
+/// Any entry point. A float travels as its bits.
+std::int64_t run_host(const ir::Function& function, const LauncherArguments& fields,
+                      const std::vector<std::int64_t>& arguments, Device& device);
+
 ir::Status run_launcher(const ir::Launcher& launcher, const LauncherArguments& arguments,
                         Device& device);
 

@@ -3,25 +3,8 @@
 namespace mmagen::sim {
 namespace {
 
-constexpr int banks = 32;
-constexpr int bank_bytes = 4;
-
 const OperationCall& call_of(const Cluster& cluster, const Step& step) {
   return cluster.launch.program.calls[static_cast<std::size_t>(step.a)];
-}
-
-/// The lanes of a group all have one size and alignment, so their first words stand for the rest.
-int passes_for(Lanes group, Source addresses) {
-  std::array<Word, banks> words{};
-  std::array<int, banks> depth{};
-  std::size_t count = 0;
-  for (const int lane : group) {
-    const Word word = addresses[lane] / bank_bytes;
-    if (contains(std::span(words).first(count), word)) continue;
-    words.at(count++) = word;
-    ++depth.at(word % banks);
-  }
-  return std::ranges::max(depth);
 }
 
 }  // namespace
@@ -50,7 +33,8 @@ Word Call::uniform(std::string_view name) const {
   const Source values = (*this)[name];
   const Word first = values[lanes().first()];
   for (const int lane : lanes()) {
-    if (values[lane] != first) fault("lane {} has another {} than lane {}", lane, name, lanes().first());
+    if (values[lane] != first)
+      fault("lane {} has another {} than lane {}", lane, name, lanes().first());
   }
   return first;
 }
@@ -86,14 +70,11 @@ Agent Call::agent(int lane, Stream stream) const {
 }
 
 void Call::count_banks(Source addresses, int bytes, Lanes among) const {
-  const int group_size = banks * bank_bytes / std::max(bytes, bank_bytes);
-  BankUse& use = cluster.bank_uses[static_cast<std::size_t>(step_.site)];
-  for (int first = 0; first < cluster.launch.program.lanes; first += group_size) {
-    const Lanes group{lanes().mask & among.mask & (low_bits(group_size) << first)};
-    if (group.empty()) continue;
-    const int passes = passes_for(group, addresses);
-    use += {passes, passes - 1};
-  }
+  std::array<std::int64_t, 64> places{};
+  places.fill(-1);
+  for (const int lane : Lanes{lanes().mask & among.mask})
+    places.at(static_cast<std::size_t>(lane)) = static_cast<std::int64_t>(addresses[lane]);
+  cluster.bank_uses[static_cast<std::size_t>(step_.site)] += bank_use(places, bytes);
 }
 
 }  // namespace mmagen::sim

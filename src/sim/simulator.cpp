@@ -12,8 +12,10 @@ namespace {
 
 /// What cuTensorMapEncodeTiled demands.
 void check(const TensorMap& map) {
-  const bool aligned = map.matrix % 16 == 0 && map.stride * map.element_bytes % 16 == 0;
-  const bool box_fits = map.box_rows <= 256 && is_one_of(map.box_cols * map.element_bytes, {32, 64, 128});
+  const bool aligned =
+      map.matrix % 16 == 0 && (map.stride | map.batch_stride) * map.element_bytes % 16 == 0;
+  const bool box_fits =
+      map.box_rows <= 256 && is_one_of(map.box_cols * map.element_bytes, {32, 64, 128});
   if (!aligned || !box_fits || map.rows < 1 || map.cols < 1)
     fault("a tensor map is misaligned or empty, or its box is too large");
 }
@@ -40,7 +42,8 @@ bool Simulator::prepare(const ir::Function& kernel) {
   return bytes <= target_.shared_bytes && ir::evaluate(kernel.launch.threads) <= 1024;
 }
 
-void Simulator::launch(const ir::Function& kernel, int blocks, const std::vector<Argument>& arguments) {
+void Simulator::launch(const ir::Function& kernel, int blocks,
+                       const std::vector<Argument>& arguments) {
   const Launch common{program_for(kernel),
                       memory_,
                       arguments,
@@ -49,7 +52,8 @@ void Simulator::launch(const ir::Function& kernel, int blocks, const std::vector
                       static_cast<int>(ir::evaluate(kernel.launch.cluster)),
                       options_.count_multiplies};
   ensure(arguments.size() == kernel.parameters.size(), "{} has other parameters", kernel.name);
-  if (!prepare(kernel)) fault("{} needs more shared memory or threads than {} has", kernel.name, target_);
+  if (!prepare(kernel))
+    fault("{} needs more shared memory or threads than {} has", kernel.name, target_);
   if (blocks < 1 || blocks % common.cluster_size != 0)
     fault("{} blocks make no whole clusters of {}", blocks, common.cluster_size);
   for (const Argument& argument : arguments) {
@@ -61,7 +65,8 @@ void Simulator::launch(const ir::Function& kernel, int blocks, const std::vector
     cluster.run((options_.seed << 32) + index);
     const std::scoped_lock lock(mutex);
     for (std::size_t site = 0; site < cluster.bank_uses.size(); ++site) {
-      if (cluster.bank_uses[site].passes != 0) bank_uses_[common.program.sites[site]] += cluster.bank_uses[site];
+      if (cluster.bank_uses[site].passes != 0)
+        bank_uses_[common.program.sites[site]] += cluster.bank_uses[site];
     }
   };
   parallel_for(static_cast<std::size_t>(blocks / common.cluster_size), run_cluster, options_.jobs);

@@ -5,6 +5,7 @@
 
 #include "spec/json_text.hpp"
 #include "spec/name.hpp"
+#include "spec/read_gemm.hpp"
 #include "spec/read_request.hpp"
 #include "spec/spellings.hpp"
 
@@ -14,7 +15,6 @@ namespace {
 struct Key {
   std::string_view name;
   std::optional<Op> only_in;
-  bool built = true;  ///< False for a key that is reserved, but that nothing serves.
 };
 
 constexpr std::array<Key, 29> keys{{
@@ -43,10 +43,10 @@ constexpr std::array<Key, 29> keys{{
     {"weight_stationary", Op::mma},
     {"staging", Op::tile},
     {"tuning", Op::gemm},
-    {"epilogue", Op::gemm, false},
-    {"batched", Op::gemm, false},
-    {"alignment", Op::gemm, false},
-    {"fast_accumulate", Op::gemm, false},
+    {"epilogue", Op::gemm},
+    {"batched", Op::gemm},
+    {"alignment", Op::gemm},
+    {"fast_accumulate", Op::gemm},
 }};
 
 void check_keys_apply(const Node& node, Op op) {
@@ -56,7 +56,6 @@ void check_keys_apply(const Node& node, Op op) {
       continue;
     if (key.only_in.value_or(op) != op)
       refuse("inapplicable_key", key.name, "does not apply to op {}", op);
-    if (!key.built) refuse("unimplemented", key.name, "this version's gemm does not have it");
   }
 }
 
@@ -64,35 +63,6 @@ std::vector<const Target*> read_targets(const Node& node) {
   const auto target = node.find("target");
   if (!target) refuse("missing_key", "target", "name one in the spec or with --target");
   return parse_targets(join(texts(target->items(), &Node::word), ","));
-}
-
-void read_hints(const Node& node, Spec& spec) {
-  for (const std::string& key : node.keys()) {
-    if (key == "cluster") {
-      spec.tuning.cluster = node.at(key).integer(1, 2);
-    } else if (key == "band") {
-      spec.tuning.band = node.at(key).integer(1, 64);
-    } else {
-      spec.warnings.push_back(node.at(key).path() +
-                              ": this version has no such hint, and ignores it");
-    }
-  }
-}
-
-void read_tuning(const Node& node, Spec& spec) {
-  constexpr int largest = 4096;
-  node.allow_keys({"tile", "stages", "split_k", "plan"});
-  if (const auto tile = node.find("tile")) {
-    const std::vector<Node> sizes = tile->items();
-    if (sizes.size() != 3) tile->reject("[m, n, k]");
-    spec.tuning.tile = {sizes[0].integer(1, largest), sizes[1].integer(1, largest),
-                        sizes[2].integer(1, largest)};
-  }
-  if (const auto stages = node.find("stages")) spec.tuning.stages = stages->integer(2, largest);
-  if (const auto split = node.find("split_k"); split && split->integer(1, largest) != 1) {
-    refuse("unimplemented", split->path(), "this version's gemm does not split K");
-  }
-  if (const auto plan = node.find("plan")) read_hints(*plan, spec);
 }
 
 Staging read_staging(const Node& node) {
@@ -116,7 +86,7 @@ Spec read_spec(const Node& node, const std::vector<const Target*>& targets) {
   if (const auto policy = node.find("unsupported"))
     spec.unsupported = policy->choice<Unsupported>();
   read_request(node, spec);
-  if (const auto tuning = node.find("tuning")) read_tuning(*tuning, spec);
+  if (spec.op == Op::gemm) read_gemm(node, spec);
   if (const auto staging = node.find("staging")) spec.staging = read_staging(*staging);
   const auto name = node.find("name");
   spec.name = name ? name->text() : name_for(spec);

@@ -93,12 +93,15 @@ void read_sparsity(const Node& node, Spec& spec) {
 }
 
 void read_scale(const Node& node, Spec& spec) {
-  if (spec.op == Op::gemm) refuse("unimplemented", "scale", "this version's gemm does not have it");
   const bool apart = node.is_object() && (node.find("a") || node.find("b"));
   if (apart) node.allow_keys({"a", "b"});
   const auto read = [&](std::string_view key, std::optional<Scale>& scale) {
     const Node each = apart ? node.at(key) : node;
-    each.allow_keys({"format", "block"});
+    std::vector<std::string> known{"format", "block"};
+    if (spec.op == Op::gemm) known.insert(known.end(), {"layout", "zero_point", "global"});
+    each.allow_keys(known);
+    // A type such as mxfp4 has given its format and block already.
+    if (scale && !each.find("format") && !each.find("block")) return;
     set_scale(scale, spec.request, read_scale_format(each.at("format")),
               each.at("block").integer(1, largest_option), each);
   };

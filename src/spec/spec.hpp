@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "catalog/form.hpp"
-#include "catalog/target.hpp"
+#include "catalog/instruction.hpp"
 
 namespace mmagen {
 
@@ -36,6 +35,32 @@ struct Staging {
   bool operator==(const Staging&) const = default;
 };
 
+enum class Activation : std::uint8_t { none, relu, silu, gelu, gelu_tanh };
+constexpr auto spellings(Activation /*tag*/) {
+  return names("none", "relu", "silu", "gelu", "gelu_tanh");
+}
+
+/// D = activation(alpha A B + beta C + bias), with the terms that are switched on.
+struct Epilogue {
+  bool alpha = false;
+  bool beta = false;
+  bool bias = false;
+  Activation activation = Activation::none;
+  bool operator==(const Epilogue&) const = default;
+};
+
+enum class ScaleLayout : std::uint8_t { linear, swizzled_128x4 };
+constexpr auto spellings(ScaleLayout /*tag*/) { return names("linear", "swizzled_128x4"); }
+
+struct GemmOptions {
+  Epilogue epilogue;
+  bool batched = false;
+  bool fast_accumulate = false;
+  int alignment = 0;  ///< The bytes that the caller promises; 0 for none.
+  Role sparse_operand = Role::a;
+  std::array<ScaleLayout, 2> scale_layouts{};  ///< A's, then B's.
+};
+
 struct Spec {
   std::size_t index = 0;  ///< In its file.
   std::string name;
@@ -47,6 +72,7 @@ struct Spec {
   Order layout_d = Order::row;
   std::string instruction;
   std::optional<Element> accumulator;  ///< Of a gemm.
+  GemmOptions gemm;
   Tuning tuning;
   Staging staging;
   std::vector<std::string> warnings;

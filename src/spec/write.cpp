@@ -23,12 +23,31 @@ void put(Json& object, const char* key, const std::optional<T>& value) {
   if (value) object[key] = json_of(*value);
 }
 
-Json scale_json(const Form& form) {
-  const auto of = [&](Scale format) {
-    return Json{{"format", name_of(format)}, {"block", form.scale_block}};
+Json scale_json(const Form& form, const GemmOptions& gemm) {
+  const auto of = [&](Scale format, ScaleLayout layout) {
+    Json json{{"format", name_of(format)}, {"block", form.scale_block}};
+    if (layout != ScaleLayout::linear) json["layout"] = name_of(layout);
+    return json;
   };
-  return form.scale_a == form.scale_b ? of(form.scale_a)
-                                      : Json{{"a", of(form.scale_a)}, {"b", of(form.scale_b)}};
+  const Json a = of(form.scale_a, gemm.scale_layouts[0]);
+  const Json b = of(form.scale_b, gemm.scale_layouts[1]);
+  return a == b ? a : Json{{"a", a}, {"b", b}};
+}
+
+void put_gemm(Json& json, const GemmOptions& gemm) {
+  if (json.contains("sparsity"))
+    json["sparsity"] = {{"pattern", json["sparsity"]["pattern"]},
+                        {"operand", name_of(gemm.sparse_operand)}};
+  const Epilogue& epilogue = gemm.epilogue;
+  for (const auto& [key, is_on] :
+       {std::pair{"alpha", epilogue.alpha}, {"beta", epilogue.beta}, {"bias", epilogue.bias}}) {
+    if (is_on) json["epilogue"][key] = true;
+  }
+  if (epilogue.activation != Activation::none)
+    json["epilogue"]["activation"] = name_of(epilogue.activation);
+  if (gemm.batched) json["batched"] = true;
+  if (gemm.alignment != 0) json["alignment"] = gemm.alignment;
+  if (gemm.fast_accumulate) json["fast_accumulate"] = true;
 }
 
 void put_options(Json& json, const Request& request) {
@@ -82,7 +101,8 @@ Json to_json(const Spec& spec) {
     put(json["sparsity"], "metadata", request.metadata);
     put(json["sparsity"], "selector", request.selector);
   }
-  if (is_scaled(form)) json["scale"] = scale_json(form);
+  if (is_scaled(form)) json["scale"] = scale_json(form, spec.gemm);
+  if (spec.op == Op::gemm) put_gemm(json, spec.gemm);
   put_options(json, request);
   if (const Json tuning = tuning_json(spec.tuning); !tuning.is_null()) json["tuning"] = tuning;
   if (spec.staging != Staging{}) {

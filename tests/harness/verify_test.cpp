@@ -52,12 +52,12 @@ void multiply(HostDevice& device, const std::vector<Argument>& arguments, Fault 
 
 std::pair<Exit, std::string> verify_with(Fault fault) {
   const Resolution gemm = resolve_one(
-      R"({"op":"gemm","target":"sm_90a","shape":["dynamic","dynamic","dynamic"],"dtypes":{"a":"f16"}})");
+      R"({"op":"gemm","target":"sm_90a","shape":["dynamic","dynamic","dynamic"],"dtypes":{"a":"f16"},"alignment":16})");
   HostDevice device;
   device.kernel = [&](int, const std::vector<Argument>& arguments) {
     multiply(device, arguments, fault);
   };
-  return failure_of([&] { verify_gemm(gemm, module_for(gemm), {19, 21, 45}, device); });
+  return failure_of([&] { verify_gemm(gemm, module_for(gemm), {{19, 21, 45}}, device); });
 }
 
 TEST_CASE("verify passes a right GEMM and catches each kind of wrong one") {

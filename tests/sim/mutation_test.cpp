@@ -11,7 +11,9 @@ namespace {
 
 constexpr const char* hopper_gemm = R"({"name":"g","op":"gemm","target":"sm_90a",
     "shape":{"m":"dynamic","n":"dynamic","k":"dynamic"},"dtypes":{"a":"bf16","d":"bf16"},
-    "tuning":{"tile":[64,192,64],"stages":2}})";
+    "alignment":16,"tuning":{"tile":[64,192,64],"stages":2}})";
+constexpr const char* ampere_gemm = R"({"name":"g","op":"gemm","target":"sm_80",
+    "shape":{"m":"dynamic","n":"dynamic","k":"dynamic"},"dtypes":{"a":"f16"},"tuning":{"tile":[64,64,32]}})";
 constexpr const char* wgmma =
     R"({"name":"w","target":"sm_90a","shape":[64,16,16],"dtypes":{"a":"f16"}})";
 constexpr const char* tcgen05 =
@@ -20,7 +22,7 @@ constexpr const char* tcgen05 =
 void simulate(const Resolution& resolution, const ir::Module& module, std::uint64_t seed = 1) {
   sim::Simulator simulator(module, {.seed = seed});
   if (module.launcher) {
-    verify_gemm(resolution, module, {70, 203, 200}, simulator);
+    verify_gemm(resolution, module, {{70, 203, 200}}, simulator);
   } else {
     verify_instruction(resolution, module, simulator);
   }
@@ -40,7 +42,7 @@ void check_caught(const char* spec, const std::string& within, const Mutation::C
 }
 
 TEST_CASE("sim: the kernels pass as they are, in any order of warps") {
-  for (const char* spec : {hopper_gemm, wgmma, tcgen05}) {
+  for (const char* spec : {hopper_gemm, ampere_gemm, wgmma, tcgen05}) {
     const Resolution resolution = resolve_one(spec);
     const ir::Module module = Mutation("", {})(module_for(resolution));
     for (std::uint64_t seed = 1; seed <= 5; ++seed)
@@ -55,7 +57,8 @@ TEST_CASE("sim: a dropped barrier is a race") {
   check_caught(hopper_gemm, "g_kernel", drop("sync_cluster"), "race|unwritten");
   check_caught(hopper_gemm, "consume", drop("barrier_wait"),
                "TMA load .* may still be writing|unwritten");
-  check_caught(hopper_gemm, "store_rows", drop("sync_warp"), "shared-memory race");
+  check_caught(ampere_gemm, "g_kernel", drop("sync_block"), "race|unwritten");
+ check_caught(hopper_gemm, "store_rows", drop("sync_warp"), "shared-memory race");
 }
 
 TEST_CASE("sim: a wait one group short leaves a stage in use") {
@@ -65,7 +68,8 @@ TEST_CASE("sim: a wait one group short leaves a stage in use") {
   });
   check_caught(hopper_gemm, "consume", first_wait_only,
                "produce > tma_.*overwritten while the product of warp .* may still be reading");
-  check_caught(hopper_gemm, "store_rows", add_to("wait_for_stores", 1),
+  check_caught(ampere_gemm, "g_kernel", add_to("wait_for_copies", 1), "load_a > load_matrices: .* read while the asynchronous copy");
+ check_caught(hopper_gemm, "store_rows", add_to("wait_for_stores", 1),
                "overwritten while the TMA store");
   check_caught(hopper_gemm, "consume", add_to("wait_for_stores", 1), "exits without waiting");
 }
@@ -93,6 +97,8 @@ TEST_CASE("sim: a wrong swizzle gives a wrong element, named with its lane and r
 }
 
 TEST_CASE("sim: a missing bounds check is found at the access") {
+  check_caught(ampere_gemm, "copy_a", ignore_bound("m_left"), "copy_a > copy_async_16: out-of-bounds read");
+  check_caught(ampere_gemm, "store_results", ignore_bound("m"), "store_results > .*out-of-bounds write");
   check_caught(hopper_gemm, "store_last_columns", ignore_bound("m"),
                R"(store_last_columns > d\[\]: out-of-bounds write)");
 }

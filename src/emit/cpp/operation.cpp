@@ -117,7 +117,10 @@ void print_builtin(Writer& out, const Function& function, const Intrinsic& intri
                                  : intrinsic.builtin;
   out.line(formatted("const auto result = {}(", callee));
   out.list("    ", texts(arguments, argument_text), ",", ");");
-  out.line(formatted("{} = mmagen::bits_as<{}>(result);", written.name, written.fragment->name));
+  out.line(
+      written.fragment
+          ? formatted("{} = mmagen::bits_as<{}>(result);", written.name, written.fragment->name)
+          : formatted("__builtin_memcpy({0}, &result, sizeof {0});", written.name));
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ class PlainCall {
       case Meaning::dynamic_shared: return LLVMBuildPtrToInt(b_, dynamic_shared(), result, "");
       case Meaning::shared_address: return LLVMBuildPtrToInt(b_, arguments_[0], result, "");
       case Meaning::bit_cast: return as(result, arguments_[0]);
+      case Meaning::opaque: return through_empty_asm();
       case Meaning::round_to:
         return as(result, LLVMBuildFPTrunc(b_, arguments_[0], narrow_type(), ""));
       case Meaning::widen: return LLVMBuildFPExt(b_, as(narrow_type(), arguments_[0]), result, "");
@@ -55,6 +56,20 @@ class PlainCall {
   [[nodiscard]] LLVMTypeRef narrow_type() const {
     return c_.type_of(
         Vector{operation_.element == Element::f16 ? Vector::Lane::f16 : Vector::Lane::bf16});
+  }
+
+  [[nodiscard]] LLVMValueRef through_empty_asm() const {
+    LLVMValueRef value = arguments_.front();
+    LLVMTypeRef type = LLVMTypeOf(value);
+    LLVMTypeRef signature = LLVMFunctionType(type, &type, 1, 0);
+    const std::string constraints = formatted("={},0", static_cast<char>(operation_.number));
+    const bool stays = operation_.effects != Effects::none;
+    LLVMValueRef code = LLVMGetInlineAsm(signature, "", 0, constraints.data(), constraints.size(),
+                                         stays ? 1 : 0, 0, LLVMInlineAsmDialectATT, 0);
+    LLVMValueRef result = LLVMBuildCall2(b_, signature, code, &value, 1, "");
+    LLVMAddCallSiteAttribute(result, whole_function, c_.attribute("nounwind"));
+    if (!stays) LLVMAddCallSiteAttribute(result, whole_function, c_.attribute("memory"));
+    return result;
   }
 
   [[nodiscard]] LLVMValueRef dynamic_shared() const {

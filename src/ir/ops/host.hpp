@@ -17,6 +17,8 @@ struct TensorMapSource {
   Value stride;
   Value box_cols;  ///< A box's row is as wide as its swizzle.
   Value box_rows;
+  Value batches = 0;  ///< A third dimension, unless 0.
+  Value batch_stride = 0;
 };
 /// False on failure, like `launch`.
 Value encode_tensor_map(const Value& map, const TensorMapSource& source);

@@ -102,7 +102,34 @@ Value pack_fp8(Vendor vendor, Element type, const Value& low, const Value& high)
               {call(clamp, {low}), call(clamp, {high})});
 }
 
+Value through_empty_asm(std::string name, std::string summary, Effects effects, Vendor vendor,
+                        const Value& value) {
+  const char in_ptx = bits_of(value.type().scalar) == 64 ? 'l' : 'r';
+  const char constraint = vendor == Vendor::amd ? 'v' : in_ptx;
+  return call(
+      operation(std::move(name), std::move(summary), value.type(), {{"value", value.type()}},
+                {.meaning = Meaning::opaque,
+                 .effects = effects,
+                 .statements = {formatted(R"(asm{}("" : "+{}"(value));)",
+                                          effects == Effects::none ? "" : " volatile", constraint),
+                                "return value;"},
+                 .number = constraint}),
+      {value});
+}
+
 }  // namespace
+
+Value opaque(Vendor vendor, const Value& value) {
+  return through_empty_asm(
+      "opaque", "Keeps the compiler from giving each sum with this a register of its own.",
+      Effects::none, vendor, value);
+}
+
+Value pinned(Vendor vendor, const Value& value) {
+  return through_empty_asm(
+      "pinned", "Keeps what a rare path computes from this out of the main loop's registers.",
+      Effects::warp_wide, vendor, value);
+}
 
 Value bit_cast(Scalar type, const Value& value) {
   const Scalar from = value.type().scalar;

@@ -9,6 +9,10 @@ namespace mmagen::ir::ops {
 
 /// Between types of one size.
 Value bit_cast(Scalar type, const Value& value);
+/// The same integer, which the compiler cannot see through, so it keeps a sum in the order given.
+Value opaque(Vendor vendor, const Value& value);
+/// Likewise, and the compiler cannot move it, nor anything that is computed from it, out of a loop.
+Value pinned(Vendor vendor, const Value& value);
 /// Byte i of the result is byte `picks[i]` of the eight in `low` and `high`.
 Value permute_bytes(Vendor vendor, const Value& low, const Value& high, std::array<int, 4> picks);
 

@@ -10,14 +10,26 @@ using enum Scalar;
 
 Variable address(std::string name) { return {std::move(name), u32}; }
 
-FunctionRef tensor_load(std::string name, std::string summary, int mask) {
-  return ptx_statement(
-      Meaning::tma_load, std::move(name), std::move(summary),
-      {address("destination"), {"map", tensor_map}, {"col", i32}, {"row", i32}, address("barrier")},
-      {formatted("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes{} "
-                 "[$destination], [$map, {{$col, $row}}], [$barrier]{};",
-                 mask == 0 ? "" : ".multicast::cluster", mask == 0 ? "" : formatted(", {}", mask))},
-      mask);
+/// `first`, the map and a box's coordinates, then `last`.
+std::vector<Variable> box_parameters(std::vector<Variable> first, bool batched, Variable last) {
+  first.insert(first.end(), {{"map", tensor_map}, {"col", i32}, {"row", i32}});
+  if (batched) first.push_back({"batch", i32});
+  first.push_back(std::move(last));
+  return first;
+}
+
+std::string_view box_text(bool batched) {
+  return batched ? "[$map, {$col, $row, $batch}]" : "[$map, {$col, $row}]";
+}
+
+FunctionRef tensor_load(std::string name, std::string summary, int mask, bool batched) {
+  return ptx_statement(Meaning::tma_load, std::move(name), std::move(summary),
+                       box_parameters({address("destination")}, batched, address("barrier")),
+                       {formatted("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::"
+                                  "complete_tx::bytes{} [$destination], {}, [$barrier]{};",
+                                  batched ? 3 : 2, mask == 0 ? "" : ".multicast::cluster",
+                                  box_text(batched), mask == 0 ? "" : formatted(", {}", mask))},
+                       mask);
 }
 
 }  // namespace
@@ -74,22 +86,24 @@ FunctionRef tma_prefetch_map() {
                        {"prefetch.tensormap [$map];"});
 }
 
-FunctionRef tma_load() {
+FunctionRef tma_load(bool batched) {
   return tensor_load("tma_load",
-                     "Copies one box of a matrix; what lies outside the matrix reads as zero.", 0);
+                     "Copies one box of a matrix; what lies outside the matrix reads as zero.", 0,
+                     batched);
 }
 
-FunctionRef tma_multicast(int cluster) {
+FunctionRef tma_multicast(int cluster, bool batched) {
   return tensor_load("tma_multicast", "The same, into every block of the cluster.",
-                     (1 << cluster) - 1);
+                     (1 << cluster) - 1, batched);
 }
 
-FunctionRef tma_store() {
+FunctionRef tma_store(bool batched) {
   return ptx_statement(
       Meaning::tma_store, "tma_store",
       "Copies one box out; what lies outside the matrix is dropped.",
-      {{"map", tensor_map}, {"col", i32}, {"row", i32}, address("source")},
-      {"cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [$map, {$col, $row}], [$source];",
+      box_parameters({}, batched, address("source")),
+      {formatted("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group {}, [$source];",
+                 batched ? 3 : 2, box_text(batched)),
        "cp.async.bulk.commit_group;"});
 }
 

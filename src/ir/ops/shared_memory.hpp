@@ -15,10 +15,10 @@ FunctionRef barrier_arrive();      ///< (barrier)
 FunctionRef barrier_arrive_in();   ///< (barrier, rank): the same barrier of that block.
 FunctionRef barrier_expect();      ///< (barrier, bytes): also arrives.
 
-FunctionRef tma_prefetch_map();  ///< (map)
-FunctionRef tma_load();          ///< (destination, map, col, row, barrier)
-FunctionRef tma_multicast(int cluster);
-FunctionRef tma_store();        ///< (map, col, row, source): one committed group.
-FunctionRef wait_for_stores();  ///< <pending>: until all but so many have read their source.
+FunctionRef tma_prefetch_map();      ///< (map)
+FunctionRef tma_load(bool batched);  ///< (destination, map, col, row[, batch], barrier)
+FunctionRef tma_multicast(int cluster, bool batched);
+FunctionRef tma_store(bool batched);  ///< (map, col, row[, batch], source): one committed group.
+FunctionRef wait_for_stores();        ///< <pending>: until all but so many have read their source.
 
 }  // namespace mmagen::ir::ops

@@ -13,11 +13,15 @@ class Box {
  public:
   Box(const Call& call, int lane, Word address)
       : map_(std::get<TensorMap>(call.cluster.launch.arguments.at(call["map"][lane]))),
+        batch_(call.has("batch") ? from_word<int>(call["batch"][lane]) : 0),
         first_row_(from_word<int>(call["row"][lane])),
         first_byte_(std::int64_t{from_word<int>(call["col"][lane])} * map_.element_bytes),
         address_(address) {
+    if (call.has("batch") != (map_.batches != 0))
+      fault("the map has other dimensions than the copy");
     if (address % 128 != 0)
-      fault("misaligned box at {}, which is no multiple of 128", call.block.shared.name_of(address));
+      fault("misaligned box at {}, which is no multiple of 128",
+            call.block.shared.name_of(address));
     if (first_byte_ % chunk_bytes != 0) fault("misaligned box at byte {} of its rows", first_byte_);
   }
 
@@ -31,17 +35,21 @@ class Box {
     for (int offset = 0; offset < bytes(); offset += chunk_bytes) {
       const std::int64_t row = first_row_ + offset / width();
       const std::int64_t byte = first_byte_ + offset % width();
-      const bool starts_inside = row >= 0 && row < map_.rows && byte >= 0;
+      const bool starts_inside = row >= 0 && row < map_.rows && byte >= 0 && batch_ >= 0 &&
+                                 batch_ < std::max<std::int64_t>(map_.batches, 1);
       const std::int64_t left = starts_inside ? map_.cols * map_.element_bytes - byte : 0;
       const Word plain = address_ + static_cast<Word>(offset);
       visit(plain ^ ((plain >> 7) % pattern * chunk_bytes),
-            map_.matrix + static_cast<Word>(row * map_.stride * map_.element_bytes + byte),
+            map_.matrix +
+                static_cast<Word>(
+                    (batch_ * map_.batch_stride + row * map_.stride) * map_.element_bytes + byte),
             static_cast<std::size_t>(std::clamp<std::int64_t>(left, 0, chunk_bytes)));
     }
   }
 
  private:
   const TensorMap& map_;
+  std::int64_t batch_;
   std::int64_t first_row_;
   std::int64_t first_byte_;
   Word address_;
@@ -57,7 +65,8 @@ void load_box(const Call& call, int lane, Block& block) {
   barrier_at(block, agent, call["barrier"][lane]);
   box.for_each_chunk([&](Word shared, Word global, std::size_t inside) {
     Chunk chunk{};
-    if (inside > 0) call.cluster.launch.global.read(global, std::span(chunk).first(inside), chunk_bytes);
+    if (inside > 0)
+      call.cluster.launch.global.read(global, std::span(chunk).first(inside), chunk_bytes);
     block.shared.write(agent, shared, chunk, chunk_bytes);
   });
   ++barrier.copies;
@@ -76,12 +85,13 @@ void start_load(const Call& call, int lane) {
 
 void start_store(const Call& call, int lane) {
   const Agent agent = call.agent(lane, Stream::tma_store);
-  Box(call, lane, call["source"][lane]).for_each_chunk([&](Word shared, Word global, std::size_t inside) {
-    Chunk chunk{};
-    call.block.shared.read(agent, shared, chunk, chunk_bytes);
-    // An H100 writes the whole chunk, even past the end of a row.
-    if (inside > 0) call.cluster.launch.global.write(global, chunk, chunk_bytes);
-  });
+  Box(call, lane, call["source"][lane])
+      .for_each_chunk([&](Word shared, Word global, std::size_t inside) {
+        Chunk chunk{};
+        call.block.shared.read(agent, shared, chunk, chunk_bytes);
+        // An H100 writes the whole chunk, even past the end of a row.
+        if (inside > 0) call.cluster.launch.global.write(global, chunk, chunk_bytes);
+      });
 }
 
 void start_copies(const Call& call) {
@@ -93,8 +103,10 @@ void start_copies(const Call& call) {
   for (const int lane : call.lanes()) {
     if (sizes[lane] > size) fault("a copy of {} bytes cannot read {}", size, sizes[lane]);
     Chunk chunk{};
-    if (sizes[lane] > 0) call.cluster.launch.global.read(sources[lane], std::span(chunk).first(sizes[lane]), size);
-    call.block.shared.write(call.agent(lane, Stream::copy), destinations[lane], std::span(chunk).first(size), size);
+    if (sizes[lane] > 0)
+      call.cluster.launch.global.read(sources[lane], std::span(chunk).first(sizes[lane]), size);
+    call.block.shared.write(call.agent(lane, Stream::copy), destinations[lane],
+                            std::span(chunk).first(size), size);
   }
 }
 
@@ -104,9 +116,14 @@ void copy_asynchronously(const Call& call) {
   Timeline& timeline = call.warp.timeline;
   switch (call.operation.meaning) {
     case ir::Meaning::copy_async: return start_copies(call);
-    // Each thread has its own groups. They are counted for the warp, so all its lanes must keep step.
-    case ir::Meaning::commit_copies: call.require_whole_warp(); return timeline.commit(Stream::copy);
-    case ir::Meaning::wait_for_copies: call.require_whole_warp(); return timeline.wait(Stream::copy, static_cast<Stamp>(call.uniform("pending")));
+    // Each thread has its own groups. They are counted for the warp, so all its lanes must keep
+    // step.
+    case ir::Meaning::commit_copies:
+      call.require_whole_warp();
+      return timeline.commit(Stream::copy);
+    case ir::Meaning::wait_for_copies:
+      call.require_whole_warp();
+      return timeline.wait(Stream::copy, static_cast<Stamp>(call.uniform("pending")));
     case ir::Meaning::tma_load:
       for (const int lane : call.lanes()) start_load(call, lane);
       return;

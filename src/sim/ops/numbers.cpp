@@ -44,6 +44,7 @@ Word result_in(const Call& call, int lane) {
     case pack_pair: return paired(type, real(0)) | paired(type, real(1)) << bits_of(type);
     case round_to: return encode(type, real(0));
     case widen: return to_word(static_cast<float>(decode(type, first & low_bits(bits_of(type)))));
+    case opaque:
     case bit_cast: return first;
     case exp2: return to_word(flushed(std::exp2(flushed(real(0)))));
     case reciprocal: return to_word(flushed(1 / flushed(real(0))));

@@ -1,4 +1,4 @@
-#include "kernels/stage_ring.hpp"
+#include "kernels/gemm/stage_ring.hpp"
 
 #include "ir/ops/shared_memory.hpp"
 #include "ir/ops/thread.hpp"
@@ -24,10 +24,10 @@ StageRing::StageRing(const HopperConstants& constants)
           "stage_address", "Producer and consumers count their steps through the ring from 0.", 0,
           c_.stages, c_.stage_bytes)),
       full_barrier_(entry_address("full_barrier", "Completes when a step's tiles have arrived.",
-                                  c_.full_offset, c_.stages, HopperGemmPlan::barrier_bytes)),
+                                  c_.full_offset, c_.stages, HopperPlan::barrier_bytes)),
       empty_barrier_(entry_address(
           "empty_barrier", "Completes when every consumer warp of the cluster has read them.",
-          c_.empty_offset, c_.stages, HopperGemmPlan::barrier_bytes)),
+          c_.empty_offset, c_.stages, HopperPlan::barrier_bytes)),
       release_(make_release()) {}
 
 FunctionRef StageRing::make_release() const {

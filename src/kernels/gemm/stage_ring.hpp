@@ -3,7 +3,7 @@
 // Both sides count their steps from 0; the ring alone turns a step into a stage and a phase.
 #pragma once
 
-#include "kernels/hopper_constants.hpp"
+#include "kernels/gemm/hopper_constants.hpp"
 
 namespace mmagen::kernels {
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "kernels/hopper_constants.hpp"
+#include "kernels/gemm/hopper_constants.hpp"
 
 namespace mmagen::kernels {
 
-/// `name(a_map, b_map, d_map, sizes...[, d, ldd])`, with those of m, n and k that are dynamic.
+/// `name(a_map, b_map[, d_map], ...)`
 ir::FunctionRef hopper_kernel(std::string name, const HopperConstants& constants);
 
 }  // namespace mmagen::kernels

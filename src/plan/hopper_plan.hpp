@@ -5,23 +5,18 @@
 #include <optional>
 
 #include "catalog/instruction.hpp"
-#include "spec/spec.hpp"
+#include "plan/gemm.hpp"
 
 namespace mmagen {
 
-struct HopperGemmPlan {
+struct HopperPlan {
   static constexpr int warpgroup_threads = 128;
   static constexpr int warps_per_warpgroup = 4;
   static constexpr int barrier_bytes = 8;
   static constexpr int output_buffers = 2;  ///< For each consumer warp.
-  /// What TMA needs of a matrix's address and stride, in bytes.
-  static constexpr int alignment = 16;
-  /// So that a tile's number fits in 32 bits.
-  static constexpr std::int64_t max_result_elements = std::int64_t{1} << 40;
 
+  Gemm gemm;  ///< Transposed if D is column-major.
   Instruction mma;
-  Element output{};
-  std::optional<int> m, n, k;  ///< Empty if dynamic.
 
   int tile_m = 0;
   int tile_n = 0;
@@ -32,7 +27,8 @@ struct HopperGemmPlan {
 
   SharedTile a_tile;
   SharedTile b_tile;
-  SharedTile output_tile;  ///< One warp's rows, as wide as the swizzle.
+  /// One warp's rows, as wide as the swizzle. Empty if lanes store D themselves.
+  SharedTile output_tile;
 
   /// For each thread, if the producer must hand registers to the consumers.
   struct Registers {
@@ -45,6 +41,7 @@ struct HopperGemmPlan {
   [[nodiscard]] int consumer_warps() const { return consumers() * warps_per_warpgroup; }
   [[nodiscard]] int threads() const { return (1 + consumers()) * warpgroup_threads; }
   [[nodiscard]] int stage_bytes() const { return a_tile.bytes() + b_tile.bytes(); }
+  [[nodiscard]] bool stores_by_tma() const { return output_tile.lines != 0; }
 
   // Shared memory holds the ring, the output buffers, then a full and an empty barrier a stage.
   [[nodiscard]] int output_offset() const { return stages * stage_bytes(); }
@@ -54,11 +51,9 @@ struct HopperGemmPlan {
   [[nodiscard]] int shared_bytes() const { return barrier_offset() + 2 * stages * barrier_bytes; }
 };
 
-/// Throws Refused.
-HopperGemmPlan plan_hopper_gemm(const Spec& spec, const Target& target);
-/// `spec`, changed as little as it takes for the Hopper GEMM to serve it.
-Spec nearest_hopper_gemm(Spec spec);
-/// `spec` with the plan's choices as its tuning.
-Spec with_choices(Spec spec, const HopperGemmPlan& plan);
+/// Whether the target has a wgmma for these types in these orders.
+bool hopper_serves(const Gemm& gemm, const Target& target);
+/// Throws Refused for a tuning that cannot be.
+HopperPlan plan_hopper(const Gemm& gemm, const Target& target, const Tuning& tuning);
 
 }  // namespace mmagen

@@ -1,0 +1,70 @@
+#include "harness/gemm_data.hpp"
+
+#include <bitset>
+#include <numeric>
+#include <utility>
+
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+
+namespace mmagen {
+namespace {
+
+Matrix spaced(const Gemm& gemm, const Spacing& spacing, Element type, std::int64_t rows,
+              std::int64_t cols, Order order) {
+  const int bytes = std::max(gemm.options.alignment, spacing.rounded ? Gemm::vector_bytes : 0);
+  const int step = bytes == 0 ? 1 : 8 * bytes / std::gcd(8 * bytes, bits_of(type));
+  Matrix matrix(type, rows, cols, order,
+                round_up(order == Order::row ? cols : rows, step) + spacing.padding * step);
+  std::ranges::fill(matrix.bytes(), GemmData::poison);
+  return matrix;
+}
+
+}  // namespace
+
+GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches,
+                   const Spacing& its_spacing, const std::vector<Role>& shared)
+    : shape(its_shape),
+      batches(its_batches),
+      spacing(its_spacing),
+      bias(gemm.c, 1, gemm.options.epilogue.bias ? shape.n : 0) {
+  if (gemm.options.alignment != 0) spacing.offset = 0;
+  const auto add = [&](Role role, Element type, std::int64_t rows, std::int64_t cols,
+                       bool by_rows) {
+    for (int batch = 0; batch < (contains(shared, role) ? 1 : batches); ++batch)
+      matrices[role].push_back(
+          spaced(gemm, spacing, type, rows, cols, by_rows ? Order::row : Order::col));
+  };
+  add(Role::a, gemm.a.type, shape.m, shape.k, gemm.a.k_contiguous);
+  add(Role::b, gemm.b.type, shape.k, shape.n, !gemm.b.k_contiguous);
+  if (gemm.options.epilogue.beta)
+    add(Role::c, gemm.c, shape.m, shape.n, gemm.layout_d == Order::row);
+  add(Role::d, gemm.d, shape.m, shape.n, gemm.layout_d == Order::row);
+  if (gemm.scale_block == 0) return;
+  const std::int64_t blocks = ceil_div(shape.k, gemm.scale_block);
+  add(Role::scale_a, element_of(gemm.a.scale), shape.m, blocks, /*by_rows=*/true);
+  add(Role::scale_b, element_of(gemm.b.scale), blocks, shape.n, /*by_rows=*/false);
+}
+
+void require_sparsity(const Matrix& matrix, const GemmInput& input) {
+  const SparseGroup group = group_of(input.sparsity);
+  const bool is_a = input.role == Role::a;
+  const auto [lines, depth] =
+      is_a ? std::pair{matrix.rows(), matrix.cols()} : std::pair{matrix.cols(), matrix.rows()};
+  for (std::int64_t line = 0; line < lines; ++line) {
+    for (std::int64_t first = 0; first < depth; first += group.elements()) {
+      const std::int64_t end = std::min(depth, first + group.elements());
+      std::bitset<4> units;
+      for (std::int64_t k = first; k < end; ++k) {
+        if ((is_a ? matrix.at(line, k) : matrix.at(k, line)) != 0)
+          units.set(static_cast<std::size_t>((k - first) / group.unit_size));
+      }
+      if (std::cmp_less_equal(units.count(), group.kept())) continue;
+      fail(Exit::refused, "{} {}, {} {} to {}: too many non-zeros for {} sparsity",
+           is_a ? "row" : "column", line, is_a ? "columns" : "rows", first, end - 1,
+           input.sparsity);
+    }
+  }
+}
+
+}  // namespace mmagen

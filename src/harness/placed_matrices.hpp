@@ -1,0 +1,31 @@
+#pragma once
+
+#include "numeric/matrix.hpp"
+#include "runtime/device.hpp"
+
+namespace mmagen {
+
+/// A batch of matrices on a device, with poison around and between them that no kernel may touch.
+class PlacedMatrices {
+ public:
+  /// They start `offset` elements, or bytes, past an aligned address.
+  PlacedMatrices(Device& device, const std::vector<Matrix>& matrices, int offset);
+
+  [[nodiscard]] std::int64_t address() const { return static_cast<std::int64_t>(first_); }
+  /// In elements, as a launcher takes them: 0 for a packed matrix, and for a batch of one.
+  [[nodiscard]] std::int64_t ld() const { return ld_; }
+  [[nodiscard]] std::int64_t stride() const { return stride_; }
+
+  /// Fails if anything but the matrices has changed.
+  void download(std::vector<Matrix>& matrices) const;
+
+ private:
+  Device& device_;
+  std::size_t pitch_;  ///< From one matrix to the next, in bytes.
+  Buffer buffer_;
+  DeviceAddress first_;
+  std::int64_t ld_;
+  std::int64_t stride_;
+};
+
+}  // namespace mmagen

@@ -1,0 +1,173 @@
+#include "kernels/gemm/epilogue.hpp"
+
+#include <numeric>
+
+#include "ir/ops/memory.hpp"
+#include "ir/ops/numbers.hpp"
+#include "kernels/digits.hpp"
+#include "kernels/gemm/numbers.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+Variable as_parameter(Variable array, std::string name, Storage storage = Storage::value) {
+  array.name = std::move(name);
+  array.storage = storage;
+  return array;
+}
+
+TilePlace place_parameters(Scope& b) {
+  return {b.parameter("row", i32), b.parameter("col", i32), b.batch_parameter()};
+}
+
+/// Integers wrap, as the instructions' own sums do.
+Value times(const Value& a, const Value& b) {
+  return a.type() == i32 ? cast(i32, cast(u32, a) * b) : a * b;
+}
+Value plus(const Value& a, const Value& b) {
+  return a.type() == i32 ? cast(i32, cast(u32, a) + b) : a + b;
+}
+
+/// The slots at the start of `layout` that lie side by side along `step`, up to `most`.
+int run_of(const Layout& layout, Position step, int most) {
+  const Digit first = layout.simplified().slot.front();
+  return first.step == step ? std::min(first.radix, most) : 1;
+}
+
+void store_together(Scope& b, const Target& target, Element type, const Value& place,
+                    const std::vector<Value>& numbers) {
+  std::vector<Value> arguments{place};
+  const int count = static_cast<int>(numbers.size());
+  const int per_word = std::clamp(32 / bits_of(type), 1, count);
+  for (auto first = numbers.begin(); first != numbers.end(); first += per_word) {
+    arguments.push_back(per_word == 1 ? stored_as(target, type, *first)
+                                      : packed_as(target, type, {first, first + per_word}));
+  }
+  if (count * bits_of(type) == 16) arguments.back() = cast(u16, arguments.back());
+  b.run(ops::store_vector(arguments.back().type().scalar, count / per_word), arguments);
+}
+
+}  // namespace
+
+TilePlace GemmEpilogue::of_lane(const TilePlace& warp, const Value& lane) const {
+  const auto along = [&](int Position::* axis) {
+    return cast(i32, walk(layout_.lane, lane, axis));
+  };
+  return {warp.row + along(&Position::row), warp.col + along(&Position::col), warp.batch};
+}
+
+Value GemmEpilogue::index_in(Scope& b, std::string_view matrix, const TilePlace& place) const {
+  const bool by_rows = gemm_.layout_d == Order::row;
+  return place.batch * b[formatted("stride_{}", matrix)] +
+         (by_rows ? place.row : place.col) * b[formatted("ld{}", matrix)] +
+         (by_rows ? place.col : place.row);
+}
+
+Value GemmEpilogue::accumulator_at(const Value& acc, const Value& slot) const {
+  const int per_register = layout_.slots() / acc.variable()->count;
+  const Value bits = per_register == 1 ? acc[slot] : acc[slot / 2] >> (slot % 2 * 16);
+  return number_from(parts_.target, gemm_.accumulator, bits, gemm_.arithmetic());
+}
+
+FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
+  const Epilogue& epilogue = gemm_.options.epilogue;
+  const Element arithmetic = gemm_.arithmetic();
+  const bool loads = epilogue.beta || epilogue.bias;
+  Scope b(parts_, {.name = "finish",
+                   .summary = loads ? "The epilogue's arithmetic. Past an edge of D it reads the "
+                                      "last row or column, for a result that is never stored."
+                                    : "The epilogue's arithmetic."});
+  const Value results =
+      b.parameter(array_of("results", storage_for(arithmetic), layout_.slots(), Storage::output));
+  const Value acc = b.parameter(as_parameter(accumulators, "acc"));
+  const TilePlace first = loads ? place_parameters(b) : TilePlace{};
+  const auto each = [&](const std::function<Value(const Value&)>& value) {
+    b.unrolled("i", layout_.slots(), [&](const Value& i) { b.assign(results[i], value(i)); });
+  };
+  const auto inside = [&](const TilePlace& origin, const Value& slot) {
+    const auto along = [&](const Value& start, int Position::* axis, const char* size) {
+      return smaller(start + walk(layout_.slot, slot, axis), b[size] - 1);
+    };
+    return TilePlace{along(origin.row, &Position::row, "m"), along(origin.col, &Position::col, "n"), origin.batch};
+  };
+  const auto load = [&](const char* matrix, const Value& index) {
+    return number_from(parts_.target, gemm_.c, b[matrix][index], arithmetic);
+  };
+  each([&](const Value& i) {
+    return epilogue.alpha ? times(b["alpha"], accumulator_at(acc, i)) : accumulator_at(acc, i);
+  });
+  if (epilogue.beta) {
+    b.note("In groups, so that the loads in flight take few registers.");
+    const int group_size = std::gcd(layout_.slots(), 16);
+    b.unrolled("group", layout_.slots() / group_size, [&](const Value& group) {
+      const TilePlace own{b.let("own_row", ops::pinned(b.vendor, first.row)), b.let("own_col", ops::pinned(b.vendor, first.col)), first.batch};
+      b.when(b["beta"] != cast(storage_for(arithmetic), 0) && own.row < b["m"], [&] {
+        b.unrolled("j", group_size, [&](const Value& j) {
+          const Value i = b.let("i", group * group_size + j);
+          TilePlace place = inside(own, i);
+          place = {b.let("its_row", place.row), b.let("its_col", place.col), place.batch};
+          b.assign(results[i], plus(results[i], times(b["beta"], load("c", index_in(b, "c", place)))));
+        });
+      });
+    });
+  }
+  if (epilogue.bias) {
+    each([&](const Value& i) { return plus(results[i], load("bias", gemm_.is_transposed() ? inside(first, i).row : inside(first, i).col)); });
+  }
+  if (epilogue.activation != Activation::none)
+    each([&](const Value& i) { return activated(b.vendor, epilogue.activation, results[i]); });
+  return b.finish();
+}
+
+Value GemmEpilogue::finish(Scope& b, const Value& acc, const TilePlace& lane) const {
+  const Epilogue& epilogue = gemm_.options.epilogue;
+  if (epilogue == Epilogue{} && gemm_.accumulator == gemm_.arithmetic()) return acc;
+  const Value results = b.declare(
+      array_of("results", storage_for(gemm_.arithmetic()), layout_.slots(), Storage::variable));
+  b.run_with(make_finish(*acc.variable()),
+             epilogue.beta || epilogue.bias
+                 ? b.with_batch({results, acc, lane.row, lane.col}, lane.batch)
+                 : std::vector{results, acc});
+  return results;
+}
+
+FunctionRef GemmEpilogue::make_store(const Variable& numbers) const {
+  Scope b(parts_, {.name = "store_results",
+                   .summary = "Each lane rounds its results and stores those that lie inside D."});
+  const Value results = b.parameter(as_parameter(numbers, "results"));
+  const TilePlace first = place_parameters(b);
+  const bool by_rows = gemm_.layout_d == Order::row;
+  const int run =
+      run_of(layout_, by_rows ? cols(1) : rows(1), 8 * Gemm::vector_bytes / bits_of(gemm_.d));
+  b.unrolled("run", layout_.slots() / run, [&](const Value& index) {
+    const Value slot = b.let("slot", index * run);
+    const Value row = b.let("its_row", first.row + walk(layout_.slot, slot, &Position::row));
+    const Value col = b.let("its_col", first.col + walk(layout_.slot, slot, &Position::col));
+    const Value place = b.let("place", b["d"] + index_in(b, "d", {row, col, first.batch}));
+    const Value room = b.let("room", by_rows ? select(row < b["m"], b["n"] - col, 0)
+                                             : select(col < b["n"], b["m"] - row, 0));
+    const auto one_by_one = [&] {
+      b.unrolled("i", run, [&](const Value& i) {
+        b.when(i < room,
+               [&] { b.assign(place[i], stored_as(parts_.target, gemm_.d, results[slot + i])); });
+      });
+    };
+    if (run == 1) return one_by_one();
+    std::vector<Value> together(static_cast<std::size_t>(run));
+    for (int i = 0; Value& number : together) number = results[slot + i++];
+    b.when(
+        b["d_aligned"] != 0 && room >= run,
+        [&] { store_together(b, parts_.target, gemm_.d, place, together); }, one_by_one);
+  });
+  return b.finish();
+}
+
+void GemmEpilogue::store(Scope& b, const Value& results, const TilePlace& lane) const {
+  b.run_with(make_store(*results.variable()),
+             b.with_batch({results, lane.row, lane.col}, lane.batch));
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,33 @@
+// From a warp's accumulators to D, whichever instruction filled them.
+#pragma once
+
+#include "kernels/gemm/tile_order.hpp"
+#include "plan/gemm.hpp"
+
+namespace mmagen::kernels {
+
+class GemmEpilogue {
+ public:
+  /// `layout` maps a warp's accumulators, with no unused slots.
+  GemmEpilogue(const KernelParts& parts, const Gemm& gemm, Layout layout)
+      : parts_(parts), gemm_(gemm), layout_(std::move(layout)) {}
+
+  /// The place of this lane's first element, from that of its warp's.
+  [[nodiscard]] TilePlace of_lane(const TilePlace& warp, const ir::Value& lane) const;
+  /// An array with a number for each slot: alpha, beta, the bias and the activation applied.
+  [[nodiscard]] ir::Value finish(Scope& b, const ir::Value& acc, const TilePlace& lane) const;
+  /// Each lane rounds and stores its own results.
+  void store(Scope& b, const ir::Value& results, const TilePlace& lane) const;
+
+ private:
+  [[nodiscard]] ir::FunctionRef make_finish(const ir::Variable& acc) const;
+  [[nodiscard]] ir::FunctionRef make_store(const ir::Variable& results) const;
+  [[nodiscard]] ir::Value accumulator_at(const ir::Value& acc, const ir::Value& slot) const;
+  [[nodiscard]] ir::Value index_in(Scope& b, std::string_view matrix, const TilePlace& place) const;
+
+  const KernelParts& parts_;
+  const Gemm& gemm_;
+  Layout layout_;
+};
+
+}  // namespace mmagen::kernels

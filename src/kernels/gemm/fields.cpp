@@ -1,0 +1,219 @@
+#include "kernels/gemm/fields.hpp"
+
+#include "kernels/gemm/launching.hpp"
+#include "plan/gemm_plan.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+FunctionRef alignment_test() {
+  Builder b(
+      {.name = "is_aligned",
+       .summary = "Whether a matrix, its lines and its batches all start at multiples of `bytes`.",
+       .side = Side::host,
+       .result = boolean});
+  const Value matrix = b.parameter("matrix", pointer_to_const(none));
+  const Value bits = b.parameter("bits", i32);
+  const Value ld = b.parameter("ld", i64);
+  const Value stride = b.parameter("stride", i64);
+  const Value bytes = b.parameter("bytes", i32);
+  b.give(cast(u64, matrix) % bytes == 0 && ld * bits % (bytes * 8) == 0 &&
+         stride * bits % (bytes * 8) == 0);
+  return b.finish();
+}
+
+FunctionRef matrix_checker(int promised) {
+  Builder b({.name = "check_matrix", .side = Side::host, .result = i32});
+  const Value matrix = b.parameter("matrix", pointer_to_const(none));
+  const Value bits = b.parameter("bits", i32);
+  const Value length = b.parameter("length", i64);
+  const Value ld = b.parameter("ld", i64);
+  const Value stride = b.parameter("stride", i64);
+  give_if(b, matrix == 0, Status::null_argument);
+  give_if(b, is_no_stride(ld, length) || is_no_stride(stride, 0), Status::short_stride);
+  give_if(b, cast(u64, matrix) % ceil_div(bits, 8) != 0, Status::unaligned);
+  if (promised != 0)
+    give_if(b, !call(alignment_test(), {matrix, bits, ld, stride, promised}), Status::unaligned);
+  b.give(status(Status::ok));
+  return b.finish();
+}
+
+std::string order_text(const GemmInput& input) {
+  return input.k_contiguous == (input.role == Role::a) ? "row" : "col";
+}
+
+Value as_size(const Value& size) { return cast(i32, size); }
+
+}  // namespace
+
+GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm) {
+  for (const auto& [name, fixed] : {std::pair{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}})
+    add(name, i64, fixed ? formatted("Must be {}.", *fixed) : "");
+  for (const GemmInput* input : {&gemm.a, &gemm.b}) {
+    add(std::string(name_of(input->role)), pointer_to_const(none),
+        formatted("{}, {}, {}-major{}.", input->role == Role::a ? "m x k" : "k x n", input->type,
+                  order_text(*input),
+                  input->is_sparse() ? "; for a launch, what packing wrote" : ""));
+  }
+  const Epilogue& epilogue = gemm.options.epilogue;
+  if (epilogue.beta)
+    add("c", pointer_to_const(none),
+        formatted("As d, in {}; it may be d. Not read if beta is 0.", gemm.c));
+  add("d", pointer_to(none), formatted("m x n, {}, {}-major.", gemm.d, gemm.layout_d));
+  const std::vector<std::string> matrices = split(epilogue.beta ? "a b c d" : "a b d", " ");
+  for (const std::string& matrix : matrices)
+    add("ld" + matrix, i64, matrix == "a" ? "Strides count elements; 0 means packed." : "");
+  if (gemm.options.batched) add("batch", i64, "How many products.");
+  for (const std::string& matrix : matrices) {
+    if (gemm.options.batched)
+      add("stride_" + matrix, i64,
+          matrix == "a" ? "From one batch to the next; with 0, all share an input." : "");
+  }
+  if (epilogue.alpha) add("alpha", storage_for(gemm.arithmetic()));
+  if (epilogue.beta) add("beta", storage_for(gemm.arithmetic()));
+  if (epilogue.bias) add("bias", pointer_to_const(none), formatted("n of {}.", gemm.c));
+  add_scales(gemm.a);
+  add_scales(gemm.b);
+  add("workspace", pointer_to(none), "As many bytes as the function below says, zeroed once.");
+}
+
+void GemmFields::add(std::string name, Type type, std::string note) {
+  fields_.push_back(std::make_shared<Variable>(Variable{
+      .name = std::move(name), .type = type, .storage = Storage::field, .note = std::move(note)}));
+}
+
+void GemmFields::add_scales(const GemmInput& input) {
+  if (input.scale == Scale::none) return;
+  const std::string name = formatted("scale_{}", input.role);
+  add(name, pointer_to_const(none),
+      formatted("{} x ceil(k / {}), {}, {}.", input.role == Role::a ? 'm' : 'n', gemm_.scale_block,
+                input.scale, input.scale_layout));
+  if (input.scale_layout == ScaleLayout::linear) add("ld_" + name, i64);
+  if (gemm_.options.batched) add("stride_" + name, i64);
+}
+
+Value GemmFields::operator[](std::string_view name) const {
+  if (name.starts_with("stride_") && !gemm_.options.batched) return literal(i64, 0);
+  return read(*std::ranges::find(fields_, name, &Variable::name));
+}
+
+Value GemmFields::across(const GemmInput& input) const {
+  const std::optional<int>& fixed = input.role == Role::a ? gemm_.m : gemm_.n;
+  return fixed ? literal(i64, *fixed) : (*this)[input.role == Role::a ? "m" : "n"];
+}
+
+void GemmFields::check_sizes(Builder& b) const {
+  for (const auto& [name, fixed] : {std::pair{"m", gemm_.m}, {"n", gemm_.n}, {"k", gemm_.k}})
+    give_if(b, fixed ? (*this)[name] != *fixed : is_no_size((*this)[name]), Status::wrong_size);
+  if (gemm_.options.batched) give_if(b, is_no_size((*this)["batch"]), Status::wrong_size);
+}
+
+Value GemmFields::check_matrix(Builder& b, const std::string& name, Element type,
+                               const Value& length, const Value& is_used) const {
+  const Value given = (*this)["ld" + name];
+  Value ld = b.let("ld" + name, select(given != 0, given, length));
+  const Value found =
+      b.let(name + "_status",
+            call(matrix_checker(gemm_.options.alignment),
+                 {(*this)[name], bits_of(type), length, ld, (*this)["stride_" + name]}));
+  b.when(is_used && found != status(Status::ok), [&] { b.give(found); });
+  return ld;
+}
+
+Value GemmFields::check_input(Builder& b, const GemmInput& input) const {
+  return check_matrix(b, std::string(name_of(input.role)), input.type,
+                      input.k_contiguous ? depth() : across(input), depth() != 0);
+}
+
+Value GemmFields::aligned(const std::string& name, Element type, const Value& ld) const {
+  if (gemm_.promises_vectors()) return 1;
+  return cast(i32, call(alignment_test(), {(*this)[name], bits_of(type), ld,
+                                           (*this)["stride_" + name], Gemm::vector_bytes}));
+}
+
+void GemmFields::check_scales(Builder& b, const GemmInput& input, Arguments& found) const {
+  const std::string name = formatted("scale_{}", input.role);
+  give_if(b, depth() != 0 && (*this)[name] == 0, Status::null_argument);
+  found[name] = cast(pointer_to_const(u8), (*this)[name]);
+  const Value stride = found["stride_" + name] = (*this)["stride_" + name];
+  if (gemm_.options.batched) give_if(b, is_no_stride(stride, 0), Status::short_stride);
+  if (input.scale_layout != ScaleLayout::linear) return;
+  const Value given = (*this)["ld_" + name];
+  const Value blocks = ceil_div(depth(), gemm_.scale_block);
+  const Value ld = found["ld_" + name] = b.let("ld_" + name, select(given != 0, given, blocks));
+  give_if(b, is_no_stride(ld, blocks), Status::short_stride);
+}
+
+void GemmFields::check_results(Builder& b, Arguments& found) const {
+  const GemmFields& field = *this;
+  const Epilogue& epilogue = gemm_.options.epilogue;
+  const Value length = across(gemm_.layout_d == Order::row ? gemm_.b : gemm_.a);
+  const Type of_c = pointer_to_const(storage_for(gemm_.c));
+  if (epilogue.alpha) found["alpha"] = field["alpha"];
+  if (epilogue.beta) {
+    const Value ld =
+        check_matrix(b, "c", gemm_.c, length, field["beta"] != cast(field["beta"].type(), 0));
+    found.insert({{"beta", field["beta"]},
+                  {"c", cast(of_c, field["c"])},
+                  {"ldc", ld},
+                  {"stride_c", field["stride_c"]}});
+  }
+  if (epilogue.bias) {
+    give_if(b, field["bias"] == 0, Status::null_argument);
+    give_if(b, cast(u64, field["bias"]) % (bits_of(gemm_.c) / 8) != 0, Status::unaligned);
+    found["bias"] = cast(of_c, field["bias"]);
+  }
+  const Value ld = check_matrix(b, "d", gemm_.d, length, literal(boolean, 1));
+  if (gemm_.options.batched)
+    give_if(b, field["batch"] > 1 && field["stride_d"] < length, Status::short_stride);
+  found.insert({{"d", cast(pointer_to(storage_for(gemm_.d)), field["d"])},
+                {"ldd", ld},
+                {"stride_d", field["stride_d"]},
+                {"d_aligned", aligned("d", gemm_.d, ld)}});
+}
+
+Arguments GemmFields::check_matrices(Builder& b) const {
+  const GemmFields& field = *this;
+  const Value elements = field["m"] * field["n"];
+  give_if(b, elements > constant("max_result_elements", GemmPlan::max_result_elements),
+          Status::wrong_size);
+  give_if(b, gemm_.options.batched ? elements == 0 || field["batch"] == 0 : elements == 0,
+          Status::ok);
+  b.blank_line();
+  Arguments found{
+      {"m", as_size(across(gemm_.a))}, {"n", as_size(across(gemm_.b))}, {"k", as_size(depth())}};
+  if (gemm_.options.batched) found["batches"] = as_size(field["batch"]);
+  for (const GemmInput* input : {&gemm_.a, &gemm_.b}) {
+    const std::string name(name_of(input->role));
+    found[name] = cast(pointer_to_const(u8), field[name]);
+    found["stride_" + name] = field["stride_" + name];
+    if (input->is_sparse()) {
+      give_if(b, depth() != 0 && field[name] == 0, Status::null_argument);
+      give_if(b, cast(u64, field[name]) % Gemm::vector_bytes != 0, Status::unaligned);
+    } else {
+      found[name + "_aligned"] =
+          aligned(name, input->type, found["ld" + name] = check_input(b, *input));
+    }
+    if (input->scale != Scale::none) check_scales(b, *input, found);
+  }
+  check_results(b, found);
+  return found;
+}
+
+Arguments transposed(const Arguments& arguments) {
+  std::map<std::string, std::string> partners{{"m", "n"}, {"n", "m"}};
+  for (const char* pattern :
+       {"?", "ld?", "stride_?", "?_aligned", "scale_?", "ld_scale_?", "stride_scale_?"}) {
+    const auto with = [&](std::string_view role) { return replace_all(pattern, "?", role); };
+    partners.insert({{with("a"), with("b")}, {with("b"), with("a")}});
+  }
+  Arguments result;
+  for (const auto& [name, value] : arguments)
+    result[partners.contains(name) ? partners.at(name) : name] = value;
+  return result;
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,47 @@
+// NAME_args: its fields, and the checks that a launcher makes on them.
+#pragma once
+
+#include "kernels/gemm/scope.hpp"
+#include "plan/gemm.hpp"
+
+namespace mmagen::kernels {
+
+class GemmFields {
+ public:
+  /// `gemm` is as the spec has it, not transposed.
+  explicit GemmFields(const Gemm& gemm);
+
+  [[nodiscard]] const std::vector<ir::VariableRef>& all() const { return fields_; }
+  /// A batch stride is 0 where there are no batches.
+  ir::Value operator[](std::string_view name) const;
+
+  /// Returns from the function with a status if a size is wrong.
+  void check_sizes(ir::Builder& b) const;
+  /// Likewise for an input's pointer and strides. Gives its `ld`, with 0 resolved.
+  ir::Value check_input(ir::Builder& b, const GemmInput& input) const;
+  /// Likewise for everything that a launch reads. Gives it all under the names of the spec.
+  Arguments check_matrices(ir::Builder& b) const;
+
+  /// M or N as an i64, a literal if it is fixed; likewise K.
+  [[nodiscard]] ir::Value across(const GemmInput& input) const;
+  [[nodiscard]] ir::Value depth() const {
+    return gemm_.k ? ir::literal(ir::Scalar::i64, *gemm_.k) : (*this)["k"];
+  }
+
+ private:
+  void add(std::string name, ir::Type type, std::string note = "");
+  void add_scales(const GemmInput& input);
+  ir::Value check_matrix(ir::Builder& b, const std::string& name, Element type,
+                         const ir::Value& length, const ir::Value& is_used) const;
+  void check_scales(ir::Builder& b, const GemmInput& input, Arguments& found) const;
+  void check_results(ir::Builder& b, Arguments& found) const;
+  [[nodiscard]] ir::Value aligned(const std::string& name, Element type, const ir::Value& ld) const;
+
+  const Gemm& gemm_;
+  std::vector<ir::VariableRef> fields_;
+};
+
+/// The arguments of the transposed product.
+Arguments transposed(const Arguments& arguments);
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,53 @@
+#include "kernels/gemm/launching.hpp"
+
+#include "ir/ops/host.hpp"
+#include "ir/ops/thread.hpp"
+#include "spec/spec.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+
+using namespace ir;
+
+Launcher& launcher_of(Module& module) {
+  if (!module.launcher) fail(Exit::bug, "{} has no launcher", module.name);
+  return *module.launcher;
+}
+
+void give_if(Builder& b, const Value& condition, Status result) {
+  b.when(condition, [&] { b.give(status(result)); });
+}
+
+Value is_no_size(const Value& size) {
+  return size < 0 || size > constant("max_size", max_dimension);
+}
+
+Value is_no_stride(const Value& stride, const Value& shortest) {
+  // So that it fits in TMA's 40 bits as bytes.
+  return stride < shortest || stride > constant("max_stride", std::int64_t{1} << 36);
+}
+
+void launch_blocks(Builder& b, const FunctionRef& kernel, const Value& blocks, const Value& stream,
+                   const std::vector<Value>& arguments) {
+  const Value count = b.let("grid", blocks);
+  give_if(
+      b,
+      count > constant("max_threads", std::int64_t{0xffffffff}, "In a grid, as HIP counts them.") /
+                  kernel->launch.threads,
+      Status::wrong_size);
+  give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
+  give_if(b, !ops::launch(kernel, cast(Scalar::i32, count), stream, arguments),
+          Status::launch_failed);
+  b.give(status(Status::ok));
+}
+
+void launch_threads(Builder& b, const FunctionRef& kernel, const Value& count, const Value& stream,
+                    const std::vector<Value>& arguments) {
+  launch_blocks(b, kernel, ceil_div(count, helper_threads), stream, arguments);
+}
+
+Value thread_in_grid(Vendor vendor) {
+  return cast(Scalar::i64, ops::block_index(vendor) * helper_threads + ops::thread_index(vendor));
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,106 @@
+#include "kernels/gemm/module.hpp"
+
+#include "ir/contents.hpp"
+#include "kernels/gemm/hopper_launch.hpp"
+#include "kernels/gemm/scales.hpp"
+#include "kernels/gemm/sparse_packing.hpp"
+#include "kernels/gemm/warp_kernel.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+Builder begin_launch() { return Builder({.name = "launch", .side = Side::host, .result = i32}); }
+
+std::string summary_of(const Gemm& gemm) {
+  const Epilogue& epilogue = gemm.options.epilogue;
+  std::string sum = formatted("{}A B{}{}", epilogue.alpha ? "alpha " : "",
+                              epilogue.beta ? " + beta C" : "", epilogue.bias ? " + bias" : "");
+  if (epilogue.activation != Activation::none) sum = formatted("{}({})", epilogue.activation, sum);
+  return formatted("D = {}, {} x {} -> {}", sum, gemm.a.type, gemm.b.type, gemm.d);
+}
+
+Module module_with(const Spec& spec, const Gemm& gemm, const GemmFields& fields) {
+  Builder workspace({.name = "workspace_bytes", .side = Side::host, .result = u64});
+  workspace.give(0);
+  const Target& target = *spec.targets.front();
+  return {.name = spec.name,
+          .summary = summary_of(gemm),
+          .target = &target,
+          .wave = target.waves.front(),
+          .launcher = Launcher{fields.all(), nullptr, workspace.finish()}};
+}
+
+void add_kernel(Module& module, const KernelParts& parts, const FunctionRef& kernel) {
+  module.kernels.push_back(kernel);
+  module.constants.insert(module.constants.end(), parts.constants.begin(), parts.constants.end());
+}
+
+FunctionRef stand_in_for(const Function& real, const GemmFields& fields) {
+  Builder b(
+      {.name = real.name, .summary = real.summary, .side = Side::host, .result = real.result});
+  for (const VariableRef& parameter : real.parameters) b.parameter(*parameter);
+  // Reading a field is what gives an entry point the arguments.
+  const bool is_status = real.result == i32;
+  if (reads_fields(real))
+    b.when(is_no_size(fields["k"]), [&] { b.give(is_status ? status(Status::wrong_size) : 0); });
+  b.give(is_status ? status(Status::wrong_device) : 0);
+  return b.finish();
+}
+
+}  // namespace
+
+Module gemm_module(const Spec& spec, const GemmPlan& plan) {
+  const Gemm gemm(spec);
+  const GemmFields fields(gemm);
+  Module module = module_with(spec, gemm, fields);
+  for (const Instruction* mma : plan.instructions())
+    module.min_ptx = std::max(module.min_ptx, mma->min_ptx);
+  if (module.target->sm >= 75) module.min_ptx = std::max(module.min_ptx, {6, 5});  // ldmatrix
+
+  Builder b = begin_launch();
+  const Value stream = b.parameter("stream", pointer_to(none));
+  fields.check_sizes(b);
+  const Arguments arguments = fields.check_matrices(b);
+  const auto arguments_for = [&](const Gemm& seen) {
+    return seen.is_transposed() ? transposed(arguments) : arguments;
+  };
+  b.blank_line();
+  if (const auto& hopper = plan.hopper) {
+    KernelParts parts(*module.target, arguments_for(hopper->gemm));
+    b.when(plan.warps ? suits_tma(parts.arguments, *hopper) : literal(boolean, 1), [&] {
+      const FunctionRef kernel = launch_hopper(b, spec.name + "_kernel", parts, *hopper, stream);
+      add_kernel(module, parts, kernel);
+    });
+  }
+  if (const auto& warps = plan.warps) {
+    KernelParts parts(*module.target, arguments_for(warps->gemm), plan.hopper ? "any_" : "");
+    if (warps->gemm.a.is_sparse()) use_packed_input(b, fields, *warps, parts.arguments);
+    const auto [kernel, blocks] =
+        warp_kernel(formatted("{}_{}", spec.name, parts.name("kernel")), parts, *warps);
+    launch_blocks(b, kernel, blocks, stream, parts.arguments_for(*kernel));
+    add_kernel(module, parts, kernel);
+    if (warps->gemm.a.is_sparse()) add_packing(module, fields, *warps);
+  }
+  launcher_of(module).launch = b.finish();
+  if (gemm.a.scale != Scale::none) add_scale_converters(module);
+  return module;
+}
+
+Module stand_in_gemm_module(const Spec& spec, const Module& elsewhere) {
+  const Gemm gemm(spec);
+  const GemmFields fields(gemm);
+  Module module = module_with(spec, gemm, fields);
+  Builder b = begin_launch();
+  b.parameter("stream", pointer_to(none));
+  b.give(status(Status::wrong_device));
+  Launcher& launcher = launcher_of(module);
+  launcher.launch = b.finish();
+  for (const FunctionRef& other : elsewhere.launcher.value_or(Launcher{}).others)
+    launcher.others.push_back(stand_in_for(*other, fields));
+  return module;
+}
+
+}  // namespace mmagen::kernels

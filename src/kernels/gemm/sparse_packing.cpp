@@ -1,0 +1,269 @@
+#include "kernels/gemm/sparse_packing.hpp"
+
+#include <bit>
+
+#include "kernels/compressor.hpp"
+#include "kernels/digits.hpp"
+#include "kernels/gemm/launching.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+/// Of one batch. Each is an i64 that the launcher computes.
+struct PackedSizes {
+  PackedSizes(Builder& b, const GemmFields& fields, const WarpPlan& plan) {
+    const StagedTile& values = plan.plane(Role::a).tile;
+    const StagedTile& metadata = plan.plane(Role::metadata).tile;
+    steps = b.let("steps", ceil_div(fields.depth(), plan.tile[2]));
+    const Value tiles =
+        b.let("packed_tiles", ceil_div(fields.across(plan.gemm.a), plan.tile[0]) * steps);
+    value_words = tiles * (values.lines * values.line_bytes / 4);
+    words = tiles * ((values.lines * values.line_bytes + metadata.bytes()) / 4);
+    // A batch must start at a whole element and a whole chunk.
+    if (plan.plane(Role::a).bits == 6) words = ceil_div(words, 12) * 12;
+  }
+
+  Value steps;
+  Value value_words;
+  Value words;
+};
+
+/// With a batch stride of 0, all batches share one matrix.
+Value copies_of(const GemmFields& fields, const Gemm& gemm) {
+  if (!gemm.options.batched) return 1;
+  return select(fields[formatted("stride_{}", gemm.a.role)] != 0, fields["batch"], 1);
+}
+
+class Packer {
+ public:
+  Packer(const KernelParts& parts, const WarpPlan& plan)
+      : parts_(parts),
+        plan_(plan),
+        input_(plan.gemm.a),
+        group_(group_of(input_.sparsity)),
+        bits_(bits_of(input_.type)),
+        element_(make_element()),
+        place_(make_place()) {}
+
+  [[nodiscard]] FunctionRef kernel(std::string name) const {
+    Scope b(parts_, {.name = std::move(name),
+                     .summary = "A thread makes one word of the packed matrix.",
+                     .side = Side::kernel,
+                     .launch = {.threads = helper_threads}});
+    const Value index = b.let("index", thread_in_grid(b.vendor));
+    b.when(index < b["copies"] * b["words"], [&] {
+      const Value origin = b.let("origin", index / b["words"] * b["stride"]);
+      const Value word = b.let("word", index % b["words"]);
+      b.when(
+          word < b["value_words"],
+          [&] { b.assign(b["packed"][index], b.call_with(make_values(), {origin, word})); },
+          [&] {
+            b.assign(b["packed"][index],
+                     b.call_with(make_metadata(), {origin, word - b["value_words"]}));
+          });
+    });
+    return b.finish();
+  }
+
+ private:
+  /// `element(origin, row, col, ...)`
+  [[nodiscard]] FunctionRef make_element() const {
+    Scope b(parts_, {.name = "element", .summary = "Zero outside the matrix.", .result = u32});
+    const Value origin = b.parameter("origin", i64);
+    const Value row = b.parameter("row", i32);
+    const Value col = b.parameter("col", i32);
+    const Value index = origin + (input_.k_contiguous ? row * b["ld"] + col : col * b["ld"] + row);
+    const Value code = b.variable("code", literal(u32, 0));
+    b.when(row < b["rows"] && col < b["k"], [&] {
+      b.assign(code,
+               bits_ < 8
+                   ? call(packed_reader(bits_), {cast(pointer_to_const(u8), b["dense"]), index})
+                   : cast(pointer_to_const(storage_for(input_.type)), b["dense"])[index]);
+    });
+    b.give(code);
+    return b.finish();
+  }
+
+  /// For each set of non-zero units, the places of those kept, in 2 bits each: the first of them,
+  /// and to make up the number the first zeros.
+  [[nodiscard]] std::uint64_t kept_places() const {
+    std::uint64_t table = 0;
+    for (unsigned set = 0; set < 1U << group_.units; ++set) {
+      unsigned kept = set;
+      while (std::popcount(kept) < group_.kept()) kept |= kept + 1;
+      const auto second = static_cast<unsigned>(std::countr_zero(kept & (kept - 1)) & 3);
+      table |= std::uint64_t{static_cast<unsigned>(std::countr_zero(kept)) | second << 2}
+               << (4 * set);
+    }
+    return table;
+  }
+
+  /// `place(origin, row, unit, ...)`: where in its group a row's kept unit number `unit` lies.
+  [[nodiscard]] FunctionRef make_place() const {
+    Scope b(
+        parts_,
+        {.name = "place",
+         .summary = "Where in its group the row's kept unit number `unit` lies. -0.0 is a zero.",
+         .result = i32});
+    const Value origin = b.parameter("origin", i64);
+    const Value row = b.parameter("row", i32);
+    const Value unit = b.parameter("unit", i32);
+    const Value set = b.variable("non_zeros", literal(u32, 0));
+    b.loop("i", {.end = group_.elements()}, [&](const Value& i) {
+      const Value code =
+          b.call_with(element_, {origin, row, unit / group_.kept() * group_.elements() + i});
+      b.when((code & hexadecimal(u32, magnitude_bits(input_.type, 1))) != 0,
+             [&] { b.assign(set, set | (literal(u32, 1) << (i / group_.unit_size))); });
+    });
+    Value rest = set;
+    for (int i = 0; i < group_.kept(); ++i)
+      rest = b.let(formatted("without_{}", i + 1), rest & (rest - 1));
+    b.when(rest != 0 && b["too_dense"] != 0, [&] { b.assign(b["too_dense"][0], 1); });
+    b.note("A nibble for each set of non-zeros names the units to keep.");
+    b.give(cast(i32, hexadecimal(u64, kept_places()) >> (set * 4 + unit % group_.kept() * 2)) & 3);
+    return b.finish();
+  }
+
+  [[nodiscard]] FunctionRef make_values() const {
+    Scope b(parts_, {.name = "values", .result = u32});
+    const Value origin = b.parameter("origin", i64);
+    const Value word = b.parameter("word", i64);
+    const Value row_words =
+        b.let("row_words", b["steps"] * (plan_.plane(Role::a).tile.line_bytes / 4));
+    const Value row = b.let("row", cast(i32, word / row_words));
+    const Value first_bit = b.let("first_bit", word % row_words * 32);
+    b.note("A byte to spare below the word takes the start of an element that straddles it.");
+    const Value window = b.variable("window", literal(u64, 0));
+    b.loop("i", {cast(i32, first_bit / bits_), cast(i32, ceil_div(first_bit + 32, bits_))},
+           [&](const Value& i) {
+             const Value unit = b.let("unit", i / group_.unit_size);
+             const Value place = b.let("its_place", b.call_with(place_, {origin, row, unit}));
+             const Value col = unit / group_.kept() * group_.elements() + place * group_.unit_size +
+                               i % group_.unit_size;
+             b.assign(window, window | (cast(u64, b.call_with(element_, {origin, row, col}))
+                                        << (cast(i64, i) * bits_ - first_bit + 8)));
+           });
+    b.give(cast(u32, window >> 8));
+    return b.finish();
+  }
+
+  [[nodiscard]] FunctionRef make_metadata() const {
+    const Operand& operand = present(plan_.mma.metadata);
+    const Layout& layout = operand.layout;
+    const int registers = operand.registers();
+    const int slots = layout.slots() / registers;
+    Scope b(parts_,
+            {.name = "metadata",
+             .summary = "Words go by an instruction's rows, then slices, lanes and registers.",
+             .result = u32});
+    const Value origin = b.parameter("origin", i64);
+    const Value word = b.parameter("word", i64);
+    const Value lane = b.let("lane", cast(i32, word / registers % layout.lanes()));
+    const Value slice = b.let("slice", word / (registers * layout.lanes()));
+    const Value slices = b.let("row_slices", b["steps"] * plan_.slices());
+    const Value indices = b.variable("indices", literal(u32, 0));
+    b.loop("i", {.end = slots}, [&](const Value& i) {
+      const Value slot = b.let("slot", cast(i32, word % registers) * slots + i);
+      const auto along = [&](int Position::* axis) {
+        return walk(layout.lane, lane, axis) + walk(layout.slot, slot, axis);
+      };
+      const Value row =
+          b.let("row", cast(i32, slice / slices) * plan_.mma.form.m + along(&Position::row));
+      const Value col = b.let(
+          "col", cast(i32, slice % slices) * stored_k(plan_.mma.form) + along(&Position::col));
+      Value index = b.call_with(place_, {origin, row, col / group_.unit_size});
+      if (group_.units == 2) {
+        b.note("A 32-bit element is placed as its two halves.");
+        index = select(index == 0, hexadecimal(u32, 0b0100), hexadecimal(u32, 0b1110));
+      }
+      b.assign(indices, indices | (cast(u32, index) << (i * operand.slot_bits)));
+    });
+    b.give(indices);
+    return b.finish();
+  }
+
+  const KernelParts& parts_;
+  const WarpPlan& plan_;
+  const GemmInput& input_;
+  SparseGroup group_;
+  int bits_;
+  FunctionRef element_;
+  FunctionRef place_;
+};
+
+FunctionRef packed_bytes(const GemmFields& fields, const WarpPlan& plan) {
+  Builder b({.name = "packed_bytes",
+             .summary = "The size of the packed sparse input; 0 if a size is wrong.",
+             .side = Side::host,
+             .result = u64});
+  const Value copies = b.let("copies", cast(i64, copies_of(fields, plan.gemm)));
+  b.when(is_no_size(fields.across(plan.gemm.a)) || is_no_size(fields["k"]) || is_no_size(copies),
+         [&] { b.give(0); });
+  b.give(cast(u64, PackedSizes(b, fields, plan).words) * copies * 4);
+  return b.finish();
+}
+
+}  // namespace
+
+void use_packed_input(Builder& b, const GemmFields& fields, const WarpPlan& plan,
+                      Arguments& arguments) {
+  const PackedSizes sizes(b, fields, plan);
+  const Plane& values = plan.plane(Role::a);
+  Value stride = literal(i64, 0);
+  if (plan.gemm.options.batched)
+    stride = b.let("packed_stride", select(arguments.at("stride_a") != 0, sizes.words, 0));
+  arguments["lda"] = sizes.steps * (plan.tile[2] / 2);
+  arguments["stride_a"] = stride * 32 / values.bits;
+  arguments["metadata"] = arguments.at("a") + sizes.value_words * 4;
+  arguments["ldmetadata"] = sizes.steps * (plan.plane(Role::metadata).tile.line_bytes / 4);
+  arguments["stride_metadata"] = stride;
+  arguments["a_aligned"] = arguments["metadata_aligned"] = 1;
+}
+
+void add_packing(Module& module, const GemmFields& fields, const WarpPlan& plan) {
+  const GemmInput& input = plan.gemm.a;
+  const std::string name(name_of(input.role));
+  Builder b({.name = "pack",
+             .summary = formatted("Compresses {0}, which has its zeros, into `packed` on the "
+                                  "device; a launch then takes that as its {0}. "
+                                  "If a group has too many non-zeros, its first are kept and the "
+                                  "device's `*too_dense`, unless null, becomes 1.",
+                                  name),
+             .side = Side::host,
+             .result = i32});
+  const Value packed = b.parameter("packed", pointer_to(none));
+  const Value too_dense = b.parameter("too_dense", pointer_to(i32));
+  const Value stream = b.parameter("stream", pointer_to(none));
+  fields.check_sizes(b);
+  const PackedSizes sizes(b, fields, plan);
+  const Value copies = b.let("copies", cast(i64, copies_of(fields, plan.gemm)));
+  give_if(b, sizes.words == 0 || copies == 0, Status::ok);
+  give_if(b, sizes.words > (std::int64_t{1} << 32), Status::wrong_size);
+  const Value ld = fields.check_input(b, input);
+  give_if(b, packed == 0, Status::null_argument);
+  give_if(b, cast(u64, packed) % Gemm::vector_bytes != 0, Status::unaligned);
+  const KernelParts parts(*module.target,
+                          {{"dense", fields[name]},
+                           {"ld", ld},
+                           {"stride", fields["stride_" + name]},
+                           {"rows", cast(i32, fields.across(input))},
+                           {"k", cast(i32, fields.depth())},
+                           {"steps", sizes.steps},
+                           {"value_words", sizes.value_words},
+                           {"words", sizes.words},
+                           {"copies", copies},
+                           {"packed", cast(pointer_to(u32), packed)},
+                           {"too_dense", too_dense}},
+                          "pack_");
+  const FunctionRef kernel = Packer(parts, plan).kernel(module.name + "_pack_kernel");
+  launch_threads(b, kernel, sizes.words * copies, stream, parts.arguments_for(*kernel));
+  module.kernels.push_back(kernel);
+  std::vector<FunctionRef>& others = launcher_of(module).others;
+  others.insert(others.end(), {packed_bytes(fields, plan), b.finish()});
+}
+
+}  // namespace mmagen::kernels

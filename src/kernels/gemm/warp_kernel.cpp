@@ -1,0 +1,191 @@
+// One pipeline for every warp-level instruction. Copies run ahead of the products by whole steps,
+// and the loads of fragments by one slice, so the one barrier of a step comes before its last
+// slice.
+#include "kernels/gemm/warp_kernel.hpp"
+
+#include "ir/ops/memory.hpp"
+#include "ir/ops/thread.hpp"
+#include "kernels/gemm/epilogue.hpp"
+#include "kernels/gemm/warp_parts.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+Layout accumulators_of_warp(const WarpPlan& plan) {
+  Layout layout = single_product(plan.mma, Role::d);
+  std::erase_if(layout.slot, [](const Digit& digit) { return digit.only.has_value(); });
+  const Position size = product_size(plan.mma);
+  layout.slot.insert(layout.slot.end(), {{plan.plane(Role::b).instructions, cols(size.col)},
+                                         {plan.plane(Role::a).instructions, rows(size.row)}});
+  return layout.simplified();
+}
+
+/// One plane's functions, and its variables in the kernel.
+struct Input {
+  explicit Input(const PlaneParts& its_parts)
+      : parts(its_parts),
+        copy(parts.is_scales() ? copy_scales(parts) : copy_values(parts)),
+        load(load_fragments(parts)) {
+    if (!parts.plane.asynchronous)
+      deliver = parts.is_scales() ? deliver_scales(parts) : deliver_values(parts);
+  }
+
+  const PlaneParts& parts;
+  FunctionRef copy;
+  FunctionRef deliver;
+  FunctionRef load;
+  Value held;
+  Value is_held;
+  Value fragments;
+};
+
+class Schedule {
+ public:
+  Schedule(std::string name, KernelParts& parts, const WarpPlan& plan)
+      : parts_(parts),
+        plan_(plan),
+        order_(parts,
+               {parts.constant("tile_m", plan.tile[0]), parts.constant("tile_n", plan.tile[1]),
+                parts.constant("band_rows", plan.band, "In tiles; see locate_tile.")}),
+        tile_k_(parts.constant("tile_k", plan.tile[2], "The depth of a step.")),
+        slices_(parts.constant("slices", plan.slices(), "The instructions along a step.")),
+        stages_(is_asynchronous() ? parts.constant("stages", plan.stages) : 2),
+        b_(parts,
+           {.name = std::move(name),
+            .summary = formatted("A block computes one tile, with {} x {} warps.{}", plan.warps[0],
+                                 plan.warps[1], plan.gemm.is_transposed() ? transposed_note : ""),
+            .side = Side::kernel,
+            .launch = {parts.constant("threads", plan.threads()), 1,
+                       parts.constant("shared_bytes", plan.shared_bytes())}}) {
+    for (const Plane& plane : plan.planes) planes_.emplace_back(parts, plan, plane);
+    for (const PlaneParts& plane : planes_) inputs_.emplace_back(plane);
+  }
+
+  WarpKernel build() {
+    place_ = order_.locate(b_, ops::block_index(b_.vendor));
+    const Value warp = b_.let("warp", ops::thread_index(b_.vendor) / plan_.mma.form.wave);
+    b_.note("This warp's first instruction, down and across the tile.");
+    first_ = {b_.let("down", warp % plan_.warps[0] * plan_.plane(Role::a).instructions),
+              b_.let("across", warp / plan_.warps[0] * plan_.plane(Role::b).instructions)};
+    b_.blank_line();
+    fill_pipeline();
+    b_.blank_line();
+    const Value acc = b_.declare(array_of("acc", register_for(plan_.gemm.accumulator),
+                                          plan_.accumulators(), Storage::variable),
+                                 0);
+    b_.loop("step", {.end = ceil_div(b_["k"], tile_k_)},
+            [&](const Value& step) { run_step(acc, step); });
+    if (is_asynchronous()) b_.run(ops::wait_for_copies(), {0});
+    b_.blank_line();
+    store(acc);
+    return {b_.finish(), order_.count_on_host()};
+  }
+
+ private:
+  [[nodiscard]] bool is_asynchronous() const { return plan_.planes.front().asynchronous; }
+  [[nodiscard]] Value origin_of(const Input& operand) const {
+    return operand.parts.is_of_b() ? place_.col : place_.row;
+  }
+
+  void start_copies(const Value& step) {
+    for (const Input& each : inputs_) {
+      if (!each.deliver)
+        b_.run_with(each.copy, b_.with_batch({step, origin_of(each)}, place_.batch));
+    }
+    b_.run(ops::commit_copies());
+  }
+
+  void hold(const Value& step) {
+    for (const Input& each : inputs_) {
+      if (!each.deliver) continue;
+      std::vector arguments{each.held, step, origin_of(each)};
+      if (!each.parts.is_scales()) arguments.insert(arguments.begin() + 1, each.is_held);
+      b_.run_with(each.copy, b_.with_batch(arguments, place_.batch));
+    }
+  }
+
+  /// After this, every warp may read the step's stage, and has read all of the one before it.
+  void await(const Value& step) {
+    for (const Input& each : inputs_) {
+      if (each.deliver) b_.when(each.is_held, [&] { b_.run(each.deliver, {each.held, step}); });
+    }
+    if (is_asynchronous()) b_.run(ops::wait_for_copies(), {stages_ - 2});
+    b_.run(ops::sync_block(b_.vendor));
+  }
+
+  Value load(const Input& operand, const std::string& name, const Value& step, const Value& slice) {
+    const Value fragments = b_.declare(operand.parts.fragments(name));
+    b_.run(operand.load, {fragments, step, slice, first_.at(operand.parts.is_of_b() ? 1 : 0)});
+    return fragments;
+  }
+
+  void fill_pipeline() {
+    for (Input& each : inputs_) {
+      if (!each.deliver) continue;
+      each.held = b_.declare(each.parts.held(), 0);
+      each.is_held = each.parts.is_scales()
+                         ? literal(boolean, 1)
+                         : b_.declare({each.parts.name + "_is_held", boolean, Storage::variable});
+    }
+    if (is_asynchronous())
+      b_.loop("step", {.end = stages_ - 1}, [&](const Value& step) { start_copies(step); });
+    hold(0);
+    await(0);
+    for (Input& each : inputs_) each.fragments = load(each, each.parts.name + "_now", 0, 0);
+  }
+
+  void run_step(const Value& acc, const Value& step) {
+    if (is_asynchronous()) start_copies(step + stages_ - 1);
+    hold(step + 1);
+    b_.unrolled("slice", slices_, [&](const Value& slice) {
+      b_.when(slice == slices_ - 1, [&] { await(step + 1); });
+      std::vector arguments{acc};
+      std::vector<Value> next;
+      for (const Input& each : inputs_) {
+        next.push_back(load(each, each.parts.name + "_next", step + (slice + 1) / slices_,
+                            (slice + 1) % slices_));
+        arguments.push_back(each.fragments);
+      }
+      b_.run(multiply_fragments(planes_, *acc.variable()), arguments);
+      for (std::size_t p = 0; p < next.size(); ++p) {
+        b_.unrolled("r", next[p].variable()->count,
+                    [&](const Value& r) { b_.assign(inputs_[p].fragments[r], next[p][r]); });
+      }
+    });
+  }
+
+  void store(const Value& acc) {
+    const GemmEpilogue epilogue(parts_, plan_.gemm, accumulators_of_warp(plan_));
+    const Position size = product_size(plan_.mma);
+    const Value lane = b_.let("lane", ops::thread_index(b_.vendor) % plan_.mma.form.wave);
+    TilePlace mine = epilogue.of_lane({place_.row + cast(i32, first_[0] * size.row),
+                                       place_.col + cast(i32, first_[1] * size.col), place_.batch},
+                                      lane);
+    mine.row = b_.let("lane_row", mine.row);
+    mine.col = b_.let("lane_col", mine.col);
+    epilogue.store(b_, epilogue.finish(b_, acc, mine), mine);
+  }
+
+  const KernelParts& parts_;
+  const WarpPlan& plan_;
+  TileOrder order_;
+  Value tile_k_;
+  Value slices_;
+  Value stages_;
+  Scope b_;
+  std::vector<PlaneParts> planes_;
+  std::vector<Input> inputs_;
+  TilePlace place_;
+  std::array<Value, 2> first_;
+};
+
+}  // namespace
+
+WarpKernel warp_kernel(std::string name, KernelParts& parts, const WarpPlan& plan) {
+  return Schedule(std::move(name), parts, plan).build();
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,59 @@
+// The parts of the warp-level GEMM kernel. A step is one tile's depth of K; a slice is one
+// instruction's.
+#pragma once
+
+#include "kernels/gemm/tile_order.hpp"
+#include "plan/warp_plan.hpp"
+
+namespace mmagen::kernels {
+
+/// One plane, with the names that the generated code gives it.
+struct PlaneParts {
+  PlaneParts(KernelParts& its_kernel, const WarpPlan& its_plan, const Plane& its_plane);
+
+  [[nodiscard]] bool is_of_b() const {
+    return plane.role == Role::b || plane.role == Role::scale_b;
+  }
+  [[nodiscard]] bool is_scales() const { return plane.role >= Role::scale_a; }
+  [[nodiscard]] const GemmInput& input() const { return is_of_b() ? plan.gemm.b : plan.gemm.a; }
+  /// The tile's rows of A or columns of B, and the matrix's.
+  [[nodiscard]] int extent() const { return plan.tile.at(is_of_b() ? 1 : 0); }
+  [[nodiscard]] const char* size_name() const { return is_of_b() ? "n" : "m"; }
+  /// One thread's registers for a copy in flight.
+  [[nodiscard]] ir::Variable held() const;
+  [[nodiscard]] ir::Variable fragments(std::string variable) const;
+
+  /// A lane's own address in a step's stage, and the address so many lines and bytes on from it.
+  /// These have no bit in common with the lane's own line and byte.
+  [[nodiscard]] ir::Value address(const ir::Value& step, const ir::Value& line,
+                                  const ir::Value& byte) const;
+  [[nodiscard]] ir::Value beside(const ir::Value& address, const ir::Value& lines,
+                                 const ir::Value& bytes) const;
+
+  const KernelParts& kernel;
+  const WarpPlan& plan;
+  const Plane& plane;
+  std::string name;
+  ir::FunctionRef stage;     ///< (step): the address of its tile.
+  ir::FunctionRef position;  ///< (line, byte): where that lies in a tile.
+};
+
+// `first` is the block's first row of A or column of B.
+
+/// `copy(step, first[, batch], ...)` starts cp.async. Through registers it is
+/// `copy(held, is_held, step, first[, batch], ...)`, and `deliver(held, step)` ends it if
+/// `is_held`.
+ir::FunctionRef copy_values(const PlaneParts& parts);
+ir::FunctionRef deliver_values(const PlaneParts& parts);
+/// The same two for scales, which are always held.
+ir::FunctionRef copy_scales(const PlaneParts& parts);
+ir::FunctionRef deliver_scales(const PlaneParts& parts);
+
+/// `load(fragments, step, slice, first)`, where `first` is the warp's first instruction in the
+/// tile.
+ir::FunctionRef load_fragments(const PlaneParts& parts);
+
+/// `multiply(acc, fragments...)`, with an array for each plane.
+ir::FunctionRef multiply_fragments(const std::vector<PlaneParts>& planes, const ir::Variable& acc);
+
+}  // namespace mmagen::kernels

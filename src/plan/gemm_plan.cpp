@@ -1,0 +1,186 @@
+#include "plan/gemm_plan.hpp"
+
+#include "catalog/diagnose.hpp"
+#include "plan/tuning.hpp"
+
+namespace mmagen {
+namespace {
+
+using enum Element;
+
+/// What the accumulator can be rounded to, or C and the bias read from.
+std::vector<Element> results_of(const Gemm& gemm) {
+  if (gemm.accumulator == f64) return {f64, f32};
+  std::vector types{f32, f16, bf16, e4m3, e5m2, e4m3fnuz, e5m2fnuz, s8, u8};
+  if (gemm.accumulator == s32) types.insert(types.begin(), s32);
+  return types;
+}
+
+Diagnosis diagnose_inputs(const Gemm& gemm, const Target& target) {
+  Request request = (gemm.b.is_sparse() ? gemm.transposed() : gemm).request();
+  if (target.vendor() == Vendor::nvidia) request.family = Family::mma;
+  return diagnose(target, request);
+}
+
+void check_inputs(const Gemm& gemm, const Target& target) {
+  if (gemm.a.type == b1)
+    refuse("no_such_type", "dtypes.a", "a gemm multiplies numbers; b1 is for op mma");
+  if (warp_instruction(gemm, target)) return;
+  Refusal why = diagnose_inputs(gemm, target).why;
+  if (why.field == "dtypes.c" || why.field == "dtypes.d") why.field = "dtypes.acc";
+  if (why.field == "family")
+    why = {"wrong_target", "target",
+           formatted("{} has these types only in tcgen05, which a gemm does not use", target)};
+  throw Refused(why);
+}
+
+void check_results(const Gemm& gemm) {
+  const std::vector<Element> types = results_of(gemm);
+  for (const auto& [field, type] : {std::pair{"dtypes.d", gemm.d}, {"dtypes.c", gemm.c}}) {
+    if (!contains(types, type))
+      refuse("no_such_type", field, "with an {} accumulator it may be {}", gemm.accumulator,
+             listing(texts(types)));
+  }
+  if (gemm.arithmetic() == s32 && !is_integer(gemm.c))
+    refuse("no_such_type", "dtypes.c",
+           "an s32 D is computed in integers, so C and the bias must be too");
+  const Activation activation = gemm.options.epilogue.activation;
+  if (activation > Activation::relu && gemm.arithmetic() != f32) {
+    refuse("no_such_option", "epilogue.activation",
+           "{} is computed in f32; an {} result takes only relu", activation, gemm.arithmetic());
+  }
+  if (std::int64_t{gemm.m.value_or(1)} * gemm.n.value_or(1) > GemmPlan::max_result_elements)
+    refuse("too_large", "shape", "D may have up to 2^36 elements");
+}
+
+std::string advice_for(const Gemm& gemm, const Target& target) {
+  if (target.sm == 90 && target.reach != Reach::exact &&
+      hopper_serves(gemm, *find_target("sm_90a")))
+    return "uses mma.sync; the target sm_90a gets wgmma, which is faster";
+  const bool has_tcgen05 = target.sm >= 100 && target.sm < 120 && gemm.a.type != f64;
+  return has_tcgen05 ? "uses mma.sync; tcgen05 would be faster, but a gemm does not use it" : "";
+}
+
+bool passes(const Spec& spec) {
+  try {
+    plan_gemm(spec, *spec.targets.front());
+    return true;
+  } catch (const Refused&) {
+    return false;
+  }
+}
+
+void take_nearest_inputs(Spec& spec) {
+  const Gemm gemm(spec);
+  if (gemm.a.type != b1 && warp_instruction(gemm, *spec.targets.front())) return;
+  const Entry nearest = diagnose_inputs(gemm, *spec.targets.front()).nearest;
+  const Form& form = nearest.form;
+  Request& request = spec.request;
+  const bool swapped = gemm.b.is_sparse();
+  std::tie(request.a, request.scale_a) =
+      swapped ? std::pair{form.b, form.scale_b} : std::pair{form.a, form.scale_a};
+  std::tie(request.b, request.scale_b) =
+      swapped ? std::pair{form.a, form.scale_a} : std::pair{form.b, form.scale_b};
+  request.scale_block = form.scale_block;
+  request.sparsity = form.sparsity;
+  spec.accumulator = form.d;
+  spec.targets = {nearest.target};
+  spec.gemm.fast_accumulate &= bits_of(form.a) <= 8 && !is_integer(form.a);
+}
+
+void take_nearest_results(Spec& spec) {
+  const Gemm gemm(spec);
+  const std::vector<Element> types = results_of(gemm);
+  if (!contains(types, gemm.d)) spec.request.d = types.front();
+  if (!contains(types, gemm.c) || spec.request.d == s32 || gemm.c == gemm.d)
+    spec.request.c = spec.request.d;
+  Activation& activation = spec.gemm.epilogue.activation;
+  if (Gemm(spec).arithmetic() != f32) activation = std::min(activation, Activation::relu);
+  if (std::int64_t{gemm.m.value_or(1)} * gemm.n.value_or(1) > GemmPlan::max_result_elements)
+    spec.request.m.reset();
+}
+
+}  // namespace
+
+std::vector<const Instruction*> GemmPlan::instructions() const {
+  std::vector<const Instruction*> all;
+  if (hopper) all.push_back(&hopper->mma);
+  if (warps) all.push_back(&warps->mma);
+  return all;
+}
+
+std::vector<std::string> GemmPlan::description() const {
+  std::vector<std::string> lines;
+  const auto add = [&](const auto& plan, const std::array<int, 3>& tile, std::string_view how) {
+    lines.push_back(formatted("{} tiles, {} stages {}, {} threads, {} bytes of shared memory",
+                              join(texts(tile_as_seen(plan.gemm, tile)), " x "), plan.stages, how,
+                              plan.threads(), plan.shared_bytes()));
+  };
+  if (hopper)
+    add(*hopper, {hopper->tile_m, hopper->tile_n, hopper->tile_k},
+        formatted("by TMA, clusters of {}", hopper->cluster));
+  if (warps)
+    add(*warps, warps->tile,
+        warps->planes.front().asynchronous ? "by cp.async" : "through registers");
+  if (hopper && warps)
+    lines.back() = formatted("if unaligned: {}, {}", warps->mma.mnemonic, lines.back());
+  return lines;
+}
+
+GemmPlan plan_gemm(const Spec& spec, const Target& target) {
+  const Gemm gemm(spec);
+  check_inputs(gemm, target);
+  check_results(gemm);
+  GemmPlan plan{.advice = advice_for(gemm, target)};
+  if (!hopper_serves(gemm, target)) {
+    plan.warps = plan_warps(gemm, target, spec.tuning, Duty::main);
+    return plan;
+  }
+  plan.hopper = plan_hopper(gemm, target, spec.tuning);
+
+  if (!gemm.promises_vectors()) plan.warps = plan_warps(gemm, target, {}, Duty::fallback);
+  return plan;
+}
+
+Spec nearest_gemm(const Spec& spec) {
+  Spec nearest = spec;
+  take_nearest_inputs(nearest);
+  if (Gemm(nearest).a.type == b1 || !warp_instruction(Gemm(nearest), *nearest.targets.front())) {
+    nearest.request = {.m = spec.request.m,
+                       .n = spec.request.n,
+                       .k = spec.request.k,
+                       .a = f16,
+                       .b = f16,
+                       .c = f32,
+                       .d = f32};
+    nearest.accumulator.reset();
+    nearest.gemm.fast_accumulate = false;
+  }
+  take_nearest_results(nearest);
+  if (passes(nearest)) return nearest;
+  // The most stages that fit; failing that, the usual tile.
+  Spec fewer = nearest;
+  constexpr int more_than_ever_fit = 256;
+  for (int stages = std::min(spec.tuning.stages.value_or(0), more_than_ever_fit); stages > 2;
+       stages = stages > 16 ? stages / 2 : stages - 1) {
+    fewer.tuning.stages = stages - 1;
+    if (passes(fewer)) return fewer;
+  }
+  nearest.tuning.tile.reset();
+  if (!passes(nearest)) nearest.tuning.stages.reset();
+  return nearest;
+}
+
+Spec with_choices(Spec spec, const GemmPlan& plan) {
+  spec.accumulator = Gemm(spec).accumulator;
+  if (const auto& hopper = plan.hopper) {
+    spec.tuning = {tile_as_seen(hopper->gemm, {hopper->tile_m, hopper->tile_n, hopper->tile_k}),
+                   hopper->stages, hopper->cluster, hopper->band};
+  } else if (const auto& warps = plan.warps) {
+    spec.tuning = {tile_as_seen(warps->gemm, warps->tile), warps->stages, std::nullopt,
+                   warps->band};
+  }
+  return spec;
+}
+
+}  // namespace mmagen

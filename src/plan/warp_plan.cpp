@@ -1,0 +1,204 @@
+#include "plan/warp_plan.hpp"
+
+#include <bit>
+
+#include "catalog/table.hpp"
+#include "plan/tuning.hpp"
+#include "support/arithmetic.hpp"
+
+namespace mmagen {
+namespace {
+
+using Tile = std::array<int, 3>;
+constexpr int chunk_bytes = Gemm::vector_bytes;
+
+/// Higher is better. 16 rows waste the least on small products, and keep AMD's cards cooler
+/// than 32.
+auto merit_of(const Instruction& mma, const Gemm& gemm) {
+  const Form& f = mma.form;
+  const int orders_matched = static_cast<int>((f.layout_a == Order::row) == gemm.a.k_contiguous) +
+                             static_cast<int>((f.layout_b == Order::col) == gemm.b.k_contiguous);
+  // A longer f64 instruction is no faster, and its fragments take the accumulators' registers.
+  const int depth = f.a == Element::f64 ? -f.k : f.k;
+  return std::tuple(mma.emulation.empty(), f.blocks == 1, f.m == 16, depth, orders_matched);
+}
+
+/// The instruction's A must be the sparse input. Else a lane's adjacent results should be adjacent
+/// in D.
+Gemm oriented(const Gemm& gemm, const Target& target) {
+  if (gemm.a.is_sparse() || gemm.b.is_sparse())
+    return gemm.b.is_sparse() ? gemm.transposed() : gemm;
+  const bool in_rows = target.vendor() == Vendor::nvidia || target.generation == Generation::rdna3;
+  return in_rows == (gemm.layout_d == Order::row) ? gemm : gemm.transposed();
+}
+
+int registers_allowed(const WarpPlan& plan) {
+  const Target& target = *plan.mma.target;
+  if (target.vendor() == Vendor::nvidia) return std::min(target.registers, 65536 / plan.threads());
+  // Past 256, CDNA's registers hold only accumulators. Half of gfx125x's leave room for two waves.
+  return std::min(target.generation == Generation::gfx125 ? 512 : 256, 131072 / plan.threads());
+}
+
+/// An estimate: the accumulators, two slices of fragments, the copies in flight, and addresses.
+int registers_needed(const WarpPlan& plan) {
+  const int width = plan.mma.d.register_bits() / 32;
+  int count = plan.accumulators() * width + 40;
+  for (const Plane& plane : plan.planes) {
+    const int fragments = plane.instructions * plane.registers * width;
+    count += 2 * fragments;
+    // Elements that are loaded one by one each take a register until they are packed.
+    if (plane.load_bytes() < 4) count += plane.instructions * plane.loads.slots() * plane.run * plane.bits / 8 / plane.load_bytes();
+    const int per_register = plane.role >= Role::scale_a ? 1 : 4;
+    if (!plane.asynchronous)
+      count += 2 * ceil_div(plane.tile.bytes(), per_register * plan.threads());
+  }
+  // The epilogue widens f16 accumulators.
+  return std::max(count, plan.accumulators() * 32 / std::min(bits_of(plan.gemm.accumulator), 32) * width + 96);
+}
+
+bool covers(const WarpPlan& plan) {
+  const Position size = product_size(plan.mma);
+  const auto lines_are_chunks = [&](const GemmInput& input, int extent) {
+    const int length = input.k_contiguous || input.is_sparse() || bits_of(input.type) < 8
+                           ? plan.tile[2] / (input.is_sparse() ? 2 : 1)
+                           : extent;
+    const int bytes = length * bits_of(input.type) / 8;
+    return bytes % chunk_bytes == 0 && bytes <= plan.threads() * chunk_bytes;
+  };
+  return std::ranges::all_of(
+             plan.tile,
+             [](int side) { return std::has_single_bit(static_cast<unsigned>(side)); }) &&
+         plan.tile[0] >= plan.warps[0] * size.row && plan.tile[1] >= plan.warps[1] * size.col &&
+         plan.tile[2] >= plan.mma.form.k && plan.slices() <= 16 &&
+         lines_are_chunks(plan.gemm.a, plan.tile[0]) && lines_are_chunks(plan.gemm.b, plan.tile[1]);
+}
+
+/// With the fewest warps, from four to `most_warps`, whose registers hold the tile; or fewer, if it
+/// is tiny.
+std::optional<WarpPlan> with_tile(WarpPlan plan, const Tile& tile, int most_warps) {
+  plan.tile = tile;
+  for (const int count : {4, 8, 16, 2, 1}) {
+    plan.warps = {1, 1};
+    while (plan.warps[0] * plan.warps[1] < count)
+      plan.warps.at(tile[0] / plan.warps[0] > tile[1] / plan.warps[1] ? 0 : 1) *= 2;
+    if (count > most_warps || !covers(plan)) continue;
+    plan.planes = planes_for(plan.gemm, plan.mma, plan);
+    if (registers_needed(plan) <= registers_allowed(plan)) return plan;
+  }
+  return std::nullopt;
+}
+
+WarpPlan with_stages(WarpPlan plan, int stages) {
+  plan.stages = stages;
+  plan.planes = planes_for(plan.gemm, plan.mma, plan);
+  return plan;
+}
+
+int stages_within(const WarpPlan& plan, int bytes) {
+  int per_stage = 0;
+  for (const Plane& plane : plan.planes)
+    per_stage += plane.asynchronous ? round_up(plane.tile.bytes(), 128) : 0;
+  if (per_stage == 0) return plan.shared_bytes() <= bytes ? 2 : 0;
+  const int spare = bytes - plan.shared_bytes() + plan.stages * per_stage;
+  return std::max(spare, 0) / per_stage;
+}
+
+/// Lines of 128 bytes use whole cache lines, but take too much room where shared memory is small or
+/// registers carry the copies.
+int usual_depth(const WarpPlan& plan) {
+  const Instruction& mma = plan.mma;
+  const int line_bits = mma.target->sm != 0 && mma.target->shared_bytes >= 200 * 1024 ? 1024 : 512;
+  const int widest = std::max(mma.a.slot_bits, mma.b.slot_bits);
+  int depth = std::max(static_cast<int>(std::bit_floor(static_cast<unsigned>(line_bits / widest))),
+                       mma.form.k);
+  while (depth * stored_k(mma.form) / mma.form.k * bits_of(mma.form.a) % (8 * chunk_bytes) != 0)
+    depth *= 2;
+  return depth;
+}
+
+WarpPlan usual_plan(const WarpPlan& start, Duty duty) {
+  const Position size = product_size(start.mma);
+  // Lines along M or N stay long enough to be swizzled over all the banks.
+  const auto within = [](int side, const std::optional<int>& fixed, const GemmInput& input) {
+    const int least = input.k_contiguous ? 16 : std::max(1024 / bits_of(input.type), 16);
+    return std::min(side, std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(fixed.value_or(side)))), least));
+  };
+  const int depth = usual_depth(start);
+  for (int area = duty == Duty::main ? 128 * 128 : 64 * 64; area >= size.row * size.col;
+       area /= 2) {
+    const int m = 1 << (static_cast<int>(std::bit_width(static_cast<unsigned>(area))) / 2);
+    const Tile tile{within(m, start.gemm.m, start.gemm.a), within(area / m, start.gemm.n, start.gemm.b), depth};
+    const std::optional<WarpPlan> plan = with_tile(start, tile, 8);
+    if (plan && stages_within(*plan, start.mma.target->shared_bytes) >= 2) return *plan;
+  }
+  fail(Exit::bug, "no tile fits {}", start.mma.mnemonic);
+}
+
+/// Two blocks on a multiprocessor hide each other's barriers, if each can still have three stages.
+int usual_stages(const WarpPlan& plan) {
+  constexpr int reserved_bytes = 1024;
+  const int bytes = plan.mma.target->shared_bytes;
+  const int for_two = stages_within(plan, bytes / 2 - reserved_bytes);
+  return std::min(for_two >= 3 ? for_two : stages_within(plan, bytes), 4);
+}
+
+}  // namespace
+
+const Plane& WarpPlan::plane(Role role) const {
+  return *std::ranges::find(planes, role, &Plane::role);
+}
+
+int WarpPlan::accumulators() const {
+  return plane(Role::a).instructions * plane(Role::b).instructions * mma.d.registers();
+}
+
+int WarpPlan::shared_bytes() const {
+  return planes.back().offset + planes.back().stages * planes.back().tile.bytes();
+}
+
+std::optional<Instruction> warp_instruction(const Gemm& gemm, const Target& target) {
+  const Gemm as_multiplied = oriented(gemm, target);
+  Request request = as_multiplied.request();
+  request.wave = target.waves.front();
+  if (target.vendor() == Vendor::nvidia) request.family = Family::mma;
+  if (target.vendor() == Vendor::amd) request.blocks = 1;
+  std::optional<Instruction> best;
+  for (const Entry& entry : matching(target, request)) {
+    const Instruction mma = entry.describe();
+    if (!best || merit_of(mma, as_multiplied) > merit_of(*best, as_multiplied)) best = mma;
+  }
+  return best;
+}
+
+WarpPlan plan_warps(const Gemm& gemm, const Target& target, const Tuning& tuning, Duty duty) {
+  constexpr int usual_band = 8;
+  const WarpPlan start{{.stages = 2},
+                       oriented(gemm, target),
+                       present(warp_instruction(gemm, target)),
+                       tuning.band.value_or(usual_band)};
+  WarpPlan plan = usual_plan(start, duty);
+  if (tuning.tile) {
+    const std::optional<WarpPlan> tuned =
+        with_tile(start, tile_as_seen(start.gemm, *tuning.tile), 16);
+    if (!tuned) {
+      refuse_tile(start.gemm, plan.tile,
+                  "its sides must be powers of two, it must hold whole instructions and 16-byte "
+                  "chunks, and its accumulators must fit in registers");
+    }
+    if (stages_within(*tuned, target.shared_bytes) < 2) {
+      refuse_tile(start.gemm, plan.tile,
+                  formatted("two stages need {} bytes of shared memory and {} allows {}",
+                            tuned->shared_bytes(), target, target.shared_bytes));
+    }
+    plan = *tuned;
+  }
+  const int most = stages_within(plan, target.shared_bytes);
+  const int stages = tuning.stages.value_or(usual_stages(plan));
+  if (stages > 2 && !plan.planes.front().asynchronous)
+    refuse("no_such_stages", "tuning.stages", "{} copies through registers, in 2 stages", target);
+  plan = with_stages(plan, stages);
+  check_stages(stages, most, plan.shared_bytes(), target);
+  return plan;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,97 @@
+#include "spec/read_gemm.hpp"
+
+#include <bit>
+
+namespace mmagen {
+namespace {
+
+void read_hints(const Node& node, Spec& spec) {
+  for (const std::string& key : node.keys()) {
+    if (key == "cluster") {
+      spec.tuning.cluster = node.at(key).integer(1, 2);
+    } else if (key == "band") {
+      spec.tuning.band = node.at(key).integer(1, 64);
+    } else {
+      spec.warnings.push_back(node.at(key).path() +
+                              ": this version has no such hint, and ignores it");
+    }
+  }
+}
+
+void read_tuning(const Node& node, Spec& spec) {
+  constexpr int largest = 4096;
+  node.allow_keys({"tile", "stages", "split_k", "plan"});
+  if (const auto tile = node.find("tile")) {
+    const std::vector<Node> sizes = tile->items();
+    if (sizes.size() != 3) tile->reject("[m, n, k]");
+    spec.tuning.tile = {sizes[0].integer(1, largest), sizes[1].integer(1, largest),
+                        sizes[2].integer(1, largest)};
+  }
+  if (const auto stages = node.find("stages")) spec.tuning.stages = stages->integer(2, largest);
+  if (const auto split = node.find("split_k"); split && split->integer(1, largest) != 1)
+    refuse("unimplemented", split->path(), "this version's gemm does not split K");
+  if (const auto plan = node.find("plan")) read_hints(*plan, spec);
+}
+
+bool is_set(const Node& node, std::string_view key) {
+  const auto flag = node.find(key);
+  return flag && flag->boolean();
+}
+
+Epilogue read_epilogue(const Node& node) {
+  node.allow_keys({"alpha", "beta", "bias", "activation"});
+  const auto activation = node.find("activation");
+  return {is_set(node, "alpha"), is_set(node, "beta"), is_set(node, "bias"),
+          activation ? activation->choice<Activation>() : Activation::none};
+}
+
+Role read_sparse_operand(const Node& sparsity) {
+  const auto operand = sparsity.is_object() ? sparsity.find("operand") : std::nullopt;
+  if (!operand) {
+    refuse("missing_key", "sparsity.operand",
+           R"(a gemm must say which matrix is sparse, as in {{"pattern": "2:4", "operand": "b"}})");
+  }
+  for (const char* key : {"metadata", "selector"}) {
+    if (const auto given = sparsity.find(key))
+      refuse("inapplicable_key", given->path(), "a gemm packs its own metadata");
+  }
+  if (operand->word() != "a" && operand->word() != "b") operand->reject("a or b");
+  return operand->choice<Role>();
+}
+
+ScaleLayout read_scale_layout(const Node& scale, std::string_view operand) {
+  const Node own = scale.find(operand).value_or(scale);
+  for (const char* key : {"zero_point", "global"}) {
+    if (const auto given = own.find(key))
+      refuse("unimplemented", given->path(),
+             "this version's gemm has only the instructions' block scales");
+  }
+  const auto layout = own.find("layout");
+  return layout ? layout->choice<ScaleLayout>() : ScaleLayout::linear;
+}
+
+}  // namespace
+
+void read_gemm(const Node& node, Spec& spec) {
+  GemmOptions& gemm = spec.gemm;
+  if (const auto tuning = node.find("tuning")) read_tuning(*tuning, spec);
+  if (const auto epilogue = node.find("epilogue")) gemm.epilogue = read_epilogue(*epilogue);
+  gemm.batched = is_set(node, "batched");
+  gemm.fast_accumulate = is_set(node, "fast_accumulate");
+  if (const auto alignment = node.find("alignment")) {
+    gemm.alignment = alignment->integer(1, 4096);
+    if (!std::has_single_bit(static_cast<unsigned>(gemm.alignment)))
+      alignment->reject("a power of two");
+  }
+  if (spec.request.sparsity != Sparsity::dense)
+    gemm.sparse_operand = read_sparse_operand(node.at("sparsity"));
+  if (const auto scale = node.find("scale"))
+    gemm.scale_layouts = {read_scale_layout(*scale, "a"), read_scale_layout(*scale, "b")};
+  if (spec.request.c != spec.request.d && !gemm.epilogue.beta && !gemm.epilogue.bias)
+    refuse("inapplicable_key", "dtypes.c",
+           "it is the type of C and of the bias, and the epilogue has neither");
+  if (gemm.fast_accumulate && (bits_of(present(spec.request.a)) > 8 || is_integer(*spec.request.a)))
+    refuse("inapplicable_key", "fast_accumulate", "it is for FP8, not {}", *spec.request.a);
+}
+
+}  // namespace mmagen

@@ -1,0 +1,102 @@
+#include <nlohmann/json.hpp>
+
+#include "generate/artifact.hpp"
+#include "spec/write.hpp"
+#include "testing.hpp"
+#include "harness/gemm_draw.hpp"
+
+namespace mmagen::testing {
+namespace {
+
+Resolution gemm(std::string_view keys, std::string_view dtypes = R"("a":"bf16","d":"bf16")",
+                std::string_view target = "sm_90a") {
+  return resolve_one(formatted(
+      R"({{"op":"gemm","target":"{}","shape":["dynamic","dynamic","dynamic"],"dtypes":{{{}}}{}}})",
+      target, dtypes, keys));
+}
+
+TEST_CASE("a gemm that cannot be served is refused with one that can") {
+  const std::vector<std::pair<Resolution, std::string>> cases{
+      {gemm(R"(,"tuning":{"stages":6})"),
+       "tuning.stages: 6 stages need 327776 bytes of shared memory and sm_90a allows 232448; 4 "
+       "stages fit"},
+      {gemm(R"(,"tuning":{"tile":[100,256,64]})"), "tuning.tile"},
+      {gemm(R"(,"tuning":{"tile":[256,128,64],"stages":6})", R"("a":"bf16")", "sm_120a"),
+       "tuning.stages: 6 stages need 294912 bytes of shared memory and sm_120a allows 101376; 2 stages fit"},
+      {gemm(R"(,"tuning":{"tile":[128,128,256]})", R"("a":"f16")", "sm_86"), "tuning.tile: two stages need 262144 bytes"},
+      {gemm(R"(,"tuning":{"tile":[512,512,32]})", R"("a":"f16")", "gfx942"), "tuning.tile"},
+      {gemm(R"(,"tuning":{"stages":3})", R"("a":"f16")", "gfx1100"), "tuning.stages"},
+      {gemm("", R"("a":"f32")"), "dtypes.a"},
+      {gemm("", R"("a":"b1")"), "dtypes.a"},
+      {gemm("", R"("a":"e4m3")", "gfx942"), "dtypes.a"},
+      {gemm("", R"("a":"mxfp4")", "sm_100a"), "target"},
+      {gemm("", R"("a":"f16","d":"s32")"), "dtypes.d"},
+      {gemm("", R"("a":"bf16","acc":"f16")"), "dtypes.acc"},
+      {gemm(R"(,"epilogue":{"activation":"gelu"})", R"("a":"f64")"), "epilogue.activation"},
+      {gemm(R"(,"sparsity":{"pattern":"2:4","operand":"b"})", R"("a":"f16")", "sm_75"), "target"},
+      {resolve_one(
+           R"({"op":"gemm","target":"sm_90a","shape":[1073741824,2048,64],"dtypes":{"a":"f16"}})"),
+       "shape"},
+      {gemm("", R"("a":"bf16")", "sm_75"), "target"}};
+  for (const auto& [resolution, words] : cases) {
+    INFO(words);
+ REQUIRE(resolution.impossible() != nullptr);
+ INFO(to_text(resolution.impossible()->why));
+    CHECK(to_text(resolution.impossible()->why).starts_with(words));
+    CHECK(resolve_one(to_json(resolution.impossible()->nearest).dump()).impossible() == nullptr);
+  }
+}
+
+TEST_CASE("a resolved spec generates the same source as the one it came from") {
+  for (std::size_t i = 0; i < 40; ++i) {
+    const Resolution first = draw_gemm(i, all_targets());
+    INFO(to_json(first.spec).dump());
+    const bool same = generate({resolve_one(to_json(first.spec).dump())}, ArtifactKind::cuda).content == generate({first}, ArtifactKind::cuda).content;
+    CHECK(same);
+  }
+}
+
+TEST_CASE("a slower instruction than the card's best comes with advice") {
+  const auto advice = [](std::string_view target) { return std::get<GemmPlan>(gemm("", R"("a":"f16")", target).outcome).advice; };
+  CHECK(has(advice("sm_90"), "sm_90a"));
+  CHECK(has(advice("sm_100a"), "tcgen05"));
+  CHECK(advice("sm_90a").empty());
+  CHECK(advice("sm_120").empty());
+}
+
+TEST_CASE("a generated kernel is short enough to read") {
+  for (const char* target : {"sm_90a", "sm_80", "gfx942"}) {
+    const std::string source = generate({gemm(R"(,"alignment":16)", R"("a":"bf16","d":"bf16")", target)}, ArtifactKind::cuda).content;
+    const std::size_t first = source.find(formatted("_detail::{} {{", target));
+    const std::string device_code = source.substr(first, source.find("}  // namespace", first) - first);
+    CHECK(has(device_code, "__global__"));
+    CHECK(std::ranges::count(device_code, '\n') < 600);
+    CHECK(has(source, "for (int "));
+  }
+}
+
+TEST_CASE("every tile compiles by both routes with no spill or serialised wgmma") {
+  if (!can_compile_for(*find_target("sm_90a"))) return;
+  std::vector<Resolution> gemms;
+  for (const int m : {64, 128}) {
+    for (const int n : {64, 128, 192, 256}) {
+      gemms.push_back(gemm(
+          formatted(
+              R"(,"name":"g{0}_{1}","alignment":16,"tuning":{{"tile":[{0},{1},64],"plan":{{"cluster":{2}}}}})", m,
+              n, 1 + n / 64 % 2),
+          m == 64 ? R"("a":"f16","d":"f16")" : R"("a":"bf16")"));
+    }
+  }
+  for (const Route route : all_values<Route>()) {
+    const std::vector<KernelReport> reports = generate(gemms, ArtifactKind::cubin, route).reports;
+    CHECK(reports.size() == gemms.size());
+    for (const KernelReport& report : reports) {
+      INFO(to_text(report));
+      CHECK_FALSE(report.is_slow());
+      CHECK(report.shared_bytes > 190000);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace mmagen::testing
