@@ -65,7 +65,12 @@ struct pointer {
 template <class To, class From>
 MMAGEN_ANYWHERE To bits_as(const From& from) {
   To to{};
-  __builtin_memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);
+  constexpr auto bytes = sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From);
+#if defined(__CUDACC_RTC__)
+  memcpy(&to, &from, bytes);
+#else
+  __builtin_memcpy(&to, &from, bytes);
+#endif
   return to;
 }
 

@@ -53,15 +53,22 @@ struct values {
   typename Fragment::value at[Fragment::size];
 };
 
-// Sets each used slot of `out` to `function(slot, the slot's value in each of `in`)`.
-template <class Fragment, class Function, class... Values>
-MMAGEN_DEVICE void for_each_slot(values<Fragment>& out, Function function, const Values&... in) {
+// Applies `function` to the values of each used slot, after its row and column if `placed`.
+template <bool placed, class Fragment, class Function, class... Values>
+MMAGEN_DEVICE values<Fragment> each_slot(Function function, const Values&... inputs) {
+  values<Fragment> result{};
 #if defined(__CUDA_ARCH__) || defined(__AMDGCN__)
 #pragma unroll
 #endif
   for (int slot = 0; slot < Fragment::size; ++slot) {
-    if (Fragment::holds(slot, 0)) out.at[slot] = function(slot, in.at[slot]...);
+    if (!Fragment::holds(slot, 0)) continue;
+    if constexpr (placed) {
+      result.at[slot] = function(Fragment::row(slot), Fragment::col(slot), inputs.at[slot]...);
+    } else {
+      result.at[slot] = function(inputs.at[slot]...);
+    }
   }
+  return result;
 }
 
 }  // namespace mmagen

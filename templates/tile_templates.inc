@@ -3,10 +3,14 @@ namespace $name {
 // What no other overload takes is a mistake.
 template <class D, class A, class B, class C, class... Rest>
 MMAGEN_DEVICE void mma(D&&, const A&, const B&, const C&, const Rest&...) {
-  static_assert(mmagen::same<D, d_frag&>, "D has the wrong role or layout: it must be a $name::d_frag");
-  static_assert(mmagen::same<A, a_frag>, "A has the wrong role or layout: it must be a $name::a_frag");
-  static_assert(mmagen::same<B, b_frag>, "B has the wrong role or layout: it must be a $name::b_frag");
-  static_assert(mmagen::same<C, c_frag>, "C has the wrong role or layout: it must be a $name::c_frag");
+  static_assert(mmagen::same<D, d_frag&>,
+                "D has the wrong role or layout: it must be a $name::d_frag");
+  static_assert(mmagen::same<A, a_frag>,
+                "A has the wrong role or layout: it must be a $name::a_frag");
+  static_assert(mmagen::same<B, b_frag>,
+                "B has the wrong role or layout: it must be a $name::b_frag");
+  static_assert(mmagen::same<C, c_frag>,
+                "C has the wrong role or layout: it must be a $name::c_frag");
   static_assert(!mmagen::same<A, a_frag> || !mmagen::same<B, b_frag> || !mmagen::same<C, c_frag> ||
                     !mmagen::same<D, d_frag&>,
                 "after C, $name::mma takes $rest");
@@ -42,21 +46,18 @@ MMAGEN_DEVICE mmagen::values<Fragment> values_like(const Input& input) {
   return result;
 }
 
-// Each element of `out` becomes `function(row, col, that element of each input)`.
+// Each element of `out` becomes `function(that element of each input)`.
 template <class Fragment, class Function, class... Inputs>
-MMAGEN_DEVICE void map_at(Fragment& out, Function function, const Inputs&... inputs) {
-  mmagen::values<Fragment> result{};
-  const auto at = [&](int slot, auto... each) {
-    return function(Fragment::row(slot), Fragment::col(slot), each...);
-  };
-  mmagen::for_each_slot(result, at, values_like<Fragment>(inputs)...);
+MMAGEN_DEVICE void map(Fragment& out, Function function, const Inputs&... inputs) {
+  const auto result = mmagen::each_slot<false, Fragment>(function, values_like<Fragment>(inputs)...);
   pack(out, result.at);
 }
 
-// The same with `function(that element of each input)`.
+// The same with `function(row, col, that element of each input)`.
 template <class Fragment, class Function, class... Inputs>
-MMAGEN_DEVICE void map(Fragment& out, Function function, const Inputs&... inputs) {
-  map_at(out, [&](int, int, auto... each) { return function(each...); }, inputs...);
+MMAGEN_DEVICE void map_at(Fragment& out, Function function, const Inputs&... inputs) {
+  const auto result = mmagen::each_slot<true, Fragment>(function, values_like<Fragment>(inputs)...);
+  pack(out, result.at);
 }
 
 #if defined(MMAGEN_DEVICE_QUERY_1)

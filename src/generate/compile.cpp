@@ -81,9 +81,9 @@ ir::Module stand_in_for_mma(const Spec& spec) {
 ir::Module stand_in_for_tile(const Spec& spec, const Spec& nearest) {
   for (const Target* target : all_targets()) {
     if (const Resolution elsewhere = resolve(spec, *target); elsewhere.tile() != nullptr)
-      return kernels::tile_module(spec.name, *elsewhere.tile());
+      return kernels::tile_module(spec, *elsewhere.tile());
   }
-  return kernels::tile_module(spec.name, plan_tile(nearest, *nearest.targets.front()));
+  return kernels::tile_module(spec, plan_tile(nearest, *nearest.targets.front()));
 }
 
 /// With the entry points of a target that can serve it, if any can.
@@ -114,7 +114,7 @@ ir::Module module_for(const Resolution& resolution) {
       resolution.outcome,
       [&](const Instruction& instruction) { return kernels::mma_module(spec, instruction); },
       [&](const GemmPlan& plan) { return kernels::gemm_module(spec, plan); },
-      [&](const TilePlan& plan) { return kernels::tile_module(spec.name, plan); },
+      [&](const TilePlan& plan) { return kernels::tile_module(spec, plan); },
       [&](const Impossible& impossible) {
         if (spec.op == Op::tile) return stand_in_for_tile(spec, impossible.nearest);
         return spec.op == Op::gemm ? stand_in_for_gemm(spec, impossible.nearest) : stand_in_for_mma(spec);

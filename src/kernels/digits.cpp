@@ -1,6 +1,12 @@
 #include "kernels/digits.hpp"
 
+#include "ir/ops/thread.hpp"
+
 namespace mmagen::kernels {
+
+ir::Value own_lane(Vendor vendor, int lanes) {
+  return ir::cast(ir::Scalar::i32, ir::ops::lane_id(vendor, lanes) % lanes);
+}
 
 ir::Value walk(const std::vector<Digit>& digits, const ir::Value& index, int Position::* axis) {
   Layout along;

@@ -2,7 +2,6 @@
 
 #include "ir/ops/memory.hpp"
 #include "ir/ops/numbers.hpp"
-#include "ir/ops/thread.hpp"
 #include "kernels/digits.hpp"
 #include "layout/relation.hpp"
 #include "support/text.hpp"
@@ -46,7 +45,7 @@ class Mover {
 
   /// Ends the parameters. Of lanes that hold the same elements, only the first stores.
   void start() {
-    lane_ = b.let("lane", cast(i32, ops::lane_id(target_.vendor(), operand_.layout.lanes())));
+    lane_ = b.let("lane", own_lane(target_.vendor(), operand_.layout.lanes()));
     if (const int copies = redundant_lanes(operand_.layout); copies != 0 && !loads_)
       b.when((lane_ & copies) != 0, [&] { b.give(); });
   }
@@ -234,7 +233,7 @@ FunctionRef Transfers::aligned(Direction direction) const {
                         access.bytes)));
   Builder& b = mover.b;
   const Value memory = mover.memory_parameter();
-  const Value stride = b.parameter("stride", i64);
+  const Value stride = b.parameter("stride", i32);
   mover.start();
   mover.clear_if_packed(access);
   const auto index_of = [&](const Spot& spot) {

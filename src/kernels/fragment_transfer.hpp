@@ -20,7 +20,7 @@ struct Transfers {
   /// `load(fragment, memory, stride, order)`, an element at a time. If `bounded`, `rows` and `cols`
   /// follow the stride.
   [[nodiscard]] ir::FunctionRef by_elements(Direction direction, bool bounded) const;
-  /// `load_aligned(fragment, memory, stride)`
+  /// `load_aligned(fragment, memory, stride)`. It counts in ints, which saves instructions.
   [[nodiscard]] ir::FunctionRef aligned(Direction direction) const;
   /// `load_shared(fragment, address, stride, order)`
   [[nodiscard]] ir::FunctionRef shared(Direction direction) const;

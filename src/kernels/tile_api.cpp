@@ -93,14 +93,15 @@ void add_transfers(std::vector<FunctionRef>& all, const TileApi& api, Role role)
   all.push_back(api.plain_load(role));
   if (role == Role::metadata || !lies_as_in_memory(transfers.type->operand)) return;
   all.push_back(transfers.by_elements(Direction::load, /*bounded=*/true));
-  if (!api.tiles.contains(role)) return;
+  if (role > Role::c) return;
   for (const bool bounded : {false, true})
     all.push_back(transfers.by_elements(Direction::store, bounded));
+  for (const Direction direction : directions)
+    all.insert(all.end(), {transfers.aligned(direction), transfers.shared(direction)});
+  if (!api.tiles.contains(role)) return;
   const SharedTileApi& tile = api.tiles.at(role);
-  for (const Direction direction : directions) {
-    all.insert(all.end(), {transfers.aligned(direction), transfers.shared(direction),
-                           transfers.swizzled(direction, tile.type, tile.offset)});
-  }
+  for (const Direction direction : directions)
+    all.push_back(transfers.swizzled(direction, tile.type, tile.offset));
   all.insert(all.end(), {tile.offset, tile.copy_in, tile.bounded_copy_in, tile.copy_out,
                          tile.bounded_copy_out});
 }
@@ -156,7 +157,9 @@ FunctionRef TileApi::conversion(const Conversion& which) const {
 std::vector<FunctionRef> TileApi::functions() const {
   const Target& target = plan.target();
   const Form& form = plan.whole().form;
-  std::vector all{mma, commit_tile_copies(target), wait_for_tile_copies(target)};
+  std::vector all{mma};
+  if (!tiles.empty())
+    all.insert(all.end(), {commit_tile_copies(target), wait_for_tile_copies(target)});
   if (is_sparse(form)) all.push_back(compressor(form.a, form.sparsity));
   for (const auto& [role, type] : operands) {
     if (role == Role::d) continue;
@@ -164,6 +167,8 @@ std::vector<FunctionRef> TileApi::functions() const {
     if (role <= Role::c) add_value_functions(all, target, type);
   }
   for (const auto& [name, operand] : plan.accumulators) {
+    if (name.ends_with("_accumulator"))
+      continue;  // The product that it comes from has its functions.
     const Transfers moves{target, type_named(name), plan.layout_d};
     add_value_functions(all, target, moves.type);
     for (const Direction direction : directions)

@@ -68,14 +68,16 @@ class Checks {
       : name_(std::move(name)), api_(api), plan_(api.plan), vendor_(plan_.target().vendor()) {}
 
   std::vector<TileCheck> build() {
-    for (const auto& [role, tile] : api_.tiles) {
+    for (const Role role : {Role::a, Role::b, Role::c}) {
       const Transfers moves = api_.transfers(role);
+      if (!lies_as_in_memory(moves.type->operand)) continue;
       for (const Direction direction : {load, store}) {
         add_global(moves, direction);
         add_shared(moves, direction, moves.order);
         if (bits_of(moves.type->operand.type) >= 8)
           add_shared(moves, direction, other(moves.order));
-        if (plan_.tiles.at(role).bytes() > largest_checked_tile) continue;
+        if (!plan_.tiles.contains(role) || plan_.tiles.at(role).bytes() > largest_checked_tile)
+          continue;
         for (const bool bounded : {false, true}) add_swizzled(role, direction, bounded);
       }
       if (has_values(moves.type->operand.type)) add_values(moves);
@@ -95,9 +97,9 @@ class Checks {
                  .side = Side::kernel,
                  .launch = {.threads = check.swizzled ? plan_.block_threads() : plan_.wave()}})};
     k.input.pointer = k.b.parameter("input", pointer_to_const(storage_for(check.input.type)));
-    k.input.stride = k.b.parameter("input_stride", Scalar::i64);
+    k.input.stride = k.b.parameter("input_stride", Scalar::i32);
     k.output.pointer = k.b.parameter("output", pointer_to(storage_for(check.output.type)));
-    k.output.stride = k.b.parameter("output_stride", Scalar::i64);
+    k.output.stride = k.b.parameter("output_stride", Scalar::i32);
     body(k);
     check.kernel = k.b.finish();
     checks_.push_back(std::move(check));

@@ -78,17 +78,23 @@ class Copy {
     const int per_line = tile_.width() / chunk_;
     const int lines_per_round = plan_.block_threads() / per_line;
 
-    const Value thread = b_.let("thread", cast(i32, thread_in_staging()));
+    if (is_rolled()) {
+      b_.when(rows >= tile_.rows && cols >= tile_.cols, [&] {
+        b_.run(inward_ ? api_.copy_in : api_.copy_out, {whole, memory_, stride});
+        b_.give();
+      });
+    }
+    const Value thread = b_.let("thread", thread_in_staging());
     const Value line = b_.let("own_line", thread / per_line);
     const Value along = b_.let("own_start", thread % per_line * elements_in(chunk_));
     const Value own = b_.let("own", offset(line, along));
     const Value first = b_.let("first", index_of(line * stride + along));
-    b_.unrolled("round", mmagen::ceil_div(tile_.lines(), lines_per_round), [&](const Value& round) {
+    repeat("round", mmagen::ceil_div(tile_.lines(), lines_per_round), [&](const Value& round) {
       const Value skipped = round * lines_per_round;
       const Value in_tile =
           tile_.lines() % lines_per_round == 0 ? 1 : line + skipped < tile_.lines();
       b_.when(in_tile, [&] {
-        b_.unrolled("panel", tile_.panels(), [&](const Value& panel) {
+        repeat("panel", tile_.panels(), [&](const Value& panel) {
           const Value start = panel * elements_in(tile_.width());
           address_ = b_.let(
               "address", swizzled_address(ops::shared_address(whole), own, offset(skipped, start)));
@@ -115,9 +121,23 @@ class Copy {
         inward_ ? "into" : "out of", plan_.block_threads(), chunk_);
   }
 
+  [[nodiscard]] bool is_asynchronous() const {
+    return inward_ && copies_asynchronously(plan_.target());
+  }
+  /// Without cp.async's zero fill, a copy at a matrix's edge has too much code to unroll.
+  [[nodiscard]] bool is_rolled() const { return bounded_ && !is_asynchronous(); }
+
+  void repeat(const std::string& counter, int count, const Builder::LoopBody& body) {
+    if (is_rolled() && count > 1) {
+      b_.loop(counter, {.end = count}, body);
+    } else {
+      b_.unrolled(counter, count, body);
+    }
+  }
+
   [[nodiscard]] Value thread_in_staging() const {
-    if (plan_.staging.warps == 1) return ops::lane_id(vendor_, plan_.wave());
-    return ops::thread_index(vendor_) % plan_.block_threads();
+    if (plan_.staging.warps == 1) return own_lane(vendor_, plan_.wave());
+    return cast(i32, ops::thread_index(vendor_) % plan_.block_threads());
   }
 
   [[nodiscard]] int elements_in(int bytes) const { return 8 * bytes / bits_of(tile_.type); }
@@ -130,7 +150,7 @@ class Copy {
   }
 
   void move_whole() {
-    if (inward_ && copies_asynchronously(plan_.target())) {
+    if (is_asynchronous()) {
       b_.run(ops::copy_async(chunk_, /*zero_fills=*/false), {address_, memory_ + index_});
       return;
     }
@@ -155,7 +175,7 @@ class Copy {
   /// `left` elements of the line, from the chunk's start on, are inside the matrix.
   void move_part(const Value& left) {
     const int elements = elements_in(chunk_);
-    if (inward_ && copies_asynchronously(plan_.target())) {
+    if (is_asynchronous()) {
       const Value present = b_.let("present", select(left < 0, 0, left));
       b_.run(ops::copy_async(chunk_, /*zero_fills=*/true),
              {address_, memory_ + index_,

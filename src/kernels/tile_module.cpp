@@ -14,10 +14,25 @@ std::vector<Value> constants_of(const TilePlan& plan) {
       constant("block_m", present(plan.staging.m), "The sizes of the shared tiles."),
       constant("block_n", present(plan.staging.n)), constant("block_k", present(plan.staging.k)),
       constant("block_threads", plan.block_threads(), "That copy a tile together.")};
+  if (plan.tiles.empty()) constants.clear();
   for (const Order order : all_values<Order>()) constants.push_back(order_constant(order));
   for (const Reduction each : all_values<Reduction>())
     constants.push_back(reduction_constant(each));
   return constants;
+}
+
+/// A name in `wanted` brings the functions that it is of no use without.
+bool is_wanted(const Function& function, const std::vector<std::string>& wanted) {
+  static const std::map<std::string, std::string> brought_by{{"unpack", "map"},
+                                                             {"pack", "map"},
+                                                             {"broadcast", "map"},
+                                                             {"commit_copies", "copy_async"},
+                                                             {"wait_for_copies", "copy_async"},
+                                                             {"reduce_in_lane", "reduce"},
+                                                             {"reduce_across_lanes", "reduce"}};
+  if (wanted.empty() || function.side == Side::both || contains(wanted, function.name)) return true;
+  const auto other = brought_by.find(function.name);
+  return other != brought_by.end() && contains(wanted, other->second);
 }
 
 FunctionRef product_kernel(const std::string& name, const TileApi& tile) {
@@ -32,7 +47,8 @@ FunctionRef product_kernel(const std::string& name, const TileApi& tile) {
 
 }  // namespace
 
-Module tile_module(const std::string& name, const TilePlan& plan) {
+Module tile_module(const Spec& spec, const TilePlan& plan) {
+  const std::string& name = spec.name;
   const TileApi api(plan);
   const Composition& grid = plan.parts;
   Module module = module_with_types(name, plan.whole(), {});
@@ -42,6 +58,8 @@ Module tile_module(const std::string& name, const TilePlan& plan) {
     module.constants.push_back(each.as<Read>()->variable);
   module.fragments = api.types;
   module.functions = api.functions();
+  std::erase_if(module.functions,
+                [&](const FunctionRef& each) { return !is_wanted(*each, spec.functions); });
   module.kernels = {product_kernel(name, api)};
   for (const TileCheck& check : tile_checks(name, api)) module.kernels.push_back(check.kernel);
   return module;

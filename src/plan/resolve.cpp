@@ -56,7 +56,7 @@ Resolution resolve_instruction(const Spec& spec, const Target& target) {
 Resolution resolve_tile(Spec spec, const Target& target) {
   try {
     const TilePlan plan = plan_tile(spec, target);
-    spec.staging = plan.staging;
+    if (spec.staging) spec.staging = plan.staging;
     return {spec, plan};
   } catch (const Refused& refused) {
     return {spec, Impossible{refused.why(), suggestion(spec, nearest_tile(spec, target))}};

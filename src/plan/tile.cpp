@@ -72,7 +72,7 @@ void check_registers(const Instruction& whole) {
 }
 
 Staging staging_for(const Spec& spec, const Form& form) {
-  Staging staging = spec.staging;
+  Staging staging = spec.staging.value_or(Staging{});
   for (const Axis& axis : axes) {
     const int size = form.*axis.size;
     const int staged = (staging.*axis.staged).value_or(size);
@@ -172,7 +172,7 @@ TilePlan plan_tile(const Spec& spec, const Target& target) {
   // movmatrix is the latest of the instructions around the product.
   if (target.sm >= 75) parts->whole.min_ptx = std::max(parts->whole.min_ptx, {7, 8});
   TilePlan plan{std::move(*parts), spec.layout_d, staging_for(spec, form)};
-  add_shared_tiles(plan);
+  if (spec.staging) add_shared_tiles(plan);
   add_conversions(plan, spec);
   return plan;
 }
@@ -211,7 +211,7 @@ Spec nearest_tile(Spec spec, const Target& target) {
   for (const Axis& axis : axes)
     request.*axis.wanted =
         round_up(std::min(present(request.*axis.wanted), longest_side), one.*axis.size);
-  if (!passes(spec)) spec.staging = {.warps = spec.staging.warps};
+  if (spec.staging && !passes(spec)) spec.staging = Staging{.warps = spec.staging->warps};
   if (!passes(spec) && (bits_of(one.a) < 8 || bits_of(one.b) < 8 || is_sparse(one)))
     std::tie(request.layout_a, request.layout_b) = std::pair(Order::row, Order::col);
   if (!passes(spec)) std::tie(request.m, request.n, request.k) = std::tuple(one.m, one.n, one.k);

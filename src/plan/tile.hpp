@@ -20,7 +20,7 @@ struct TilePlan {
   Composition parts;
   Order layout_d = Order::row;
   Staging staging;                     ///< With every size.
-  std::map<Role, SwizzledTile> tiles;  ///< Of A, B and C, if they lie in registers as in memory.
+  std::map<Role, SwizzledTile> tiles;  ///< Of A, B and C, if the spec has `staging`.
   /// Those of other products, by name, that this one's operands are made from or turn into.
   std::vector<std::pair<std::string, Operand>> accumulators;
   std::vector<Conversion> conversions;

@@ -17,7 +17,7 @@ struct Key {
   std::optional<Op> only_in;
 };
 
-constexpr std::array<Key, 29> keys{{
+constexpr std::array<Key, 30> keys{{
     {"$schema"},
     {"description"},
     {"name"},
@@ -42,6 +42,7 @@ constexpr std::array<Key, 29> keys{{
     {"cta_group", Op::mma},
     {"weight_stationary", Op::mma},
     {"staging", Op::tile},
+    {"functions", Op::tile},
     {"tuning", Op::gemm},
     {"epilogue", Op::gemm},
     {"batched", Op::gemm},
@@ -77,6 +78,19 @@ Staging read_staging(const Node& node) {
   return staging;
 }
 
+std::vector<std::string> read_functions(const Node& node) {
+  static const std::vector<std::string> known = split(
+      "mma load store load_aligned store_aligned load_shared store_shared copy_async fill map "
+      "convert transpose reduce broadcast",
+      " ");
+  std::vector<std::string> functions{"mma"};
+  for (const Node& each : node.items()) {
+    if (!contains(known, each.word())) each.reject(listing(known));
+    add_once(functions, each.word());
+  }
+  return functions;
+}
+
 Spec read_spec(const Node& node, const std::vector<const Target*>& targets) {
   node.allow_keys(texts(keys, &Key::name));
   Spec spec;
@@ -88,6 +102,7 @@ Spec read_spec(const Node& node, const std::vector<const Target*>& targets) {
   read_request(node, spec);
   if (spec.op == Op::gemm) read_gemm(node, spec);
   if (const auto staging = node.find("staging")) spec.staging = read_staging(*staging);
+  if (const auto functions = node.find("functions")) spec.functions = read_functions(*functions);
   const auto name = node.find("name");
   spec.name = name ? name->text() : name_for(spec);
   check_name(spec.name);

@@ -32,7 +32,6 @@ struct Tuning {
 struct Staging {
   std::optional<int> m, n, k;
   int warps = 1;
-  bool operator==(const Staging&) const = default;
 };
 
 enum class Activation : std::uint8_t { none, relu, silu, gelu, gelu_tanh };
@@ -74,7 +73,8 @@ struct Spec {
   std::optional<Element> accumulator;  ///< Of a gemm.
   GemmOptions gemm;
   Tuning tuning;
-  Staging staging;
+  std::optional<Staging> staging;
+  std::vector<std::string> functions;  ///< Those that a tile's header keeps; all, if it is empty.
   std::vector<std::string> warnings;
 };
 

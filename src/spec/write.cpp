@@ -105,13 +105,14 @@ Json to_json(const Spec& spec) {
   if (spec.op == Op::gemm) put_gemm(json, spec.gemm);
   put_options(json, request);
   if (const Json tuning = tuning_json(spec.tuning); !tuning.is_null()) json["tuning"] = tuning;
-  if (spec.staging != Staging{}) {
+  if (spec.staging) {
     Json& staging = json["staging"];
-    put(staging, "m", spec.staging.m);
-    put(staging, "n", spec.staging.n);
-    put(staging, "k", spec.staging.k);
-    staging["warps"] = spec.staging.warps;
+    put(staging, "m", spec.staging->m);
+    put(staging, "n", spec.staging->n);
+    put(staging, "k", spec.staging->k);
+    staging["warps"] = spec.staging->warps;
   }
+  if (!spec.functions.empty()) json["functions"] = spec.functions;
   if (spec.unsupported != Unsupported::error) json["unsupported"] = name_of(spec.unsupported);
   return json;
 }

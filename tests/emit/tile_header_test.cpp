@@ -1,0 +1,291 @@
+// Tile headers, compiled as their users would.
+#include <elf.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "emit/cpp/merge.hpp"
+#include "generate/artifact.hpp"
+#include "support/files.hpp"
+#include "support/shared_library.hpp"
+#include "testing.hpp"
+#include "toolchain/external.hpp"
+#include "toolchain/tools.hpp"
+
+namespace mmagen::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string header_for(const std::string& json) {
+  return generate(resolve_all(json), ArtifactKind::cuda).content;
+}
+
+constexpr std::string_view specs = R"([
+    {"name":"hf","op":"tile","target":["sm_70","sm_80","gfx942","gfx1100"],"shape":[16,16,16],"dtypes":{"a":"f16"},"staging":{}},
+    {"name":"hh","op":"tile","target":["sm_80","gfx942","gfx1100"],"unsupported":"stub","shape":[16,16,16],"dtypes":{"a":"f16","d":"f16"}},
+    {"name":"f4","op":"tile","target":"sm_120f","shape":[16,8,64],"dtypes":{"a":"mxfp4"}},
+    {"name":"never","op":"tile","target":"sm_80","unsupported":"stub","shape":[3,5,7],"dtypes":{"a":"f16"}}])";
+
+constexpr std::string_view user_code = R"(
+    struct my_half { unsigned short bits; };
+    extern "C" MMAGEN_KERNEL(64) void user(const my_half* x, float* y) {
+      auto& tile = mmagen::dynamic_shared<hf::a_tile>();
+      hf::a_frag a; hf::b_frag b; hf::c_frag acc{}; hf::col_frag top;
+      hf::copy_async(tile, x, 16, 9, 16); hf::commit_copies(); hf::wait_for_copies<0>();
+      mmagen::sync_block();
+      hf::load(a, tile, 0, 0);
+      hf::load_shared(b, reinterpret_cast<my_half*>(&tile), 16, hf::row_major);
+      hf::mma(acc, a, b, acc);
+      hf::reduce(top, acc, hf::maximum);
+      hf::map(acc, [](float each, float most) { return each - most; }, acc, top);
+      hf::store_aligned(acc, y, 16);
+      if constexpr (hh::supported) {
+        hh::c_frag halves;
+        hh::map_at(halves, [](int row, int col) { return float(row - col); });
+        hh::store(halves, reinterpret_cast<my_half*>(y), 16, 5, 7);
+      }
+      if constexpr (never::supported) { never::c_frag c{}; never::store(c, y, 5); }
+      if (y[0] < 0) { f4::c_frag c{}; f4::store(c, y, 8); }
+    })";
+
+constexpr std::string_view host_code = "\nbool usable() { return hf::supported_on_device(); }\n";
+
+/// The header twice under one name, and once under others.
+const std::string& program() {
+  static const std::string text = [] {
+    const std::string header = header_for(std::string(specs));
+    return header + header +
+           header_for(replace_all(std::string(specs), R"("name":")", R"("name":"other_)")) +
+           std::string(user_code);
+  }();
+  return text;
+}
+
+/// Everything that clang says.
+std::string clang_says(std::vector<std::string> arguments, const std::string& source) {
+  arguments.insert(arguments.begin(),
+                   {find_llvm_tool("clang"), "-std=c++17", "-Wall", "-Wextra", "-fsyntax-only"});
+  arguments.emplace_back("-");
+  const Finished run = run_program(arguments, source);
+  return run.status == 0 ? run.errors : run.errors + "failed";
+}
+
+std::string hip_says(const std::string& source, const char* gpu, const char* option = "-O2") {
+  return clang_says({"-x", "hip", "-nogpulib", "-nogpuinc", "--cuda-device-only",
+                     formatted("--offload-arch={}", gpu), option},
+                    source);
+}
+
+bool have_clang() {
+  return have_tool([] { find_llvm_tool("clang"); });
+}
+
+TEST_CASE("a tile's fragments say on the host which slots are copies or dead") {
+  CHECK(
+      run_on_host(
+          header_for(
+              R"({"name":"t","op":"tile","target":"gfx1100","shape":[16,16,16],"dtypes":{"a":"f16","d":"f16"},"staging":{}})") +
+          R"(
+    #include <stdio.h>
+    static_assert(!t::supported && !t::a_frag::supported && t::a_frag::size == 16);
+    static_assert(t::a_frag::row(5, 19) == 3 && t::a_frag::col(5, 19) == 5);
+    static_assert(t::a_frag::holds(5, 19) && !t::a_frag::owns(5, 19) && t::a_frag::owns(5, 3));
+    static_assert(t::c_frag::holds(2, 0) && !t::c_frag::holds(3, 0));
+    int main() { printf("%d", int(t::a_offset(1, 2))); })") == "36");
+}
+
+TEST_CASE("a tile header builds without warnings under nvcc, with PyTorch's macros") {
+  const Target& target = *find_target("sm_90a");
+  if (!can_compile_for(target)) return;
+  const ScratchFolder folder;
+  const Finished run = run_program(
+      {find_cuda_tool("nvcc", target, {}), "-c", "-arch=sm_90a", "--Werror=all-warnings",
+       "-Xcompiler=-Wall,-Wextra,-Werror", "-D__CUDA_NO_HALF_CONVERSIONS__",
+       "-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF2_OPERATORS__",
+       "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-include", "cuda_fp16.h",
+       folder.write("user.cu", program() + std::string(host_code)), "-o", folder.path("user.o")});
+  CHECK(run.errors == "");
+  CHECK(run.status == 0);
+}
+
+TEST_CASE("a tile header builds without warnings as clang's CUDA") {
+  const Target& volta = *find_target("sm_70");  // Its toolkit is one that clang 22 knows.
+  if (!have_clang() || !can_compile_for(volta)) return;
+  fs::path toolkit = fs::canonical(find_cuda_tool("nvcc", volta, {})).parent_path().parent_path();
+  if (!fs::exists(toolkit / "include/cuda.h")) toolkit /= "targets/x86_64-linux";
+  CHECK(clang_says({"-x", "cuda", formatted("--cuda-path={}", toolkit.string()), "-nocudalib",
+                    "-Wno-unknown-cuda-version", "--cuda-gpu-arch=sm_61", "--cuda-gpu-arch=sm_80"},
+                   program() + std::string(host_code)) == "");
+}
+
+TEST_CASE("a tile header builds without warnings beside HIP's headers") {
+  const auto find_headers = [] {
+    if (!fs::exists("/usr/include/hip/hip_runtime.h"))
+      fail(Exit::environment, "install libamdhip64-dev");
+  };
+  if (!have_clang() || !have_tool(find_headers)) return;
+  // These headers are older than clang 22, which no longer defines the wave size for them.
+  CHECK(clang_says(
+            {"-x", "hip", "-nogpulib", "-nogpuinc", "-include", "__clang_hip_runtime_wrapper.h",
+             "-D__HIP_PLATFORM_AMD__", "-D__AMDGCN_WAVEFRONT_SIZE=64", "--offload-arch=gfx1030",
+             "--offload-arch=gfx942"},
+            "#include <hip/hip_runtime.h>\n" + program() + std::string(host_code)) == "");
+}
+
+SharedLibrary load_nvrtc() {
+  std::vector<std::string> files;
+  for (const std::string& folder : split(environment_variable("PATH"), ":")) {
+    for (const char* release : {"13", "12"})
+      files.push_back(
+          (fs::path(folder).parent_path() / formatted("lib/libnvrtc.so.{}", release)).string());
+  }
+  return {files, "install cuda-nvrtc"};
+}
+
+TEST_CASE("a tile header builds without warnings under NVRTC") {
+  if (!have_tool([] { load_nvrtc(); })) return;
+  const SharedLibrary nvrtc = load_nvrtc();
+  void* handle = nullptr;
+  REQUIRE(nvrtc.call("nvrtcCreateProgram", &handle, program().c_str(), "user.cu", 0, nullptr,
+                     nullptr) == 0);
+  const std::array options{"--gpu-architecture=compute_80", "--std=c++17"};
+  CHECK(nvrtc.call("nvrtcCompileProgram", handle, int{options.size()}, options.data()) == 0);
+  const auto text = [&](const std::string& getter) {
+    std::size_t size = 0;
+    REQUIRE(nvrtc.call((getter + "Size").c_str(), handle, &size) == 0);
+    std::vector<char> letters(size + 1);
+    REQUIRE(nvrtc.call(getter.c_str(), handle, letters.data()) == 0);
+    return std::string(letters.data());
+  };
+  CHECK(text("nvrtcGetProgramLog") == "");
+  CHECK(has(text("nvrtcGetPTX"), "ldmatrix.sync.aligned.m8n8.x4.trans"));
+  CHECK(nvrtc.call("nvrtcDestroyProgram", &handle) == 0);
+}
+
+TEST_CASE("the wrong fragment or wave size is an error that says so") {
+  if (!have_clang()) return;
+  const std::string header = header_for(std::string(specs));
+  const auto calling = [&](std::string_view arguments) {
+    return formatted(
+        "{}MMAGEN_DEVICE void f(hf::c_frag& c, hf::a_frag a, hf::b_frag b) {{ (void)a; "
+        "hf::mma({}); }}",
+        header, arguments);
+  };
+  CHECK(hip_says(calling("c, a, b, c"), "gfx1100") == "");
+  CHECK(has(hip_says(calling("c, b, b, c"), "gfx1100"),
+            "A has the wrong role or layout: it must be a hf::a_frag"));
+  CHECK(has(hip_says(calling("c, a, b, c, c"), "gfx942"), "after C, hf::mma takes nothing"));
+  CHECK(has(hip_says(calling("c, a, b, c"), "gfx1100", "-mwavefrontsize64"),
+            "wrong wave size: hf was generated for wave32"));
+  CHECK(hip_says(header, "gfx1100", "-mwavefrontsize64") == "");
+}
+
+TEST_CASE("one attention kernel compiles for eight GPUs") {
+  const std::string example = source_text("examples/attention.cu");
+  CHECK(std::ranges::count(example, '\n') < 200);
+  const std::string source = replace_all(example, "#include \"attention.hpp\"",
+                                         header_for(source_text("specs/attention.json")));
+  for (const auto& [name, instruction] : {std::pair{"sm_75", "m16n8k8"},
+                                          {"sm_80", "cp.async.cg"},
+                                          {"sm_90", "stmatrix"},
+                                          {"sm_120", "stmatrix"},
+                                          {"gfx90a", "v_mfma"},
+                                          {"gfx942", "v_mfma"},
+                                          {"gfx1100", "v_wmma"},
+                                          {"gfx1201", "v_wmma"}}) {
+    const Target& target = *find_target(name);
+    if (!can_compile_for(target)) continue;
+    INFO(name);
+    CHECK(has(target.vendor() == Vendor::amd ? compile_hip(source, target, target.waves.front())
+                                             : compile_cuda(source, target, {}),
+              instruction));
+  }
+}
+
+template <class T>
+T read_at(const std::string& bytes, std::size_t offset) {
+  T value{};
+  std::memcpy(&value, &bytes.at(offset), sizeof value);
+  return value;
+}
+
+/// A kernel's instructions, which are 16 bytes each, without the NOPs that pad it.
+int instructions_of(const std::string& cubin, const std::string& kernel) {
+  const auto file = read_at<Elf64_Ehdr>(cubin, 0);
+  const auto section = [&](std::size_t i) {
+    return read_at<Elf64_Shdr>(cubin, file.e_shoff + i * file.e_shentsize);
+  };
+  int count = 0;
+  for (std::size_t i = 0; i < file.e_shnum; ++i) {
+    const Elf64_Shdr code = section(i);
+    if (&cubin.at(section(file.e_shstrndx).sh_offset + code.sh_name) !=
+        formatted(".text.{}", kernel))
+      continue;
+    constexpr std::uint64_t nop = 0x7918;
+    for (std::size_t at = 0; at < code.sh_size; at += 16)
+      count += read_at<std::uint64_t>(cubin, code.sh_offset + at) != nop ? 1 : 0;
+  }
+  return count;
+}
+
+TEST_CASE("load, mma and store cost no more instructions than hand-written asm") {
+  const Target& target = *find_target("sm_80");
+  if (!can_compile_for(target)) return;
+  const std::string header = header_for(R"([
+      {"name":"one","target":"sm_80","shape":[16,8,16],"dtypes":{"a":"f16"}},
+      {"name":"tile","op":"tile","target":"sm_80","shape":[16,8,16],"dtypes":{"a":"f16"}}])");
+  const Cubin cubin = assemble_ptx(
+      compile_cuda(header + source_text("tests/emit/tile_cost.cu"), target, {}), target, {});
+  for (const KernelReport& report : cubin.reports) CHECK_FALSE(report.is_slow());
+  for (const std::string kernel :
+       {"one_fixed", "one_strided", "tile_fixed", "tile_strided", "tile_shared"}) {
+    INFO(kernel);
+    const int count = instructions_of(cubin.binary, kernel);
+    CHECK(count > 10);
+    CHECK(count <=
+          instructions_of(cubin.binary, formatted("hand{}", kernel.substr(kernel.find('_')))));
+  }
+}
+
+TEST_CASE("a tile's LLVM IR has its functions, and stock llc compiles them") {
+  if (!have_tool([] { find_llvm_tool("llc"); })) return;
+  for (const char* target : {"sm_90", "gfx1201"}) {
+    const std::string ir =
+        generate(
+            resolve_all(formatted(
+                R"({{"name":"t","op":"tile","target":"{}","shape":[16,16,16],"dtypes":{{"a":"e4m3"}},"staging":{{}}}})",
+                target)),
+            ArtifactKind::llvm)
+            .content;
+    std::vector<std::string> command =
+        split(present(find_match(ir, "Compile with: ([^\n]*)"))[1], " ");
+    command.front() = find_llvm_tool("llc");
+    const std::string assembly = run_program(command, ir).output;
+    for (const char* symbol :
+         {"t_kernel", "t_mma", "t_load_a_frag_bounded", "t_load_b_frag_b_tile",
+          "t_copy_async_a_tile", "t_reduce_row_frag_c_frag", "t_convert_a_frag_c_frag"})
+      CHECK(has(assembly, symbol));
+  }
+}
+
+TEST_CASE("a header keeps only the functions that its spec names") {
+  const auto header_with = [](std::string_view functions) {
+    return header_for(formatted(
+        R"({{"name":"t","op":"tile","target":"sm_80","shape":[16,8,16],"dtypes":{{"a":"f16"}},"functions":{}}})",
+        functions));
+  };
+  const std::string header = header_with(R"(["load_shared","reduce"])");
+  for (const char* kept : {"void mma(", "ldmatrix", "void reduce_in_lane("})
+    CHECK(has(header, kept));
+  for (const char* dropped : {"void load(", "void convert("}) CHECK_FALSE(has(header, dropped));
+  CHECK(has(failure_of([&] { header_with(R"(["lode"])"); }).second, "load_aligned"));
+}
+
+TEST_CASE("what several passes share stands once") {
+  CHECK(cpp::merged({"a\n\nb\n\nc\n", "a\n\nx\n\ny\n\nc\n"}, {"ONE", "TWO"}) ==
+        "\na\n\n#if defined(ONE)\nb\n#endif\n\n#if defined(TWO)\nx\n\ny\n#endif\n\nc\n");
+}
+
+}  // namespace
+}  // namespace mmagen::testing
