@@ -54,12 +54,12 @@ double reduced(const Matrix& input, const TileCheck& check, int row, int col) {
   return total;
 }
 
-double expected_at(const Matrix& input, const TileCheck& check, int row, int col) {
+double expected_at(const Matrix& input, const TileCheck& check, int i, int j) {
   switch (check.result) {
-    case Result::same: return input.at(row, col);
-    case Result::transposed: return input.at(col, row);
+    case Result::same: return input.at(i, j);
+    case Result::transposed: return input.at(j, i);
     case Result::filled: return TileCheck::fill_value;
-    default: return reduced(input, check, row, col);
+    default: return reduced(input, check, i, j);
   }
 }
 
@@ -138,6 +138,8 @@ std::string verify_fragments(const Resolution& resolution, const ir::Module& mod
     }
   }
   std::string report = formatted("{}; {} operations right", product, checks.size());
+  if (!api.tiles.empty() && dynamic_cast<const sim::Simulator*>(&device) != nullptr)
+    report += ", the swizzled ones without a bank conflict";
   for (const auto& [role, tile] : api.plan.tiles) {
     if (tile.bytes() > kernels::largest_checked_tile)
       report += formatted("; {}_tile is too large to check", role);

@@ -109,7 +109,10 @@ class Checks {
   void add_transfer(TileCheck check, const Transfers& moves, Direction direction,
                     const FunctionRef& function, const std::vector<Value>& rest = {}) {
     add(std::move(check), [&](Kernel& k) {
-      if (direction == store) return k.run(function, k.loaded(moves), k.output, rest);
+      if (direction == store) {
+k.run(function, k.loaded(moves), k.output, rest);
+return;
+}
       const Value given = k.fragment("given", moves.type);
       k.run(function, given, k.input, rest);
       k.store_plainly(moves, given);

@@ -120,7 +120,7 @@ SwizzledTile swizzled_for(SwizzledTile tile, const Access& access) {
   // The lanes of one pass differ in a few address bits. Those above a row of banks are XORed into
   // the highest bits of the bank that no other lane bit moves.
   const int bytes = std::max(access.bytes, bank_bytes);
-  unsigned free = static_cast<unsigned>(SwizzledTile::bank_row - bytes);
+  auto free = static_cast<unsigned>(SwizzledTile::bank_row - bytes);
   unsigned far_lines = 0;
   int pass = bytes;
   for (const Digit& digit : access.places.lane) {

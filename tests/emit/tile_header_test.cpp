@@ -62,6 +62,11 @@ const std::string& program() {
   return text;
 }
 
+void check_silent(const std::string& said) {
+  INFO(said);
+  CHECK(said.empty());
+}
+
 /// Everything that clang says.
 std::string clang_says(std::vector<std::string> arguments, const std::string& source) {
   arguments.insert(arguments.begin(),
@@ -105,7 +110,7 @@ TEST_CASE("a tile header builds without warnings under nvcc, with PyTorch's macr
        "-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF2_OPERATORS__",
        "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-include", "cuda_fp16.h",
        folder.write("user.cu", program() + std::string(host_code)), "-o", folder.path("user.o")});
-  CHECK(run.errors == "");
+  check_silent(run.errors);
   CHECK(run.status == 0);
 }
 
@@ -114,9 +119,9 @@ TEST_CASE("a tile header builds without warnings as clang's CUDA") {
   if (!have_clang() || !can_compile_for(volta)) return;
   fs::path toolkit = fs::canonical(find_cuda_tool("nvcc", volta, {})).parent_path().parent_path();
   if (!fs::exists(toolkit / "include/cuda.h")) toolkit /= "targets/x86_64-linux";
-  CHECK(clang_says({"-x", "cuda", formatted("--cuda-path={}", toolkit.string()), "-nocudalib",
+  check_silent(clang_says({"-x", "cuda", formatted("--cuda-path={}", toolkit.string()), "-nocudalib",
                     "-Wno-unknown-cuda-version", "--cuda-gpu-arch=sm_61", "--cuda-gpu-arch=sm_80"},
-                   program() + std::string(host_code)) == "");
+                   program() + std::string(host_code)));
 }
 
 TEST_CASE("a tile header builds without warnings beside HIP's headers") {
@@ -126,11 +131,11 @@ TEST_CASE("a tile header builds without warnings beside HIP's headers") {
   };
   if (!have_clang() || !have_tool(find_headers)) return;
   // These headers are older than clang 22, which no longer defines the wave size for them.
-  CHECK(clang_says(
+  check_silent(clang_says(
             {"-x", "hip", "-nogpulib", "-nogpuinc", "-include", "__clang_hip_runtime_wrapper.h",
              "-D__HIP_PLATFORM_AMD__", "-D__AMDGCN_WAVEFRONT_SIZE=64", "--offload-arch=gfx1030",
              "--offload-arch=gfx942"},
-            "#include <hip/hip_runtime.h>\n" + program() + std::string(host_code)) == "");
+            "#include <hip/hip_runtime.h>\n" + program() + std::string(host_code)));
 }
 
 SharedLibrary load_nvrtc() {
@@ -158,7 +163,7 @@ TEST_CASE("a tile header builds without warnings under NVRTC") {
     REQUIRE(nvrtc.call(getter.c_str(), handle, letters.data()) == 0);
     return std::string(letters.data());
   };
-  CHECK(text("nvrtcGetProgramLog") == "");
+  check_silent(text("nvrtcGetProgramLog"));
   CHECK(has(text("nvrtcGetPTX"), "ldmatrix.sync.aligned.m8n8.x4.trans"));
   CHECK(nvrtc.call("nvrtcDestroyProgram", &handle) == 0);
 }
@@ -172,13 +177,13 @@ TEST_CASE("the wrong fragment or wave size is an error that says so") {
         "hf::mma({}); }}",
         header, arguments);
   };
-  CHECK(hip_says(calling("c, a, b, c"), "gfx1100") == "");
+  check_silent(hip_says(calling("c, a, b, c"), "gfx1100"));
   CHECK(has(hip_says(calling("c, b, b, c"), "gfx1100"),
             "A has the wrong role or layout: it must be a hf::a_frag"));
   CHECK(has(hip_says(calling("c, a, b, c, c"), "gfx942"), "after C, hf::mma takes nothing"));
   CHECK(has(hip_says(calling("c, a, b, c"), "gfx1100", "-mwavefrontsize64"),
             "wrong wave size: hf was generated for wave32"));
-  CHECK(hip_says(header, "gfx1100", "-mwavefrontsize64") == "");
+  check_silent(hip_says(header, "gfx1100", "-mwavefrontsize64"));
 }
 
 TEST_CASE("one attention kernel compiles for eight GPUs") {

@@ -29,7 +29,9 @@ void check_all(const std::vector<Resolution>& resolutions) {
   for (const Resolution& resolution : resolutions) {
     INFO(to_json(resolution.spec).dump());
     REQUIRE(resolution.tile() != nullptr);
-    CHECK(verified(resolution, module_for(resolution)) == "");
+    const std::string complaint = verified(resolution, module_for(resolution));
+INFO(complaint);
+CHECK(complaint.empty());
   }
 }
 
