@@ -110,9 +110,9 @@ class Checks {
                     const FunctionRef& function, const std::vector<Value>& rest = {}) {
     add(std::move(check), [&](Kernel& k) {
       if (direction == store) {
-k.run(function, k.loaded(moves), k.output, rest);
-return;
-}
+        k.run(function, k.loaded(moves), k.output, rest);
+        return;
+      }
       const Value given = k.fragment("given", moves.type);
       k.run(function, given, k.input, rest);
       k.store_plainly(moves, given);

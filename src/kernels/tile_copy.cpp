@@ -100,9 +100,9 @@ class Copy {
               "address", swizzled_address(ops::shared_address(whole), own, offset(skipped, start)));
           index_ = b_.let("index", first + index_of(skipped * stride + start));
           if (!bounded_) {
-move_whole();
-return;
-}
+            move_whole();
+            return;
+          }
           const Value left = select(line + skipped < (by_rows ? rows : cols),
                                     (by_rows ? cols : rows) - along - start, 0);
           move_part(b_.let("left", left));

@@ -119,9 +119,10 @@ TEST_CASE("a tile header builds without warnings as clang's CUDA") {
   if (!have_clang() || !can_compile_for(volta)) return;
   fs::path toolkit = fs::canonical(find_cuda_tool("nvcc", volta, {})).parent_path().parent_path();
   if (!fs::exists(toolkit / "include/cuda.h")) toolkit /= "targets/x86_64-linux";
-  check_silent(clang_says({"-x", "cuda", formatted("--cuda-path={}", toolkit.string()), "-nocudalib",
-                    "-Wno-unknown-cuda-version", "--cuda-gpu-arch=sm_61", "--cuda-gpu-arch=sm_80"},
-                   program() + std::string(host_code)));
+  check_silent(
+      clang_says({"-x", "cuda", formatted("--cuda-path={}", toolkit.string()), "-nocudalib",
+                  "-Wno-unknown-cuda-version", "--cuda-gpu-arch=sm_61", "--cuda-gpu-arch=sm_80"},
+                 program() + std::string(host_code)));
 }
 
 TEST_CASE("a tile header builds without warnings beside HIP's headers") {
@@ -132,10 +133,10 @@ TEST_CASE("a tile header builds without warnings beside HIP's headers") {
   if (!have_clang() || !have_tool(find_headers)) return;
   // These headers are older than clang 22, which no longer defines the wave size for them.
   check_silent(clang_says(
-            {"-x", "hip", "-nogpulib", "-nogpuinc", "-include", "__clang_hip_runtime_wrapper.h",
-             "-D__HIP_PLATFORM_AMD__", "-D__AMDGCN_WAVEFRONT_SIZE=64", "--offload-arch=gfx1030",
-             "--offload-arch=gfx942"},
-            "#include <hip/hip_runtime.h>\n" + program() + std::string(host_code)));
+      {"-x", "hip", "-nogpulib", "-nogpuinc", "-include", "__clang_hip_runtime_wrapper.h",
+       "-D__HIP_PLATFORM_AMD__", "-D__AMDGCN_WAVEFRONT_SIZE=64", "--offload-arch=gfx1030",
+       "--offload-arch=gfx942"},
+      "#include <hip/hip_runtime.h>\n" + program() + std::string(host_code)));
 }
 
 SharedLibrary load_nvrtc() {

@@ -30,8 +30,8 @@ void check_all(const std::vector<Resolution>& resolutions) {
     INFO(to_json(resolution.spec).dump());
     REQUIRE(resolution.tile() != nullptr);
     const std::string complaint = verified(resolution, module_for(resolution));
-INFO(complaint);
-CHECK(complaint.empty());
+    INFO(complaint);
+    CHECK(complaint.empty());
   }
 }
 
