@@ -34,6 +34,9 @@ struct Gemm {
   [[nodiscard]] bool is_transposed() const { return a.role == Role::b; }
   /// The type of the epilogue's arithmetic, and of alpha and beta: f32, f64 or s32.
   [[nodiscard]] Element arithmetic() const;
+  [[nodiscard]] bool sums_are_results() const {
+    return options.epilogue == Epilogue{} && accumulator == arithmetic();
+  }
   [[nodiscard]] bool promises_vectors() const { return options.alignment >= vector_bytes; }
   /// The instructions that multiply these types.
   [[nodiscard]] Request request() const;

@@ -34,7 +34,9 @@ Gemm oriented(const Gemm& gemm, const Target& target) {
 
 int registers_allowed(const WarpPlan& plan) {
   const Target& target = *plan.mma.target;
-  if (target.vendor() == Vendor::nvidia) return std::min(target.registers, 65536 / plan.threads());
+  // ptxas needs the rest to expand an emulated instruction.
+  const int in_thread = plan.mma.emulation.empty() ? target.registers : 150;
+  if (target.vendor() == Vendor::nvidia) return std::min(in_thread, 65536 / plan.threads());
   // Past 256, CDNA's registers hold only accumulators. Half of gfx125x's leave room for two waves.
   return std::min(target.generation == Generation::gfx125 ? 512 : 256, 131072 / plan.threads());
 }
@@ -47,13 +49,16 @@ int registers_needed(const WarpPlan& plan) {
     const int fragments = plane.instructions * plane.registers * width;
     count += 2 * fragments;
     // Elements that are loaded one by one each take a register until they are packed.
-    if (plane.load_bytes() < 4) count += plane.instructions * plane.loads.slots() * plane.run * plane.bits / 8 / plane.load_bytes();
+    if (plane.load_bytes() < 4)
+      count += plane.instructions * plane.loads.slots() * plane.run * plane.bits / 8 /
+               plane.load_bytes();
     const int per_register = plane.role >= Role::scale_a ? 1 : 4;
     if (!plane.asynchronous)
       count += 2 * ceil_div(plane.tile.bytes(), per_register * plan.threads());
   }
   // The epilogue widens f16 accumulators.
-  return std::max(count, plan.accumulators() * 32 / std::min(bits_of(plan.gemm.accumulator), 32) * width + 96);
+  return std::max(
+      count, plan.accumulators() * 32 / std::min(bits_of(plan.gemm.accumulator), 32) * width + 96);
 }
 
 bool covers(const WarpPlan& plan) {
@@ -121,13 +126,16 @@ WarpPlan usual_plan(const WarpPlan& start, Duty duty) {
   // Lines along M or N stay long enough to be swizzled over all the banks.
   const auto within = [](int side, const std::optional<int>& fixed, const GemmInput& input) {
     const int least = input.k_contiguous ? 16 : std::max(1024 / bits_of(input.type), 16);
-    return std::min(side, std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(fixed.value_or(side)))), least));
+    return std::min(
+        side, std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(fixed.value_or(side)))),
+                       least));
   };
   const int depth = usual_depth(start);
   for (int area = duty == Duty::main ? 128 * 128 : 64 * 64; area >= size.row * size.col;
        area /= 2) {
     const int m = 1 << (static_cast<int>(std::bit_width(static_cast<unsigned>(area))) / 2);
-    const Tile tile{within(m, start.gemm.m, start.gemm.a), within(area / m, start.gemm.n, start.gemm.b), depth};
+    const Tile tile{within(m, start.gemm.m, start.gemm.a),
+                    within(area / m, start.gemm.n, start.gemm.b), depth};
     const std::optional<WarpPlan> plan = with_tile(start, tile, 8);
     if (plan && stages_within(*plan, start.mma.target->shared_bytes) >= 2) return *plan;
   }

@@ -57,29 +57,31 @@ FunctionRef word_gatherer(int bits, bool strided) {
 /// This thread's chunks of a tile.
 class Chunks {
  public:
-  Chunks(Scope& b, const PlaneParts& parts, Value step, const Value& thread)
-      : first_line(b.let("first_line", cast(i32, thread / parts.plane.tile.chunks_per_line()))),
-        byte(b.let("byte", cast(i32, thread % parts.plane.tile.chunks_per_line() * chunk_bytes))),
+  Chunks(Scope& b, const PlaneParts& parts, Value step, const Value& thread,
+         const std::string& prefix = "")
+      : first_line(
+            b.let(prefix + "first_line", cast(i32, thread / parts.plane.tile.chunks_per_line()))),
+        byte(b.let(prefix + "byte",
+                   cast(i32, thread % parts.plane.tile.chunks_per_line() * chunk_bytes))),
         line_step(parts.plan.threads() / parts.plane.tile.chunks_per_line()),
         b_(b),
         parts_(parts),
         tile_(parts.plane.tile),
         step_(std::move(step)) {}
 
-  /// Leaves out the threads that a small tile, or a line of 6-bit elements, has no chunk for.
-  void if_any(const Builder::Body& body) const {
+  /// False in the threads that a small tile, or a line of 6-bit elements, has no chunk for.
+  [[nodiscard]] Value exist() const {
     const Value yes = literal(boolean, 1);
-    b_.when((line_step > tile_.lines ? first_line < tile_.lines : yes) &&
-                (tile_.line_bytes < tile_.pitch ? byte < tile_.line_bytes : yes),
-            body);
+    return (line_step > tile_.lines ? first_line < tile_.lines : yes) &&
+           (tile_.line_bytes < tile_.pitch ? byte < tile_.line_bytes : yes);
   }
 
   void unrolled(const Builder::LoopBody& body) const {
-    if_any([&] { b_.unrolled("i", mmagen::ceil_div(tile_.lines, line_step), body); });
+    b_.when(exist(), [&] { b_.unrolled("i", mmagen::ceil_div(tile_.lines, line_step), body); });
   }
   /// `body(line, address)`
   void looped(const std::function<void(const Value&, const Value&)>& body) const {
-    if_any([&] {
+    b_.when(exist(), [&] {
       b_.loop("line", {first_line, tile_.lines, line_step},
               [&](const Value& line) { body(line, address_of(line)); });
     });
@@ -126,10 +128,7 @@ class Copy {
                                     : ": into registers if it can, else straight to its stage")}) {}
 
   FunctionRef build() {
-    if (!plane_.asynchronous) {
-      held_ = b_.parameter(parts_.held());
-      is_held_ = b_.parameter({"is_held", boolean, Storage::output});
-    }
+    for (const Variable& each : parts_.copy_state()) state_.push_back(b_.parameter(each));
     step_ = b_.parameter("step", i32);
     locate(step_, b_.parameter("first", i32));
     plane_.asynchronous ? copy_asynchronously() : copy_through_registers();
@@ -172,7 +171,7 @@ class Copy {
   Chunks chunks() { return {b_, parts_, step_, ops::thread_index(b_.vendor)}; }
   Chunks rare_chunks() {
     return {b_, parts_, step_,
-            b_.let("thread", ops::pinned(b_.vendor, ops::thread_index(b_.vendor)))};
+            b_.let("thread", ops::pinned(b_.vendor, ops::thread_index(b_.vendor))), "own_"};
   }
 
   void copy_asynchronously() {
@@ -180,14 +179,20 @@ class Copy {
         k_left_ == depth() && across_left_ == (is_packed() ? plane_.tile.lines : parts_.extent());
     const Value in_whole_bytes =
         plane_.bits < 8 && !is_packed() ? k_left_ * plane_.bits % 8 == 0 : literal(boolean, 1);
-    b_.when(
-        is_aligned() && is_inside, [&] { start_copies(chunks()); },
-        [&] {
-          const Chunks rare = rare_chunks();
-          b_.when(
-              is_aligned() && in_whole_bytes, [&] { start_copies_at_edge(rare); },
-              [&] { gather(rare); });
-        });
+    const Chunks usual = chunks();
+    b_.assign(state_[0], parts_.address(step_, usual.first_line, usual.byte));
+    b_.assign(state_[1],
+              matrix() + ops::opaque(b_.vendor,
+                                     bytes_of(origin_ + usual.first_line * stride(), plane_.bits) +
+                                         usual.byte));
+    const Value is_usual = b_.let("is_usual", is_aligned() && is_inside);
+    b_.assign(state_[2], is_usual && usual.exist());
+    b_.when(!is_usual, [&] {
+      const Chunks rare = rare_chunks();
+      b_.when(
+          is_aligned() && in_whole_bytes, [&] { start_copies_at_edge(rare); },
+          [&] { gather(rare); });
+    });
   }
 
   void copy_through_registers() {
@@ -195,21 +200,10 @@ class Copy {
                                         ? literal(boolean, 1)
                                         : across_left_ % (8 * chunk_bytes / plane_.bits) == 0;
     const Value is_held = is_aligned() && k_left_ == depth() && ends_with_a_chunk;
-    b_.assign(is_held_, is_held);
+    b_.assign(state_[1], is_held);
     b_.when(
-        is_held.as<Literal>() != nullptr ? is_held : is_held_, [&] { load_chunks(chunks()); },
+        is_held.as<Literal>() != nullptr ? is_held : state_[1], [&] { load_chunks(chunks()); },
         [&] { gather(rare_chunks()); });
-  }
-
-  void start_copies(const Chunks& chunks) {
-    const Value own = chunks.address_of(chunks.first_line);
-    const Value first = bytes_of(origin_ + chunks.first_line * stride(), plane_.bits) + chunks.byte;
-    const Value source = b_.variable("source", matrix() + ops::opaque(b_.vendor, first));
-    chunks.unrolled([&](const Value& i) {
-      b_.run(ops::copy_async(chunk_bytes, /*zero_fills=*/false),
-             {parts_.beside(own, i * chunks.line_step, 0), source});
-      b_.assign(source, source + bytes_of(stride() * chunks.line_step, plane_.bits));
-    });
   }
 
   void start_copies_at_edge(const Chunks& chunks) {
@@ -225,6 +219,7 @@ class Copy {
   void load_chunks(const Chunks& chunks) {
     if (!is_packed())
       b_.note("Past the edge it loads another part again, for results that are never stored.");
+    const Value& held = state_[0];
     const Value byte =
         plane_.k_contiguous
             ? chunks.byte
@@ -236,7 +231,7 @@ class Copy {
                                ? smaller(b_.let("line", line), across_left_ - 1)
                                : line;
       b_.run(ops::load_vector(u32, 4),
-             {held_[i * 4], held_[i * 4 + 1], held_[i * 4 + 2], held_[i * 4 + 3],
+             {held[i * 4], held[i * 4 + 1], held[i * 4 + 2], held[i * 4 + 3],
               source + inside * bytes_of(stride(), plane_.bits)});
     });
   }
@@ -261,8 +256,7 @@ class Copy {
   const Plane& plane_;
   Scope b_;
   Value step_;
-  Value held_;
-  Value is_held_;
+  std::vector<Value> state_;
   Value origin_;  ///< The index of the tile's first element.
   Value k_left_;
   Value across_left_;
@@ -271,6 +265,29 @@ class Copy {
 }  // namespace
 
 FunctionRef copy_values(const PlaneParts& parts) { return Copy(parts).build(); }
+
+FunctionRef send_values(const PlaneParts& parts) {
+  Scope b(parts.kernel,
+          {.name = "send_" + parts.name,
+           .summary = "A slice's share of a whole tile's copies, so that products hide them."});
+  const Value destination = b.parameter("destination", u32);
+  const Value source = b.parameter({"source", pointer_to_const(u8), Storage::variable});
+  const Value is_pending = b.parameter("is_pending", boolean);
+  const Value slice = b.parameter("slice", i32);
+  const int line_step = parts.plan.threads() / parts.plane.tile.chunks_per_line();
+  const int chunks = mmagen::ceil_div(parts.plane.tile.lines, line_step);
+  const int share = mmagen::ceil_div(chunks, std::max(parts.plan.slices() - 1, 1));
+  b.unrolled("i", share, [&](const Value& i) {
+    const Value chunk = b.let("chunk", slice * share + i);
+    b.when(chunk < chunks, [&] {
+      const Value address = b.let("address", parts.beside(destination, chunk * line_step, 0));
+      b.when(is_pending,
+             [&] { b.run(ops::copy_async(chunk_bytes, /*zero_fills=*/false), {address, source}); });
+      b.assign(source, source + bytes_of(b["ld" + parts.name] * line_step, parts.plane.bits));
+    });
+  });
+  return b.finish();
+}
 
 FunctionRef deliver_values(const PlaneParts& parts) {
   Scope b(parts.kernel, {.name = "deliver_" + parts.name});

@@ -91,7 +91,8 @@ FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
     const auto along = [&](const Value& start, int Position::* axis, const char* size) {
       return smaller(start + walk(layout_.slot, slot, axis), b[size] - 1);
     };
-    return TilePlace{along(origin.row, &Position::row, "m"), along(origin.col, &Position::col, "n"), origin.batch};
+    return TilePlace{along(origin.row, &Position::row, "m"), along(origin.col, &Position::col, "n"),
+                     origin.batch};
   };
   const auto load = [&](const char* matrix, const Value& index) {
     return number_from(parts_.target, gemm_.c, b[matrix][index], arithmetic);
@@ -99,32 +100,48 @@ FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
   each([&](const Value& i) {
     return epilogue.alpha ? times(b["alpha"], accumulator_at(acc, i)) : accumulator_at(acc, i);
   });
-  if (epilogue.beta) {
-    b.note("In groups, so that the loads in flight take few registers.");
-    const int group_size = std::gcd(layout_.slots(), 16);
-    b.unrolled("group", layout_.slots() / group_size, [&](const Value& group) {
-      const TilePlace own{b.let("own_row", ops::pinned(b.vendor, first.row)), b.let("own_col", ops::pinned(b.vendor, first.col)), first.batch};
-      b.when(b["beta"] != cast(storage_for(arithmetic), 0) && own.row < b["m"], [&] {
-        b.unrolled("j", group_size, [&](const Value& j) {
-          const Value i = b.let("i", group * group_size + j);
-          TilePlace place = inside(own, i);
-          place = {b.let("its_row", place.row), b.let("its_col", place.col), place.batch};
-          b.assign(results[i], plus(results[i], times(b["beta"], load("c", index_in(b, "c", place)))));
-        });
+  const auto activate = [&](const Value& i) {
+    return activated(b.vendor, epilogue.activation, results[i]);
+  };
+  if (!loads) {
+    if (epilogue.activation != Activation::none) each(activate);
+    return b.finish();
+  }
+  b.note("In groups, so that the loads in flight take few registers.");
+  const int group_size = std::gcd(layout_.slots(), 16);
+  b.unrolled("group", layout_.slots() / group_size, [&](const Value& group) {
+    const TilePlace own{b.let("own_row", ops::pinned(b.vendor, first.row)),
+                        b.let("own_col", ops::pinned(b.vendor, first.col)), first.batch};
+    const auto each_in_group = [&](const std::function<Value(const Value&)>& value) {
+      b.unrolled("j", group_size, [&](const Value& j) {
+        const Value i = b.let("i", group * group_size + j);
+        b.assign(results[i], value(i));
       });
+    };
+    const auto add_c = [&](const Value& i) {
+      const TilePlace place = inside(own, i);
+      const Value index =
+          index_in(b, "c", {b.let("its_row", place.row), b.let("its_col", place.col), place.batch});
+      return plus(results[i], times(b["beta"], load("c", index)));
+    };
+    const auto add_bias = [&](const Value& i) {
+      return plus(results[i],
+                  load("bias", b.let("along_n", gemm_.is_transposed() ? inside(own, i).row
+                                                                      : inside(own, i).col)));
+    };
+    b.when(own.row < b["m"], [&] {
+      if (epilogue.beta)
+        b.when(b["beta"] != cast(storage_for(arithmetic), 0), [&] { each_in_group(add_c); });
+      if (epilogue.bias) each_in_group(add_bias);
+      if (epilogue.activation != Activation::none) each_in_group(activate);
     });
-  }
-  if (epilogue.bias) {
-    each([&](const Value& i) { return plus(results[i], load("bias", gemm_.is_transposed() ? inside(first, i).row : inside(first, i).col)); });
-  }
-  if (epilogue.activation != Activation::none)
-    each([&](const Value& i) { return activated(b.vendor, epilogue.activation, results[i]); });
+  });
   return b.finish();
 }
 
 Value GemmEpilogue::finish(Scope& b, const Value& acc, const TilePlace& lane) const {
   const Epilogue& epilogue = gemm_.options.epilogue;
-  if (epilogue == Epilogue{} && gemm_.accumulator == gemm_.arithmetic()) return acc;
+  if (gemm_.sums_are_results()) return acc;
   const Value results = b.declare(
       array_of("results", storage_for(gemm_.arithmetic()), layout_.slots(), Storage::variable));
   b.run_with(make_finish(*acc.variable()),

@@ -179,12 +179,18 @@ class Schedule {
     const Value d_map = plan_.stores_by_tma() ? b.parameter("d_map", tensor_map) : Value();
     const Value a_offset = b.let(
         "a_offset", warp / HopperPlan::warps_per_warpgroup * plan_.mma.form.m * c_.line_bytes);
-    const Value acc = b.declare(array_of("acc", register_for(gemm_.accumulator),
-                                         plan_.mma.d.registers(), Storage::variable),
-                                0);
+    const auto declare_accumulators = [&] {
+      return b.declare(array_of("acc", register_for(gemm_.accumulator), plan_.mma.d.registers(),
+                                Storage::variable),
+                       0);
+    };
+    // Kept from tile to tile they need no clearing, but then the results cannot take their
+    // registers.
+    const Value kept = gemm_.sums_are_results() ? declare_accumulators() : Value();
     const Value step = b.variable("step", literal(u32, 0));
     const GemmEpilogue epilogue(c_.parts, gemm_, accumulators_of_warp(plan_.mma));
     c_.order.for_each_tile(b, [&](const TilePlace& tile) {
+      const Value acc = gemm_.sums_are_results() ? kept : declare_accumulators();
       Value sums = acc;
       if (gemm_.needs_promotion(plan_.mma)) {
         sums = accumulate_with_promotion(b, acc, step, a_offset);

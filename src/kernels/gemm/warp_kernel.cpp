@@ -29,16 +29,15 @@ struct Input {
       : parts(its_parts),
         copy(parts.is_scales() ? copy_scales(parts) : copy_values(parts)),
         load(load_fragments(parts)) {
-    if (!parts.plane.asynchronous)
-      deliver = parts.is_scales() ? deliver_scales(parts) : deliver_values(parts);
+    const auto through_registers = parts.is_scales() ? deliver_scales : deliver_values;
+    second_half = (parts.plane.asynchronous ? send_values : through_registers)(parts);
   }
 
   const PlaneParts& parts;
   FunctionRef copy;
-  FunctionRef deliver;
+  FunctionRef second_half;
   FunctionRef load;
-  Value held;
-  Value is_held;
+  std::vector<Value> state;
   Value fragments;
 };
 
@@ -90,27 +89,28 @@ class Schedule {
     return operand.parts.is_of_b() ? place_.col : place_.row;
   }
 
-  void start_copies(const Value& step) {
+  void begin_copies(bool asynchronous, const Value& step) {
     for (const Input& each : inputs_) {
-      if (!each.deliver)
-        b_.run_with(each.copy, b_.with_batch({step, origin_of(each)}, place_.batch));
+      if (each.parts.plane.asynchronous != asynchronous) continue;
+      std::vector arguments = each.state;
+      arguments.insert(arguments.end(), {step, origin_of(each)});
+      b_.run_with(each.copy, b_.with_batch(arguments, place_.batch));
     }
-    b_.run(ops::commit_copies());
   }
 
-  void hold(const Value& step) {
+  void send(const Value& slice) {
     for (const Input& each : inputs_) {
-      if (!each.deliver) continue;
-      std::vector arguments{each.held, step, origin_of(each)};
-      if (!each.parts.is_scales()) arguments.insert(arguments.begin() + 1, each.is_held);
-      b_.run_with(each.copy, b_.with_batch(arguments, place_.batch));
+      if (each.parts.plane.asynchronous)
+        b_.run_with(each.second_half, {each.state[0], each.state[1], each.state[2], slice});
     }
   }
 
   /// After this, every warp may read the step's stage, and has read all of the one before it.
   void await(const Value& step) {
     for (const Input& each : inputs_) {
-      if (each.deliver) b_.when(each.is_held, [&] { b_.run(each.deliver, {each.held, step}); });
+      if (each.parts.plane.asynchronous) continue;
+      b_.when(each.parts.is_scales() ? literal(boolean, 1) : each.state[1],
+              [&] { b_.run(each.second_half, {each.state[0], step}); });
     }
     if (is_asynchronous()) b_.run(ops::wait_for_copies(), {stages_ - 2});
     b_.run(ops::sync_block(b_.vendor));
@@ -124,24 +124,30 @@ class Schedule {
 
   void fill_pipeline() {
     for (Input& each : inputs_) {
-      if (!each.deliver) continue;
-      each.held = b_.declare(each.parts.held(), 0);
-      each.is_held = each.parts.is_scales()
-                         ? literal(boolean, 1)
-                         : b_.declare({each.parts.name + "_is_held", boolean, Storage::variable});
+      for (const Variable& variable : each.parts.copy_state())
+        each.state.push_back(b_.declare(variable, variable.count > 0 ? 0 : Value()));
     }
-    if (is_asynchronous())
-      b_.loop("step", {.end = stages_ - 1}, [&](const Value& step) { start_copies(step); });
-    hold(0);
+    if (is_asynchronous()) {
+      b_.loop("step", {.end = stages_ - 1}, [&](const Value& step) {
+        begin_copies(/*asynchronous=*/true, step);
+        b_.unrolled("slice", slices_, [&](const Value& slice) { send(slice); });
+        b_.run(ops::commit_copies());
+      });
+    }
+    begin_copies(/*asynchronous=*/false, 0);
     await(0);
     for (Input& each : inputs_) each.fragments = load(each, each.parts.name + "_now", 0, 0);
   }
 
   void run_step(const Value& acc, const Value& step) {
-    if (is_asynchronous()) start_copies(step + stages_ - 1);
-    hold(step + 1);
+    begin_copies(/*asynchronous=*/true, step + stages_ - 1);
+    begin_copies(/*asynchronous=*/false, step + 1);
     b_.unrolled("slice", slices_, [&](const Value& slice) {
-      b_.when(slice == slices_ - 1, [&] { await(step + 1); });
+      if (plan_.slices() == 1) send(0);
+      b_.when(slice == slices_ - 1, [&] {
+        if (is_asynchronous()) b_.run(ops::commit_copies());
+        await(step + 1);
+      });
       std::vector arguments{acc};
       std::vector<Value> next;
       for (const Input& each : inputs_) {
@@ -149,6 +155,7 @@ class Schedule {
                             (slice + 1) % slices_));
         arguments.push_back(each.fragments);
       }
+      if (plan_.slices() > 1) send(slice);
       b_.run(multiply_fragments(planes_, *acc.variable()), arguments);
       for (std::size_t p = 0; p < next.size(); ++p) {
         b_.unrolled("r", next[p].variable()->count,

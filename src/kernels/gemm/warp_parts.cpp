@@ -54,6 +54,15 @@ Variable PlaneParts::held() const {
   return array_of(name + "_held", u32, is_scales() ? copies : 4 * copies, Storage::variable);
 }
 
+std::vector<Variable> PlaneParts::copy_state() const {
+  if (is_scales()) return {held()};
+  const Variable is_pending{name + "_is_pending", boolean, Storage::variable};
+  if (!plane.asynchronous) return {held(), is_pending};
+  return {{name + "_destination", u32, Storage::variable},
+          {name + "_source", pointer_to_const(u8), Storage::variable},
+          is_pending};
+}
+
 Variable PlaneParts::fragments(std::string variable) const {
   return array_of(std::move(variable), register_for(plan.mma.operand(plane.role)->type),
                   plane.instructions * plane.registers, Storage::variable);

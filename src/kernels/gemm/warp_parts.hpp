@@ -21,6 +21,8 @@ struct PlaneParts {
   [[nodiscard]] const char* size_name() const { return is_of_b() ? "n" : "m"; }
   /// One thread's registers for a copy in flight.
   [[nodiscard]] ir::Variable held() const;
+  /// Those and `is_pending`; for cp.async, `destination`, `source` and `is_pending`.
+  [[nodiscard]] std::vector<ir::Variable> copy_state() const;
   [[nodiscard]] ir::Variable fragments(std::string variable) const;
 
   /// A lane's own address in a step's stage, and the address so many lines and bytes on from it.
@@ -40,14 +42,16 @@ struct PlaneParts {
 
 // `first` is the block's first row of A or column of B.
 
-/// `copy(step, first[, batch], ...)` starts cp.async. Through registers it is
-/// `copy(held, is_held, step, first[, batch], ...)`, and `deliver(held, step)` ends it if
-/// `is_held`.
+// A copy has two halves, and `copy_state` lies between them. `copy(state..., step, first[, batch],
+// ...)` does all that is rare, and sets `is_pending` if it has left the usual case to the second
+// half.
 ir::FunctionRef copy_values(const PlaneParts& parts);
-ir::FunctionRef deliver_values(const PlaneParts& parts);
-/// The same two for scales, which are always held.
 ir::FunctionRef copy_scales(const PlaneParts& parts);
+/// `deliver(state..., step)` stores what was loaded into registers.
+ir::FunctionRef deliver_values(const PlaneParts& parts);
 ir::FunctionRef deliver_scales(const PlaneParts& parts);
+/// `send(state..., slice, ...)` starts one slice's share of the cp.asyncs.
+ir::FunctionRef send_values(const PlaneParts& parts);
 
 /// `load(fragments, step, slice, first)`, where `first` is the warp's first instruction in the
 /// tile.
