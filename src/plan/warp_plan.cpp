@@ -108,11 +108,14 @@ int stages_within(const WarpPlan& plan, int bytes) {
   return std::max(spare, 0) / per_stage;
 }
 
+/// For three stages of 256 x 128 tiles with lines of 128 bytes.
+bool has_room(const Target& target) { return target.sm >= 80 && target.shared_bytes >= 3 * (256 + 128) * 128; }
+
 /// Lines of 128 bytes use whole cache lines, but take too much room where shared memory is small or
 /// registers carry the copies.
 int usual_depth(const WarpPlan& plan) {
   const Instruction& mma = plan.mma;
-  const int line_bits = mma.target->sm != 0 && mma.target->shared_bytes >= 200 * 1024 ? 1024 : 512;
+  const int line_bits = has_room(*mma.target) ? 1024 : 512;
   const int widest = std::max(mma.a.slot_bits, mma.b.slot_bits);
   int depth = std::max(static_cast<int>(std::bit_floor(static_cast<unsigned>(line_bits / widest))),
                        mma.form.k);
@@ -131,7 +134,8 @@ WarpPlan usual_plan(const WarpPlan& start, Duty duty) {
                        least));
   };
   const int depth = usual_depth(start);
-  for (int area = duty == Duty::main ? 128 * 128 : 64 * 64; area >= size.row * size.col;
+  const int largest = has_room(*start.mma.target) ? 256 * 128 : 128 * 128;
+ for (int area = duty == Duty::main ? largest : 64 * 64; area >= size.row * size.col;
        area /= 2) {
     const int m = 1 << (static_cast<int>(std::bit_width(static_cast<unsigned>(area))) / 2);
     const Tile tile{within(m, start.gemm.m, start.gemm.a),

@@ -98,7 +98,7 @@ TEST_CASE("sim: a wrong swizzle gives a wrong element, named with its lane and r
 
 TEST_CASE("sim: a missing bounds check is found at the access") {
   check_caught(ampere_gemm, "copy_a", ignore_bound("m_left"), "copy_a > copy_async_16: out-of-bounds read");
-  check_caught(ampere_gemm, "store_results", ignore_bound("m"), "store_results > .*out-of-bounds write");
+  check_caught(ampere_gemm, "store_results", ignore_bound("rows_left"), "store_results > .*out-of-bounds write");
   check_caught(hopper_gemm, "store_last_columns", ignore_bound("m"),
                R"(store_last_columns > d\[\]: out-of-bounds write)");
 }

@@ -46,7 +46,7 @@ void store_together(Scope& b, const Target& target, Element type, const Value& p
     arguments.push_back(per_word == 1 ? stored_as(target, type, *first)
                                       : packed_as(target, type, {first, first + per_word}));
   }
-  if (count * bits_of(type) == 16) arguments.back() = cast(u16, arguments.back());
+  if (count == 2 && bits_of(type) == 8) arguments.back() = cast(u16, arguments.back());
   b.run(ops::store_vector(arguments.back().type().scalar, count / per_word), arguments);
 }
 
@@ -156,29 +156,32 @@ FunctionRef GemmEpilogue::make_store(const Variable& numbers) const {
                    .summary = "Each lane rounds its results and stores those that lie inside D."});
   const Value results = b.parameter(as_parameter(numbers, "results"));
   const TilePlace first = place_parameters(b);
-  const bool by_rows = gemm_.layout_d == Order::row;
-  const int run =
+  const Value corner = b.let("corner", b["d"] + index_in(b, "d", first));
+  const Value rows_left = b.let("rows_left", b["m"] - first.row);
+  const Value cols_left = b.let("cols_left", b["n"] - first.col);
+  const bool by_rows = gemm_.layout_d == Order::row; const int run =
       run_of(layout_, by_rows ? cols(1) : rows(1), 8 * Gemm::vector_bytes / bits_of(gemm_.d));
-  b.unrolled("run", layout_.slots() / run, [&](const Value& index) {
-    const Value slot = b.let("slot", index * run);
-    const Value row = b.let("its_row", first.row + walk(layout_.slot, slot, &Position::row));
-    const Value col = b.let("its_col", first.col + walk(layout_.slot, slot, &Position::col));
-    const Value place = b.let("place", b["d"] + index_in(b, "d", {row, col, first.batch}));
-    const Value room = b.let("room", by_rows ? select(row < b["m"], b["n"] - col, 0)
-                                             : select(col < b["n"], b["m"] - row, 0));
-    const auto one_by_one = [&] {
-      b.unrolled("i", run, [&](const Value& i) {
-        b.when(i < room,
-               [&] { b.assign(place[i], stored_as(parts_.target, gemm_.d, results[slot + i])); });
-      });
-    };
-    if (run == 1) return one_by_one();
+  const auto for_each_run = [&](const std::function<void(const Value&, const TilePlace&, const Value&)>& body) {
+    b.unrolled("run", layout_.slots() / run, [&](const Value& index) {
+      const Value slot = b.let("slot", index * run);
+      const TilePlace offset{b.let("down", walk(layout_.slot, slot, &Position::row)), b.let("across", walk(layout_.slot, slot, &Position::col)), 0};
+      body(slot, offset, b.let("place", corner + index_in(b, "d", offset)));
+    });
+  };
+  const auto store_whole = [&](const Value& slot, const TilePlace& /*offset*/, const Value& place) {
     std::vector<Value> together(static_cast<std::size_t>(run));
-    for (int i = 0; Value& number : together) number = results[slot + i++];
-    b.when(
-        b["d_aligned"] != 0 && room >= run,
-        [&] { store_together(b, parts_.target, gemm_.d, place, together); }, one_by_one);
-  });
+    for (int i = 0; Value & number : together) number = results[slot + i++];
+    store_together(b, parts_.target, gemm_.d, place, together);
+  };
+  const auto store_inside = [&](const Value& slot, const TilePlace& offset, const Value& place) {
+    b.unrolled("i", run, [&](const Value& i) {
+      b.when(offset.row + (by_rows ? 0 : i) < rows_left && offset.col + (by_rows ? i : 0) < cols_left,
+             [&] { b.assign(place[i], stored_as(parts_.target, gemm_.d, results[slot + i])); });
+    });
+  };
+  const Position span = Layout{.slot = layout_.slot}.extent();
+  const Value is_aligned = run == 1 ? literal(boolean, 1) : b["d_aligned"] != 0;
+  b.when(is_aligned && rows_left >= span.row && cols_left >= span.col, [&] { for_each_run(store_whole); }, [&] { for_each_run(store_inside); });
   return b.finish();
 }
 
