@@ -7,8 +7,11 @@
 namespace mmagen::cli {
 
 Exit verify_command(const Options& options) {
-  const std::vector<Resolution> resolutions =
-      options.device() == On::sim ? resolved_inputs(options) : inputs_with_one_target(options);
+  std::vector<Resolution> resolutions = options.device() == On::sim
+                                            ? resolved_inputs(options, Stubs::allowed)
+                                            : inputs_with_one_target(options);
+  std::erase_if(resolutions, [](const Resolution& each) { return each.impossible() != nullptr; });
+  if (resolutions.empty()) fail(Exit::refused, "there are only stubs, and nothing to verify");
   std::vector<std::vector<GemmShape>> shapes;
   std::int64_t multiplies = 0;
   for (const Resolution& resolution : resolutions) {

@@ -17,7 +17,7 @@ void load_module(const ir::Module& module, Route route, CudaDevice& gpu) {
 std::int64_t simulated_multiplies(const GemmShape& shape, int batches) {
   const auto padded = [&](const GemmShape& s) {
     return batches * static_cast<double>(round_up(s.m, 128) * round_up(s.n, 128)) *
-           static_cast<double>(round_up(s.k, 64));
+           static_cast<double>(round_up(std::max<std::int64_t>(s.k, 256), 64));
   };
   constexpr double most = 4096.0 * 4096 * 4096;
   if (padded(shape) <= most) return static_cast<std::int64_t>(padded(shape));

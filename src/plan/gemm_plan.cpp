@@ -161,9 +161,9 @@ Spec nearest_gemm(const Spec& spec) {
   // The most stages that fit; failing that, the usual tile.
   Spec fewer = nearest;
   constexpr int more_than_ever_fit = 256;
-  for (int stages = std::min(spec.tuning.stages.value_or(0), more_than_ever_fit); stages > 2;
-       stages = stages > 16 ? stages / 2 : stages - 1) {
-    fewer.tuning.stages = stages - 1;
+  for (int stages = std::min(spec.tuning.stages.value_or(0), more_than_ever_fit) - 1; stages >= 2;
+       --stages) {
+    fewer.tuning.stages = stages;
     if (passes(fewer)) return fewer;
   }
   nearest.tuning.tile.reset();

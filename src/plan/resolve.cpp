@@ -68,7 +68,11 @@ Resolution resolve_gemm(const Spec& spec, const Target& target) {
     const GemmPlan plan = plan_gemm(spec, target);
     return {with_choices(spec, plan), plan};
   } catch (const Refused& refused) {
-    return {spec, Impossible{refused.why(), suggestion(spec, nearest_gemm(spec))}};
+    // A stub is for a target that lacks the instruction, not for a mistake in the spec.
+    Spec refused_spec = spec;
+    if (find_match(refused.why().field, R"(^(tuning|epilogue|shape$|dtypes\.[cd]))"))
+      refused_spec.unsupported = Unsupported::error;
+    return {refused_spec, Impossible{refused.why(), suggestion(spec, nearest_gemm(spec))}};
   }
 }
 

@@ -61,8 +61,8 @@ Role read_sparse_operand(const Node& sparsity) {
 
 ScaleLayout read_scale_layout(const Node& scale, std::string_view operand) {
   const Node own = scale.find(operand).value_or(scale);
-  for (const char* key : {"zero_point", "global"}) {
-    if (const auto given = own.find(key))
+  for (const auto& given : {own.find("zero_point"), own.find("global")}) {
+    if (given && given->word() != "false")
       refuse("unimplemented", given->path(),
              "this version's gemm has only the instructions' block scales");
   }

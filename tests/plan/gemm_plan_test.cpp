@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "generate/artifact.hpp"
+#include "harness/gemm_draw.hpp"
 #include "spec/write.hpp"
 #include "testing.hpp"
-#include "harness/gemm_draw.hpp"
 
 namespace mmagen::testing {
 namespace {
@@ -22,8 +22,10 @@ TEST_CASE("a gemm that cannot be served is refused with one that can") {
        "stages fit"},
       {gemm(R"(,"tuning":{"tile":[100,256,64]})"), "tuning.tile"},
       {gemm(R"(,"tuning":{"tile":[256,128,64],"stages":6})", R"("a":"bf16")", "sm_120a"),
-       "tuning.stages: 6 stages need 294912 bytes of shared memory and sm_120a allows 101376; 2 stages fit"},
-      {gemm(R"(,"tuning":{"tile":[128,128,256]})", R"("a":"f16")", "sm_86"), "tuning.tile: two stages need 262144 bytes"},
+       "tuning.stages: 6 stages need 294912 bytes of shared memory and sm_120a allows 101376; 2 "
+       "stages fit"},
+      {gemm(R"(,"tuning":{"tile":[128,128,256]})", R"("a":"f16")", "sm_86"),
+       "tuning.tile: two stages need 262144 bytes"},
       {gemm(R"(,"tuning":{"tile":[512,512,32]})", R"("a":"f16")", "gfx942"), "tuning.tile"},
       {gemm(R"(,"tuning":{"stages":3})", R"("a":"f16")", "gfx1100"), "tuning.stages"},
       {gemm("", R"("a":"f32")"), "dtypes.a"},
@@ -40,8 +42,8 @@ TEST_CASE("a gemm that cannot be served is refused with one that can") {
       {gemm("", R"("a":"bf16")", "sm_75"), "target"}};
   for (const auto& [resolution, words] : cases) {
     INFO(words);
- REQUIRE(resolution.impossible() != nullptr);
- INFO(to_text(resolution.impossible()->why));
+    REQUIRE(resolution.impossible() != nullptr);
+    INFO(to_text(resolution.impossible()->why));
     CHECK(to_text(resolution.impossible()->why).starts_with(words));
     CHECK(resolve_one(to_json(resolution.impossible()->nearest).dump()).impossible() == nullptr);
   }
@@ -51,13 +53,32 @@ TEST_CASE("a resolved spec generates the same source as the one it came from") {
   for (std::size_t i = 0; i < 40; ++i) {
     const Resolution first = draw_gemm(i, all_targets());
     INFO(to_json(first.spec).dump());
-    const bool same = generate({resolve_one(to_json(first.spec).dump())}, ArtifactKind::cuda).content == generate({first}, ArtifactKind::cuda).content;
+    const bool same =
+        generate({resolve_one(to_json(first.spec).dump())}, ArtifactKind::cuda).content ==
+        generate({first}, ArtifactKind::cuda).content;
     CHECK(same);
   }
 }
 
+TEST_CASE("a stub stands for a missing instruction, never for a mistake") {
+  const auto policy = [](std::string_view keys, std::string_view dtypes) {
+    return gemm(formatted(R"(,"unsupported":"stub"{})", keys), dtypes, "gfx942").spec.unsupported;
+  };
+  CHECK(policy("", R"("a":"s4")") == Unsupported::stub);
+  CHECK(policy("", R"("a":"f16","d":"s4")") == Unsupported::error);
+  CHECK(policy(R"(,"tuning":{"stages":4})", R"("a":"f16")") == Unsupported::error);
+}
+
+TEST_CASE("a loop's bound keeps its parentheses") {
+  const std::string source =
+      generate({gemm("", R"("a":"s4")", "sm_80")}, ArtifactKind::cuda).content;
+  CHECK(has(source, "i < (count < "));
+}
+
 TEST_CASE("a slower instruction than the card's best comes with advice") {
-  const auto advice = [](std::string_view target) { return std::get<GemmPlan>(gemm("", R"("a":"f16")", target).outcome).advice; };
+  const auto advice = [](std::string_view target) {
+    return std::get<GemmPlan>(gemm("", R"("a":"f16")", target).outcome).advice;
+  };
   CHECK(has(advice("sm_90"), "sm_90a"));
   CHECK(has(advice("sm_100a"), "tcgen05"));
   CHECK(advice("sm_90a").empty());
@@ -66,9 +87,13 @@ TEST_CASE("a slower instruction than the card's best comes with advice") {
 
 TEST_CASE("a generated kernel is short enough to read") {
   for (const char* target : {"sm_90a", "sm_80", "gfx942"}) {
-    const std::string source = generate({gemm(R"(,"alignment":16)", R"("a":"bf16","d":"bf16")", target)}, ArtifactKind::cuda).content;
+    const std::string source =
+        generate({gemm(R"(,"alignment":16)", R"("a":"bf16","d":"bf16")", target)},
+                 ArtifactKind::cuda)
+            .content;
     const std::size_t first = source.find(formatted("_detail::{} {{", target));
-    const std::string device_code = source.substr(first, source.find("}  // namespace", first) - first);
+    const std::string device_code =
+        source.substr(first, source.find("}  // namespace", first) - first);
     CHECK(has(device_code, "__global__"));
     CHECK(std::ranges::count(device_code, '\n') < 600);
     CHECK(has(source, "for (int "));
@@ -82,8 +107,8 @@ TEST_CASE("every tile compiles by both routes with no spill or serialised wgmma"
     for (const int n : {64, 128, 192, 256}) {
       gemms.push_back(gemm(
           formatted(
-              R"(,"name":"g{0}_{1}","alignment":16,"tuning":{{"tile":[{0},{1},64],"plan":{{"cluster":{2}}}}})", m,
-              n, 1 + n / 64 % 2),
+              R"(,"name":"g{0}_{1}","alignment":16,"tuning":{{"tile":[{0},{1},64],"plan":{{"cluster":{2}}}}})",
+              m, n, 1 + n / 64 % 2),
           m == 64 ? R"("a":"f16","d":"f16")" : R"("a":"bf16")"));
     }
   }

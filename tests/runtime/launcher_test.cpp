@@ -12,20 +12,29 @@ namespace {
 using ir::Status;
 
 Resolution gemm() {
-  return resolve_one(R"({"name":"g","op":"gemm","target":"sm_90a","shape":["dynamic","dynamic","dynamic"],"dtypes":{"a":"bf16","d":"bf16"},"alignment":16})");
+  return resolve_one(
+      R"({"name":"g","op":"gemm","target":"sm_90a","shape":["dynamic","dynamic","dynamic"],"dtypes":{"a":"bf16","d":"bf16"},"alignment":16})");
 }
 
 LauncherArguments valid_with(LauncherArguments changes) {
-  changes.merge(LauncherArguments{{"m", 1000}, {"n", 1032}, {"k", 520}, {"a", 4096}, {"b", 8192}, {"d", 12288}});
+  changes.merge(LauncherArguments{
+      {"m", 1000}, {"n", 1032}, {"k", 520}, {"a", 4096}, {"b", 8192}, {"d", 12288}});
   return changes;
 }
 
 std::vector<std::pair<LauncherArguments, Status>> calls_that_launch_nothing() {
-  return {{{{"m", 0}, {"a", 0}}, Status::ok}, {{{"n", 0}}, Status::ok}, 
-          {{{"m", -1}}, Status::wrong_size}, {{{"k", 1L << 32}}, Status::wrong_size},
-          {{{"m", 1 << 30}, {"n", 1 << 30}}, Status::wrong_size}, {{{"b", 0}}, Status::null_argument},
-          {{{"lda", 512}}, Status::short_stride}, {{{"ldd", -8}}, Status::short_stride}, {{{"ldb", 1L << 62}}, Status::short_stride},
-          {{{"lda", 521}}, Status::unaligned}, {{{"n", 1031}}, Status::unaligned}, {{{"d", 12290}}, Status::unaligned}};
+  return {{{{"m", 0}, {"a", 0}}, Status::ok},
+          {{{"n", 0}}, Status::ok},
+          {{{"m", -1}}, Status::wrong_size},
+          {{{"k", 1L << 32}}, Status::wrong_size},
+          {{{"m", 1 << 30}, {"n", 1 << 30}}, Status::wrong_size},
+          {{{"b", 0}}, Status::null_argument},
+          {{{"lda", 512}}, Status::short_stride},
+          {{{"ldd", -8}}, Status::short_stride},
+          {{{"ldb", 1L << 62}}, Status::short_stride},
+          {{{"lda", 521}}, Status::unaligned},
+          {{{"n", 1031}}, Status::unaligned},
+          {{{"d", 12290}}, Status::unaligned}};
 }
 
 TEST_CASE("the launcher refuses what the kernel cannot serve") {
@@ -42,20 +51,43 @@ TEST_CASE("the launcher refuses what the kernel cannot serve") {
   CHECK(run_launcher(present(module.launcher), valid_with({}), device) == Status::wrong_device);
 }
 
+TEST_CASE("the batches of D may follow each other or interleave, but not overlap") {
+  const ir::Module module = module_for(resolve_one(
+      R"({"op":"gemm","target":"sm_80","shape":[4,4,4],"dtypes":{"a":"f16"},"batched":true})"));
+  HostDevice device;
+  device.kernel = [](int, const auto&) {};
+  const auto status = [&](std::int64_t batch, std::int64_t ldd, std::int64_t stride) {
+    return run_launcher(
+        present(module.launcher),
+        valid_with(
+            {{"m", 4}, {"n", 4}, {"k", 4}, {"batch", batch}, {"ldd", ldd}, {"stride_d", stride}}),
+        device);
+  };
+  CHECK(status(1 << 25, 4, 16) == Status::ok);
+  CHECK(status(2, 8, 4) == Status::ok);
+  CHECK(status(3, 8, 4) == Status::short_stride);
+  CHECK(status(2, 4, 15) == Status::short_stride);
+  CHECK(status(2, 4, 0) == Status::short_stride);
+}
+
 TEST_CASE("the grid has a cluster for each tile, up to what the device holds") {
   const ir::Module module = module_for(gemm());
   HostDevice device;
   std::vector<int> grids;
   device.kernel = [&](int blocks, const auto&) { grids.push_back(blocks); };
-  for (const std::int64_t m : {1, 257, 100000}) run_launcher(present(module.launcher), valid_with({{"m", m}}), device);
+  for (const std::int64_t m : {1, 257, 100000})
+    run_launcher(present(module.launcher), valid_with({{"m", m}}), device);
   CHECK(grids == std::vector{2 * 5, 2 * 2 * 5, 114});
 }
 
 TEST_CASE("the map of D ends at its last whole 16 bytes") {
   HostDevice device;
   TensorMap d_map;
-  device.kernel = [&](int, const std::vector<Argument>& arguments) { d_map = std::get<TensorMap>(arguments.at(2)); };
-  run_launcher(present(module_for(gemm()).launcher), valid_with({{"n", 105}, {"ldd", 112}}), device);
+  device.kernel = [&](int, const std::vector<Argument>& arguments) {
+    d_map = std::get<TensorMap>(arguments.at(2));
+  };
+  run_launcher(present(module_for(gemm()).launcher), valid_with({{"n", 105}, {"ldd", 112}}),
+               device);
   CHECK(d_map.cols == 104);
   CHECK(d_map.stride == 112);
 }
@@ -63,12 +95,15 @@ TEST_CASE("the map of D ends at its last whole 16 bytes") {
 TEST_CASE("a C program links the printed launcher and gets the same statuses") {
   const Target& target = *find_target("sm_90a");
   if (!can_compile_for(target)) return;
-  std::string program = "#include <stdio.h>\n#include \"g.h\"\nint main(void) {\n  printf(\"%s \", g_error(g(NULL, NULL)));\n";
+  std::string program =
+      "#include <stdio.h>\n#include \"g.h\"\nint main(void) {\n  printf(\"%s \", g_error(g(NULL, "
+      "NULL)));\n";
   std::string expected = formatted("{} ", explanation(Status::null_argument));
   for (const auto& [changes, status] : calls_that_launch_nothing()) {
     program += "  { g_args args = {0};";
     for (const auto& [field, value] : valid_with(changes)) {
-      program += formatted(" args.{} = {}{};", field, is_one_of<std::string>(field, {"a", "b", "d"}) ? "(void*)" : "", value);
+      program += formatted(" args.{} = {}{};", field,
+                           is_one_of<std::string>(field, {"a", "b", "d"}) ? "(void*)" : "", value);
     }
     program += " printf(\"%d\", g(&args, NULL) + (int)g_workspace_bytes(&args)); }\n";
     expected += std::to_string(static_cast<int>(status));
@@ -76,8 +111,10 @@ TEST_CASE("a C program links the printed launcher and gets the same statuses") {
   const ScratchFolder folder;
   std::ignore = folder.write("g.h", generate({gemm()}, ArtifactKind::decls).content);
   // -arch=sm_90a also compiles a plain compute_90 pass, which gets the stand-in kernel.
-  run_tool({find_cuda_tool("nvcc", target, {}), "-arch=sm_90a", "--Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror",
-            folder.write("g.cu", generate({gemm()}, ArtifactKind::cuda).content), folder.write("main.c", program + "}\n"), "-o", folder.path("main")});
+  run_tool({find_cuda_tool("nvcc", target, {}), "-arch=sm_90a", "--Werror=all-warnings",
+            "-Xcompiler=-Wall,-Wextra,-Werror",
+            folder.write("g.cu", generate({gemm()}, ArtifactKind::cuda).content),
+            folder.write("main.c", program + "}\n"), "-o", folder.path("main")});
   CHECK(run_tool({folder.path("main")}) == expected);
 }
 
@@ -85,8 +122,12 @@ TEST_CASE("the example program builds") {
   const Target& target = *find_target("sm_90a");
   if (!can_compile_for(target)) return;
   const ScratchFolder folder;
-  std::ignore = folder.write("linear_bf16.h", generate(resolve_all(source_text("specs/linear_bf16.json")), ArtifactKind::decls).content);
-  CHECK(run_tool({find_cuda_tool("nvcc", target, {}), "-c", "-I" + folder.path(""), source_path("examples/linear.cu"), "-o", folder.path("linear.o")}).empty());
+  std::ignore = folder.write(
+      "linear_bf16.h",
+      generate(resolve_all(source_text("specs/linear_bf16.json")), ArtifactKind::decls).content);
+  CHECK(run_tool({find_cuda_tool("nvcc", target, {}), "-c", "-I" + folder.path(""),
+                  source_path("examples/linear.cu"), "-o", folder.path("linear.o")})
+            .empty());
 }
 
 }  // namespace

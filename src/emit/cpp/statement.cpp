@@ -1,6 +1,7 @@
 #include "emit/cpp/statement.hpp"
 
 #include "emit/cpp/expression.hpp"
+#include "ir/value.hpp"
 #include "support/overloaded.hpp"
 #include "support/text.hpp"
 
@@ -69,10 +70,10 @@ struct Printer {
 
   void print(const Loop& loop) const {
     const std::string& counter = loop.counter->name;
-    const std::string head =
-        formatted("for ({} {} = {}; {} < {}; {})", type_text(loop.counter->type), counter,
-                  expression_text(loop.begin, how), counter, expression_text(loop.end, how),
-                  update_text(counter, BinaryOp::add, loop.step, how));
+    const std::string head = formatted("for ({} {} = {}; {}; {})", type_text(loop.counter->type),
+                                       counter, expression_text(loop.begin, how),
+                                       expression_text(read(loop.counter) < loop.end, how),
+                                       update_text(counter, BinaryOp::add, loop.step, how));
     if (loop.unrolled && unroll_pragmas) out.line("#pragma unroll");
     if (on_one_line(head, loop.body)) return;
     out.open(head);

@@ -167,8 +167,16 @@ void GemmFields::check_results(Builder& b, Arguments& found) const {
     found["bias"] = cast(of_c, field["bias"]);
   }
   const Value ld = check_matrix(b, "d", gemm_.d, length, literal(boolean, 1));
-  if (gemm_.options.batched)
-    give_if(b, field["batch"] > 1 && field["stride_d"] < length, Status::short_stride);
+  if (gemm_.options.batched) {
+    const Value stride = field["stride_d"];
+    const Value lines = across(gemm_.layout_d == Order::row ? gemm_.a : gemm_.b);
+    b.when(field["batch"] > 1, [&] {
+      give_if(b, stride < length, Status::short_stride);
+      b.note("The batches of D follow each other, or their lines interleave.");
+      give_if(b, (stride - length) / ld < lines - 1 && (ld - length) / stride < field["batch"] - 1,
+              Status::short_stride);
+    });
+  }
   found.insert({{"d", cast(pointer_to(storage_for(gemm_.d)), field["d"])},
                 {"ldd", ld},
                 {"stride_d", field["stride_d"]},

@@ -27,27 +27,25 @@ Value is_no_stride(const Value& stride, const Value& shortest) {
   return stride < shortest || stride > constant("max_stride", std::int64_t{1} << 36);
 }
 
-void launch_blocks(Builder& b, const FunctionRef& kernel, const Value& blocks, const Value& stream,
-                   const std::vector<Value>& arguments) {
+void launch_blocks(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& blocks,
+                   const Value& stream, const std::vector<Value>& arguments) {
   const Value count = b.let("grid", blocks);
-  give_if(
-      b,
-      count > constant("max_threads", std::int64_t{0xffffffff}, "In a grid, as HIP counts them.") /
-                  kernel->launch.threads,
-      Status::wrong_size);
+  // HIP counts a grid's threads in 32 bits.
+  const std::int64_t most = vendor == Vendor::amd ? 0xffffffff / evaluate(kernel->launch.threads) : 0x7fffffff;
+  give_if(b, count > most, Status::wrong_size);
   give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
   give_if(b, !ops::launch(kernel, cast(Scalar::i32, count), stream, arguments),
           Status::launch_failed);
   b.give(status(Status::ok));
 }
 
-void launch_threads(Builder& b, const FunctionRef& kernel, const Value& count, const Value& stream,
-                    const std::vector<Value>& arguments) {
-  launch_blocks(b, kernel, ceil_div(count, helper_threads), stream, arguments);
+void launch_threads(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& count,
+                    const Value& stream, const std::vector<Value>& arguments) {
+  launch_blocks(b, vendor, kernel, ceil_div(count, helper_threads), stream, arguments);
 }
 
 Value thread_in_grid(Vendor vendor) {
-  return cast(Scalar::i64, ops::block_index(vendor) * helper_threads + ops::thread_index(vendor));
+  return cast(Scalar::i64, ops::block_index(vendor)) * helper_threads + ops::thread_index(vendor);
 }
 
 }  // namespace mmagen::kernels

@@ -16,11 +16,13 @@ ir::Value is_no_size(const ir::Value& size);
 ir::Value is_no_stride(const ir::Value& stride, const ir::Value& shortest);
 
 /// Launches `blocks`, an i64, and returns the status.
-void launch_blocks(ir::Builder& b, const ir::FunctionRef& kernel, const ir::Value& blocks,
-                   const ir::Value& stream, const std::vector<ir::Value>& arguments);
+void launch_blocks(ir::Builder& b, Vendor vendor, const ir::FunctionRef& kernel,
+                   const ir::Value& blocks, const ir::Value& stream,
+                   const std::vector<ir::Value>& arguments);
 /// The same with at least `count` threads, each of which finds its number with `thread_in_grid`.
-void launch_threads(ir::Builder& b, const ir::FunctionRef& kernel, const ir::Value& count,
-                    const ir::Value& stream, const std::vector<ir::Value>& arguments);
+void launch_threads(ir::Builder& b, Vendor vendor, const ir::FunctionRef& kernel,
+                    const ir::Value& count, const ir::Value& stream,
+                    const std::vector<ir::Value>& arguments);
 ir::Value thread_in_grid(Vendor vendor);
 
 }  // namespace mmagen::kernels

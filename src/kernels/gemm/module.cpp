@@ -80,7 +80,7 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
     if (warps->gemm.a.is_sparse()) use_packed_input(b, fields, *warps, parts.arguments);
     const auto [kernel, blocks] =
         warp_kernel(formatted("{}_{}", spec.name, parts.name("kernel")), parts, *warps);
-    launch_blocks(b, kernel, blocks, stream, parts.arguments_for(*kernel));
+    launch_blocks(b, module.target->vendor(), kernel, blocks, stream, parts.arguments_for(*kernel));
     add_kernel(module, parts, kernel);
     if (warps->gemm.a.is_sparse()) add_packing(module, fields, *warps);
   }

@@ -38,7 +38,7 @@ FunctionRef converter_kernel(const Module& module) {
   return b.finish();
 }
 
-FunctionRef converter(const FunctionRef& kernel, bool swizzles) {
+FunctionRef converter(Vendor vendor, const FunctionRef& kernel, bool swizzles) {
   Builder b(
       {.name = swizzles ? "swizzle_scales" : "unswizzle_scales",
        .summary = formatted(
@@ -57,7 +57,7 @@ FunctionRef converter(const FunctionRef& kernel, bool swizzles) {
   give_if(b, rows == 0 || blocks == 0, Status::ok);
   give_if(b, to == 0 || from == 0, Status::null_argument);
   give_if(b, stride != 0 && is_no_stride(stride, blocks), Status::short_stride);
-  launch_threads(b, kernel, cast(i64, call(swizzled_scale_bytes(), {rows, blocks})), stream,
+  launch_threads(b, vendor, kernel, cast(i64, call(swizzled_scale_bytes(), {rows, blocks})), stream,
                  {cast(pointer_to(u8), to), cast(pointer_to_const(u8), from), cast(i32, rows),
                   cast(i32, blocks), select(stride != 0, stride, blocks), swizzles ? 1 : 0});
   return b.finish();
@@ -96,7 +96,8 @@ void add_scale_converters(Module& module) {
   module.kernels.push_back(kernel);
   std::vector<FunctionRef>& others = launcher_of(module).others;
   others.insert(others.end(),
-                {swizzled_scale_bytes(), converter(kernel, true), converter(kernel, false)});
+                {swizzled_scale_bytes(), converter(module.target->vendor(), kernel, true),
+                 converter(module.target->vendor(), kernel, false)});
 }
 
 }  // namespace mmagen::kernels

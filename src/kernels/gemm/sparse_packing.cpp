@@ -242,7 +242,7 @@ void add_packing(Module& module, const GemmFields& fields, const WarpPlan& plan)
   const PackedSizes sizes(b, fields, plan);
   const Value copies = b.let("copies", cast(i64, copies_of(fields, plan.gemm)));
   give_if(b, sizes.words == 0 || copies == 0, Status::ok);
-  give_if(b, sizes.words > (std::int64_t{1} << 32), Status::wrong_size);
+  give_if(b, sizes.words > (std::int64_t{1} << 32) / copies, Status::wrong_size);
   const Value ld = fields.check_input(b, input);
   give_if(b, packed == 0, Status::null_argument);
   give_if(b, cast(u64, packed) % Gemm::vector_bytes != 0, Status::unaligned);
@@ -260,7 +260,8 @@ void add_packing(Module& module, const GemmFields& fields, const WarpPlan& plan)
                            {"too_dense", too_dense}},
                           "pack_");
   const FunctionRef kernel = Packer(parts, plan).kernel(module.name + "_pack_kernel");
-  launch_threads(b, kernel, sizes.words * copies, stream, parts.arguments_for(*kernel));
+  launch_threads(b, module.target->vendor(), kernel, sizes.words * copies, stream,
+                 parts.arguments_for(*kernel));
   module.kernels.push_back(kernel);
   std::vector<FunctionRef>& others = launcher_of(module).others;
   others.insert(others.end(), {packed_bytes(fields, plan), b.finish()});
