@@ -34,7 +34,7 @@ Matrix swizzled(const Matrix& scales) {
     const std::int64_t row = tile / ceil_div(blocks, 4) * 128 + i % 512 / 16 + i % 16 / 4 * 32;
     const std::int64_t block = tile % ceil_div(blocks, 4) * 4 + i % 4;
     if (row < rows && block < blocks)
-      result.set_code(0, i, by_rows ? scales.code(row, block) : scales.code(block, row));
+      result.set_code(0, i, scales.code(by_rows ? row : block, by_rows ? block : row));
   }
   return result;
 }

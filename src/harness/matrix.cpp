@@ -106,7 +106,9 @@ class MatrixRun {
         results_[row] = {Exit::wrong_result, formatted("the compiled kernel has no {}", mnemonic)};
       }
       for (const std::size_t row : batch) {
-        if (options_.drawn) require_no_spill(row, compiled.reports);
+        // On another GPU, ptxas may emulate the instruction in registers that no plan counted on.
+        const bool is_at_home = how_.gpu == nullptr || how_.gpu == &rows_[row].target();
+        if (options_.drawn && is_at_home) require_no_spill(row, compiled.reports);
       }
       const std::scoped_lock lock(mutex_);
       if (options_.gpu != nullptr)

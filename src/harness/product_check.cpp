@@ -177,6 +177,7 @@ void check_lines(const Product& product, bool columns, Random& random) {
 Index check_all(const Product& product) {
   const Matrix& d = product.d;
   std::vector<Line> columns;
+  columns.reserve(static_cast<std::size_t>(d.cols()));
   for (Index col = 0; col < d.cols(); ++col) columns.push_back(product.line_of(Role::b, col));
   for (Index row = 0; row < d.rows(); ++row) {
     const Line line = product.line_of(Role::a, row);

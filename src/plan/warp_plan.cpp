@@ -35,7 +35,8 @@ Gemm oriented(const Gemm& gemm, const Target& target) {
 int registers_allowed(const WarpPlan& plan) {
   const Target& target = *plan.mma.target;
   // ptxas needs the rest to expand an emulated instruction.
-  const int in_thread = plan.mma.emulation.empty() ? target.registers : 150;
+  const int if_emulated = is_sparse(plan.mma.form) ? 110 : 150;
+  const int in_thread = plan.mma.emulation.empty() ? target.registers : if_emulated;
   if (target.vendor() == Vendor::nvidia) return std::min(in_thread, 65536 / plan.threads());
   // Past 256, CDNA's registers hold only accumulators. Half of gfx125x's leave room for two waves.
   return std::min(target.generation == Generation::gfx125 ? 512 : 256, 131072 / plan.threads());
@@ -48,7 +49,8 @@ int registers_needed(const WarpPlan& plan) {
   for (const Plane& plane : plan.planes) {
     const int fragments = plane.instructions * plane.registers * width;
     count += 2 * fragments;
-    // Elements that are loaded one by one each take a register until they are packed.
+    // Elements that are loaded one by one need addresses, and each a register until it is packed.
+    if (plane.fetch == Fetch::runs && !plane.k_contiguous) count += fragments;
     if (plane.load_bytes() < 4)
       count += plane.instructions * plane.loads.slots() * plane.run * plane.bits / 8 /
                plane.load_bytes();
@@ -109,7 +111,9 @@ int stages_within(const WarpPlan& plan, int bytes) {
 }
 
 /// For three stages of 256 x 128 tiles with lines of 128 bytes.
-bool has_room(const Target& target) { return target.sm >= 80 && target.shared_bytes >= 3 * (256 + 128) * 128; }
+bool has_room(const Target& target) {
+  return target.sm >= 80 && target.shared_bytes >= 3 * (256 + 128) * 128;
+}
 
 /// Lines of 128 bytes use whole cache lines, but take too much room where shared memory is small or
 /// registers carry the copies.
@@ -135,8 +139,7 @@ WarpPlan usual_plan(const WarpPlan& start, Duty duty) {
   };
   const int depth = usual_depth(start);
   const int largest = has_room(*start.mma.target) ? 256 * 128 : 128 * 128;
- for (int area = duty == Duty::main ? largest : 64 * 64; area >= size.row * size.col;
-       area /= 2) {
+  for (int area = duty == Duty::main ? largest : 64 * 64; area >= size.row * size.col; area /= 2) {
     const int m = 1 << (static_cast<int>(std::bit_width(static_cast<unsigned>(area))) / 2);
     const Tile tile{within(m, start.gemm.m, start.gemm.a),
                     within(area / m, start.gemm.n, start.gemm.b), depth};

@@ -152,7 +152,8 @@ class Copy {
     const Value batch = b_.batch_parameter();
     const Value k_first = b_.let("k_first", step * depth());
     const Value k = is_packed() ? cast(i32, stride()) : b_["k"];
-    k_left_ = b_.let("k_left", clamped(k - k_first, depth()));
+    // Negative past K. ptxas 13.0 miscompiles a test of a value that is clamped at both ends.
+    k_left_ = b_.let("k_left", smaller(k - k_first, depth()));
     across_left_ = is_packed() ? plane_.tile.lines
                                : b_.let(formatted("{}_left", parts_.size_name()),
                                         smaller(b_[parts_.size_name()] - first, parts_.extent()));

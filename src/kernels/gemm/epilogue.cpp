@@ -4,6 +4,7 @@
 
 #include "ir/ops/memory.hpp"
 #include "ir/ops/numbers.hpp"
+#include "ir/ops/thread.hpp"
 #include "kernels/digits.hpp"
 #include "kernels/gemm/numbers.hpp"
 
@@ -48,6 +49,36 @@ void store_together(Scope& b, const Target& target, Element type, const Value& p
   }
   if (count == 2 && bits_of(type) == 8) arguments.back() = cast(u16, arguments.back());
   b.run(ops::store_vector(arguments.back().type().scalar, count / per_word), arguments);
+}
+
+/// Where four lanes each have one word of a line in four instructions, they can trade so that each
+/// has 16 adjacent bytes. Gives the slots from one of those instructions to the next, or 0.
+int slots_between_traded(const Layout& layout, Position (*along)(int), int run) {
+  if (layout.lane.front() != Digit{4, along(run)}) return 0;
+  int below = 1;
+  for (const Digit& digit : layout.slot) {
+    if (digit.step == along(4 * run) && digit.radix % 4 == 0) return below;
+    below *= digit.radix;
+  }
+  return 0;
+}
+
+FunctionRef quad_transposer(const Target& target) {
+  Builder b({.name = "trade_words", .summary = "Four lanes transpose their four words."});
+  const Value words = b.parameter(array_of("words", u32, 4, Storage::variable));
+  const Value lane = b.parameter("lane", u32);
+  for (const int bit : {1, 2}) {
+    const Value is_upper = b.let(formatted("has_{}", bit), (lane & bit) != 0);
+    b.unrolled("pair", 2, [&](const Value& pair) {
+      const Value low = words[pair * (3 - bit)];
+      const Value high = words[pair * (3 - bit) + bit];
+      const Value got =
+          b.let("got", ops::shuffle_xor(target, 32, select(is_upper, low, high), bit));
+      b.assign(low, select(is_upper, got, low));
+      b.assign(high, select(is_upper, high, got));
+    });
+  }
+  return b.finish();
 }
 
 }  // namespace
@@ -151,6 +182,26 @@ Value GemmEpilogue::finish(Scope& b, const Value& acc, const TilePlace& lane) co
   return results;
 }
 
+void GemmEpilogue::store_traded(Scope& b, const Value& results, const Value& corner,
+                                const Value& lane, int run, int apart) const {
+  b.note("Stores of 16 bytes fill whole sectors of the cache.");
+  b.unrolled("chunk", layout_.slots() / (4 * run), [&](const Value& chunk) {
+    const Value slot =
+        b.let("slot", chunk % (apart / run) * run + chunk / (apart / run) * (4 * apart));
+    const Value words = b.declare(array_of("words", u32, 4, Storage::variable));
+    b.unrolled("i", 4, [&](const Value& i) {
+      std::vector<Value> together(static_cast<std::size_t>(run));
+      for (int j = 0; Value& number : together) number = results[slot + i * apart + j++];
+      b.assign(words[i], packed_as(parts_.target, gemm_.d, together));
+    });
+    b.run(quad_transposer(parts_.target), {words, lane});
+    const TilePlace offset{b.let("down", walk(layout_.slot, slot, &Position::row)),
+                           b.let("across", walk(layout_.slot, slot, &Position::col)), 0};
+    b.run(ops::store_vector(u32, 4),
+          {corner + index_in(b, "d", offset), words[0], words[1], words[2], words[3]});
+  });
+}
+
 FunctionRef GemmEpilogue::make_store(const Variable& numbers) const {
   Scope b(parts_, {.name = "store_results",
                    .summary = "Each lane rounds its results and stores those that lie inside D."});
@@ -159,29 +210,48 @@ FunctionRef GemmEpilogue::make_store(const Variable& numbers) const {
   const Value corner = b.let("corner", b["d"] + index_in(b, "d", first));
   const Value rows_left = b.let("rows_left", b["m"] - first.row);
   const Value cols_left = b.let("cols_left", b["n"] - first.col);
-  const bool by_rows = gemm_.layout_d == Order::row; const int run =
+  const bool by_rows = gemm_.layout_d == Order::row;
+  const int run =
       run_of(layout_, by_rows ? cols(1) : rows(1), 8 * Gemm::vector_bytes / bits_of(gemm_.d));
-  const auto for_each_run = [&](const std::function<void(const Value&, const TilePlace&, const Value&)>& body) {
-    b.unrolled("run", layout_.slots() / run, [&](const Value& index) {
-      const Value slot = b.let("slot", index * run);
-      const TilePlace offset{b.let("down", walk(layout_.slot, slot, &Position::row)), b.let("across", walk(layout_.slot, slot, &Position::col)), 0};
-      body(slot, offset, b.let("place", corner + index_in(b, "d", offset)));
-    });
-  };
+  const auto for_each_run =
+      [&](const std::function<void(const Value&, const TilePlace&, const Value&)>& body) {
+        b.unrolled("run", layout_.slots() / run, [&](const Value& index) {
+          const Value slot = b.let("slot", index * run);
+          const TilePlace offset{b.let("down", walk(layout_.slot, slot, &Position::row)),
+                                 b.let("across", walk(layout_.slot, slot, &Position::col)), 0};
+          body(slot, offset, b.let("place", corner + index_in(b, "d", offset)));
+        });
+      };
   const auto store_whole = [&](const Value& slot, const TilePlace& /*offset*/, const Value& place) {
     std::vector<Value> together(static_cast<std::size_t>(run));
-    for (int i = 0; Value & number : together) number = results[slot + i++];
+    for (int i = 0; Value& number : together) number = results[slot + i++];
     store_together(b, parts_.target, gemm_.d, place, together);
   };
   const auto store_inside = [&](const Value& slot, const TilePlace& offset, const Value& place) {
     b.unrolled("i", run, [&](const Value& i) {
-      b.when(offset.row + (by_rows ? 0 : i) < rows_left && offset.col + (by_rows ? i : 0) < cols_left,
-             [&] { b.assign(place[i], stored_as(parts_.target, gemm_.d, results[slot + i])); });
+      b.when(
+          offset.row + (by_rows ? 0 : i) < rows_left && offset.col + (by_rows ? i : 0) < cols_left,
+          [&] { b.assign(place[i], stored_as(parts_.target, gemm_.d, results[slot + i])); });
     });
   };
-  const Position span = Layout{.slot = layout_.slot}.extent();
+  const int apart = run * bits_of(gemm_.d) == 32 && run > 1
+                        ? slots_between_traded(layout_, by_rows ? cols : rows, run)
+                        : 0;
+  const Value lane = b.let("lane", ops::thread_index(b.vendor) % layout_.lanes());
+  const auto lane_offset = [&](int Position::* axis) {
+    return cast(i32, walk(layout_.lane, lane, axis));
+  };
   const Value is_aligned = run == 1 ? literal(boolean, 1) : b["d_aligned"] != 0;
-  b.when(is_aligned && rows_left >= span.row && cols_left >= span.col, [&] { for_each_run(store_whole); }, [&] { for_each_run(store_inside); });
+  const Value warp_is_inside =
+      b.let("warp_is_inside", rows_left + lane_offset(&Position::row) >= layout_.extent().row &&
+                                  cols_left + lane_offset(&Position::col) >= layout_.extent().col);
+  b.when(
+      is_aligned && warp_is_inside,
+      [&] {
+        apart == 0 ? for_each_run(store_whole)
+                   : store_traded(b, results, corner + lane % 4 * (3 * run), lane, run, apart);
+      },
+      [&] { for_each_run(store_inside); });
   return b.finish();
 }
 

@@ -22,6 +22,8 @@ class GemmEpilogue {
  private:
   [[nodiscard]] ir::FunctionRef make_finish(const ir::Variable& acc) const;
   [[nodiscard]] ir::FunctionRef make_store(const ir::Variable& results) const;
+  void store_traded(Scope& b, const ir::Value& results, const ir::Value& corner,
+                    const ir::Value& lane, int run, int apart) const;
   [[nodiscard]] ir::Value accumulator_at(const ir::Value& acc, const ir::Value& slot) const;
   [[nodiscard]] ir::Value index_in(Scope& b, std::string_view matrix, const TilePlace& place) const;
 
