@@ -54,6 +54,6 @@ struct HopperPlan {
 /// Whether the target has a wgmma for these types in these orders.
 bool hopper_serves(const Gemm& gemm, const Target& target);
 /// Throws Refused for a tuning that cannot be.
-HopperPlan plan_hopper(const Gemm& gemm, const Target& target, const Tuning& tuning);
+HopperPlan plan_hopper(const Gemm& original, const Target& target, const Tuning& tuning);
 
 }  // namespace mmagen

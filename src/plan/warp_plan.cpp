@@ -50,7 +50,7 @@ int registers_needed(const WarpPlan& plan) {
     const int fragments = plane.instructions * plane.registers * width;
     count += 2 * fragments;
     // Elements that are loaded one by one need addresses, and each a register until it is packed.
-    if (plane.fetch == Fetch::runs && !plane.k_contiguous) count += fragments;
+    if (plane.fetch == Fetch::runs && !plane.k_contiguous) count += fragments + 16;
     if (plane.load_bytes() < 4)
       count += plane.instructions * plane.loads.slots() * plane.run * plane.bits / 8 /
                plane.load_bytes();

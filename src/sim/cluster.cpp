@@ -154,8 +154,8 @@ void Cluster::report_deadlock() {
 }
 
 std::string Cluster::name_of(const Access& access) const {
-  const auto actor = static_cast<std::size_t>(access.actor);
-  const std::string& site = launch.program.sites[static_cast<std::size_t>(access.site)];
+  const auto actor = as_size(access.actor);
+  const std::string& site = launch.program.sites[as_size(access.site)];
   if (actor / streams_per_warp >= warps_.size())
     return formatted("{} ({})", other_actors_[actor - warps_.size() * streams_per_warp], site);
   const auto stream = static_cast<Stream>(actor % streams_per_warp);
@@ -168,7 +168,7 @@ std::string Cluster::place_of(const Warp& warp) const {
   const Program& program = launch.program;
   if (is_finished(warp, launch)) return formatted("block {}", warp.block.index);
   return formatted("{}, in {}", warp_name(warp),
-                   program.sites[static_cast<std::size_t>(program.steps[warp.position].site)]);
+                   program.sites[as_size(program.steps[warp.position].site)]);
 }
 
 }  // namespace mmagen::sim

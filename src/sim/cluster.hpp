@@ -88,7 +88,7 @@ class Cluster {
   /// Something has happened that a warp may be waiting for.
   void wake();
   /// Ends the round if all `expected` warps have arrived.
-  void check(Meeting& meeting, int expected);
+  void check(Meeting& place, int expected);
   /// Makes an actor for the copies that report to a barrier.
   int add_actor(std::string name);
   [[nodiscard]] int live_warps() const;

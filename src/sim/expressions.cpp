@@ -125,6 +125,7 @@ To converted(From value) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the operands write through it.
 void apply(BinaryOp op, Scalar type, Lanes lanes, Word* result, Source left, Source right) {
   with_type(type, [&]<class T>(T /*zero*/) {
     if constexpr (std::is_floating_point_v<T>) {

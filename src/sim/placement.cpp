@@ -38,19 +38,18 @@ Placement::Placement(const Instruction& instruction, Role role)
   const int length = is_by_columns(role) ? rows : cols;
   const int lanes = form.family == Family::wgmma ? 32 : operand_.layout.lanes();
   lines_ = is_by_columns(role) ? operand_.cols : rows;
-  elements_ = static_cast<std::size_t>(form.blocks * lines_ * length);
-  used_lanes_.resize(static_cast<std::size_t>(lanes));
+  elements_ = as_size(form.blocks * lines_ * length);
+  used_lanes_.resize(as_size(lanes));
   std::vector<bool> held(elements_);
   const int slots = operand_.layout.slots();
   for (int i = 0; i < lanes * slots; ++i) {
     std::optional<Position> at = position_of(operand_, i / slots, i % slots);
     if (!at || at->row >= rows || at->col >= cols) continue;
     if (is_by_columns(role)) std::swap(at->row, at->col);
-    const auto element =
-        static_cast<std::size_t>((at->block * lines_ + at->row) * length + at->col);
+    const auto element = as_size((at->block * lines_ + at->row) * length + at->col);
     holders_.push_back({i / slots, i % slots, element, held[element]});
     held[element] = true;
-    used_lanes_[static_cast<std::size_t>(i / slots)] = true;
+    used_lanes_[as_size(i / slots)] = true;
   }
   for (const Digit& digit : operand_.layout.lane) {
     if (digit.only) break;
@@ -113,11 +112,11 @@ std::vector<int> places_from(const Instruction& instruction, std::span<const Wor
     const int col = static_cast<int>(i) % stored_k(form);
     const int unit = col / group.unit_size;
     const int within = col % group.unit_size;
-    const Word code = metadata[i - static_cast<std::size_t>(within)];
+    const Word code = metadata[i - as_size(within)];
     const int index = group.units == 2 ? index_of_whole(code) : static_cast<int>(code);
     places[i] = unit / group.kept() * group.elements() + index * group.unit_size + within;
     if (unit % group.kept() == 0 || !must_differ) continue;
-    const int before = places[i - static_cast<std::size_t>(group.unit_size)];
+    const int before = places[i - as_size(group.unit_size)];
     if (places[i] == before || (places[i] < before && form.metadata == Metadata::ordered))
       fault("the metadata places k = {} after k = {}", places[i], before);
   }

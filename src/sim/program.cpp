@@ -37,7 +37,10 @@ class Flattener {
   Flattener(const Function& kernel, int lanes) {
     program_.lanes = lanes;
     add_region("dynamic shared memory", ir::evaluate(kernel.launch.shared_bytes));
-    for (const VariableRef& parameter : kernel.parameters) { names_[parameter.get()] = allocate(); program_.parameter_masks.push_back(low_bits(bits_of(held_as(parameter->type)))); }
+    for (const VariableRef& parameter : kernel.parameters) {
+      names_[parameter.get()] = allocate();
+      program_.parameter_masks.push_back(low_bits(bits_of(held_as(parameter->type))));
+    }
     inline_body(kernel);
   }
 
@@ -65,7 +68,7 @@ class Flattener {
 
   [[nodiscard]] Source known(Slot slot) const {
     ensure(slot < 0, "in {}: an index or a bound is not constant", frame_.path);
-    return {&program_.constants[static_cast<std::size_t>(~slot)], true};
+    return {&program_.constants[as_size(~slot)], true};
   }
   [[nodiscard]] int number(Slot slot) const { return from_word<int>(known(slot)[0]); }
 
@@ -81,7 +84,7 @@ class Flattener {
   std::size_t add(Step step, std::string_view detail = "") {
     const std::string site =
         detail.empty() ? frame_.path : formatted("{} > {}", frame_.path, detail);
-    if (program_.steps.empty() || site != program_.sites[index(program_.steps.back().site)]) {
+    if (program_.steps.empty() || site != program_.sites[as_size(program_.steps.back().site)]) {
       const auto [place, is_new] = sites_.emplace(site, static_cast<int>(sites_.size()));
       if (is_new) program_.sites.push_back(site);
       step.site = place->second;
@@ -91,7 +94,6 @@ class Flattener {
     program_.steps.push_back(step);
     return program_.steps.size() - 1;
   }
-  static std::size_t index(int number) { return static_cast<std::size_t>(number); }
   [[nodiscard]] int here() const { return static_cast<int>(program_.steps.size()); }
 
   Slot computed(Step step, std::string_view detail = "") {
@@ -110,7 +112,8 @@ class Flattener {
 
   Slot cast(Scalar from, Scalar to, Slot operand) {
     if (from == to) return operand;
-    if (operand >= 0) return computed({.action = Action::cast, .a = operand, .type = from, .to = to});
+    if (operand >= 0)
+      return computed({.action = Action::cast, .a = operand, .type = from, .to = to});
     Word result = 0;
     convert(from, to, {1}, &result, known(operand));
     return constant(result);
@@ -161,7 +164,9 @@ class Flattener {
     const Scalar type = held_as(expression.type());
     return match(
         expression->node,
-        [&](const Literal& node) { return constant(static_cast<Word>(node.value) & low_bits(bits_of(type))); },
+        [&](const Literal& node) {
+          return constant(static_cast<Word>(node.value) & low_bits(bits_of(type)));
+        },
         [&](const Read& node) {
           const Variable& variable = *node.variable;
           return variable.storage == Storage::constant ? value(variable.value) : place(expression);
@@ -200,8 +205,7 @@ class Flattener {
     for (const Value& argument : node.arguments)
       call.names.push_back(argument.variable() == nullptr ? "" : argument.variable()->name);
     if (const Instruction* instruction = operation.instruction.get()) {
-      call.placements =
-          &program_.placements.try_emplace(instruction, *instruction).first->second;
+      call.placements = &program_.placements.try_emplace(instruction, *instruction).first->second;
     }
     program_.calls.push_back(std::move(call));
     return computed({.action = Action::operate, .a = static_cast<int>(program_.calls.size()) - 1},
@@ -268,7 +272,8 @@ class Flattener {
       // All ones are NaN in most types, so that a register that is never set shows in the result.
       const Slot initial =
           node.initial ? value(node.initial) : constant(low_bits(bits_of(held_as(variable.type))));
-      for (int i = 0; i < count; ++i) add({.action = Action::copy, .result = first + i, .a = initial});
+      for (int i = 0; i < count; ++i)
+        add({.action = Action::copy, .result = first + i, .a = initial});
       free_ = first + count;
     }
   }
@@ -304,7 +309,9 @@ class Flattener {
       const int test = here();
       guarded(Action::keep_if, value(read(loop.counter) < loop.end), [&] {
         add(loop.body);
-        add({.action = Action::copy, .result = counter, .a = value(read(loop.counter) + loop.step)});
+        add({.action = Action::copy,
+             .result = counter,
+             .a = value(read(loop.counter) + loop.step)});
         add({.action = Action::jump, .b = test});
       });
     });

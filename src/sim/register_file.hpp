@@ -35,9 +35,7 @@ class RegisterFile {
     std::string_view name;
   };
   void check(Slot slot, std::string_view verb) const;
-  [[nodiscard]] std::size_t offset(Slot slot) const {
-    return static_cast<std::size_t>(slot * program_.lanes);
-  }
+  [[nodiscard]] std::size_t offset(Slot slot) const { return as_size(slot * program_.lanes); }
 
   const Program& program_;
   std::vector<Word> words_;

@@ -8,7 +8,8 @@ namespace {
 
 Lanes where(Lanes lanes, Source condition, bool wanted) {
   Lanes kept;
-  for (const int lane : lanes) kept.mask |= Word{(condition[lane] != 0) == wanted ? 1U : 0U} << lane;
+  for (const int lane : lanes)
+    kept.mask |= Word{(condition[lane] != 0) == wanted ? 1U : 0U} << lane;
   return kept;
 }
 
@@ -21,15 +22,14 @@ void steer(Warp& warp, const Step& step) {
     warp.active = stack.back();
     stack.pop_back();
   } else if (step.action == Action::retire) {
-    for (Lanes& lanes : std::span(stack).last(static_cast<std::size_t>(step.a)))
-      lanes.mask &= ~warp.active.mask;
+    for (Lanes& lanes : std::span(stack).last(as_size(step.a))) lanes.mask &= ~warp.active.mask;
     warp.active = {};
   } else if (!jumps) {
     const bool wanted = step.action == Action::keep_if;
     warp.active = where(wanted ? warp.active : stack.back(), warp.registers.read(step.a), wanted);
     jumps = warp.active.empty();
   }
-  warp.position = jumps ? static_cast<std::size_t>(step.b) : warp.position + 1;
+  warp.position = jumps ? as_size(step.b) : warp.position + 1;
 }
 
 void access_global(Warp& warp, GlobalMemory& memory, const Step& step) {

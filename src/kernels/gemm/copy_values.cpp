@@ -152,7 +152,7 @@ class Copy {
     const Value batch = b_.batch_parameter();
     const Value k_first = b_.let("k_first", step * depth());
     const Value k = is_packed() ? cast(i32, stride()) : b_["k"];
-    // Negative past K. ptxas 13.0 miscompiles a test of a value that is clamped at both ends.
+    // Negative past K. Clamped at 0 too, it gave wrong results on an H100 through nvcc 13.0.
     k_left_ = b_.let("k_left", smaller(k - k_first, depth()));
     across_left_ = is_packed() ? plane_.tile.lines
                                : b_.let(formatted("{}_left", parts_.size_name()),

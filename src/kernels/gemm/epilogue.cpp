@@ -202,10 +202,10 @@ void GemmEpilogue::store_traded(Scope& b, const Value& results, const Value& cor
   });
 }
 
-FunctionRef GemmEpilogue::make_store(const Variable& numbers) const {
+FunctionRef GemmEpilogue::make_store(const Variable& finished) const {
   Scope b(parts_, {.name = "store_results",
                    .summary = "Each lane rounds its results and stores those that lie inside D."});
-  const Value results = b.parameter(as_parameter(numbers, "results"));
+  const Value results = b.parameter(as_parameter(finished, "results"));
   const TilePlace first = place_parameters(b);
   const Value corner = b.let("corner", b["d"] + index_in(b, "d", first));
   const Value rows_left = b.let("rows_left", b["m"] - first.row);

@@ -21,7 +21,7 @@ class GemmEpilogue {
 
  private:
   [[nodiscard]] ir::FunctionRef make_finish(const ir::Variable& acc) const;
-  [[nodiscard]] ir::FunctionRef make_store(const ir::Variable& results) const;
+  [[nodiscard]] ir::FunctionRef make_store(const ir::Variable& finished) const;
   void store_traded(Scope& b, const ir::Value& results, const ir::Value& corner,
                     const ir::Value& lane, int run, int apart) const;
   [[nodiscard]] ir::Value accumulator_at(const ir::Value& acc, const ir::Value& slot) const;

@@ -40,21 +40,26 @@ class Addresses {
 
 }  // namespace
 
-void read_tile(BlockMemory& shared, const Agent& agent, const TileRead& tile, std::vector<Word>& codes) {
+void read_tile(BlockMemory& shared, const Agent& agent, const TileRead& tile,
+               std::vector<Word>& codes) {
   const Addresses addresses(tile);
   const int per_chunk = 128 / tile.room;
-  const auto [lines, length] = tile.transposed ? std::pair{tile.depth, tile.count} : std::pair{tile.count, tile.depth};
-  const auto [first_line, first_along] = tile.transposed ? std::pair{0, tile.first} : std::pair{tile.first, 0};
-  const auto [line_step, step] = tile.transposed ? std::pair{1, tile.depth} : std::pair{tile.depth, 1};
-  codes.resize(codes.size() + static_cast<std::size_t>(lines * length));
+  const auto [lines, length] =
+      tile.transposed ? std::pair{tile.depth, tile.count} : std::pair{tile.count, tile.depth};
+  const auto [first_line, first_along] =
+      tile.transposed ? std::pair{0, tile.first} : std::pair{tile.first, 0};
+  const auto [line_step, step] =
+      tile.transposed ? std::pair{1, tile.depth} : std::pair{tile.depth, 1};
+  codes.resize(codes.size() + as_size(lines * length));
   const auto out = codes.end() - lines * length;
   for (int line = 0; line < lines; ++line) {
     for (int along = 0; along < length; along += per_chunk) {
       const int count = std::min(per_chunk, length - along);
       std::array<std::uint8_t, chunk_bytes + sizeof(Word)> chunk{};
       shared.read(agent,
-                  addresses.of(static_cast<Word>(first_line + line), static_cast<Word>((first_along + along) / per_chunk)),
-                  std::span(chunk).first(static_cast<std::size_t>(count * tile.bits / 8)), chunk_bytes);
+                  addresses.of(as_size(first_line + line),
+                               static_cast<Word>((first_along + along) / per_chunk)),
+                  std::span(chunk).first(as_size(count * tile.bits / 8)), chunk_bytes);
       for (int i = 0; i < count; ++i) {
         Word word = 0;
         std::memcpy(&word, chunk.data() + i * tile.bits / 8, sizeof word);

@@ -18,6 +18,7 @@ std::vector<Word> gather_b(const Call& call) {
   if (blgp == 0) return call.placement(Role::b).gather(b);
   if (call.instruction().form.a == Element::f64) fault("the simulator has no model of blgp on f64");
   std::vector<Word> permuted;
+  permuted.reserve(as_size(call.instruction().b.registers() * b.lanes));
   for (int i = 0; i < call.instruction().b.registers() * b.lanes; ++i)
     permuted.push_back(b(i / b.lanes, lane_for_b(blgp, i % b.lanes)));
   return call.placement(Role::b).gather({permuted.data(), b.lanes});

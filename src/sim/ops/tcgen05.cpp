@@ -26,7 +26,9 @@ void check_descriptor(Word bits, const Form& f) {
   const auto require = [&](bool holds, std::string_view what) {
     if (!holds) fault("the instruction descriptor {:#x} has the wrong {}", bits, what);
   };
-  const auto number = [&](int first, int count) { return static_cast<int>(field(bits, first, count)); };
+  const auto number = [&](int first, int count) {
+    return static_cast<int>(field(bits, first, count));
+  };
   require(number(17, 6) * 8 == f.n, "N");
   require((is_scaled(f) ? number(27, 2) * 128 : number(24, 5) * 16) == f.m, "M");
   require((number(31, 1) == 1) == (f.k == 96), "K");
@@ -36,8 +38,10 @@ void check_descriptor(Word bits, const Form& f) {
   if (is_scaled(f)) {
     require((number(23, 1) == 1) == (f.scale_a == Scale::ue8m0), "scale format");
   } else {
-    require(number(4, 2) < 3 && std::array{f16, f32, s32}.at(field(bits, 4, 2)) == f.d, "type of D");
-    require(number(0, 2) == f.selector && (number(3, 1) == 1) == f.satfinite, "selector or saturation");
+    require(number(4, 2) < 3 && std::array{f16, f32, s32}.at(field(bits, 4, 2)) == f.d,
+            "type of D");
+    require(number(0, 2) == f.selector && (number(3, 1) == 1) == f.satfinite,
+            "selector or saturation");
   }
 }
 
@@ -58,7 +62,8 @@ class Product {
     std::vector<Word> b;
     for (Word rank = first; rank < first + blocks; ++rank)
       read_shared(call_.cluster.block_at(rank), Role::b, form_.n / form_.cta_group, form_.k, b);
-    for (Word rank = first; rank < first + blocks; ++rank) multiply_in(call_.cluster.block_at(rank), b);
+    for (Word rank = first; rank < first + blocks; ++rank)
+      multiply_in(call_.cluster.block_at(rank), b);
   }
 
  private:
@@ -82,7 +87,8 @@ class Product {
   }
 
   [[nodiscard]] std::vector<Word> image_of(Role role) const {
-    return std::vector<Word>(static_cast<std::size_t>(tensor_memory_lanes * call_.instruction().operand(role)->registers()));
+    return std::vector<Word>(
+        as_size(tensor_memory_lanes * call_.instruction().operand(role)->registers()));
   }
 
   [[nodiscard]] std::vector<Word> gather(Block& block, Role role, Word byte = 0) const {
@@ -90,7 +96,8 @@ class Product {
     for_each_lane(role, [&](Word address, int lane, int columns) {
       read_tensor(block, agent_, address, lane, columns, {image.data(), tensor_memory_lanes});
     });
-    return call_.placement(role).gather({image.data(), tensor_memory_lanes}, {.slot = static_cast<int>(byte)});
+    return call_.placement(role).gather({image.data(), tensor_memory_lanes},
+                                        {.slot = static_cast<int>(byte)});
   }
 
   void multiply_in(Block& block, const std::vector<Word>& b) const {
@@ -103,13 +110,14 @@ class Product {
     } else {
       codes.a = gather(block, Role::a);
     }
-    if (is_sparse(form_)) codes.places = places_from(call_.instruction(), gather(block, Role::metadata));
+    if (is_sparse(form_))
+      codes.places = places_from(call_.instruction(), gather(block, Role::metadata));
     if (is_scaled(form_)) {
       codes.scale_a = gather(block, Role::scale_a, field(descriptor_, 29, 2));
       codes.scale_b = gather(block, Role::scale_b, field(descriptor_, 4, 2));
     }
     if (codes.accumulates) codes.accumulator = gather(block, Role::d);
-    codes.accumulator.resize(static_cast<std::size_t>(codes.m * codes.n));
+    codes.accumulator.resize(as_size(codes.m * codes.n));
     multiply_codes(call_, codes);
     std::vector<Word> image = image_of(Role::d);
     call_.placement(Role::d).scatter(codes.accumulator, {image.data(), tensor_memory_lanes});
