@@ -67,6 +67,7 @@ int main() {
   cudaGraphLaunch(replay, stream);
   const bool captured = is_right(y, weights);
 
-  std::printf("direct: %s; from a graph: %s\n", direct ? "right" : "wrong", captured ? "right" : "wrong");
+  std::printf("direct: %s; from a graph: %s\n", direct ? "right" : "wrong",
+              captured ? "right" : "wrong");
   return direct && captured ? 0 : 1;
 }

@@ -21,11 +21,18 @@ class HostDevice : public Device {
     return address;
   }
   void release(DeviceAddress /*address*/) noexcept override {}
-  void upload(DeviceAddress destination, std::span<const std::uint8_t> bytes) override { std::memcpy(at(destination), bytes.data(), bytes.size()); }
-  void download(std::span<std::uint8_t> bytes, DeviceAddress source) override { std::memcpy(bytes.data(), at(source), bytes.size()); }
+  void upload(DeviceAddress destination, std::span<const std::uint8_t> bytes) override {
+    std::memcpy(at(destination), bytes.data(), bytes.size());
+  }
+  void download(std::span<std::uint8_t> bytes, DeviceAddress source) override {
+    std::memcpy(bytes.data(), at(source), bytes.size());
+  }
   int multiprocessors() override { return 114; }
   bool prepare(const ir::Function& /*kernel*/) override { return runs_kernels; }
-  void launch(const ir::Function& /*kernel*/, int blocks, const std::vector<Argument>& arguments) override { kernel(blocks, arguments); }
+  void launch(const ir::Function& /*kernel*/, int blocks,
+              const std::vector<Argument>& arguments) override {
+    kernel(blocks, arguments);
+  }
 
  private:
   std::vector<std::uint8_t> memory_ = std::vector<std::uint8_t>(256);

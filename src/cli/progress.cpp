@@ -15,7 +15,8 @@ using Clock = std::chrono::steady_clock;
 
 class Progress {
  public:
-  Progress(std::string doing, std::int64_t total) : doing_(std::move(doing)), total_(std::max<std::int64_t>(total, 1)) {}
+  Progress(std::string doing, std::int64_t total)
+      : doing_(std::move(doing)), total_(std::max<std::int64_t>(total, 1)) {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() {
@@ -29,7 +30,8 @@ class Progress {
     if (percent / step == before * 100 / total_ / step || percent >= 100) return;
     if (Clock::now() - start_ < std::chrono::seconds(2)) return;
     shown_ = true;
-    std::fputs(formatted("mmagen: {}: {}%{}", doing_, percent, terminal_ ? '\r' : '\n').c_str(), stderr);
+    std::fputs(formatted("mmagen: {}: {}%{}", doing_, percent, terminal_ ? '\r' : '\n').c_str(),
+               stderr);
   }
 
  private:
@@ -44,7 +46,9 @@ class Progress {
 }  // namespace
 
 std::function<void(std::int64_t)> progress_of(std::string doing, std::int64_t total) {
-  return [progress = std::make_shared<Progress>(std::move(doing), total)](std::int64_t more) { progress->add(more); };
+  return [progress = std::make_shared<Progress>(std::move(doing), total)](std::int64_t more) {
+    progress->add(more);
+  };
 }
 
 }  // namespace mmagen::cli

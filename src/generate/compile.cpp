@@ -117,7 +117,8 @@ ir::Module module_for(const Resolution& resolution) {
       [&](const TilePlan& plan) { return kernels::tile_module(spec, plan); },
       [&](const Impossible& impossible) {
         if (spec.op == Op::tile) return stand_in_for_tile(spec, impossible.nearest);
-        return spec.op == Op::gemm ? stand_in_for_gemm(spec, impossible.nearest) : stand_in_for_mma(spec);
+        return spec.op == Op::gemm ? stand_in_for_gemm(spec, impossible.nearest)
+                                   : stand_in_for_mma(spec);
       });
   ir::verify(module);
   return module;

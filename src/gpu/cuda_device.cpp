@@ -33,12 +33,13 @@ void encode(Parameter& parameter, const TensorMap& map) {
   constexpr int promote_256_bytes = 3;
   constexpr int fill_with_zeros = 0;
   const std::array sizes{map.cols, map.rows, map.batches};
-  const std::array stride_bytes{map.stride * map.element_bytes, map.batch_stride * map.element_bytes};
+  const std::array stride_bytes{map.stride * map.element_bytes,
+                                map.batch_stride * map.element_bytes};
   const std::array box{map.box_cols, map.box_rows, 1};
   const std::array steps{1, 1, 1};
-  call("cuTensorMapEncodeTiled", &parameter, unsigned_type, map.batches == 0 ? 2U : 3U, map.matrix, sizes.data(),
-       stride_bytes.data(), box.data(), steps.data(), no_interleave, swizzle_128_bytes, promote_256_bytes,
-       fill_with_zeros);
+  call("cuTensorMapEncodeTiled", &parameter, unsigned_type, map.batches == 0 ? 2U : 3U, map.matrix,
+       sizes.data(), stride_bytes.data(), box.data(), steps.data(), no_interleave,
+       swizzle_128_bytes, promote_256_bytes, fill_with_zeros);
 }
 
 }  // namespace

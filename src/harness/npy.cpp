@@ -102,7 +102,8 @@ std::string header_for(std::string_view type, const ArrayShape& shape) {
 }
 
 template <class T>
-std::string file_of(std::string_view type, const std::vector<Matrix>& matrices, bool always_leading) {
+std::string file_of(std::string_view type, const std::vector<Matrix>& matrices,
+                    bool always_leading) {
   ArrayShape shape{matrices.front().rows(), matrices.front().cols()};
   if (always_leading || matrices.size() > 1) shape.insert(shape.begin(), std::ssize(matrices));
   std::string file = header_for(type, shape);

@@ -45,7 +45,7 @@ int registers_allowed(const WarpPlan& plan) {
 /// An estimate: the accumulators, two slices of fragments, the copies in flight, and addresses.
 int registers_needed(const WarpPlan& plan) {
   const int width = plan.mma.d.register_bits() / 32;
-  int count = plan.accumulators() * width + 40;
+  int count = plan.accumulators() * width + (plan.mma.target->vendor() == Vendor::amd ? 56 : 40);
   for (const Plane& plane : plan.planes) {
     const int fragments = plane.instructions * plane.registers * width;
     count += 2 * fragments;

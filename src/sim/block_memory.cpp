@@ -30,14 +30,17 @@ void BlockMemory::write(const Agent& agent, Word address, std::span<const std::u
 
 void BlockMemory::discard(const Agent& agent, Word address, std::size_t size) {
   visit(agent, /*writes=*/true, address, size, chunk_bytes);
-  for (Word at = address; at < address + size; at += chunk_bytes) history_[at / chunk_bytes].clear();
+  for (Word at = address; at < address + size; at += chunk_bytes)
+    history_[at / chunk_bytes].clear();
 }
 
 void BlockMemory::visit(const Agent& agent, bool writes, Word address, std::size_t size,
                         Word alignment) {
   const auto begin = static_cast<std::uint32_t>(address);
   const Word end = address + size;
-  const auto holds = [&](const Region& region) { return address >= region.begin && end <= region.end; };
+  const auto holds = [&](const Region& region) {
+    return address >= region.begin && end <= region.end;
+  };
   if (std::ranges::none_of(regions_, holds))
     fault("out-of-bounds {} of {} bytes at {}", noun(writes), size, namer_.address(begin));
   if (address % alignment != 0) {

@@ -34,7 +34,9 @@ class BlockMemory {
 
   /// Like a write, but leaves the bytes unwritten.
   void discard(const Agent& agent, Word address, std::size_t size);
-  [[nodiscard]] std::string name_of(Word address) const { return namer_.address(static_cast<std::uint32_t>(address)); }
+  [[nodiscard]] std::string name_of(Word address) const {
+    return namer_.address(static_cast<std::uint32_t>(address));
+  }
 
   /// The block is over, and its warps knew `clock`. Faults if anything else may still use it.
   void close(const Clock& clock);

@@ -17,7 +17,9 @@ class Call {
   [[nodiscard]] Lanes lanes() const { return warp.active; }
 
   [[nodiscard]] std::size_t parameters() const { return call_.arguments.size(); }
-  [[nodiscard]] const ir::Variable& parameter(std::size_t i) const { return *call_.callee->parameters[i]; }
+  [[nodiscard]] const ir::Variable& parameter(std::size_t i) const {
+    return *call_.callee->parameters[i];
+  }
   [[nodiscard]] ir::Type result_type() const { return call_.callee->result; }
   [[nodiscard]] bool has(std::string_view name) const;
   [[nodiscard]] std::size_t find(std::string_view name) const;

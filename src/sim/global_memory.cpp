@@ -26,7 +26,8 @@ void GlobalMemory::release(Word address) noexcept { allocations_.erase(number_of
 
 GlobalMemory::Span GlobalMemory::find(Word address, std::size_t size, std::string_view what) {
   const auto found = allocations_.find(number_of(address));
-  if (found == allocations_.end()) fault("out-of-bounds {} at {:#x}, which is in no buffer", what, address);
+  if (found == allocations_.end())
+    fault("out-of-bounds {} at {:#x}, which is in no buffer", what, address);
   Allocation& allocation = found->second;
   const auto offset = static_cast<std::size_t>(offset_of(address));
   if (offset > allocation.bytes.size() || size > allocation.bytes.size() - offset) {

@@ -15,12 +15,12 @@ namespace mmagen::sim {
 using Slot = int;
 
 enum class Action : std::uint8_t {
-  copy,    ///< result = a
-  binary,  ///< result = a `op` b
-  select,  ///< result = a ? b : c
-  cast,    ///< From `type` to `to`.
-  load,    ///< result = global memory at a
-  store,   ///< Global memory at a = b
+  copy,     ///< result = a
+  binary,   ///< result = a `op` b
+  select,   ///< result = a ? b : c
+  cast,     ///< From `type` to `to`.
+  load,     ///< result = global memory at a
+  store,    ///< Global memory at a = b
   operate,  ///< Runs call number `a`.
   // A stack holds the active lanes of each enclosing branch, loop and function.
   enter,      ///< Pushes the active lanes.
@@ -59,7 +59,7 @@ struct Region {
 
 struct Program {
   int lanes = 0;
-  int registers = 0;  ///< The kernel's parameters come first.
+  int registers = 0;                  ///< The kernel's parameters come first.
   std::vector<Word> parameter_masks;  ///< The bits that each parameter has.
   std::vector<Step> steps;
   std::vector<Word> constants;

@@ -29,13 +29,18 @@ class Simulator : public Device {
 
   DeviceAddress allocate(std::size_t bytes) override { return memory_.allocate(bytes); }
   void release(DeviceAddress address) noexcept override { memory_.release(address); }
-  void upload(DeviceAddress destination, std::span<const std::uint8_t> bytes) override { memory_.upload(destination, bytes); }
-  void download(std::span<std::uint8_t> bytes, DeviceAddress source) override { memory_.download(source, bytes); }
+  void upload(DeviceAddress destination, std::span<const std::uint8_t> bytes) override {
+    memory_.upload(destination, bytes);
+  }
+  void download(std::span<std::uint8_t> bytes, DeviceAddress source) override {
+    memory_.download(source, bytes);
+  }
   void forbid(DeviceAddress address, std::size_t bytes) override { memory_.forbid(address, bytes); }
   int multiprocessors() override;
   bool prepare(const ir::Function& kernel) override;
   /// `kernel` must outlive the simulator.
-  void launch(const ir::Function& kernel, int blocks, const std::vector<Argument>& arguments) override;
+  void launch(const ir::Function& kernel, int blocks,
+              const std::vector<Argument>& arguments) override;
 
   /// Of every launch so far.
   [[nodiscard]] const BankUses& bank_uses() const { return bank_uses_; }

@@ -65,7 +65,8 @@ bool Timeline::follows_in_tensor(const Access& earlier, const Access& later) con
 }
 
 bool Timeline::is_fenced(const Access& write, const Access& later) const {
-  const bool is_plain = write.actor < warps_ * streams_per_warp && write.actor % streams_per_warp == 0;
+  const bool is_plain =
+      write.actor < warps_ * streams_per_warp && write.actor % streams_per_warp == 0;
   if (!is_plain) return true;
   Access fence = write;
   fence.actor = static_cast<std::int16_t>(write.actor + static_cast<int>(Stream::fenced));

@@ -31,7 +31,9 @@ using Stamp = std::uint32_t;
 class Clock {
  public:
   [[nodiscard]] Stamp at(int actor) const {
-    return static_cast<std::size_t>(actor) < stamps_.size() ? stamps_[static_cast<std::size_t>(actor)] : 0;
+    return static_cast<std::size_t>(actor) < stamps_.size()
+               ? stamps_[static_cast<std::size_t>(actor)]
+               : 0;
   }
   void raise(int actor, Stamp stamp);
   void join(const Clock& other);
@@ -55,7 +57,9 @@ struct Access {
 class Timeline {
  public:
   /// `warps` is how many the cluster has.
-  Timeline(int warp, int warps) : first_actor_(warp * streams_per_warp), warps_(warps) { now_.fill(1); }
+  Timeline(int warp, int warps) : first_actor_(warp * streams_per_warp), warps_(warps) {
+    now_.fill(1);
+  }
 
   [[nodiscard]] Access access(Stream stream, int lane, int site) const;
   [[nodiscard]] Stamp now(Stream stream) const { return now_.at(index(stream)); }

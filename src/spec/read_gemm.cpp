@@ -90,8 +90,9 @@ void read_gemm(const Node& node, Spec& spec) {
   if (spec.request.c != spec.request.d && !gemm.epilogue.beta && !gemm.epilogue.bias)
     refuse("inapplicable_key", "dtypes.c",
            "it is the type of C and of the bias, and the epilogue has neither");
-  if (gemm.fast_accumulate && (bits_of(present(spec.request.a)) > 8 || is_integer(*spec.request.a)))
-    refuse("inapplicable_key", "fast_accumulate", "it is for FP8, not {}", *spec.request.a);
+  const Element input = present(spec.request.a);
+  if (gemm.fast_accumulate && (bits_of(input) > 8 || is_integer(input)))
+    refuse("inapplicable_key", "fast_accumulate", "it is for FP8, not {}", input);
 }
 
 }  // namespace mmagen

@@ -9,7 +9,9 @@
 
 namespace mmagen {
 
-unsigned thread_count(unsigned jobs) { return llvm::hardware_concurrency(jobs).compute_thread_count(); }
+unsigned thread_count(unsigned jobs) {
+  return llvm::hardware_concurrency(jobs).compute_thread_count();
+}
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work, unsigned jobs) {
   std::atomic<std::size_t> next = 0;

@@ -11,12 +11,16 @@ std::string support_table() {
   for (const Target* target : all_targets()) {
     std::map<const Group*, int> counts;
     for (const Entry& entry : listed(*target)) ++counts[entry.group];
-    const std::string groups = join(texts(counts, [](const auto& each) { return formatted("{} {}", each.first->name, each.second); }), ", ");
+    const std::string groups = join(
+        texts(counts,
+              [](const auto& each) { return formatted("{} {}", each.first->name, each.second); }),
+        ", ");
     if (lines.empty() || lines.back().second != groups) lines.push_back({{}, groups});
     lines.back().first.push_back(target->name);
   }
   std::string table = "| Targets | Rows |\n|---|---|\n";
-  for (const auto& [targets, groups] : lines) table += formatted("| {} | {} |\n", join(targets, ", "), groups);
+  for (const auto& [targets, groups] : lines)
+    table += formatted("| {} | {} |\n", join(targets, ", "), groups);
   return table;
 }
 

@@ -144,22 +144,48 @@ TEST_CASE("run takes a gemm's dynamic sizes from its files") {
 TEST_CASE("run gives a gemm its batches, epilogue, sparse input and scales") {
   const auto all = [](double value) -> Formula { return [=](int, int, int) { return value; }; };
   const auto spec = [](std::string_view keys) {
-    return formatted(R"({{"op":"gemm","target":"sm_120a","shape":["dynamic","dynamic","dynamic"],{}}})", keys);
+    return formatted(
+        R"({{"op":"gemm","target":"sm_120a","shape":["dynamic","dynamic","dynamic"],{}}})", keys);
   };
-  const std::string fused = spec(R"("dtypes":{"a":"f16"},"batched":true,"epilogue":{"alpha":true,"beta":true})");
+  const std::string fused =
+      spec(R"("dtypes":{"a":"f16"},"batched":true,"epilogue":{"alpha":true,"beta":true})");
   const Formula shared_b = [](int, int row, int col) { return b_value(0, row, col); };
   const Formula plain = product(a_value, shared_b, 7);
-  Command(fused).array("a", 5, 7, a_value, 3).array("b", 7, 9, shared_b).array("c", 5, 9, all(4)).with("--alpha", "2").with("--beta", "-0.5")
-      .gives({3, 5, 9}, [&](int batch, int row, int col) { return 2 * plain(batch, row, col) - 2; });
-  Command(fused).array("a", 5, 7, a_value, 3).array("b", 7, 9, b_value, 2).says(1, "must be (3, 7, 9)");
-  Command(fused).array("a", 5, 7, a_value).array("b", 7, 9, b_value).with("--beta", "1").says(2, "needs --c");
-  Command(gemm()).array("a", 5, 7, a_value).array("b", 7, 21, b_value).with("--alpha", "1").says(2, "does not apply");
-  Command(spec(R"("dtypes":{"a":"f16"},"epilogue":{"bias":true})")).array("a", 5, 7, a_value).array("b", 7, 9, b_value).says(2, "needs --bias");
+  Command(fused)
+      .array("a", 5, 7, a_value, 3)
+      .array("b", 7, 9, shared_b)
+      .array("c", 5, 9, all(4))
+      .with("--alpha", "2")
+      .with("--beta", "-0.5")
+      .gives({3, 5, 9},
+             [&](int batch, int row, int col) { return 2 * plain(batch, row, col) - 2; });
+  Command(fused)
+      .array("a", 5, 7, a_value, 3)
+      .array("b", 7, 9, b_value, 2)
+      .says(1, "must be (3, 7, 9)");
+  Command(fused)
+      .array("a", 5, 7, a_value)
+      .array("b", 7, 9, b_value)
+      .with("--beta", "1")
+      .says(2, "needs --c");
+  Command(gemm())
+      .array("a", 5, 7, a_value)
+      .array("b", 7, 21, b_value)
+      .with("--alpha", "1")
+      .says(2, "does not apply");
+  Command(spec(R"("dtypes":{"a":"f16"},"epilogue":{"bias":true})"))
+      .array("a", 5, 7, a_value)
+      .array("b", 7, 9, b_value)
+      .says(2, "needs --bias");
   Command(spec(R"("dtypes":{"a":"f16"},"sparsity":{"pattern":"2:4","operand":"b"})"))
-      .array("a", 5, 7, a_value).array("b", 7, 9, all(1)).says(1, "column 0, rows 0 to 3: too many non-zeros");
+      .array("a", 5, 7, a_value)
+      .array("b", 7, 9, all(1))
+      .says(1, "column 0, rows 0 to 3: too many non-zeros");
   Command(spec(R"("dtypes":{"a":"mxfp4"},"scale":{"layout":"swizzled_128x4"})"))
-      .array("a", 5, 40, all(1)).array("b", 40, 9, all(3))
-      .array("scale-a", 5, 2, [](int, int row, int block) { return (block + 1) << row; }).array("scale-b", 2, 9, all(0.5))
+      .array("a", 5, 40, all(1))
+      .array("b", 40, 9, all(3))
+      .array("scale-a", 5, 2, [](int, int row, int block) { return (block + 1) << row; })
+      .array("scale-b", 2, 9, all(0.5))
       .gives({5, 9}, [](int, int row, int) { return 1.5 * (32 + 8 * 2) * (1 << row); });
 }
 

@@ -109,7 +109,7 @@ TEST_CASE("HIP's host pass gets AMD's names, and a stub in place of an NVIDIA ge
       {"name":"qk","target":["sm_80","gfx942"],"shape":[16,16,16],"dtypes":{"a":"f16"}},
       {"name":"g","op":"gemm","target":["sm_90a","gfx942"],"unsupported":"stub","shape":[8,8,8],"dtypes":{"a":"s4"}}])");
   const Finished run = run_program({find_llvm_tool("clang"), "-x", "hip", "-nogpulib", "-nogpuinc",
- "--cuda-host-only", "-fsyntax-only", "-"},
+                                    "--cuda-host-only", "-fsyntax-only", "-"},
                                    source + "static_assert(qk::c_frag::row(1, 16) == 5);");
   INFO(run.errors);
   CHECK(run.status == 0);

@@ -11,7 +11,9 @@ namespace mmagen::testing {
 namespace {
 
 Resolution gemm(std::string_view target, std::string_view keys) {
-  return resolve_one(formatted(R"({{"name":"g","op":"gemm","target":"{}","shape":["dynamic","dynamic","dynamic"],{}}})", target, keys));
+  return resolve_one(formatted(
+      R"({{"name":"g","op":"gemm","target":"{}","shape":["dynamic","dynamic","dynamic"],{}}})",
+      target, keys));
 }
 
 TEST_CASE("gemm: drawn specs are right at drawn sizes, strides and offsets") {
@@ -49,12 +51,14 @@ TEST_CASE("gemm: no aligned main loop has a bank conflict") {
 
 TEST_CASE("gemm: one entry point takes any size and alignment") {
   for (const char* target : {"sm_70", "sm_80", "sm_90a", "gfx942", "gfx1100"}) {
-    const Resolution resolution = gemm(target, R"("dtypes":{"a":"f16","d":"f16"},"epilogue":{"bias":true})");
+    const Resolution resolution =
+        gemm(target, R"("dtypes":{"a":"f16","d":"f16"},"epilogue":{"bias":true})");
     const ir::Module module = module_for(resolution);
     sim::Simulator simulator(module);
     for (const GemmShape shape : {GemmShape{1, 105, 107}, {0, 8, 8}, {8, 0, 8}, {9, 24, 0}}) {
       INFO(target << " " << to_text(shape));
-      CHECK_NOTHROW(verify_gemm(resolution, module, {.shape = shape, .spacings = {{{.offset = 1}, {}}}}, simulator));
+      CHECK_NOTHROW(verify_gemm(resolution, module,
+                                {.shape = shape, .spacings = {{{.offset = 1}, {}}}}, simulator));
     }
   }
 }
@@ -66,9 +70,12 @@ TEST_CASE("gemm: indices past 2^31 do not overflow") {
     const ir::Module module = module_for(gemm(target, R"("dtypes":{"a":"s8","d":"s8"})"));
     sim::Simulator simulator(module);
     const Buffer d(simulator, 16);
-    const std::string report = failure_of([&] {
-      launch_gemm(module, {{"m", 2}, {"n", 1}, {"d", d.argument()}, {"ldd", std::int64_t{5} << 30}}, simulator);
-    }).second;
+    const std::string report =
+        failure_of([&] {
+          launch_gemm(module,
+                      {{"m", 2}, {"n", 1}, {"d", d.argument()}, {"ldd", std::int64_t{5} << 30}},
+                      simulator);
+        }).second;
     CHECK(has(report, "out-of-bounds write of 1 bytes at byte 5368709120"));
   }
 }
@@ -81,7 +88,8 @@ TEST_CASE("gemm: the same bits come out whatever the order of warps") {
   for (const std::uint64_t seed : {1U, 2U}) {
     GemmData data(product, {70, 70, 300}, 1, {});
     Random random(1);
-    for (const Role role : {Role::a, Role::b}) random.fill(data.matrices.at(role).front(), random.normal(999));
+    for (const Role role : {Role::a, Role::b})
+      random.fill(data.matrices.at(role).front(), random.normal(999));
     sim::Simulator simulator(module, {.seed = seed});
     run_gemm(module, product, data, simulator);
     results.push_back(data.at(Role::d, 0));
@@ -90,7 +98,8 @@ TEST_CASE("gemm: the same bits come out whatever the order of warps") {
 }
 
 TEST_CASE("gemm: packing flags a group with too many non-zeros") {
-  const Resolution resolution = gemm("sm_80", R"("dtypes":{"a":"f16"},"sparsity":{"pattern":"2:4","operand":"b"})");
+  const Resolution resolution =
+      gemm("sm_80", R"("dtypes":{"a":"f16"},"sparsity":{"pattern":"2:4","operand":"b"})");
   const ir::Module module = module_for(resolution);
   const Gemm product(resolution.spec);
   GemmData data(product, {4, 5, 7}, 1, {});
@@ -101,13 +110,16 @@ TEST_CASE("gemm: packing flags a group with too many non-zeros") {
     CHECK_NOTHROW(run_gemm(module, product, data, simulator));
     b.set(k, 3, 1);
   }
-  CHECK(has(failure_of([&] { run_gemm(module, product, data, simulator); }).second, "too many non-zeros"));
+  CHECK(has(failure_of([&] { run_gemm(module, product, data, simulator); }).second,
+            "too many non-zeros"));
   CHECK(has(failure_of([&] { require_sparsity(b, product.b); }).second, "column 3, rows 4 to 6"));
 }
 
 TEST_CASE("gemm: an 8-bit D gets every code's nearest value, and saturates") {
   for (const char* type : {"e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "s8", "u8"}) {
-    const Resolution resolution = gemm("gfx942", formatted(R"("dtypes":{{"a":"f32","c":"f32","d":"{}"}},"epilogue":{{"beta":true}})", type));
+    const Resolution resolution = gemm(
+        "gfx942",
+        formatted(R"("dtypes":{{"a":"f32","c":"f32","d":"{}"}},"epilogue":{{"beta":true}})", type));
     const ir::Module module = module_for(resolution);
     const Gemm product(resolution.spec);
     GemmData data(product, {256, 5, 0}, 1, {});
@@ -116,13 +128,18 @@ TEST_CASE("gemm: an 8-bit D gets every code's nearest value, and saturates") {
     for (std::uint64_t code = 0; code < 256; ++code) {
       const double value = decode(product.d, code);
       const double tie = (value + decode(product.d, (code + 1) % 256)) / 2;
-      for (int col = 0; const double each : {value, tie, tie * (1 + 0x1p-20), tie * (1 - 0x1p-20), value * 3})
+      for (int col = 0;
+           const double each : {value, tie, tie * (1 + 0x1p-20), tie * (1 - 0x1p-20), value * 3})
         c.set(static_cast<std::int64_t>(code), col++, each + 0);
     }
     sim::Simulator simulator(module);
     run_gemm(module, product, data, simulator);
     for (int i = 0; i < 256 * 5; ++i) {
-      const double wanted = decode(product.d, encode(product.d, std::clamp(c.at(i / 5, i % 5), -largest(product.d) - (product.d == Element::s8 ? 1 : 0), largest(product.d))));
+      const double wanted = decode(
+          product.d,
+          encode(product.d, std::clamp(c.at(i / 5, i % 5),
+                                       -largest(product.d) - (product.d == Element::s8 ? 1 : 0),
+                                       largest(product.d))));
       const double found = data.at(Role::d, 0).at(i / 5, i % 5);
       INFO(type << " of " << c.at(i / 5, i % 5) << " is " << found);
       CHECK((found == wanted || (std::isnan(found) && std::isnan(wanted))));

@@ -22,7 +22,10 @@ TEST_CASE("equal maps are equal once simplified") {
 }
 
 TEST_CASE("a swizzle XORs address bits 4 and up with bits 7 and up") {
-  for (const auto& [swizzle, bits] : {std::pair{Swizzle::none, 0}, {Swizzle::bytes_32, 1}, {Swizzle::bytes_64, 2}, {Swizzle::bytes_128, 3}}) {
+  for (const auto& [swizzle, bits] : {std::pair{Swizzle::none, 0},
+                                      {Swizzle::bytes_32, 1},
+                                      {Swizzle::bytes_64, 2},
+                                      {Swizzle::bytes_128, 3}}) {
     const SharedTile tile{24, 256, swizzle};
     std::set<int> offsets;
     for (int i = 0; i < 24 * 256; i += 8) {

@@ -33,7 +33,9 @@ struct Kernel {
     for (const auto& [site, use] : simulator.bank_uses()) conflicts += use.conflicts;
     return words;
   }
-  std::string fault() { return failure_of([&] { run(); }).second; }
+  std::string fault() {
+    return failure_of([&] { run(); }).second;
+  }
 
   Module module;
   Builder b;
@@ -80,7 +82,8 @@ TEST_CASE("sim: bank conflicts are counted") {
 TEST_CASE("sim: cp.async is done only after its wait, and for other lanes after a barrier") {
   const auto kernel = [](int pending, bool synchronizes) {
     auto k = std::make_unique<Kernel>();
-    k->b.run(ops::copy_async(8, /*zero_fills=*/true), {k->shared + k->thread * 8, k->memory + k->thread * 2 + 100, 4});
+    k->b.run(ops::copy_async(8, /*zero_fills=*/true),
+             {k->shared + k->thread * 8, k->memory + k->thread * 2 + 100, 4});
     k->b.run(ops::commit_copies());
     k->b.run(ops::wait_for_copies(), {pending});
     if (synchronizes) k->b.run(ops::sync_warp());
@@ -106,8 +109,8 @@ TEST_CASE("sim: ldmatrix and movmatrix place elements as the PTX ISA draws them"
   }
   k.b.assign(k.memory[k.thread + 64], ops::transpose_matrix(x));
   const auto words = k.run();
-  CHECK(words[6] == (12 | 13 << 16));        // Row 1, columns 4 and 5.
-  CHECK(words[32 + 6] == (33 | 41 << 16));   // Column 1, rows 4 and 5.
+  CHECK(words[6] == (12 | 13 << 16));       // Row 1, columns 4 and 5.
+  CHECK(words[32 + 6] == (33 | 41 << 16));  // Column 1, rows 4 and 5.
   CHECK(words[64 + 6] == words[6]);
 }
 
@@ -118,23 +121,34 @@ TEST_CASE("sim: bad accesses and undefined arithmetic are faults") {
     return k.fault();
   };
   CHECK(has(fault_of([](Kernel& k) { k.b.assign(k.memory[cast(i32, k.thread) - 1], 0); }),
-            "warp 0 of block 0, in k > memory[]: out-of-bounds write of 4 bytes at byte -4 of a buffer of 1024"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_vector(u32, 2), {k.memory + 1, 0, 0}); }), "misaligned write at byte 4"));
+            "warp 0 of block 0, in k > memory[]: out-of-bounds write of 4 bytes at byte -4 of a "
+            "buffer of 1024"));
+  CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_vector(u32, 2), {k.memory + 1, 0, 0}); }),
+            "misaligned write at byte 4"));
   CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_shared(u32), {k.shared + 4096, 0}); }),
             "out-of-bounds write of 4 bytes at byte 4096 of dynamic shared memory"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_shared(u32), {k.shared + 2, 0}); }), "misaligned write"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_shared(u32), {k.shared, 0}); }), "race at byte 0"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.let("x", ops::load_shared(u32, k.shared + 8)); }), "read of unwritten memory at byte 8"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.when(k.thread < 40, [&] { k.b.run(ops::sync_block()); }); }),
-            "warp 1 of block 0, in k > sync_block: every lane must take part"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.let("x", cast(i32, k.thread / 32 + 1) * (1 << 30)); }), "2 * 1073741824 is undefined"));
+  CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_shared(u32), {k.shared + 2, 0}); }),
+            "misaligned write"));
+  CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_shared(u32), {k.shared, 0}); }),
+            "race at byte 0"));
+  CHECK(has(fault_of([](Kernel& k) { k.b.let("x", ops::load_shared(u32, k.shared + 8)); }),
+            "read of unwritten memory at byte 8"));
+  CHECK(
+      has(fault_of([](Kernel& k) { k.b.when(k.thread < 40, [&] { k.b.run(ops::sync_block()); }); }),
+          "warp 1 of block 0, in k > sync_block: every lane must take part"));
+  CHECK(has(fault_of([](Kernel& k) { k.b.let("x", cast(i32, k.thread / 32 + 1) * (1 << 30)); }),
+            "2 * 1073741824 is undefined"));
 }
 
 TEST_CASE("sim: MFMA's broadcasts take A from one block and B from other lanes") {
-  const Instruction instruction = resolve_one(R"({"target":"gfx942","shape":[4,4,1],"dtypes":{"a":"f32"}})").instruction();
+  const Instruction instruction =
+      resolve_one(R"({"target":"gfx942","shape":[4,4,1],"dtypes":{"a":"f32"}})").instruction();
   const ops::Fragments types = kernels::fragment_types(instruction);
   Kernel k(64, "gfx942", 64);
-  const auto fragment = [&](Role role) { return k.b.declare(fragment_of(std::string(name_of(role)), types.at(role), Storage::variable), 0); };
+  const auto fragment = [&](Role role) {
+    return k.b.declare(fragment_of(std::string(name_of(role)), types.at(role), Storage::variable),
+                       0);
+  };
   const Value a = fragment(Role::a);
   const Value b = fragment(Role::b);
   const Value c = fragment(Role::c);
@@ -155,7 +169,8 @@ TEST_CASE("sim: every row of the table gives the exact product") {
   const Finished all = mmagen({"matrix", "--on", "sim", "--no-compile"});
   INFO(all.output);
   CHECK(has(all.output, " 0 failed, 0 skipped"));
-  const Finished varied = mmagen({"matrix", "--on", "sim", "--no-compile", "--variations", "--sample", "60"});
+  const Finished varied =
+      mmagen({"matrix", "--on", "sim", "--no-compile", "--variations", "--sample", "60"});
   INFO(varied.output);
   CHECK(has(varied.output, " 0 failed, 0 skipped"));
 }

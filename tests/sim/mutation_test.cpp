@@ -58,7 +58,7 @@ TEST_CASE("sim: a dropped barrier is a race") {
   check_caught(hopper_gemm, "consume", drop("barrier_wait"),
                "TMA load .* may still be writing|unwritten");
   check_caught(ampere_gemm, "g_kernel", drop("sync_block"), "race|unwritten");
- check_caught(hopper_gemm, "store_rows", drop("sync_warp"), "shared-memory race");
+  check_caught(hopper_gemm, "store_rows", drop("sync_warp"), "shared-memory race");
 }
 
 TEST_CASE("sim: a wait one group short leaves a stage in use") {
@@ -68,8 +68,9 @@ TEST_CASE("sim: a wait one group short leaves a stage in use") {
   });
   check_caught(hopper_gemm, "consume", first_wait_only,
                "produce > tma_.*overwritten while the product of warp .* may still be reading");
-  check_caught(ampere_gemm, "g_kernel", add_to("wait_for_copies", 1), "load_a > load_matrices: .* read while the asynchronous copy");
- check_caught(hopper_gemm, "store_rows", add_to("wait_for_stores", 1),
+  check_caught(ampere_gemm, "g_kernel", add_to("wait_for_copies", 1),
+               "load_a > load_matrices: .* read while the asynchronous copy");
+  check_caught(hopper_gemm, "store_rows", add_to("wait_for_stores", 1),
                "overwritten while the TMA store");
   check_caught(hopper_gemm, "consume", add_to("wait_for_stores", 1), "exits without waiting");
 }
@@ -97,8 +98,10 @@ TEST_CASE("sim: a wrong swizzle gives a wrong element, named with its lane and r
 }
 
 TEST_CASE("sim: a missing bounds check is found at the access") {
-  check_caught(ampere_gemm, "copy_a", ignore_bound("m_left"), "copy_a > copy_async_16: out-of-bounds read");
-  check_caught(ampere_gemm, "store_results", ignore_bound("rows_left"), "store_results > .*out-of-bounds write");
+  check_caught(ampere_gemm, "copy_a", ignore_bound("m_left"),
+               "copy_a > copy_async_16: out-of-bounds read");
+  check_caught(ampere_gemm, "store_results", ignore_bound("rows_left"),
+               "store_results > .*out-of-bounds write");
   check_caught(hopper_gemm, "store_last_columns", ignore_bound("m"),
                R"(store_last_columns > d\[\]: out-of-bounds write)");
 }

@@ -9,7 +9,8 @@ namespace {
 /// The report of the one kernel in CUDA `source`, as ptxas really words it.
 KernelReport report_on(const std::string& source) {
   const Target& target = *find_target("sm_90a");
-  const std::vector<KernelReport> reports = assemble_ptx(compile_cuda(source, target, {}), target, {}).reports;
+  const std::vector<KernelReport> reports =
+      assemble_ptx(compile_cuda(source, target, {}), target, {}).reports;
   REQUIRE(reports.size() == 1);
   CHECK(reports.front().kernel == "slow");
   return reports.front();
@@ -21,7 +22,8 @@ TEST_CASE("a stack frame, shared memory and spills are read from ptxas") {
     __shared__ volatile int s[100]; volatile int a[32]; a[p[0]] = s[p[2]]; s[p[3]] = p[1] = a[p[1]]; })");
   CHECK(stack.stack_bytes == 128);
   CHECK(stack.shared_bytes == 400);
-  const KernelReport spills = report_on(R"(extern "C" __global__ __launch_bounds__(1024, 2) void slow(volatile int* p) {
+  const KernelReport spills =
+      report_on(R"(extern "C" __global__ __launch_bounds__(1024, 2) void slow(volatile int* p) {
     int a[64];
     _Pragma("unroll") for (int i = 0; i < 64; ++i) a[i] = p[i];
     _Pragma("unroll") for (int i = 0; i < 64; ++i) p[i] = a[63 - i]; })");
@@ -48,8 +50,10 @@ TEST_CASE("serialised wgmma is read from ptxas") {
 TEST_CASE("LDS and a stack frame are read from AMD's assembly") {
   const Target& target = *find_target("gfx942");
   if (!can_compile_for(target)) return;
-  const std::vector<KernelReport> reports = reports_from_amdgcn(compile_hip(R"(extern "C" __attribute__((global)) void slow(int* p) {
-    __attribute__((shared)) volatile int s[100]; volatile int a[1000]; a[p[0]] = s[p[2]]; s[p[3]] = p[1] = a[p[1]]; })", target, 64));
+  const std::vector<KernelReport> reports =
+      reports_from_amdgcn(compile_hip(R"(extern "C" __attribute__((global)) void slow(int* p) {
+    __attribute__((shared)) volatile int s[100]; volatile int a[1000]; a[p[0]] = s[p[2]]; s[p[3]] = p[1] = a[p[1]]; })",
+                                      target, 64));
   REQUIRE(reports.size() == 1);
   CHECK(reports.front().kernel == "slow");
   CHECK(reports.front().shared_bytes == 400);

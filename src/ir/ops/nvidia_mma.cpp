@@ -58,7 +58,8 @@ FunctionRef wmma_transfer(const Instruction& instruction, Role role, const Fragm
        .intrinsic = Intrinsic{dotted("llvm.nvvm.wmma", shape, verb, role, order, "stride", type),
                               "", arguments},
        .instruction = std::make_shared<Instruction>(instruction),
-       .number = static_cast<int>(role), .order = order});
+       .number = static_cast<int>(role),
+       .order = order});
 }
 
 }  // namespace mmagen::ir::ops

@@ -50,9 +50,7 @@ FunctionRef copy_scales(const PlaneParts& parts) {
 
 FunctionRef deliver_scales(const PlaneParts& parts) {
   Scope b(parts.kernel, {.name = "deliver_" + parts.name});
-  Variable registers = parts.held();
-  registers.storage = Storage::value;
-  const Value held = b.parameter(registers);
+  const Value held = read_only(b, parts.held());
   const Value stage = b.let("stage", call(parts.stage, {b.parameter("step", i32)}));
   for_each_scale(b, parts, [&](const Value& i, const Value& place) {
     b.run(ops::store_shared(u8, 1, b.vendor), {stage + place, cast(u8, held[i])});

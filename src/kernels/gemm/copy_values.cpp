@@ -292,9 +292,7 @@ FunctionRef send_values(const PlaneParts& parts) {
 
 FunctionRef deliver_values(const PlaneParts& parts) {
   Scope b(parts.kernel, {.name = "deliver_" + parts.name});
-  Variable registers = parts.held();
-  registers.storage = Storage::value;
-  const Value held = b.parameter(registers);
+  const Value held = read_only(b, parts.held());
   const Chunks chunks(b, parts, b.parameter("step", i32), ops::thread_index(b.vendor));
   const Value own = chunks.address_of(chunks.first_line);
   chunks.unrolled([&](const Value& i) {

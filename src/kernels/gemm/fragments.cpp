@@ -159,11 +159,8 @@ FunctionRef multiply_fragments(const std::vector<PlaneParts>& planes,
                           : ""});
   const Value acc = b.parameter(accumulators);
   std::vector<Value> inputs;
-  for (const PlaneParts& each : planes) {
-    Variable fragments = each.fragments(each.name);
-    fragments.storage = Storage::value;
-    inputs.push_back(b.parameter(fragments));
-  }
+  inputs.reserve(planes.size());
+  for (const PlaneParts& each : planes) inputs.push_back(read_only(b, each.fragments(each.name)));
   const auto take = [&](const std::string& name, const Value& all, const Value& which, int count) {
     const Value one = b.declare(array_of(name, all.type().scalar, count, Storage::variable));
     b.unrolled("r", count, [&](const Value& r) { b.assign(one[r], all[which * count + r]); });

@@ -28,8 +28,8 @@ ops::TensorMapSource source_of(const Arguments& host, const std::string& name, E
   return source;
 }
 
-ops::TensorMapSource input_source(Builder& b, const Arguments& host, const HopperPlan& plan, bool is_b,
-                                  const Value& is_empty) {
+ops::TensorMapSource input_source(Builder& b, const Arguments& host, const HopperPlan& plan,
+                                  bool is_b, const Value& is_empty) {
   const GemmInput& input = is_b ? plan.gemm.b : plan.gemm.a;
   SharedTile box = is_b ? plan.b_tile : plan.a_tile;
   if (is_b) box.lines /= plan.cluster;
@@ -37,7 +37,8 @@ ops::TensorMapSource input_source(Builder& b, const Arguments& host, const Hoppe
   Value k = host.at("k");
   if (is_empty.as<Literal>() == nullptr) {
     k = select(is_empty, 1, k);
-    source.matrix = b.let(is_b ? "b_memory" : "a_memory", select(!is_empty, source.matrix, untyped(host.at("d"))));
+    source.matrix = b.let(is_b ? "b_memory" : "a_memory",
+                          select(!is_empty, source.matrix, untyped(host.at("d"))));
     source.stride = select(is_empty, 0, source.stride);
     if (host.contains("batches")) source.batch_stride = select(is_empty, 0, source.batch_stride);
   }

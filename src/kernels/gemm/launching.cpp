@@ -31,7 +31,8 @@ void launch_blocks(Builder& b, Vendor vendor, const FunctionRef& kernel, const V
                    const Value& stream, const std::vector<Value>& arguments) {
   const Value count = b.let("grid", blocks);
   // HIP counts a grid's threads in 32 bits.
-  const std::int64_t most = vendor == Vendor::amd ? 0xffffffff / evaluate(kernel->launch.threads) : 0x7fffffff;
+  const std::int64_t most =
+      vendor == Vendor::amd ? 0xffffffff / evaluate(kernel->launch.threads) : 0x7fffffff;
   give_if(b, count > most, Status::wrong_size);
   give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
   give_if(b, !ops::launch(kernel, cast(Scalar::i32, count), stream, arguments),

@@ -48,6 +48,11 @@ Value PlaneParts::beside(const Value& address, const Value& lines, const Value& 
   return call(b.finish(), {address, offset});
 }
 
+Value read_only(Scope& b, Variable array) {
+  array.storage = Storage::value;
+  return b.parameter(std::move(array));
+}
+
 Variable PlaneParts::held() const {
   const int per_thread = is_scales() ? 1 : Gemm::vector_bytes;
   const int copies = mmagen::ceil_div(plane.tile.bytes(), per_thread * plan.threads());

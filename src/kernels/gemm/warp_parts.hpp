@@ -53,6 +53,9 @@ ir::FunctionRef deliver_scales(const PlaneParts& parts);
 /// `send(state..., slice, ...)` starts one slice's share of the cp.asyncs.
 ir::FunctionRef send_values(const PlaneParts& parts);
 
+/// An array parameter like `array` that is only read.
+ir::Value read_only(Scope& b, ir::Variable array);
+
 /// `load(fragments, step, slice, first)`, where `first` is the warp's first instruction in the
 /// tile.
 ir::FunctionRef load_fragments(const PlaneParts& parts);

@@ -9,7 +9,8 @@ constexpr std::size_t barrier_bytes = 8;
 void initialize(const Call& call, int lane) {
   const Word address = call["barrier"][lane];
   Word nothing = 0;
-  call.block.shared.write(call.agent(lane), address, low_bytes(nothing, barrier_bytes), barrier_bytes);
+  call.block.shared.write(call.agent(lane), address, low_bytes(nothing, barrier_bytes),
+                          barrier_bytes);
   Barrier& barrier = call.block.barriers[address] = {};
   barrier.arrivals = static_cast<int>(call["arrivals"][lane]);
   barrier.actor = call.cluster.add_actor(formatted("a TMA load into block {}", call.block.index));
@@ -25,10 +26,10 @@ void wait(const Call& call) {
     before = lane;
     const Barrier& barrier = barrier_at(call.block, call.agent(lane), addresses[lane]);
     if (barrier.round % 2 == parities[lane] % 2) {
-      call.warp.waits_for = formatted(
-          "phase {} of the barrier at {}, which has {} of {} arrivals and lacks {} bytes",
-          barrier.round, call.block.shared.name_of(addresses[lane]), barrier.arrived,
-          barrier.arrivals, barrier.bytes);
+      call.warp.waits_for =
+          formatted("phase {} of the barrier at {}, which has {} of {} arrivals and lacks {} bytes",
+                    barrier.round, call.block.shared.name_of(addresses[lane]), barrier.arrived,
+                    barrier.arrivals, barrier.bytes);
       return;
     }
     call.warp.timeline.acquire(barrier.of_last_round);
@@ -46,7 +47,8 @@ void arrive_from(const Call& call, int lane) {
 
 Barrier& barrier_at(Block& block, const Agent& agent, Word address) {
   Word nothing = 0;
-  block.shared.read({agent.timeline, agent.access}, address, low_bytes(nothing, barrier_bytes), barrier_bytes);
+  block.shared.read({agent.timeline, agent.access}, address, low_bytes(nothing, barrier_bytes),
+                    barrier_bytes);
   const auto found = block.barriers.find(address);
   if (found == block.barriers.end()) fault("{} is no barrier", block.shared.name_of(address));
   return found->second;

@@ -19,6 +19,7 @@ struct TileRead {
 };
 
 /// Appends `count` x `depth` codes, with K contiguous.
-void read_tile(BlockMemory& shared, const Agent& agent, const TileRead& tile, std::vector<Word>& codes);
+void read_tile(BlockMemory& shared, const Agent& agent, const TileRead& tile,
+               std::vector<Word>& codes);
 
 }  // namespace mmagen::sim::ops

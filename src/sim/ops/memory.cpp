@@ -38,7 +38,9 @@ void move_vectors(const Call& call, bool stores, bool shared) {
     const Word address = values.addresses()[lane];
     Bytes storage{};
     const std::span bytes = std::span(storage).first(size);
-    if (!stores) shared ? call.block.shared.read(call.agent(lane), address, bytes, size) : global.read(address, bytes, size);
+    if (!stores)
+      shared ? call.block.shared.read(call.agent(lane), address, bytes, size)
+             : global.read(address, bytes, size);
     for (std::size_t i = 0; i < values.count(); ++i) {
       Word word = stores ? values.get(i, lane) : 0;
       if (stores) {
@@ -48,7 +50,9 @@ void move_vectors(const Call& call, bool stores, bool shared) {
         values.set(i, lane, word);
       }
     }
-    if (stores) shared ? call.block.shared.write(call.agent(lane), address, bytes, size) : global.write(address, bytes, size);
+    if (stores)
+      shared ? call.block.shared.write(call.agent(lane), address, bytes, size)
+             : global.write(address, bytes, size);
   }
 }
 
@@ -58,7 +62,9 @@ void load_one(const Call& call) {
   call.count_banks(addresses, size);
   call.give([&](int lane) {
     Word word = 0;
-    call.block.shared.read(call.agent(lane), addresses[lane], low_bytes(word, static_cast<std::size_t>(size)), static_cast<Word>(size));
+    call.block.shared.read(call.agent(lane), addresses[lane],
+                           low_bytes(word, static_cast<std::size_t>(size)),
+                           static_cast<Word>(size));
     return word;
   });
 }
@@ -68,7 +74,8 @@ using Square = std::array<std::uint16_t, 64>;
 
 Square as_held(const Square& square, Order order) {
   Square held = square;
-  for (std::size_t i = 0; i < held.size() && order == Order::col; ++i) held.at(i) = square.at(i % 8 * 8 + i / 8);
+  for (std::size_t i = 0; i < held.size() && order == Order::col; ++i)
+    held.at(i) = square.at(i % 8 * 8 + i / 8);
   return held;
 }
 
@@ -81,19 +88,26 @@ void move_matrices(const Call& call, bool stores) {
   const Values values(call, stores);
   const Agent agent = call.agent(Access::whole_warp);
   const Order order = call.operation.order;
-  call.count_banks(values.addresses(), sizeof(Bytes), {low_bits(8 * static_cast<int>(values.count()))});
+  call.count_banks(values.addresses(), sizeof(Bytes),
+                   {low_bits(8 * static_cast<int>(values.count()))});
   for (std::size_t i = 0; i < values.count(); ++i) {
-    const auto address = [&](std::size_t row) { return values.addresses()[static_cast<int>(8 * i + row)]; };
+    const auto address = [&](std::size_t row) {
+      return values.addresses()[static_cast<int>(8 * i + row)];
+    };
     std::array<std::uint32_t, 32> words{};
     Square square{};
     if (stores) {
-      for (const int lane : call.lanes()) words.at(static_cast<std::size_t>(lane)) = static_cast<std::uint32_t>(values.get(i, lane));
+      for (const int lane : call.lanes())
+        words.at(static_cast<std::size_t>(lane)) = static_cast<std::uint32_t>(values.get(i, lane));
       square = as_held(std::bit_cast<Square>(words), order);
-      for (std::size_t row = 0; row < 8; ++row) call.block.shared.write(agent, address(row), row_of(square, row), sizeof(Bytes));
+      for (std::size_t row = 0; row < 8; ++row)
+        call.block.shared.write(agent, address(row), row_of(square, row), sizeof(Bytes));
     } else {
-      for (std::size_t row = 0; row < 8; ++row) call.block.shared.read(agent, address(row), row_of(square, row), sizeof(Bytes));
+      for (std::size_t row = 0; row < 8; ++row)
+        call.block.shared.read(agent, address(row), row_of(square, row), sizeof(Bytes));
       words = std::bit_cast<decltype(words)>(as_held(square, order));
-      for (const int lane : call.lanes()) values.set(i, lane, words.at(static_cast<std::size_t>(lane)));
+      for (const int lane : call.lanes())
+        values.set(i, lane, words.at(static_cast<std::size_t>(lane)));
     }
   }
 }

@@ -27,8 +27,10 @@ void check_phase(Cluster& cluster, Barrier& barrier);
 void arrive(Cluster& cluster, Barrier& barrier, const Clock& clock);
 
 /// Between `count` columns of a lane of tensor memory, from `address` on, and as many registers.
-void read_tensor(Block& block, const Agent& agent, Word address, int lane, int count, RegistersOf<Word> registers);
-void write_tensor(Block& block, const Agent& agent, Word address, int lane, int count, Registers registers);
+void read_tensor(Block& block, const Agent& agent, Word address, int lane, int count,
+                 RegistersOf<Word> registers);
+void write_tensor(Block& block, const Agent& agent, Word address, int lane, int count,
+                  Registers registers);
 
 [[noreturn]] void unknown(const Call& call);
 

@@ -14,10 +14,13 @@ using Cells = std::array<std::uint8_t, tensor_memory_columns * cell_bytes>;
 Word locate(const Block& block, Word address, int lane, int count) {
   const Word column = address & 0xffff;
   const auto after = block.tensor_columns.upper_bound(column);
-  const bool inside = after != block.tensor_columns.begin() &&
-                      column + static_cast<Word>(count) <= std::prev(after)->first + std::prev(after)->second;
-  if (!inside) fault("out-of-bounds access to {} columns of tensor memory from column {}", count, column);
-  return (((address >> 16) + static_cast<Word>(lane)) * tensor_memory_columns + column) * cell_bytes;
+  const bool inside =
+      after != block.tensor_columns.begin() &&
+      column + static_cast<Word>(count) <= std::prev(after)->first + std::prev(after)->second;
+  if (!inside)
+    fault("out-of-bounds access to {} columns of tensor memory from column {}", count, column);
+  return (((address >> 16) + static_cast<Word>(lane)) * tensor_memory_columns + column) *
+         cell_bytes;
 }
 
 /// From the top down, so that a kernel cannot get away with assuming column 0.
@@ -29,10 +32,13 @@ void allocate(const Call& call) {
   if (!block.may_allocate) fault("the block has promised to allocate no more");
   for (Word end = tensor_memory_columns; end > 0; end -= width) {
     Word first = end - width;
-    const auto overlaps = [&](const auto& other) { return other.first < end && first < other.first + other.second; };
+    const auto overlaps = [&](const auto& other) {
+      return other.first < end && first < other.first + other.second;
+    };
     if (std::ranges::any_of(block.tensor_columns, overlaps)) continue;
     block.tensor_columns[first] = width;
-    return block.shared.write(call.agent(Access::whole_warp), call.uniform("slot"), low_bytes(first, cell_bytes), cell_bytes);
+    return block.shared.write(call.agent(Access::whole_warp), call.uniform("slot"),
+                              low_bytes(first, cell_bytes), cell_bytes);
   }
   call.warp.waits_for = formatted("{} free columns of tensor memory", width);
 }
@@ -69,7 +75,8 @@ void transfer(const Call& call) {
 
 }  // namespace
 
-void read_tensor(Block& block, const Agent& agent, Word address, int lane, int count, RegistersOf<Word> registers) {
+void read_tensor(Block& block, const Agent& agent, Word address, int lane, int count,
+                 RegistersOf<Word> registers) {
   Cells cells;
   block.tensor.read(agent, locate(block, address, lane, count),
                     std::span(cells).first(static_cast<Word>(count) * cell_bytes), cell_bytes);
@@ -79,12 +86,14 @@ void read_tensor(Block& block, const Agent& agent, Word address, int lane, int c
   }
 }
 
-void write_tensor(Block& block, const Agent& agent, Word address, int lane, int count, Registers registers) {
+void write_tensor(Block& block, const Agent& agent, Word address, int lane, int count,
+                  Registers registers) {
   const Word first = locate(block, address, lane, count);
   Cells cells;
   for (int i = 0; i < count; ++i)
     std::memcpy(&cells.at(static_cast<Word>(i) * cell_bytes), &registers(i, lane), cell_bytes);
-  block.tensor.write(agent, first, std::span(cells).first(static_cast<Word>(count) * cell_bytes), cell_bytes);
+  block.tensor.write(agent, first, std::span(cells).first(static_cast<Word>(count) * cell_bytes),
+                     cell_bytes);
 }
 
 void use_tensor_memory(const Call& call) {

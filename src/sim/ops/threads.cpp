@@ -31,7 +31,9 @@ void take_from(const Call& call, const SourceLane& source_of) {
 void transpose(const Call& call) {
   const Source values = call["value"];
   call.give([&](int lane) {
-    const auto element = [&](int row, int col) { return (values[4 * row + col / 2] >> (col % 2 * 16)) & 0xffff; };
+    const auto element = [&](int row, int col) {
+      return (values[4 * row + col / 2] >> (col % 2 * 16)) & 0xffff;
+    };
     return element(lane % 4 * 2, lane / 4) | element(lane % 4 * 2 + 1, lane / 4) << 16;
   });
 }
@@ -51,7 +53,8 @@ void locate_thread(const Call& call) {
       case rank_in_cluster: return word(call.block.index % launch.cluster_size);
       case unused_index: return 0;
       case unused_dimension: return 1;
-      case lanes_below: return call["start"][lane] + word(std::clamp(lane - call.operation.number, 0, 32));
+      case lanes_below:
+        return call["start"][lane] + word(std::clamp(lane - call.operation.number, 0, 32));
       default: unknown(call);
     }
   });
@@ -64,10 +67,12 @@ void meet_threads(const Call& call) {
   switch (call.operation.meaning) {
     case first_lane_value: return take_from(call, [](int /*lane*/) { return 0; });
     // The ISA does not say which, so a kernel may not count on lane 0.
-    case elect_one: return call.give([&](int lane) { return lane == std::popcount(call.lanes().mask) / 2; });
+    case elect_one:
+      return call.give([&](int lane) { return lane == std::popcount(call.lanes().mask) / 2; });
     case sync_warp: return call.warp.timeline.sync_lanes();
     case sync_block: return meet(call, call.block.meeting, call.block.live_warps, "block");
-    case sync_cluster: return meet(call, call.cluster.meeting, call.cluster.live_warps(), "cluster");
+    case sync_cluster:
+      return meet(call, call.cluster.meeting, call.cluster.live_warps(), "cluster");
     case shuffle:
       return take_from(call, [&, sources = call["lane"]](int lane) {
         return lane / number * number + static_cast<int>(sources[lane] % static_cast<Word>(number));

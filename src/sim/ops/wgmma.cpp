@@ -20,14 +20,15 @@ void start_wgmma(const Call& call) {
   const int bits = bits_of(form.a);
   if (form.a_from == Place::shared) {
     read_tile(call.block.shared, agent,
-              {call.uniform("a"), form.layout_a == Order::col, bits, bits, call.warp.index % 4 * rows,
-               rows, stored_k(form)},
+              {call.uniform("a"), form.layout_a == Order::col, bits, bits,
+               call.warp.index % 4 * rows, rows, stored_k(form)},
               codes.a);
   } else {
     codes.a = gather(Role::a, call.lend("a"));
   }
   read_tile(call.block.shared, agent,
-            {call.uniform("b"), form.layout_b == Order::row, bits, bits, 0, form.n, form.k}, codes.b);
+            {call.uniform("b"), form.layout_b == Order::row, bits, bits, 0, form.n, form.k},
+            codes.b);
   if (is_sparse(form))
     codes.places = places_from(call.instruction(), gather(Role::metadata, call.lend("metadata")));
   multiply_codes(call, codes);
