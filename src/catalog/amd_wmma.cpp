@@ -25,7 +25,7 @@ Operand in_wave(int wave, Element type, const Layout& in_wave32) {
   if (wave == 64 && layout.slots() * bits_of(type) == 32) {
     layout.lane.push_back(only(0, 2));
   } else if (wave == 64) {
-    layout.lane.push_back({2, *layout.at(0, layout.slots() / 2)});
+    layout.lane.push_back({2, present(layout.at(0, layout.slots() / 2))});
     layout.slot.back().radix /= 2;
   }
   return in_registers(type, layout);

@@ -56,6 +56,7 @@ InlineAsm number_operands(const Function& function, char marker) {
 
 std::string llvm_constraints(const InlineAsm& code, Effects effects) {
   std::vector<std::string> constraints;
+  constraints.reserve(code.outputs.size() + code.inputs.size());
   for (const AsmOperand& output : code.outputs)
     constraints.push_back(formatted("={}", output.constraint));
   for (const AsmOperand& input : code.inputs) constraints.emplace_back(1, input.constraint);

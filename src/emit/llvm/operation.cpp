@@ -30,6 +30,7 @@ class OperationCall {
     const InlineAsm code = number_operands(function_, '$');
     std::vector<LLVMTypeRef> results;
     Values arguments;
+    results.reserve(code.outputs.size());
     for (const AsmOperand& output : code.outputs) results.push_back(c_.type_of(output.type));
     for (const AsmOperand& input : code.inputs) {
       LLVMValueRef value = read(*input.parameter, input.index);
