@@ -24,7 +24,7 @@ enum class Stream : std::uint8_t {
 constexpr auto spellings(Stream /*tag*/) {
   return names("access", "fence", "asynchronous copy", "TMA store", "product", "tensor access");
 }
-constexpr int streams_per_warp = spellings(Stream{}).size();
+constexpr int streams_per_warp = static_cast<int>(spellings(Stream{}).size());
 
 using Stamp = std::uint32_t;
 

@@ -66,8 +66,10 @@ Names assembled_on(const Target& target, const Names& mnemonics) {
 
 /// The intrinsics that start with `prefix`, as `one` does. Their numbers follow their names' order.
 Names intrinsics_around(const std::string& one, const std::string& prefix) {
+  const std::unique_ptr<LLVMOpaqueContext, void (*)(LLVMContextRef)> context(LLVMContextCreate(),
+                                                                             LLVMContextDispose);
   const std::unique_ptr<LLVMOpaqueModule, void (*)(LLVMModuleRef)> module(
-      LLVMModuleCreateWithName(""), LLVMDisposeModule);
+      LLVMModuleCreateWithNameInContext("", context.get()), LLVMDisposeModule);
   Names names;
   const auto add = [&](unsigned id) {
     std::size_t length = 0;
