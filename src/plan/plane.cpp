@@ -164,6 +164,11 @@ class Planner {
       use_runs(plane_, plane_.k_contiguous ? layout : layout.transposed());
     }
     choose_swizzle(plane_);
+    // A short line may have too few places to trade.
+    while (conflicts_of(plane_) > 0 && plane_.tile.pitch < 128) {
+      plane_.tile.pitch *= 2;
+      choose_swizzle(plane_);
+    }
   }
 
   /// Packing has left each lane's registers ready: a line has an instruction's rows, slice by

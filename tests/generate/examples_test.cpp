@@ -19,10 +19,12 @@ void check_examples(Route route) {
       const Compiled code = compile({module_for(resolution)}, {.route = route});
       CHECK(has(code.assembly, resolution.instruction().mnemonic));
       CHECK(code.binary.starts_with("\177ELF"));
-      REQUIRE(code.reports.size() == 1);
-      CHECK(code.reports.front().kernel == resolution.spec.name + "_kernel");
-      CHECK(code.reports.front().registers > 0);
-      CHECK_FALSE(code.reports.front().is_slow());
+      REQUIRE(code.reports.size() == module_for(resolution).kernels.size());
+      CHECK(contains(texts(code.reports, &KernelReport::kernel), resolution.spec.name + "_kernel"));
+      for (const KernelReport& report : code.reports) {
+        CHECK(report.registers > 0);
+        CHECK_FALSE(report.is_slow());
+      }
       ++compiled;
     }
   }

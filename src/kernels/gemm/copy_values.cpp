@@ -69,7 +69,7 @@ class Chunks {
         tile_(parts.plane.tile),
         step_(std::move(step)) {}
 
-  /// False in the threads that a small tile, or a line of 6-bit elements, has no chunk for.
+  /// False in the threads that a small tile, or a line shorter than its pitch, has no chunk for.
   [[nodiscard]] Value exist() const {
     const Value yes = literal(boolean, 1);
     return (line_step > tile_.lines ? first_line < tile_.lines : yes) &&
