@@ -45,15 +45,19 @@ int registers_allowed(const WarpPlan& plan) {
 /// An estimate: the accumulators, two slices of fragments, the copies in flight, and addresses.
 int registers_needed(const WarpPlan& plan) {
   const int width = plan.mma.d.register_bits() / 32;
-  int count = plan.accumulators() * width + (plan.mma.target->vendor() == Vendor::amd ? 56 : 40);
+  const bool on_amd = plan.mma.target->vendor() == Vendor::amd;
+  int count = plan.accumulators() * width + (on_amd ? 56 : 40);
+  if (plan.gemm.needs_promotion(plan.mma)) count += 32;  // For the products not yet added.
+  // AMD's back end starts the next slice's loads early.
+  const int slices_in_flight = on_amd ? 2 : 1;
   for (const Plane& plane : plan.planes) {
     const int fragments = plane.instructions * plane.registers * width;
     count += 2 * fragments;
     // Elements that are loaded one by one need addresses, and each a register until it is packed.
     if (plane.fetch == Fetch::runs && !plane.k_contiguous) count += fragments + 16;
     if (plane.load_bytes() < 4)
-      count += plane.instructions * plane.loads.slots() * plane.run * plane.bits / 8 /
-               plane.load_bytes();
+      count += slices_in_flight * plane.instructions * plane.loads.slots() * plane.run *
+               plane.bits / 8 / plane.load_bytes();
     const int per_register = plane.role >= Role::scale_a ? 1 : 4;
     if (!plane.asynchronous)
       count += 2 * ceil_div(plane.tile.bytes(), per_register * plan.threads());

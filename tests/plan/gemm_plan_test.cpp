@@ -100,6 +100,17 @@ TEST_CASE("a generated kernel is short enough to read") {
   }
 }
 
+TEST_CASE("plans with promotion, or with byte loads, do not spill") {
+  for (const auto& [resolution, kind] :
+       {std::pair{gemm("", R"("a":"e4m3")", "sm_89"), ArtifactKind::cubin},
+        {gemm(R"(,"layout":{"a":"col","d":"col"},"batched":true)", R"("a":"u8","d":"e4m3fnuz")",
+              "gfx1100"),
+         ArtifactKind::hsaco}}) {
+    if (!can_compile_for(resolution.target())) return;
+    CHECK_FALSE(generate({resolution}, kind).reports.at(0).is_slow());
+  }
+}
+
 TEST_CASE("every tile compiles by both routes with no spill or serialised wgmma") {
   if (!can_compile_for(*find_target("sm_90a"))) return;
   std::vector<Resolution> gemms;
