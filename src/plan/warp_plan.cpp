@@ -12,13 +12,12 @@ namespace {
 using Tile = std::array<int, 3>;
 constexpr int chunk_bytes = Gemm::vector_bytes;
 
-/// Higher is better. 16 rows waste the least on small products, and keep AMD's cards cooler
-/// than 32.
+/// Higher is better. 16 rows waste the least on small products.
 auto merit_of(const Instruction& mma, const Gemm& gemm) {
   const Form& f = mma.form;
   const int orders_matched = static_cast<int>((f.layout_a == Order::row) == gemm.a.k_contiguous) +
                              static_cast<int>((f.layout_b == Order::col) == gemm.b.k_contiguous);
-  // A longer f64 instruction is no faster, and its fragments take the accumulators' registers.
+  // A longer f64 instruction's fragments would take the accumulators' registers.
   const int depth = f.a == Element::f64 ? -f.k : f.k;
   return std::tuple(mma.emulation.empty(), f.blocks == 1, f.m == 16, depth, orders_matched);
 }

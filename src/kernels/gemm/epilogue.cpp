@@ -14,9 +14,9 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-Variable as_parameter(Variable array, std::string name, Storage storage = Storage::value) {
+Variable as_parameter(Variable array, std::string name) {
   array.name = std::move(name);
-  array.storage = storage;
+  array.storage = Storage::value;
   return array;
 }
 
@@ -190,9 +190,8 @@ void GemmEpilogue::store_traded(Scope& b, const Value& results, const Value& cor
         b.let("slot", chunk % (apart / run) * run + chunk / (apart / run) * (4 * apart));
     const Value words = b.declare(array_of("words", u32, 4, Storage::variable));
     b.unrolled("i", 4, [&](const Value& i) {
-      std::vector<Value> together(static_cast<std::size_t>(run));
-      for (int j = 0; Value& number : together) number = results[slot + i * apart + j++];
-      b.assign(words[i], packed_as(parts_.target, gemm_.d, together));
+      b.assign(words[i],
+               packed_as(parts_.target, gemm_.d, elements_of(results, slot + i * apart, run)));
     });
     b.run(quad_transposer(parts_.target), {words, lane});
     const TilePlace offset{b.let("down", walk(layout_.slot, slot, &Position::row)),
@@ -223,9 +222,7 @@ FunctionRef GemmEpilogue::make_store(const Variable& finished) const {
         });
       };
   const auto store_whole = [&](const Value& slot, const TilePlace& /*offset*/, const Value& place) {
-    std::vector<Value> together(static_cast<std::size_t>(run));
-    for (int i = 0; Value& number : together) number = results[slot + i++];
-    store_together(b, parts_.target, gemm_.d, place, together);
+    store_together(b, parts_.target, gemm_.d, place, elements_of(results, slot, run));
   };
   const auto store_inside = [&](const Value& slot, const TilePlace& offset, const Value& place) {
     b.unrolled("i", run, [&](const Value& i) {
@@ -238,13 +235,11 @@ FunctionRef GemmEpilogue::make_store(const Variable& finished) const {
                         ? slots_between_traded(layout_, by_rows ? cols : rows, run)
                         : 0;
   const Value lane = b.let("lane", ops::thread_index(b.vendor) % layout_.lanes());
-  const auto lane_offset = [&](int Position::* axis) {
-    return cast(i32, walk(layout_.lane, lane, axis));
-  };
+  const TilePlace in_warp = of_lane({0, 0, 0}, lane);
   const Value is_aligned = run == 1 ? literal(boolean, 1) : b["d_aligned"] != 0;
   const Value warp_is_inside =
-      b.let("warp_is_inside", rows_left + lane_offset(&Position::row) >= layout_.extent().row &&
-                                  cols_left + lane_offset(&Position::col) >= layout_.extent().col);
+      b.let("warp_is_inside", rows_left + in_warp.row >= layout_.extent().row &&
+                                  cols_left + in_warp.col >= layout_.extent().col);
   b.when(
       is_aligned && warp_is_inside,
       [&] {

@@ -56,15 +56,9 @@ class Load {
                             : parts_.beside(own_, lines, bytes);
   }
 
-  [[nodiscard]] std::vector<Value> registers_from(const Value& first, int count) const {
-    std::vector<Value> registers(static_cast<std::size_t>(count));
-    for (int i = 0; Value& each : registers) each = fragments_[first + i++];
-    return registers;
-  }
-
   void load_matrices() {
     b_.unrolled("i", plane_.loads.slots(), [&](const Value& i) {
-      std::vector<Value> arguments = registers_from(i * plane_.run, plane_.run);
+      std::vector<Value> arguments = elements_of(fragments_, i * plane_.run, plane_.run);
       arguments.push_back(address(0, i));
       b_.run(
           ops::load_matrices(plane_.run, plane_.fetch == Fetch::matrices ? Order::row : Order::col),
@@ -92,7 +86,7 @@ class Load {
     const int count = 8 * bytes / bits_of(type);
     b_.unrolled("piece", pieces, [&](const Value& piece) {
       std::vector<Value> arguments =
-          registers_from(which * plane_.registers + (run * pieces + piece) * count, count);
+          elements_of(fragments_, which * plane_.registers + (run * pieces + piece) * count, count);
       arguments.push_back(address(which, run, piece * bytes));
       b_.run(ops::load_shared_vector(type, count, b_.vendor), arguments);
     });

@@ -54,6 +54,12 @@ void Scope::run_with(const FunctionRef& callee, std::vector<Value> own) {
   run(callee, completed(*callee, std::move(own)));
 }
 
+std::vector<Value> elements_of(const Value& array, const Value& first, int count) {
+  std::vector<Value> elements(static_cast<std::size_t>(count));
+  for (int i = 0; Value& element : elements) element = array[first + i++];
+  return elements;
+}
+
 Value Scope::batch_parameter() {
   return parts_.arguments.contains("batches") ? parameter("batch", Scalar::i32) : 0;
 }

@@ -61,6 +61,9 @@ class Scope : public ir::Builder {
   Arguments taken_;
 };
 
+/// `count` adjacent elements of an array.
+std::vector<ir::Value> elements_of(const ir::Value& array, const ir::Value& first, int count);
+
 inline ir::Value smaller(const ir::Value& a, const ir::Value& b) { return ir::select(a < b, a, b); }
 inline ir::Value clamped(const ir::Value& value, const ir::Value& most) {
   return ir::select(value < 0, 0, smaller(value, most));
