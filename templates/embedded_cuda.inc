@@ -1,3 +1,15 @@
+/* CUlaunchAttribute and CUlaunchConfig. */
+typedef struct mmagen_cuda_option {
+  uint64_t id, value[8];
+} mmagen_cuda_option;
+
+typedef struct mmagen_cuda_config {
+  unsigned grid[3], block[3], shared_bytes;
+  void* stream;
+  const mmagen_cuda_option* options;
+  unsigned option_count;
+} mmagen_cuda_config;
+
 /* NVIDIA's driver. A library's kernels belong to no context, so they outlive a device's reset. */
 static struct {
   void* library; /* Null unless it is usable. */
@@ -14,7 +26,7 @@ static struct {
   int (*cuLibraryGetKernel)(void** kernel, void* library, const char* name);
   int (*cuKernelGetFunction)(void** function, void* kernel);
   int (*cuKernelSetAttribute)(int attribute, int value, void* kernel, int device);
-  mmagen_launch_function cuLaunchKernel;
+  int (*cuLaunchKernelEx)(const mmagen_cuda_config*, void* kernel, void** arguments, void** extra);
 } mmagen_cuda;
 
 static void mmagen_cuda_open(void) {
@@ -25,7 +37,7 @@ static void mmagen_cuda_open(void) {
       MMAGEN_FIND(cuDeviceGetAttribute) && MMAGEN_FIND(cuThreadExchangeStreamCaptureMode) &&
       MMAGEN_FIND(cuLibraryLoadData) && MMAGEN_FIND(cuLibraryUnload) &&
       MMAGEN_FIND(cuLibraryGetKernel) && MMAGEN_FIND(cuKernelGetFunction) &&
-      MMAGEN_FIND(cuKernelSetAttribute) && MMAGEN_FIND(cuLaunchKernel) &&
+      MMAGEN_FIND(cuKernelSetAttribute) && MMAGEN_FIND(cuLaunchKernelEx) &&
       mmagen_cuda.cuInit(0) == 0)
     mmagen_cuda.library = library;
 #undef MMAGEN_FIND
@@ -37,7 +49,9 @@ static int mmagen_cuda_current_device(void) {
   void* context = NULL;
   int device = 0;
   pthread_once(&once, mmagen_cuda_open);
-  if (!mmagen_cuda.library || mmagen_cuda.cuCtxGetCurrent(&context) != 0) return -1;
+  if (!mmagen_cuda.library) return -1;
+  if (mmagen_cuda.cuCtxGetDevice(&device) == 0) return device;
+  if (mmagen_cuda.cuCtxGetCurrent(&context) != 0) return -1;
   if (!context && (mmagen_cuda.cuDevicePrimaryCtxRetain(&context, 0) != 0 ||
                    mmagen_cuda.cuCtxSetCurrent(context) != 0))
     return -1;
@@ -83,8 +97,11 @@ static bool mmagen_cuda_load(const mmagen_image* image, int device, const mmagen
 
 static bool mmagen_cuda_launch(void* handle, const mmagen_kernel* kernel, int blocks, void* stream,
                                void** arguments) {
-  return mmagen_cuda.cuLaunchKernel(handle, (unsigned)blocks, 1, 1, kernel->threads, 1, 1,
-                                    kernel->shared_bytes, stream, arguments, NULL) == 0;
+  enum { programmatic_stream_serialization = 6 };
+  const mmagen_cuda_option early = {programmatic_stream_serialization, {1}};
+  const mmagen_cuda_config config = {{(unsigned)blocks, 1, 1}, {kernel->threads, 1, 1},
+                                     kernel->shared_bytes, stream, &early, kernel->starts_early};
+  return mmagen_cuda.cuLaunchKernelEx(&config, handle, arguments, NULL) == 0;
 }
 
 static const mmagen_driver mmagen_cuda_driver = {mmagen_cuda_current_device,

@@ -9,7 +9,9 @@ static struct {
   int (*hipModuleLoadData)(void** module, const void* image);
   int (*hipModuleUnload)(void* module);
   int (*hipModuleGetFunction)(void** function, void* module, const char* name);
-  mmagen_launch_function hipModuleLaunchKernel;
+  int (*hipModuleLaunchKernel)(void* function, unsigned, unsigned, unsigned, unsigned, unsigned,
+                               unsigned, unsigned shared_bytes, void* stream, void** arguments,
+                               void** extra);
 } mmagen_hip;
 
 static void mmagen_hip_open(void) {

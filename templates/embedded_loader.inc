@@ -19,6 +19,7 @@ typedef struct mmagen_image {
 typedef struct mmagen_kernel {
   const char* name;
   unsigned threads, shared_bytes;
+  bool starts_early; /* Before the kernel ahead of it has ended, which it waits for itself. */
 } mmagen_kernel;
 
 typedef struct mmagen_driver {
@@ -38,11 +39,8 @@ typedef struct mmagen_code {
   int kernel_count;
   void** handles;                   /* [device][kernel] */
   int answers[mmagen_most_devices]; /* 0 until asked; then 1 if it is loaded, else -1. */
+  int multiprocessors[mmagen_most_devices];
 } mmagen_code;
-
-typedef int (*mmagen_launch_function)(void* handle, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                      unsigned, unsigned shared_bytes, void* stream,
-                                      void** arguments, void** extra);
 
 /* Sets a pointer to a function, which ISO C cannot cast from a void*. */
 static bool mmagen_find(void* library, const char* name, void* function) {
@@ -64,23 +62,25 @@ static bool mmagen_load(const mmagen_code* code, int device) {
   return false;
 }
 
-/* Whether the current device runs the code. The first call on a device loads it. */
-static bool mmagen_prepare(mmagen_code* code) {
+/* The current device if it runs the code, else -1. The first call on a device loads it. */
+static int mmagen_ready_device(mmagen_code* code) {
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   const int device = code->driver->current_device();
-  if (device < 0 || device >= mmagen_most_devices) return false;
+  if (device < 0 || device >= mmagen_most_devices) return -1;
   int* const answer = &code->answers[device];
   if (__atomic_load_n(answer, __ATOMIC_ACQUIRE) == 0) {
     pthread_mutex_lock(&mutex);
     if (*answer == 0) __atomic_store_n(answer, mmagen_load(code, device) ? 1 : -1, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&mutex);
   }
-  return *answer > 0;
+  return *answer > 0 ? device : -1;
 }
+
+static bool mmagen_prepare(mmagen_code* code) { return mmagen_ready_device(code) >= 0; }
 
 static bool mmagen_enqueue(mmagen_code* code, int kernel, int blocks, void* stream,
                            void** arguments) {
-  if (!mmagen_prepare(code)) return false;
-  void* const handle = mmagen_handles(code, code->driver->current_device())[kernel];
-  return code->driver->launch(handle, &code->kernels[kernel], blocks, stream, arguments);
+  const int device = mmagen_ready_device(code);
+  return device >= 0 && code->driver->launch(mmagen_handles(code, device)[kernel],
+                                             &code->kernels[kernel], blocks, stream, arguments);
 }

@@ -1,3 +1,5 @@
+constexpr int most_devices = 64;  // Those whose answers are remembered.
+
 // A failure is reported as a status, and is not left for the caller's next gpuGetLastError().
 static bool succeeded(gpuError_t error) {
   if (error != gpuSuccess) (void)gpuGetLastError();
@@ -13,7 +15,6 @@ static bool reserve_shared_memory(const void* kernel, int bytes) {
 template <auto kernel>
 static bool prepare(int block_threads, int bytes) {
   enum Answer : char { unknown, yes, no };
-  constexpr int most_devices = 64;
   static thread_local Answer answers[most_devices];
   int device = 0;
   if (!succeeded(gpuGetDevice(&device))) return false;
@@ -30,15 +31,17 @@ static bool prepare(int block_threads, int bytes) {
   return answer == yes;
 }
 
-template <class... Parameters>
+using launch_function = gpuError_t(const void*, dim3, dim3, void**, size_t, gpuStream_t);
+
+template <launch_function* launch = gpuLaunchKernel, class... Parameters>
 static bool enqueue(void (*kernel)(Parameters...), int blocks, int block_threads, int bytes,
                     void* stream, const std::remove_cv_t<Parameters>&... arguments) {
   const void* const function = reinterpret_cast<const void*>(kernel);
   const void* addresses[] = {&arguments..., nullptr};
   const auto start = [&] {
-    return succeeded(gpuLaunchKernel(
-        function, dim3(unsigned(blocks)), dim3(unsigned(block_threads)),
-        const_cast<void**>(addresses), size_t(bytes), static_cast<gpuStream_t>(stream)));
+    return succeeded(launch(function, dim3(unsigned(blocks)), dim3(unsigned(block_threads)),
+                            const_cast<void**>(addresses), size_t(bytes),
+                            static_cast<gpuStream_t>(stream)));
   };
   // A device that was reset, or a second context on it, lacks what prepare() reserved.
   return start() || (reserve_shared_memory(function, bytes) && start());

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "ir/contents.hpp"
 #include "ir/value.hpp"
 #include "support/error.hpp"
 #include "support/overloaded.hpp"
@@ -24,6 +25,21 @@ constexpr int max_dynamic_shared_bytes = 8;
 struct alignas(128) Parameter {
   std::array<std::uint8_t, 128> bytes{};
 };
+
+/// CUlaunchAttribute and CUlaunchConfig.
+struct LaunchAttribute {
+  std::uint64_t id = 0;
+  std::array<std::uint64_t, 8> value{};
+};
+struct LaunchConfig {
+  std::array<unsigned, 3> grid{};
+  std::array<unsigned, 3> block{};
+  unsigned shared_bytes = 0;
+  Handle stream = nullptr;
+  const LaunchAttribute* attributes = nullptr;
+  unsigned attribute_count = 0;
+};
+constexpr LaunchAttribute programmatic_stream_serialization{6, {1}};
 
 /// With the same choices as encode_tensor_map in templates/tensor_map.inc.
 void encode(Parameter& parameter, const TensorMap& map) {
@@ -137,9 +153,14 @@ void CudaDevice::launch(const ir::Function& kernel, int blocks,
   const auto number = [](const ir::Value& value) {
     return static_cast<unsigned>(ir::evaluate(value));
   };
-  call("cuLaunchKernel", function_for(kernel), static_cast<unsigned>(blocks), 1U, 1U,
-       number(kernel.launch.threads), 1U, 1U, number(kernel.launch.shared_bytes), stream_,
-       addresses.data(), static_cast<void**>(nullptr));
+  const LaunchConfig config{.grid = {static_cast<unsigned>(blocks), 1, 1},
+                            .block = {number(kernel.launch.threads), 1, 1},
+                            .shared_bytes = number(kernel.launch.shared_bytes),
+                            .stream = stream_,
+                            .attributes = &programmatic_stream_serialization,
+                            .attribute_count = ir::starts_early(kernel) ? 1U : 0U};
+  call("cuLaunchKernelEx", &config, function_for(kernel), addresses.data(),
+       static_cast<void**>(nullptr));
 }
 
 }  // namespace mmagen

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ir/meaning.hpp"
 #include "support/overloaded.hpp"
 
 namespace mmagen::ir {
@@ -86,6 +87,14 @@ Contents contents_of(const std::vector<FunctionRef>& roots,
   for (const VariableRef& constant : constants) collector.add(constant);
   for (const FunctionRef& root : roots) collector.add(root);
   return collector.contents;
+}
+
+bool starts_early(const Function& kernel) {
+  bool found = kernel.operation && kernel.operation->meaning == Meaning::wait_for_prior_grids;
+  for_each_value(kernel.body, [&](const Value& value) {
+    if (const auto* call = value.as<Call>()) found = found || starts_early(*call->callee);
+  });
+  return found;
 }
 
 bool uses(const Function& function, const Variable& variable) {

@@ -21,6 +21,8 @@ struct Contents {
 Contents contents_of(const std::vector<FunctionRef>& roots,
                      const std::vector<VariableRef>& constants = {});
 
+/// Whether the kernel waits for prior grids, and so may be launched before they end.
+bool starts_early(const Function& kernel);
 /// Whether the body of `function` names `variable`.
 bool uses(const Function& function, const Variable& variable);
 /// Whether it, or a function that it calls, names a field of the launcher's arguments.

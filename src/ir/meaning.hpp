@@ -35,6 +35,9 @@ enum class Meaning : std::uint8_t {
   /// 16-bit elements, the first in its low half. The result is the transpose, held in the same way.
   transpose_matrix,
   trap,  ///< Ends the kernel with a fault.
+  /// Until the kernels before this one in its stream have ended. A kernel that has it may be
+  /// started while they run.
+  wait_for_prior_grids,
 
   // Numbers. Rounding is to nearest, ties to even; a NaN stays one, with any bits.
   pack_pair,  ///< (low, high): two f32 values rounded to `element`, side by side.
@@ -53,6 +56,10 @@ enum class Meaning : std::uint8_t {
   // Global memory, or any that a pointer reaches. An access is aligned to its whole size.
   load_vector,   ///< (x, ..., memory): adjacent values of `number` bytes each.
   store_vector,  ///< (memory, x, ...)
+  load_from_l2,  ///< Like load_vector, but never from a multiprocessor's own cache.
+  /// (counter): adds 1 to a u32 and gives its old value. It releases and acquires for the whole
+  /// GPU.
+  count_in,
 
   // Shared memory. An access is aligned to its whole size.
   dynamic_shared,      ///< The address of the block's dynamic shared memory.
@@ -81,6 +88,7 @@ enum class Meaning : std::uint8_t {
   commit_copies,    ///< Makes a group, perhaps empty, of this thread's copies that are in none.
   wait_for_copies,  ///< <pending>: until all but this thread's latest `pending` groups are done.
   tma_load,         ///< If `number` is not 0, to the blocks of that mask.
+  tma_prefetch,     ///< Of a box, into L2. It reads nothing that a kernel could see.
   tma_store,
   wait_for_stores,
 

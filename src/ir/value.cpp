@@ -148,6 +148,8 @@ std::int64_t evaluate(const Value& value) {
   if (const auto* node = value.as<Binary>()) {
     return compute(node->op, node->left.type().scalar, evaluate(node->left), evaluate(node->right));
   }
+  if (const auto* node = value.as<Select>())
+    return evaluate(evaluate(node->condition) != 0 ? node->if_true : node->if_false);
   const Variable* variable = value.variable();
   if (variable == nullptr || variable->storage != Storage::constant)
     fail(Exit::bug, "not a constant");

@@ -96,6 +96,14 @@ class Frame {
         [](const auto&) -> std::int64_t { fail(Exit::bug, "a launcher reads memory"); });
   }
 
+  void repeat(const Loop& loop) {
+    for (std::int64_t i = evaluate(loop.begin); !result_ && i < evaluate(loop.end);
+         i += evaluate(loop.step)) {
+      variables_[loop.counter.get()] = i;
+      execute(loop.body);
+    }
+  }
+
   void execute(const Block& block) {
     for (const Statement& statement : block) {
       if (result_) return;
@@ -110,7 +118,7 @@ class Frame {
             execute(evaluate(node.condition) != 0 ? node.then : node.otherwise);
           },
           [&](const Return& node) { result_ = node.value ? evaluate(node.value) : 0; },
-          [](const Loop&) { fail(Exit::bug, "a launcher loops"); }, [](const Note&) {});
+          [&](const Loop& node) { repeat(node); }, [](const Note&) {});
     }
   }
 

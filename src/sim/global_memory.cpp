@@ -78,4 +78,13 @@ void GlobalMemory::write(Word address, std::span<const std::uint8_t> bytes, Word
   std::ranges::fill(span.states, State::written);
 }
 
+Word GlobalMemory::count_in(Word address) {
+  const std::scoped_lock lock(counting_);
+  Word old = 0;
+  read(address, low_bytes(old, 4), 4);
+  Word next = old + 1;
+  write(address, low_bytes(next, 4), 4);
+  return old;
+}
+
 }  // namespace mmagen::sim

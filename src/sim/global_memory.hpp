@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ class GlobalMemory {
   /// bytes. Blocks may make them at once, to different bytes.
   void read(Word address, std::span<std::uint8_t> bytes, Word alignment);
   void write(Word address, std::span<const std::uint8_t> bytes, Word alignment);
+  /// Adds 1 to a u32, and returns its old value.
+  Word count_in(Word address);
 
  private:
   enum class State : std::uint8_t { unwritten, written, forbidden };
@@ -39,6 +42,7 @@ class GlobalMemory {
 
   std::map<Word, Allocation> allocations_;
   Word last_number_ = 0;
+  std::mutex counting_;
 };
 
 }  // namespace mmagen::sim

@@ -63,8 +63,9 @@ TEST_CASE("an embedded launcher loads the best image for the device, once") {
   const auto launched = [](const std::string& image, int shared_bytes = 1024,
                            int multiprocessors = 100) {
     return formatted(
-        "load {0} on 0\n{0}<3, 64, {1}, 7>(4096, 3, {2})\ntoy_pack_kernel<{3}>(64)\n0 270 89 0",
-        image, shared_bytes, image.substr(1), multiprocessors);
+        "load {0} on 0\n{4}{0}<3, 64, {1}, 7>(4096, 3, {2})\ntoy_pack_kernel<{3}>(64)\n0 270 89 0",
+        image, shared_bytes, image.substr(1), multiprocessors,
+        image == "B90" || image == "B12" ? "early " : "");
   };
   CHECK(program.run({"MOCK_GPU0=90"}) == launched("B90"));
   CHECK(program.run({"MOCK_GPU0=89"}) == launched("B80", 120 * 1024));
@@ -101,10 +102,11 @@ TEST_CASE("threads on different devices each get their own device's kernels") {
     return counts;
   };
   const auto expected = [](int first, int second) {
-    return std::map<std::string, int>{{formatted("load B{} on 0", first), 1},
-                                      {formatted("load B{} on 1", second), 1},
-                                      {formatted("B{0}<1, 64, 1024, 0>(8, 2, {0})", first), 200},
-                                      {formatted("B{0}<1, 64, 1024, 1>(8, 2, {0})", second), 200}};
+    return std::map<std::string, int>{
+        {formatted("load B{} on 0", first), 1},
+        {formatted("load B{} on 1", second), 1},
+        {formatted("{1}B{0}<1, 64, 1024, 0>(8, 2, {0})", first, first == 90 ? "early " : ""), 200},
+        {formatted("B{0}<1, 64, 1024, 1>(8, 2, {0})", second), 200}};
   };
   CHECK(count_lines({"MOCK_GPU0=90", "MOCK_GPU1=75"}) == expected(90, 75));
   CHECK(count_lines({"MOCK_GPU0=gfx1100", "MOCK_GPU1=gfx942"}) == expected(11, 42));
@@ -122,7 +124,8 @@ TEST_CASE("an embedded GEMM holds its cubin's bytes and passes tensor maps") {
   })");
   const std::string output = program.run({"MOCK_GPU0=90", "MOCK_QUIET=1"});
   const std::size_t line_end = output.find('\n');
-  CHECK(find_match(output.substr(0, line_end), "^gemm_bf16_kernel<[0-9]+>\\(4096\\)$"));
+  CHECK(
+      find_match(output.substr(0, line_end), "^(early )?gemm_bf16_[a-z0-9_]+<[0-9]+>\\(4096\\)$"));
   CHECK((output.substr(line_end + 1) == generate(gemm(), ArtifactKind::cubin).content));
 }
 

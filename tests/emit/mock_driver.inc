@@ -17,6 +17,7 @@ std::list<Kernel> kernels;  // Only loading adds to it, and that must hold a loc
 thread_local int current = -1;
 thread_local int capture_mode = 0;
 thread_local int last_error = 0;
+thread_local const char* manner = "";
 
 const char* gpu(int device) { return std::getenv(device == 0 ? "MOCK_GPU0" : "MOCK_GPU1"); }
 bool is_amd() { return gpu(0) != nullptr && gpu(0)[0] == 'g'; }
@@ -70,12 +71,25 @@ int cuLaunchKernel(Kernel* kernel, unsigned blocks, unsigned, unsigned, unsigned
   if (!is_amd() && kernel->reserved[current] < shared_bytes) return 1;
   const long first = *static_cast<long*>(arguments[0]);
   if (kernel->name == "toy_kernel") {
-    std::printf("%s<%u, %u, %d, %ld>(%ld, %g, %ld)\n", kernel->image.c_str(), blocks, threads, shared_bytes,
+    std::printf("%s%s<%u, %u, %d, %ld>(%ld, %g, %ld)\n", manner, kernel->image.c_str(), blocks, threads, shared_bytes,
                 stream, first, *static_cast<float*>(arguments[1]), *static_cast<long*>(arguments[2]));
   } else {
-    std::printf("%s<%u>(%ld)\n", kernel->name.c_str(), blocks, first);
+    std::printf("%s%s<%u>(%ld)\n", manner, kernel->name.c_str(), blocks, first);
   }
   return 0;
+}
+struct Config {
+  unsigned grid[3], block[3];
+  int shared_bytes;
+  intptr_t stream;
+  const int* attributes;
+  unsigned count;
+};
+int cuLaunchKernelEx(const Config* config, Kernel* kernel, void** arguments, void**) {
+  const bool early = config->count == 1 && config->attributes[0] == 6 && config->attributes[2] == 1;
+  manner = early ? "early " : "";
+  return cuLaunchKernel(kernel, config->grid[0], 1, 1, config->block[0], 1, 1, config->shared_bytes, config->stream,
+                        arguments, nullptr);
 }
 
 int hipGetDevice(int* device) {

@@ -27,6 +27,7 @@ inline ir::Module toy_gemm(const std::string& target_name, int mark, int shared_
   Builder fill({.name = "toy_kernel", .side = Side::kernel, .launch = shape});
   const Value result = fill.parameter("d", pointer_to(f32));
   const Value alpha = fill.parameter("alpha", f32);
+  if (target.sm >= 90) fill.run(ops::wait_for_prior_grids());
   fill.assign(result[ops::thread_index(target.vendor())],
               alpha * cast(f32, fill.parameter("factor", i64)));
   const FunctionRef kernel = fill.finish();
@@ -45,7 +46,10 @@ inline ir::Module toy_gemm(const std::string& target_name, int mark, int shared_
     return b.finish();
   };
   Builder count({.name = "count_blocks", .side = Side::host, .result = i32});
-  count.give(cast(i32, m));
+  const Value blocks = count.variable("blocks", literal(i64, 0));
+  count.loop("i", {.end = ops::host_max(m, 0) * 2, .step = 2},
+             [&](const Value& i) { count.assign(blocks, blocks + ops::host_min(i + 1, 1)); });
+  count.give(cast(i32, blocks));
 
   Builder launch({.name = "launch", .side = Side::host, .result = i32});
   launch.when(d == 0, [&] { launch.give(status(Status::null_argument)); });

@@ -1,9 +1,11 @@
 // The low-level operations, compiled by both routes.
 #include <cmath>
 
+#include "emit/toy_gemm.hpp"
 #include "generate/compile.hpp"
 #include "ir/ops/memory.hpp"
 #include "ir/ops/numbers.hpp"
+#include "ir/ops/shared_memory.hpp"
 #include "ir/ops/thread.hpp"
 #include "ir/verify.hpp"
 #include "testing.hpp"
@@ -90,6 +92,47 @@ TEST_CASE("every low-level operation compiles by both routes") {
         CHECK(has(compiled.assembly, each));
       CHECK(!has(compiled.assembly, "fma.rn.f32"));
     }
+  }
+}
+
+Module module_that_overlaps_others(const Target& target) {
+  Builder b({.name = "overlapping", .side = Side::kernel, .launch = {128, 2}});
+  const Value map = b.parameter("map", tensor_map);
+  const Value sums = b.parameter("sums", pointer_to(f64));
+  const Value counter = b.parameter("counter", pointer_to(u32));
+  const Value shared = b.let("shared", ops::dynamic_shared());
+  b.run(ops::tma_prefetch(/*batched=*/true), {map, 0, 0, 1});
+  b.run(ops::wait_for_prior_grids());
+  b.run(ops::allow_next_grid());
+  b.run(ops::tma_load(false, ops::Eviction::first), {shared, map, 0, 0, shared + 1024});
+  for (const int cluster : {2, 4})
+    b.run(ops::tma_multicast(cluster, false, ops::Eviction::last), {shared, map, 0, 0, shared + 8});
+  b.run(ops::tma_store(true, ops::Eviction::first), {map, 0, 0, 0, shared});
+  const Value pair = b.declare(array_of("pair", f64, 2, Storage::variable));
+  b.run(ops::load_from_l2(f64, 2), {pair[0], pair[1], sums + ops::count_in(counter)});
+  const Value x = b.let("x", cast(f32, pair[0] + pair[1]));
+  b.run(ops::store_to_l2(f32, 4), {sums, x, x, x, x});
+
+  Builder describe({.name = "describe", .side = Side::host, .result = i32});
+  const Value encoded = describe.declare({"map", tensor_map, Storage::variable});
+  describe.give(ops::encode_tensor_map(encoded, {0, 2, 64, 64, 64, 64, 64}));
+  Module module = toy_gemm(target.name, 1);
+  module.kernels.push_back(b.finish());
+  if (module.launcher) module.launcher->others.push_back(describe.finish());
+  return module;
+}
+
+TEST_CASE("cache hints, counts and the wait for prior grids compile by both routes") {
+  const Target& target = *find_target("sm_90a");
+  if (!can_compile_for(target)) return;
+  for (const Route route : {Route::llvm, Route::source}) {
+    const std::string ptx = compile({module_that_overlaps_others(target)}, {route, true}).assembly;
+    INFO(ptx);
+    for (const char* each :
+         {"griddepcontrol.wait", "griddepcontrol.launch_dependents", "prefetch.tensor.3d.L2",
+          "L2::evict_last", "], 3, policy", "], 15, policy", "atom.acq_rel.gpu",
+          "ld.global.cg.v2.b64", "st.global.cg.v4.b32"})
+      CHECK(has(ptx, each));
   }
 }
 

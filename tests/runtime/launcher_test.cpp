@@ -1,4 +1,5 @@
 // The launcher, interpreted and compiled, gives the same answers.
+#include "emit/toy_gemm.hpp"
 #include "generate/artifact.hpp"
 #include "host_device.hpp"
 #include "runtime/interpreter.hpp"
@@ -49,6 +50,15 @@ TEST_CASE("the launcher refuses what the kernel cannot serve") {
   CHECK(run_launcher(present(fixed.launcher), valid_with({}), device) == Status::wrong_size);
   device.runs_kernels = false;
   CHECK(run_launcher(present(module.launcher), valid_with({}), device) == Status::wrong_device);
+}
+
+TEST_CASE("a launcher may loop and call functions") {
+  const ir::Module module = toy_gemm("sm_90a", 1);
+  HostDevice device;
+  int grid = 0;
+  device.kernel = [&](int blocks, const auto&) { grid = blocks; };
+  CHECK(run_launcher(present(module.launcher), {{"m", 37}, {"d", 8}}, device) == Status::ok);
+  CHECK(grid == 37);
 }
 
 TEST_CASE("the batches of D may follow each other or interleave, but not overlap") {

@@ -68,15 +68,15 @@ void print_images(Writer& out, const Target& target, const Images& images,
 void print_code(Writer& out, const Module& module, const std::string& prefix) {
   out.open(formatted("static const mmagen_kernel {}kernels[] =", prefix));
   for (const FunctionRef& kernel : module.kernels) {
-    out.line(formatted("{{\"{}\", {}, {}}},", kernel->name, evaluate(kernel->launch.threads),
-                       evaluate(kernel->launch.shared_bytes)));
+    out.line(formatted("{{\"{}\", {}, {}, {}}},", kernel->name, evaluate(kernel->launch.threads),
+                       evaluate(kernel->launch.shared_bytes), starts_early(*kernel)));
   }
-  out.line("{NULL, 0, 0}");
+  out.line("{NULL, 0, 0, false}");
   out.close("};");
   out.line(formatted("static void* {}handles[mmagen_most_devices * {}];", prefix,
                      module.kernels.size()));
   out.open(formatted("static mmagen_code {}code =", prefix));
-  out.line(formatted("&mmagen_{0}_driver, {1}images, {1}kernels, {2}, {1}handles, {{0}}",
+  out.line(formatted("&mmagen_{0}_driver, {1}images, {1}kernels, {2}, {1}handles, {{0}}, {{0}}",
                      module.target->vendor() == Vendor::amd ? "hip" : "cuda", prefix,
                      module.kernels.size()));
   out.close("};");

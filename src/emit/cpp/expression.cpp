@@ -93,6 +93,13 @@ std::string literal_text(const Literal& literal, Type type, const Spelling& how)
                    type == Scalar::u64 ? "ull" : "u");
 }
 
+/// Whether C, which sees no implicit cast and no literal's type, may take it for a narrower type.
+bool hides_its_type(const Value& value) {
+  if (const auto* choice = value.as<Select>())
+    return hides_its_type(choice->if_true) && hides_its_type(choice->if_false);
+  return is_implicit_cast(value) || value.as<Literal>() != nullptr;
+}
+
 /// Brackets also go where C needs none but compilers warn: around most things in a bitwise
 /// operation.
 std::string operand_text(const Binary& parent, const Value& operand, bool on_left,
@@ -106,12 +113,12 @@ std::string operand_text(const Binary& parent, const Value& operand, bool on_lef
                                : outer == Binding::disjunction && inner == Binding::conjunction;
   // An operation has the IR's type only if one of its sides has that type as written.
   const Value& other = on_left ? parent.right : parent.left;
+  const bool is_hexadecimal =
+      operand.as<Literal>() != nullptr && operand.as<Literal>()->hexadecimal;
   const bool loses_type = operand.type() != Scalar::i32 && !operand.type().is_pointer() &&
-                          !is_real(operand.type().scalar) &&
-                          (is_implicit_cast(operand) || (operand.as<Literal>() != nullptr &&
-                                                         !operand.as<Literal>()->hexadecimal));
-  const bool other_loses_type =
-      is_implicit_cast(other) || other.as<Literal>() != nullptr || outer == Binding::shift;
+                          !is_real(operand.type().scalar) && hides_its_type(operand) &&
+                          !is_hexadecimal;
+  const bool other_loses_type = hides_its_type(other) || outer == Binding::shift;
   if (on_left && loses_type && other_loses_type) return cast_text(operand.type(), operand, how);
   return in_brackets_if(unclear || inner > outer || (inner == outer && !on_left), operand, how);
 }

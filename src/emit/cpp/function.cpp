@@ -98,7 +98,8 @@ void print_function(Writer& out, const Function& function, const Dialect& dialec
   if (function.operation) {
     print_operation_body(out, function);
   } else {
-    print_block(out, function.body, /*unroll_pragmas=*/function.side != Side::both);
+    print_block(out, function.body,
+                /*unroll_pragmas=*/is_one_of(function.side, {Side::device, Side::kernel}));
   }
   out.close();
 }

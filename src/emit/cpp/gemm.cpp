@@ -116,6 +116,8 @@ void print_runtime_helpers(Writer& out, const Parts& parts, Vendor vendor) {
     out.verbatim(replace_all(text, "gpu", is_amd ? "hip" : "cuda"));
   };
   print(std::string(templates::runtime_host));
+  if (any_has(parts, Meaning::wait_for_prior_grids))
+    print(std::string(templates::runtime_early_launch));
   if (any_has(parts, Meaning::count_multiprocessors)) {
     print(substitute(templates::runtime_multiprocessors,
                      {{"attribute", is_amd ? "hipDeviceAttributeMultiprocessorCount"

@@ -13,6 +13,7 @@ extern const std::string_view embedded_loader;
 extern const std::string_view embedded_multiprocessors;
 extern const std::string_view prelude;
 extern const std::string_view probe_prelude;
+extern const std::string_view runtime_early_launch;
 extern const std::string_view runtime_encoder;
 extern const std::string_view runtime_host;
 extern const std::string_view runtime_multiprocessors;

@@ -1,5 +1,6 @@
 #include "ir/ops/host.hpp"
 
+#include "ir/contents.hpp"
 #include "ir/meaning.hpp"
 #include "support/text.hpp"
 
@@ -22,6 +23,14 @@ Value name_of_kernel(const FunctionRef& kernel) {
   return Value(Expression{none, KernelName{kernel}});
 }
 
+FunctionRef chooser(std::string name, BinaryOp prefers) {
+  Builder b({.name = std::move(name), .side = Side::host, .result = i64});
+  const Value first = b.parameter("a", i64);
+  const Value second = b.parameter("b", i64);
+  b.give(select(binary(prefers, first, second), first, second));
+  return b.finish();
+}
+
 }  // namespace
 
 Value prepare_kernel(const FunctionRef& kernel) {
@@ -34,6 +43,14 @@ Value prepare_kernel(const FunctionRef& kernel) {
 
 Value count_multiprocessors() {
   return host_call("count_multiprocessors", Meaning::count_multiprocessors, i32, {}, {});
+}
+
+Value host_min(const Value& a, const Value& b) {
+  return call(chooser("min_of", BinaryOp::less), {a, b});
+}
+
+Value host_max(const Value& a, const Value& b) {
+  return call(chooser("max_of", BinaryOp::greater), {a, b});
 }
 
 Value encode_tensor_map(const Value& map, const TensorMapSource& source) {
@@ -64,7 +81,8 @@ Value launch(const FunctionRef& kernel, const Value& blocks, const Value& stream
                             kernel->launch.shared_bytes, stream};
   for (const VariableRef& parameter : kernel->parameters) parameters.push_back(*parameter);
   values.insert(values.end(), arguments.begin(), arguments.end());
-  return host_call("enqueue", Meaning::launch, boolean, parameters, values);
+  return host_call(starts_early(*kernel) ? "enqueue<launch_early>" : "enqueue", Meaning::launch,
+                   boolean, parameters, values);
 }
 
 }  // namespace mmagen::ir::ops

@@ -9,6 +9,10 @@ namespace mmagen::ir::ops {
 Value prepare_kernel(const FunctionRef& kernel);
 Value count_multiprocessors();
 
+/// Of two integers, as an i64, by calls that name each argument once.
+Value host_min(const Value& a, const Value& b);
+Value host_max(const Value& a, const Value& b);
+
 struct TensorMapSource {
   Value matrix;
   int element_bytes = 0;
@@ -22,6 +26,7 @@ struct TensorMapSource {
 };
 /// False on failure, like `launch`.
 Value encode_tensor_map(const Value& map, const TensorMapSource& source);
+/// Before the previous kernel has ended, if this one has wait_for_prior_grids.
 Value launch(const FunctionRef& kernel, const Value& blocks, const Value& stream,
              const std::vector<Value>& arguments);
 

@@ -103,6 +103,32 @@ FunctionRef store_vector(Scalar type, int count) {
                     .number = bits_of(type) / 8});
 }
 
+FunctionRef load_from_l2(Scalar type, int count) {
+  return ptx_statement(
+      Meaning::load_from_l2, "load_from_l2", "",
+      load_parameters(type, count, {"memory", pointer_to_const(none)}),
+      {formatted("ld.global.cg.{} {}, [$memory];", ptx_type(type, count), ptx_values(count))},
+      bits_of(type) / 8);
+}
+
+FunctionRef store_to_l2(Scalar type, int count) {
+  return ptx_statement(
+      Meaning::store_vector, "store_to_l2", "",
+      store_parameters({"memory", pointer_to(none)}, type, count),
+      {formatted("st.global.cg.{} [$memory], {};", ptx_type(type, count), ptx_values(count))},
+      bits_of(type) / 8);
+}
+
+Value count_in(const Value& counter) {
+  return call(operation("count_in",
+                        "Returns how many came before, and makes what they had written visible.",
+                        u32, {{"counter", pointer_to(none)}},
+                        {.meaning = Meaning::count_in,
+                         .effects = Effects::memory,
+                         .assembly = {"atom.acq_rel.gpu.global.add.u32 $result, [$counter], 1;"}}),
+              {counter});
+}
+
 Value dynamic_shared(Vendor vendor) {
   const std::string alignment =
       vendor == Vendor::amd

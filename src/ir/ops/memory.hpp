@@ -10,6 +10,13 @@ namespace mmagen::ir::ops {
 FunctionRef load_vector(Scalar type, int count);
 FunctionRef store_vector(Scalar type, int count);  ///< (memory, x, ...)
 
+/// The same for 4- or 8-byte values in NVIDIA's global memory, past the multiprocessor's own cache.
+FunctionRef load_from_l2(Scalar type, int count);
+FunctionRef store_to_l2(Scalar type, int count);
+/// Adds 1 to the u32 at `counter` in global memory, and gives the old value. What came before each
+/// earlier count is visible after this one. One lane counts for its warp, between two sync_warp.
+Value count_in(const Value& counter);
+
 /// Aligned to SharedTile::alignment.
 Value dynamic_shared(Vendor vendor = Vendor::nvidia);
 /// Of a shared variable, which is aligned to at least 128 bytes.

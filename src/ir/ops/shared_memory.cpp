@@ -11,10 +11,11 @@ using enum Scalar;
 Variable address(std::string name) { return {std::move(name), u32}; }
 
 /// `first`, the map and a box's coordinates, then `last`.
-std::vector<Variable> box_parameters(std::vector<Variable> first, bool batched, Variable last) {
+std::vector<Variable> box_parameters(std::vector<Variable> first, bool batched,
+                                     const std::vector<Variable>& last) {
   first.insert(first.end(), {{"map", tensor_map}, {"col", i32}, {"row", i32}});
   if (batched) first.push_back({"batch", i32});
-  first.push_back(std::move(last));
+  first.insert(first.end(), last.begin(), last.end());
   return first;
 }
 
@@ -22,14 +23,31 @@ std::string_view box_text(bool batched) {
   return batched ? "[$map, {$col, $row, $batch}]" : "[$map, {$col, $row}]";
 }
 
-FunctionRef tensor_load(std::string name, std::string summary, int mask, bool batched) {
-  return ptx_statement(Meaning::tma_load, std::move(name), std::move(summary),
-                       box_parameters({address("destination")}, batched, address("barrier")),
-                       {formatted("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::"
-                                  "complete_tx::bytes{} [$destination], {}, [$barrier]{};",
-                                  batched ? 3 : 2, mask == 0 ? "" : ".multicast::cluster",
-                                  box_text(batched), mask == 0 ? "" : formatted(", {}", mask))},
-                       mask);
+std::string name_with(std::string_view name, Eviction eviction) {
+  return eviction == Eviction::normal ? std::string(name)
+                                      : formatted("{}_evict_{}", name, eviction);
+}
+
+std::vector<std::string> copy_lines(std::string_view mnemonic, std::string_view operands,
+                                    Eviction eviction) {
+  if (eviction == Eviction::normal) return {formatted("{} {};", mnemonic, operands)};
+  return {"{", ".reg .b64 policy;",
+          formatted("createpolicy.fractional.L2::evict_{}.b64 policy;", eviction),
+          formatted("{}.L2::cache_hint {}, policy;", mnemonic, operands), "}"};
+}
+
+FunctionRef tensor_load(std::string_view name, std::string summary, int mask, bool batched,
+                        Eviction eviction) {
+  std::vector last{address("barrier")};
+  if (mask != 0) last.push_back(preset("blocks", mask));
+  const std::string mnemonic =
+      formatted("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes{}",
+                batched ? 3 : 2, mask == 0 ? "" : ".multicast::cluster");
+  const std::string operands = formatted("[$destination], {}, [$barrier]{}", box_text(batched),
+                                         mask == 0 ? "" : ", $blocks");
+  return ptx_statement(Meaning::tma_load, name_with(name, eviction), std::move(summary),
+                       box_parameters({address("destination")}, batched, last),
+                       copy_lines(mnemonic, operands, eviction), mask);
 }
 
 }  // namespace
@@ -86,25 +104,32 @@ FunctionRef tma_prefetch_map() {
                        {"prefetch.tensormap [$map];"});
 }
 
-FunctionRef tma_load(bool batched) {
+FunctionRef tma_prefetch(bool batched) {
+  return ptx_statement(Meaning::tma_prefetch, "tma_prefetch", "Brings one box of a matrix into L2.",
+                       box_parameters({}, batched, {}),
+                       {formatted("cp.async.bulk.prefetch.tensor.{}d.L2.global {};",
+                                  batched ? 3 : 2, box_text(batched))});
+}
+
+FunctionRef tma_load(bool batched, Eviction eviction) {
   return tensor_load("tma_load",
                      "Copies one box of a matrix; what lies outside the matrix reads as zero.", 0,
-                     batched);
+                     batched, eviction);
 }
 
-FunctionRef tma_multicast(int cluster, bool batched) {
-  return tensor_load("tma_multicast", "The same, into every block of the cluster.",
-                     (1 << cluster) - 1, batched);
+FunctionRef tma_multicast(int cluster, bool batched, Eviction eviction) {
+  return tensor_load("tma_multicast", "Copies one box into each of the cluster's `blocks`, a mask.",
+                     (1 << cluster) - 1, batched, eviction);
 }
 
-FunctionRef tma_store(bool batched) {
-  return ptx_statement(
-      Meaning::tma_store, "tma_store",
-      "Copies one box out; what lies outside the matrix is dropped.",
-      box_parameters({}, batched, address("source")),
-      {formatted("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group {}, [$source];",
-                 batched ? 3 : 2, box_text(batched)),
-       "cp.async.bulk.commit_group;"});
+FunctionRef tma_store(bool batched, Eviction eviction) {
+  std::vector<std::string> lines = copy_lines(
+      formatted("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group", batched ? 3 : 2),
+      formatted("{}, [$source]", box_text(batched)), eviction);
+  lines.emplace_back("cp.async.bulk.commit_group;");
+  return ptx_statement(Meaning::tma_store, name_with("tma_store", eviction),
+                       "Copies one box out; what lies outside the matrix is dropped.",
+                       box_parameters({}, batched, {address("source")}), lines);
 }
 
 FunctionRef wait_for_stores() {

@@ -15,10 +15,18 @@ FunctionRef barrier_arrive();      ///< (barrier)
 FunctionRef barrier_arrive_in();   ///< (barrier, rank): the same barrier of that block.
 FunctionRef barrier_expect();      ///< (barrier, bytes): also arrives.
 
-FunctionRef tma_prefetch_map();      ///< (map)
-FunctionRef tma_load(bool batched);  ///< (destination, map, col, row[, batch], barrier)
-FunctionRef tma_multicast(int cluster, bool batched);
-FunctionRef tma_store(bool batched);  ///< (map, col, row[, batch], source): one committed group.
-FunctionRef wait_for_stores();        ///< <pending>: until all but so many have read their source.
+/// When L2 should give up the lines that a copy touches, compared with others.
+enum class Eviction : std::uint8_t { normal, first, last };
+constexpr auto spellings(Eviction /*tag*/) { return names("normal", "first", "last"); }
+
+FunctionRef tma_prefetch_map();  ///< (map)
+/// (map, col, row[, batch]): brings a box into L2. It may come before wait_for_prior_grids.
+FunctionRef tma_prefetch(bool batched);
+/// (destination, map, col, row[, batch], barrier)
+FunctionRef tma_load(bool batched, Eviction eviction = Eviction::normal);
+FunctionRef tma_multicast(int cluster, bool batched, Eviction eviction = Eviction::normal);
+/// (map, col, row[, batch], source): one committed group.
+FunctionRef tma_store(bool batched, Eviction eviction = Eviction::normal);
+FunctionRef wait_for_stores();  ///< <pending>: until all but so many have read their source.
 
 }  // namespace mmagen::ir::ops

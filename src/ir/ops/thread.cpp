@@ -237,14 +237,27 @@ FunctionRef trap(Vendor vendor) {
                     .source = vendor == Vendor::amd ? "__builtin_trap()" : "__trap()"});
 }
 
+FunctionRef wait_for_prior_grids() {
+  return ptx_statement(
+      Meaning::wait_for_prior_grids, "wait_for_prior_grids",
+      "This kernel may have started early. Waits until those before it have ended.", {},
+      {"griddepcontrol.wait;"});
+}
+
+FunctionRef allow_next_grid() {
+  return ptx_statement(Meaning::hint, "allow_next_grid",
+                       "The next kernel may start, and run as far as its own wait.", {},
+                       {"griddepcontrol.launch_dependents;"});
+}
+
 FunctionRef give_up_registers(int count) {
-  return ptx_statement(Meaning::hint, "give_up_registers", "", {},
-                       {formatted("setmaxnreg.dec.sync.aligned.u32 {};", count)});
+  return ptx_statement(Meaning::hint, "give_up_registers", "", {preset("count", count)},
+                       {"setmaxnreg.dec.sync.aligned.u32 $count;"});
 }
 
 FunctionRef take_registers(int count) {
-  return ptx_statement(Meaning::hint, "take_registers", "", {},
-                       {formatted("setmaxnreg.inc.sync.aligned.u32 {};", count)});
+  return ptx_statement(Meaning::hint, "take_registers", "", {preset("count", count)},
+                       {"setmaxnreg.inc.sync.aligned.u32 $count;"});
 }
 
 }  // namespace mmagen::ir::ops

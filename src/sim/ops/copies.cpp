@@ -127,6 +127,9 @@ void copy_asynchronously(const Call& call) {
     case ir::Meaning::tma_load:
       for (const int lane : call.lanes()) start_load(call, lane);
       return;
+    case ir::Meaning::tma_prefetch:  // Only its box is checked.
+      for (const int lane : call.lanes()) std::ignore = Box(call, lane, 0);
+      return;
     case ir::Meaning::tma_store:
       for (const int lane : call.lanes()) start_store(call, lane);
       return timeline.commit(Stream::tma_store);

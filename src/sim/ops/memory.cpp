@@ -117,7 +117,11 @@ void move_matrices(const Call& call, bool stores) {
 void access_memory(const Call& call) {
   const ir::Meaning meaning = call.operation.meaning;
   switch (meaning) {
+    case count_in:
+      return call.give(
+          [&](int lane) { return call.cluster.launch.global.count_in(call[0][lane]); });
     case load_vector:
+    case load_from_l2:
     case store_vector: return move_vectors(call, meaning == store_vector, /*shared=*/false);
     case load_shared: return load_one(call);
     case load_shared_vector:

@@ -63,6 +63,7 @@ void locate_thread(const Call& call) {
 void meet_threads(const Call& call) {
   const int number = call.operation.number;
   if (call.operation.meaning == trap) fault("the kernel traps");
+  if (call.operation.meaning == wait_for_prior_grids) return;
   call.require_whole_warp();
   switch (call.operation.meaning) {
     case first_lane_value: return take_from(call, [](int /*lane*/) { return 0; });
