@@ -18,6 +18,8 @@ function(mmagen_component folder)
   string(REPLACE "/" "_" name mmagen_${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
   add_library(${name} STATIC ${sources})
+  # The program and the shared library are linked from the same objects.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   list(TRANSFORM arg_USES REPLACE "/" "_")
   list(TRANSFORM arg_USES PREPEND mmagen_)
   target_link_libraries(${name} PUBLIC mmagen_options ${arg_USES} PRIVATE ${arg_PRIVATE})
