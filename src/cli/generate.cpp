@@ -23,10 +23,20 @@ std::string make_path(const std::string& path) {
   return escaped;
 }
 
+std::filesystem::path resolved(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+}
+
+/// The output depends on its spec and on this program. The program has an empty rule of its own, so
+/// that Make goes on when it has moved.
 std::string make_rule(const Options& options) {
   if (options.output == "-") fail(Exit::usage, "--depfile needs -o");
-  return formatted("{}: {}\n", make_path(options.output),
-                   options.spec == "-" ? "" : make_path(options.spec));
+  if (resolved(options.depfile) == resolved(options.output))
+    fail(Exit::usage, "--depfile and -o name the same file");
+  const std::string program = make_path(resolved("/proc/self/exe").string());
+  return formatted("{}: {}{}\n{}:\n", make_path(options.output),
+                   options.spec == "-" ? "" : make_path(options.spec) + " ", program, program);
 }
 
 }  // namespace

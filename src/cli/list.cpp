@@ -40,12 +40,39 @@ std::string as_json(const std::vector<Entry>& entries) {
 
 /// A job for each target and family, which stays well under the limit of 256.
 std::string as_github(const std::vector<Entry>& entries) {
+  if (entries.empty()) fail(Exit::refused, "no row is left, and GitHub takes no empty matrix");
   std::vector<std::pair<const Target*, Family>> jobs;
   for (const Entry& entry : entries) add_once(jobs, {entry.target, entry.form.family});
   Json include = Json::array();
   for (const auto& [target, family] : jobs)
     include.push_back({{"target", target->name}, {"family", name_of(family)}});
   return Json{{"include", include}}.dump() + "\n";
+}
+
+/// How many rows of each group `target` has, as in "mma 12, wmma 48".
+std::string counts_for(const Target* target, const std::vector<Entry>& entries) {
+  std::map<const Group*, int> counts;
+  for (const Entry& entry : entries) {
+    if (entry.target == target) ++counts[entry.group];
+  }
+  const auto count = [](const auto& each) {
+    return formatted("{} {}", each.first->name, each.second);
+  };
+  return join(texts(counts, count), ", ");
+}
+
+/// Neighbouring targets with the same counts share a line.
+std::vector<Cells> summary_of(const std::vector<Entry>& entries) {
+  std::vector<Cells> lines{{"Targets", "Rows"}};
+  for (const Target* target : all_targets()) {
+    const std::string counts = counts_for(target, entries);
+    if (counts == lines.back().back()) {
+      lines.back().front() += formatted(", {}", *target);
+    } else if (!counts.empty()) {
+      lines.push_back({target->name, counts});
+    }
+  }
+  return lines;
 }
 
 std::vector<Cells> cells_of(const std::vector<Entry>& entries) {
@@ -99,6 +126,7 @@ std::string as_table(const std::vector<Cells>& lines) {
 std::string listing_in(const std::string& format, const std::vector<Entry>& entries) {
   if (format == "json") return as_json(entries);
   if (format == "github") return as_github(entries);
+  if (format == "summary") return as_markdown(summary_of(entries));
   if (format == "csv") return as_csv(cells_of(entries));
   return format == "markdown" ? as_markdown(cells_of(entries)) : as_table(cells_of(entries));
 }

@@ -39,13 +39,8 @@ std::vector<Entry> sampled(const std::vector<Entry>& entries, std::size_t count)
   for (const Entry& entry : entries) groups[entry.group].push_back(entry);
   Random random(1);
   std::vector<Entry> sample;
-  for (auto& [group, members] : groups) {
-    for (std::size_t i = 0; i < count && !members.empty(); ++i) {
-      const auto chosen = members.begin() + random.between(0, std::ssize(members) - 1);
-      sample.push_back(*chosen);
-      members.erase(chosen);
-    }
-  }
+  for (const auto& [group, members] : groups)
+    std::ranges::copy(random.sample(members, count), std::back_inserter(sample));
   return sample;
 }
 

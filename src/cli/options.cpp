@@ -1,8 +1,10 @@
 #include "cli/options.hpp"
 
 #include <CLI/CLI.hpp>
+#include <utility>
 
 #include "cli/rows.hpp"
+#include "cli/usage.hpp"
 #include "support/version.hpp"
 
 namespace mmagen::cli {
@@ -109,11 +111,25 @@ void add_check(const Adder& root) {
   check.output();
 }
 
+void add_references(const Adder& root) {
+  root.subcommand("schema", "Prints the JSON Schema of a spec, for editors", schema_command)
+      .output();
+  const Adder doctor = root.subcommand(
+      "doctor", "Shows the tools and the GPU found, and what a missing one would add",
+      doctor_command);
+  doctor.format({"text", "json"});
+  doctor.output();
+  const Adder manual =
+      root.subcommand("manual", "Prints the man page, or a shell's completions", manual_command);
+  manual.format({"man", "bash", "zsh", "fish"});
+  manual.output();
+}
+
 void add_list(const Adder& root) {
   const Adder list = root.subcommand("list", "Prints the validity table", list_command);
   list.targets("Only these targets");
   list.rows();
-  list.format({"table", "json", "csv", "markdown", "github"});
+  list.format({"table", "json", "csv", "markdown", "github", "summary"});
   list.output();
 }
 
@@ -212,13 +228,8 @@ void check_device_options(const CLI::App& command, const Options& options) {
   }
 }
 
-}  // namespace
-
-std::string flag_of(Role role) { return replace_all(formatted("--{}", role), "_", "-"); }
-
-Options parse_command_line(int argc, const char* const* argv) {
-  Options options{.command = generate_command};
-  CLI::App app("Generates GPU matrix instructions and GEMMs from JSON specs.", "mmagen");
+void define_commands(CLI::App& app, Options& options) {
+  app.name("mmagen")->description("Generates GPU matrix instructions and GEMMs from JSON specs.");
   app.set_version_flag("--version", "mmagen " + version());
   app.require_subcommand(0, 1);
   app.footer(
@@ -234,6 +245,45 @@ Options parse_command_line(int argc, const char* const* argv) {
   add_run(root, options);
   add_compare(root, options);
   add_bench(root, options);
+  add_references(root);
+}
+
+OptionUsage usage_of(const CLI::Option& option) {
+  OptionUsage usage{.help = option.get_description()};
+  for (const std::string& name : option.get_snames()) usage.flags.push_back(formatted("-{}", name));
+  for (const std::string& name : option.get_lnames())
+    usage.flags.push_back(formatted("--{}", name));
+  if (option.get_items_expected_max() == 0) return usage;
+  const std::string type = option.get_type_name();  // Such as ROUTE:{llvm,source}.
+  usage.placeholder = type.substr(0, type.find(':'));
+  if (const auto set = find_match(type, "[{](.*)[}]")) usage.choices = split(set->back(), ",");
+  return usage;
+}
+
+CommandUsage usage_of(const CLI::App& app) {
+  CommandUsage usage{app.get_name(), app.get_description()};
+  for (const CLI::Option* option : app.get_options()) usage.options.push_back(usage_of(*option));
+  return usage;
+}
+
+}  // namespace
+
+std::string flag_of(Role role) { return replace_all(formatted("--{}", role), "_", "-"); }
+
+Usage usage_of_program() {
+  Options unused;
+  CLI::App app;
+  define_commands(app, unused);
+  Usage usage{.root = usage_of(app), .exit_statuses = app.get_footer()};
+  for (const CLI::App* command : std::as_const(app).get_subcommands({}))
+    usage.commands.push_back(usage_of(*command));
+  return usage;
+}
+
+Options parse_command_line(int argc, const char* const* argv) {
+  Options options{.command = generate_command};
+  CLI::App app;
+  define_commands(app, options);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -61,5 +61,8 @@ Exit run_command(const Options& options);
 Exit compare_command(const Options& options);
 Exit bench_command(const Options& options);
 Exit layout_command(const Options& options);
+Exit schema_command(const Options& options);
+Exit doctor_command(const Options& options);
+Exit manual_command(const Options& options);
 
 }  // namespace mmagen::cli

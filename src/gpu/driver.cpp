@@ -14,8 +14,7 @@ std::string name_of(const SharedLibrary& library, int status) {
 
 const SharedLibrary& driver() {
   static const SharedLibrary library = [] {
-    const SharedLibrary loaded({"libcuda.so.1"},
-                               "this command needs an NVIDIA GPU; install its driver");
+    const SharedLibrary loaded({"libcuda.so.1"}, "install NVIDIA's driver to use a GPU");
     if (const int status = loaded.call("cuInit", 0U); status != 0) {
       fail(Exit::environment, "the NVIDIA driver finds no GPU to use: {}", name_of(loaded, status));
     }

@@ -17,6 +17,17 @@ class Random {
     return lowest +
            static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(highest - lowest + 1));
   }
+  /// `count` different items, or all if there are fewer, in the order drawn.
+  template <class T>
+  std::vector<T> sample(std::vector<T> items, std::size_t count) {
+    std::vector<T> drawn;
+    while (drawn.size() < count && !items.empty()) {
+      const auto chosen = items.begin() + between(0, std::ssize(items) - 1);
+      drawn.push_back(std::move(*chosen));
+      items.erase(chosen);
+    }
+    return drawn;
+  }
   /// `count` draws from about the standard normal distribution.
   std::vector<double> normal(std::size_t count);
   /// Sets each element to one of `values`, rounded to the matrix's type.

@@ -34,7 +34,7 @@ std::string name_for(const Spec& spec) {
 
 void check_name(const std::string& name) {
   constexpr std::size_t longest = 200;
-  if (name.size() > longest || !find_match(name, "^[A-Za-z][A-Za-z0-9_]*$")) {
+  if (name.size() > longest || !find_match(name, name_pattern)) {
     refuse("bad_name", "name",
            "\"{}\" is not an identifier: a letter, then up to {} letters, digits or underscores",
            excerpt(name), longest - 1);

@@ -8,6 +8,8 @@
 
 namespace mmagen {
 
+constexpr std::string_view name_pattern = "^[A-Za-z][A-Za-z0-9_]*$";
+
 /// For a spec that gives none.
 std::string name_for(const Spec& spec);
 /// Refuses a name that is no identifier, or that the generated code could not define.

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "spec/keys.hpp"
+
 namespace mmagen {
 
 bool Node::is_object() const { return value_->is_object(); }
@@ -25,6 +27,8 @@ void Node::allow_keys(const std::vector<std::string>& known) const {
            nearest_word(key, known));
   }
 }
+
+void Node::check_keys() const { allow_keys(texts(keys_under(path_), &Key::name)); }
 
 std::optional<Node> Node::find(std::string_view key) const {
   for (const auto& member : value_->items()) {
@@ -51,7 +55,8 @@ std::string Node::text() const {
 }
 
 std::string Node::word() const {
-  return value_->is_number() ? value_->dump() : join(split(lower_case(text()), " \t\r\n"), " ");
+  if (value_->is_number() || value_->is_boolean()) return value_->dump();
+  return join(split(lower_case(text()), " \t\r\n"), " ");
 }
 
 int Node::integer(int lowest, int highest) const {
@@ -62,6 +67,15 @@ int Node::integer(int lowest, int highest) const {
     reject(formatted("a whole number from {} to {}", lowest, highest));
   }
   return static_cast<int>(*number);
+}
+
+int Node::integer() const {
+  const KeyValues& values = key_at(path_).values;
+  if (values.range) return integer(values.range->lowest, values.range->highest);
+  const auto [lowest, highest] = std::ranges::minmax(values.numbers);
+  const int number = integer(lowest, highest);
+  if (!contains(values.numbers, number)) reject(listing(texts(values.numbers)));
+  return number;
 }
 
 bool Node::boolean() const {

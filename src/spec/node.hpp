@@ -22,6 +22,8 @@ class Node {
   [[nodiscard]] std::vector<std::string> keys() const;
   /// Refuses anything but an object with no keys besides `known`.
   void allow_keys(const std::vector<std::string>& known) const;
+  /// The same for the keys that keys.hpp defines under this one.
+  void check_keys() const;
   [[nodiscard]] std::optional<Node> find(std::string_view key) const;
   [[nodiscard]] Node at(std::string_view key) const;
   /// An array's items; any other value is its own only item.
@@ -33,6 +35,8 @@ class Node {
   [[nodiscard]] std::string word() const;
   /// Also from "16" and 16.0.
   [[nodiscard]] int integer(int lowest, int highest) const;
+  /// One that keys.hpp allows this key.
+  [[nodiscard]] int integer() const;
   [[nodiscard]] bool boolean() const;
 
   template <NamedEnum Enum>

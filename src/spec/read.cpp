@@ -4,6 +4,7 @@
 #include <set>
 
 #include "spec/json_text.hpp"
+#include "spec/keys.hpp"
 #include "spec/name.hpp"
 #include "spec/read_gemm.hpp"
 #include "spec/read_request.hpp"
@@ -12,51 +13,9 @@
 namespace mmagen {
 namespace {
 
-struct Key {
-  std::string_view name;
-  std::optional<Op> only_in;
-};
-
-constexpr std::array<Key, 30> keys{{
-    {"$schema"},
-    {"description"},
-    {"name"},
-    {"op"},
-    {"target"},
-    {"unsupported"},
-    {"shape"},
-    {"dtypes"},
-    {"layout"},
-    {"sparsity"},
-    {"scale"},
-    {"instruction", Op::mma},
-    {"family", Op::mma},
-    {"kind", Op::mma},
-    {"satfinite", Op::mma},
-    {"bit_op", Op::mma},
-    {"rounding", Op::mma},
-    {"wave", Op::mma},
-    {"blocks", Op::mma},
-    {"a_from", Op::mma},
-    {"swizzle", Op::mma},
-    {"cta_group", Op::mma},
-    {"weight_stationary", Op::mma},
-    {"staging", Op::tile},
-    {"functions", Op::tile},
-    {"tuning", Op::gemm},
-    {"epilogue", Op::gemm},
-    {"batched", Op::gemm},
-    {"alignment", Op::gemm},
-    {"fast_accumulate", Op::gemm},
-}};
-
 void check_keys_apply(const Node& node, Op op) {
-  for (const Key& key : keys) {
-    if (!node.find(key.name)) continue;
-    if (op == Op::tile && is_one_of<std::string_view>(key.name, {"satfinite", "bit_op", "wave"}))
-      continue;
-    if (key.only_in.value_or(op) != op)
-      refuse("inapplicable_key", key.name, "does not apply to op {}", op);
+  for (const std::string& key : node.keys()) {
+    if (!key_at(key).applies_to(op)) refuse("inapplicable_key", key, "does not apply to op {}", op);
   }
 }
 
@@ -67,22 +26,16 @@ std::vector<const Target*> read_targets(const Node& node) {
 }
 
 Staging read_staging(const Node& node) {
-  constexpr int largest = 4096;
-  node.allow_keys({"m", "n", "k", "warps"});
+  node.check_keys();
   const auto size = [&](std::string_view key) -> std::optional<int> {
     const auto given = node.find(key);
-    return given ? std::optional(given->integer(1, largest)) : std::nullopt;
+    return given ? std::optional(given->integer()) : std::nullopt;
   };
-  const Staging staging{size("m"), size("n"), size("k"), size("warps").value_or(1)};
-  if (!is_one_of(staging.warps, {1, 2, 4, 8, 16})) node.at("warps").reject("1, 2, 4, 8 or 16");
-  return staging;
+  return {size("m"), size("n"), size("k"), size("warps").value_or(1)};
 }
 
 std::vector<std::string> read_functions(const Node& node) {
-  static const std::vector<std::string> known = split(
-      "mma load store load_aligned store_aligned load_shared store_shared copy_async fill map "
-      "convert transpose reduce broadcast",
-      " ");
+  const std::vector<std::string>& known = key_at(node.path()).values.words;
   std::vector<std::string> functions{"mma"};
   for (const Node& each : node.items()) {
     if (!contains(known, each.word())) each.reject(listing(known));
@@ -92,7 +45,7 @@ std::vector<std::string> read_functions(const Node& node) {
 }
 
 Spec read_spec(const Node& node, const std::vector<const Target*>& targets) {
-  node.allow_keys(texts(keys, &Key::name));
+  node.check_keys();
   Spec spec;
   if (const auto op = node.find("op")) spec.op = op->choice<Op>();
   check_keys_apply(node, spec.op);

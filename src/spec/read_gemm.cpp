@@ -1,7 +1,5 @@
 #include "spec/read_gemm.hpp"
 
-#include <bit>
-
 namespace mmagen {
 namespace {
 
@@ -39,7 +37,7 @@ bool is_set(const Node& node, std::string_view key) {
 }
 
 Epilogue read_epilogue(const Node& node) {
-  node.allow_keys({"alpha", "beta", "bias", "activation"});
+  node.check_keys();
   const auto activation = node.find("activation");
   return {is_set(node, "alpha"), is_set(node, "beta"), is_set(node, "bias"),
           activation ? activation->choice<Activation>() : Activation::none};
@@ -78,11 +76,7 @@ void read_gemm(const Node& node, Spec& spec) {
   if (const auto epilogue = node.find("epilogue")) gemm.epilogue = read_epilogue(*epilogue);
   gemm.batched = is_set(node, "batched");
   gemm.fast_accumulate = is_set(node, "fast_accumulate");
-  if (const auto alignment = node.find("alignment")) {
-    gemm.alignment = alignment->integer(1, 4096);
-    if (!std::has_single_bit(static_cast<unsigned>(gemm.alignment)))
-      alignment->reject("a power of two");
-  }
+  if (const auto alignment = node.find("alignment")) gemm.alignment = alignment->integer();
   if (spec.request.sparsity != Sparsity::dense)
     gemm.sparse_operand = read_sparse_operand(node.at("sparsity"));
   if (const auto scale = node.find("scale"))

@@ -1,23 +1,21 @@
 #include "spec/read_request.hpp"
 
 #include "catalog/mnemonic.hpp"
+#include "spec/keys.hpp"
 #include "spec/spellings.hpp"
 
 namespace mmagen {
 namespace {
 
-constexpr int largest_option = 1024;
-
 void read_shape(const Node& node, Spec& spec) {
   const auto size = [&](const Node& each) -> std::optional<int> {
-    if (each.is_object() || each.is_array() || each.word() != "dynamic")
-      return each.integer(1, max_dimension);
+    if (each.is_object() || each.is_array() || each.word() != "dynamic") return each.integer();
     if (spec.op != Op::gemm) refuse("bad_value", each.path(), "only a gemm has dynamic sizes");
     return std::nullopt;
   };
   std::array<std::optional<int>, 3> sizes;
   if (node.is_object()) {
-    node.allow_keys({"m", "n", "k"});
+    node.check_keys();
     sizes = {size(node.at("m")), size(node.at("n")), size(node.at("k"))};
   } else if (const std::vector<Node> items = node.items(); items.size() == 3) {
     std::ranges::transform(items, sizes.begin(), size);
@@ -45,7 +43,7 @@ void set_scale(std::optional<Scale>& scale, Request& request, Scale format, int 
 
 void read_types(const Node& node, Spec& spec) {
   Request& request = spec.request;
-  node.allow_keys({"a", "b", "c", "d", "acc"});
+  node.check_keys();
   const auto input = [&](const Node& each, std::optional<Scale>& scale) {
     const NamedType named = read_type(each, spec.targets);
     if (named.scale != Scale::none) set_scale(scale, request, named.scale, named.block, each);
@@ -69,7 +67,7 @@ void read_types(const Node& node, Spec& spec) {
 }
 
 void read_layout(const Node& node, Spec& spec) {
-  node.allow_keys({"a", "b", "d"});
+  node.check_keys();
   if (const auto a = node.find("a")) spec.request.layout_a = read_order(*a);
   if (const auto b = node.find("b")) spec.request.layout_b = read_order(*b);
   if (const auto d = node.find("d")) spec.layout_d = read_order(*d);
@@ -79,13 +77,12 @@ void read_sparsity(const Node& node, Spec& spec) {
   Request& request = spec.request;
   request.sparsity = (node.is_object() ? node.at("pattern") : node).choice<Sparsity>();
   if (!node.is_object()) return;
-  node.allow_keys({"pattern", "metadata", "selector", "operand"});
+  node.check_keys();
   if (request.sparsity == Sparsity::dense && node.keys().size() > 1) {
     refuse("inapplicable_key", "sparsity", "a dense product has no metadata, selector or operand");
   }
   if (const auto metadata = node.find("metadata")) request.metadata = metadata->choice<Metadata>();
-  if (const auto selector = node.find("selector"))
-    request.selector = selector->integer(0, largest_option);
+  if (const auto selector = node.find("selector")) request.selector = selector->integer();
   if (const auto operand = node.find("operand");
       operand && spec.op != Op::gemm && operand->word() != "a") {
     operand->reject("a, the only operand that an instruction takes sparse");
@@ -97,13 +94,13 @@ void read_scale(const Node& node, Spec& spec) {
   if (apart) node.allow_keys({"a", "b"});
   const auto read = [&](std::string_view key, std::optional<Scale>& scale) {
     const Node each = apart ? node.at(key) : node;
-    std::vector<std::string> known{"format", "block"};
-    if (spec.op == Op::gemm) known.insert(known.end(), {"layout", "zero_point", "global"});
-    each.allow_keys(known);
+    std::vector<Key> known = keys_under("scale.a");
+    std::erase_if(known, [&](const Key& inner) { return !inner.applies_to(spec.op); });
+    each.allow_keys(texts(known, &Key::name));
     // A type such as mxfp4 has given its format and block already.
     if (scale && !each.find("format") && !each.find("block")) return;
-    set_scale(scale, spec.request, read_scale_format(each.at("format")),
-              each.at("block").integer(1, largest_option), each);
+    set_scale(scale, spec.request, read_scale_format(each.at("format")), each.at("block").integer(),
+              each);
   };
   read("a", spec.request.scale_a);
   read("b", spec.request.scale_b);
@@ -118,7 +115,7 @@ void read_options(const Node& node, Request& request) {
         if constexpr (std::is_same_v<T, bool>) {
           value = given->boolean();
         } else if constexpr (std::is_same_v<T, int>) {
-          value = given->integer(1, largest_option);
+          value = given->integer(1, largest_option);  // The catalog words a better refusal.
         } else {
           value = given->choice<T>();
         }

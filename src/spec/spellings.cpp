@@ -8,6 +8,11 @@ namespace {
 using enum Element;
 using Aliases = std::map<std::string, std::string, std::less<>>;
 
+constexpr std::array<std::pair<std::string_view, NamedType>, 3> scaled_types{
+    {{"mxfp8", {e4m3, Scale::ue8m0, 32}},
+     {"mxfp4", {e2m1, Scale::ue8m0, 32}},
+     {"nvfp4", {e2m1, Scale::ue4m3, 16}}}};
+
 /// From lines of a name and then its aliases.
 Aliases aliases_of(std::initializer_list<std::string_view> lines) {
   Aliases aliases;
@@ -70,17 +75,27 @@ const Target* parse_target(const std::string& word) {
 
 }  // namespace
 
+std::vector<std::string> plain_type_names() {
+  std::vector<Element> types = all_values<Element>();
+  std::erase_if(types, is_scale_format);
+  return texts(types);
+}
+
+std::vector<std::string> input_type_names() {
+  std::vector<std::string> known = plain_type_names();
+  for (const auto& [name, type] : scaled_types) known.emplace_back(name);
+  return known;
+}
+
 NamedType read_type(const Node& node, const std::vector<const Target*>& targets) {
   const std::string name = canonical_type(node.word());
-  if (name == "mxfp8") return {e4m3, Scale::ue8m0, 32};
-  if (name == "mxfp4") return {e2m1, Scale::ue8m0, 32};
-  if (name == "nvfp4") return {e2m1, Scale::ue4m3, 16};
+  for (const auto& [scaled_name, type] : scaled_types) {
+    if (name == scaled_name) return type;
+  }
   if (name == "fp8" || name == "bf8" || name == "float8") refuse_bare_fp8(node, targets);
   const auto type = value_named<Element>(name);
   if (type && !is_scale_format(*type)) return {*type};
-  std::vector<Element> known = all_values<Element>();
-  std::erase_if(known, is_scale_format);
-  node.reject("one of " + listing(texts(known)));
+  node.reject("one of " + listing(plain_type_names()));
 }
 
 Scale read_scale_format(const Node& node) {

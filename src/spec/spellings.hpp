@@ -17,6 +17,9 @@ struct NamedType {
   Scale scale = Scale::none;
   int block = 0;
 };
+/// The usual names of the types without a scale; and of all that A and B may have.
+std::vector<std::string> plain_type_names();
+std::vector<std::string> input_type_names();
 /// `targets` only word the refusal of an ambiguous name.
 NamedType read_type(const Node& node, const std::vector<const Target*>& targets);
 Scale read_scale_format(const Node& node);

@@ -9,9 +9,9 @@
 #include "support/process.hpp"
 
 namespace mmagen {
-namespace {
 
-/// Every program of one of these names, in the order of the folders to search.
+std::string llvm_version() { return LLVM_VERSION_STRING; }
+
 std::vector<std::string> programs_named(const std::vector<std::string>& names) {
   std::vector<std::string> folders = split(environment_variable("MMAGEN_TOOL_PATH"), ":");
   if (folders.empty()) {
@@ -41,8 +41,6 @@ Version release_of(const std::string& program) {
   }
   return known[program];
 }
-
-}  // namespace
 
 std::string find_cuda_tool(const std::string& name, const Target& target, Version ptx) {
   const ToolkitRange range = toolkits_for(target, ptx);

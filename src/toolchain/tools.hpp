@@ -8,6 +8,14 @@
 
 namespace mmagen {
 
+/// That of the LLVM which is linked in.
+std::string llvm_version();
+
+/// Every program of one of these names, in the order of the folders to search.
+std::vector<std::string> programs_named(const std::vector<std::string>& names);
+/// The CUDA release that a program belongs to.
+Version release_of(const std::string& program);
+
 /// `ptxas`, `nvcc` or `fatbinary`: the first whose release can build PTX `ptx` for `target`.
 std::string find_cuda_tool(const std::string& name, const Target& target, Version ptx);
 

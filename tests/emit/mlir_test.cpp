@@ -98,13 +98,8 @@ std::vector<Entry> sample_of(const Target& target, std::size_t count) {
     groups[{entry.group->name, bits_of(entry.form.d)}].push_back(entry);
   Random random(1);
   std::vector<Entry> sample;
-  for (auto& [key, rows] : groups) {
-    for (std::size_t i = 0; i < count && !rows.empty(); ++i) {
-      const auto chosen = rows.begin() + random.between(0, std::ssize(rows) - 1);
-      sample.push_back(*chosen);
-      rows.erase(chosen);
-    }
-  }
+  for (const auto& [key, rows] : groups)
+    std::ranges::copy(random.sample(rows, count), std::back_inserter(sample));
   return sample;
 }
 

@@ -1,0 +1,228 @@
+#include "spec/keys.hpp"
+
+#include "spec/name.hpp"
+#include "spec/spellings.hpp"
+#include "support/error.hpp"
+
+namespace mmagen {
+namespace {
+
+using Keys = std::vector<Key>;
+
+constexpr int largest_size = 4096;
+
+template <NamedEnum Enum>
+KeyValues choice_of() {
+  return {.words = texts(all_values<Enum>())};
+}
+
+KeyValues between(int lowest, int highest) { return {.range = IntegerRange{lowest, highest}}; }
+KeyValues boolean() { return {.boolean = true}; }
+KeyValues text(std::string_view pattern = "") { return {.pattern = std::string(pattern)}; }
+
+KeyValues powers_of_two(int highest) {
+  KeyValues values;
+  for (int power = 1; power <= highest; power *= 2) values.numbers.push_back(power);
+  return values;
+}
+
+Key required(Key key) {
+  key.required = true;
+  return key;
+}
+
+Key holding(Arity arity, Key key) {
+  key.arity = arity;
+  return key;
+}
+
+Keys only_in(const std::vector<Op>& ops, Keys keys) {
+  for (Key& key : keys) key.only_in = ops;
+  return keys;
+}
+
+Keys general_keys() {
+  return {
+      {"$schema", "Where an editor finds this schema. mmagen does not read it.", text()},
+      {"description", "A note for people. mmagen does not read it.", text()},
+      {"name", "An identifier that prefixes every generated symbol. By default, from other keys.",
+       text(name_pattern)},
+      {"op",
+       "mma (the default): one instruction. tile: a warp's product, from several. gemm: a kernel "
+       "and its launcher.",
+       choice_of<Op>()},
+      holding(Arity::one_or_more, {"target",
+                                   "The GPUs to generate for. --target replaces it.",
+                                   {.words = texts(all_targets(), &Target::name)}}),
+      {"unsupported",
+       "What a target that cannot do it gets: an error (the default), or a stub that does no work.",
+       choice_of<Unsupported>()},
+  };
+}
+
+Keys product_keys() {
+  const KeyValues size{.words = {"dynamic"}, .range = IntegerRange{1, max_dimension}};
+  const KeyValues inputs{.words = input_type_names()};
+  const KeyValues results{.words = plain_type_names()};
+  const KeyValues order = choice_of<Order>();
+  return {
+      holding(Arity::three, {"shape", "The sizes of D = A B + C. A gemm's may be dynamic.", size}),
+      required({"shape.m", "The rows of A and D.", size}),
+      required({"shape.n", "The columns of B and D.", size}),
+      required({"shape.k", "The columns of A and the rows of B, in dense elements.", size}),
+      {"dtypes", "The types of the elements."},
+      required({"dtypes.a", "A's type. mxfp8, mxfp4 and nvfp4 also give its scale.", inputs}),
+      {"dtypes.b", "B's type. By default, A's.", inputs},
+      {"dtypes.c", "The type of C and of a bias. By default, D's.", results},
+      {"dtypes.d", "D's type. By default C's, or else f32, f64 or s32.", results},
+      {"dtypes.acc", "The accumulator's type. By default f32, f64 or s32.", results, {Op::gemm}},
+      {"layout", "How the matrices lie in memory."},
+      {"layout.a", "By default row, in which K is contiguous.", order},
+      {"layout.b", "By default col, in which K is contiguous.", order},
+      {"layout.d", "The order of C and D. By default, row.", order},
+  };
+}
+
+Keys sparsity_keys() {
+  const KeyValues pattern = choice_of<Sparsity>();
+  const std::vector<Op> fragments{Op::mma, Op::tile};
+  return {
+      {"sparsity", "Structured sparsity along K. By default, dense.", pattern},
+      required({"sparsity.pattern", "2:4; 1:2 for tf32; 4:8 for packed 4-bit types.", pattern}),
+      {"sparsity.metadata", "Whether a group's indices ascend. By default ordered, if that exists.",
+       choice_of<Metadata>(), fragments},
+      {"sparsity.selector", "Which lanes supply the metadata. By default, 0.",
+       between(0, largest_option), fragments},
+      {"sparsity.operand", "The sparse matrix. A gemm must name it.", {.words = {"a", "b"}}},
+  };
+}
+
+Keys scale_keys(const std::string& path, const std::string& description) {
+  const std::vector<Op> gemm{Op::gemm};
+  const std::string reserved = "Reserved: this version takes only false.";
+  return {
+      {path, description},
+      {path + ".format",
+       "The type of a scale.",
+       {.words = texts(std::array{Scale::ue8m0, Scale::ue4m3})}},
+      {path + ".block", "The dense elements of K that share a scale.", between(1, largest_option)},
+      {path + ".layout", "How the scales lie in memory. By default, linear.",
+       choice_of<ScaleLayout>(), gemm},
+      {path + ".zero_point", reserved, boolean(), gemm},
+      {path + ".global", reserved, boolean(), gemm},
+  };
+}
+
+Keys mma_keys() {
+  return {
+      {"instruction", "A mnemonic, in place of the keys that it spells out.", text()},
+      {"family", "The family of the instruction. By default, the first that fits.",
+       choice_of<Family>()},
+      {"kind", "PTX's .kind, or AMD's f8f6f4. By default, the first that fits.", choice_of<Kind>()},
+      {"rounding", "How an f64 product rounds.", choice_of<Rounding>()},
+      {"blocks", "Independent products in one instruction. By default, the fewest.",
+       between(1, largest_option)},
+      {"a_from", "Where the instruction reads A. By default, the first that fits.",
+       choice_of<Place>()},
+      {"swizzle",
+       "The swizzle of tiles in shared memory, in bytes. By default, 128.",
+       {.words = choice_of<Swizzle>().words, .numbers = {128, 64, 32}}},
+      {"cta_group", "The blocks that share a tcgen05 product. By default, 1.", {.numbers = {1, 2}}},
+      {"weight_stationary", "Selects tcgen05.mma.ws.", boolean()},
+  };
+}
+
+Keys fragment_keys() {
+  return {
+      {"satfinite", "Clamps an integer result.", boolean()},
+      {"bit_op", "What combines the bits of b1, which needs it.", choice_of<BitOp>()},
+      {"wave",
+       "The lanes of a warp. By default, the target's usual number.",
+       {.numbers = {32, 64}}},
+  };
+}
+
+Keys tile_keys() {
+  const KeyValues size = between(1, largest_size);
+  return {
+      {"staging", "Adds swizzled tiles in shared memory."},
+      {"staging.m", "A multiple of the shape's m, which is the default.", size},
+      {"staging.n", "A multiple of the shape's n, which is the default.", size},
+      {"staging.k", "A multiple of the shape's k, which is the default.", size},
+      {"staging.warps", "The warps that copy a tile together. By default, 1.", powers_of_two(16)},
+      holding(Arity::one_or_more,
+              {"functions",
+               "The functions that the header keeps beside mma. By default, all.",
+               {.words = split("mma load store load_aligned store_aligned load_shared store_shared "
+                               "copy_async fill map convert transpose reduce broadcast",
+                               " ")}}),
+  };
+}
+
+Keys gemm_keys() {
+  return {
+      {"epilogue", "Which terms of D = activation(alpha A B + beta C + bias) there are."},
+      {"epilogue.alpha", "Scales the product by an argument.", boolean()},
+      {"epilogue.beta", "Adds C, scaled by an argument.", boolean()},
+      {"epilogue.bias", "Adds a number for each n.", boolean()},
+      {"epilogue.activation", "Applied last. gelu uses erf.", choice_of<Activation>()},
+      {"batched", "Adds a batch count and a stride for each matrix.", boolean()},
+      {"alignment", "The bytes that the caller promises for pointers and strides.",
+       powers_of_two(largest_size)},
+      {"fast_accumulate", "Leaves FP8's sums in the tensor core's short accumulator.", boolean()},
+  };
+}
+
+Keys tuning_keys() {
+  return {
+      {"tuning", "Overrides the plan on every target."},
+      holding(Arity::three, {"tuning.tile", "A block's m, n and k.", between(1, largest_size)}),
+      {"tuning.stages", "The tiles along K that shared memory holds.", between(2, largest_size)},
+      {"tuning.split_k", "The blocks that share the K of one tile.", between(1, largest_size)},
+      {"tuning.plan", "Hints. One that this version does not know gets a warning."},
+      {"tuning.plan.cluster", "The blocks that share each tile of B.", between(1, 2)},
+      {"tuning.plan.band", "The rows of tiles that the grid walks together.", between(1, 64)},
+  };
+}
+
+std::string_view parent_of(std::string_view path) {
+  const std::size_t dot = path.rfind('.');
+  return dot == std::string_view::npos ? "" : path.substr(0, dot);
+}
+
+}  // namespace
+
+std::string Key::name() const { return split(path, ".").back(); }
+
+bool Key::applies_to(Op op) const { return only_in.empty() || contains(only_in, op); }
+
+const Keys& all_keys() {
+  static const Keys keys = [] {
+    Keys all;
+    for (const Keys& part :
+         {general_keys(), product_keys(), sparsity_keys(),
+          scale_keys("scale", "Block scales: one kind for both operands, or one under a and b."),
+          scale_keys("scale.a", "A's scales."), scale_keys("scale.b", "B's scales."),
+          only_in({Op::mma}, mma_keys()), only_in({Op::mma, Op::tile}, fragment_keys()),
+          only_in({Op::tile}, tile_keys()), only_in({Op::gemm}, gemm_keys()),
+          only_in({Op::gemm}, tuning_keys())})
+      all.insert(all.end(), part.begin(), part.end());
+    return all;
+  }();
+  return keys;
+}
+
+const Key& key_at(std::string_view path) {
+  const auto found = std::ranges::find(all_keys(), path, &Key::path);
+  ensure(found != all_keys().end(), "no key is defined at {}", path);
+  return *found;
+}
+
+Keys keys_under(std::string_view path) {
+  Keys keys;
+  std::ranges::copy_if(all_keys(), std::back_inserter(keys),
+                       [&](const Key& key) { return parent_of(key.path) == path; });
+  return keys;
+}
+
+}  // namespace mmagen
