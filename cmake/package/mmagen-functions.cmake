@@ -66,10 +66,9 @@ macro(_mmagen_parse_arguments one_value_keywords)
   _mmagen_architectures(${target} "${arg_ARCHITECTURES}")
 endmacro()
 
-# Has `target` make a file from each spec for each of `extensions`. `scope` is that of their folder
-# on the include path.
-function(_mmagen_generate target scope specs architectures extensions)
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.mmagen")
+# Adds the commands that make `output` from `spec`. mmagen writes a staged copy, whose time says when
+# it last ran; the output's own time says when it last changed, which spares needless compiling.
+function(_mmagen_add_commands spec architectures output)
   set(mmagen "$<TARGET_FILE:mmagen::mmagen>")
   if(CMAKE_CUDA_COMPILER_TOOLKIT_ROOT) # Its ptxas may not be on PATH.
     list(PREPEND mmagen "${CMAKE_COMMAND}" -E env "CUDA_HOME=${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}")
@@ -78,32 +77,37 @@ function(_mmagen_generate target scope specs architectures extensions)
     list(JOIN architectures "," architectures)
     list(APPEND mmagen --target "${architectures}")
   endif()
+  cmake_path(GET output FILENAME name)
+  cmake_path(REPLACE_FILENAME output staged OUTPUT_VARIABLE stage)
+  add_custom_command(OUTPUT "${stage}/${name}"
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${stage}"
+    COMMAND ${mmagen} --spec "${spec}" -o "${stage}/${name}"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stage}/${name}"
+    DEPENDS "${spec}" "$<TARGET_FILE:mmagen::mmagen>"
+    COMMENT "Running mmagen for ${name}" VERBATIM)
+  add_custom_command(OUTPUT "${output}"
+    COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${stage}/${name}" "${output}"
+    DEPENDS "${stage}/${name}" COMMENT "" VERBATIM)
+endfunction()
 
-  set(stems "")
+# Has `target` make a file from each spec for each of `extensions`, and sets `generated` to them all.
+# `scope` is that of their folder on the include path.
+function(_mmagen_generate target scope specs architectures extensions)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.mmagen")
   set(generated "")
   foreach(spec IN LISTS specs)
     cmake_path(ABSOLUTE_PATH spec NORMALIZE)
     cmake_path(GET spec STEM LAST_ONLY stem)
-    if(stem IN_LIST stems)
-      message(FATAL_ERROR "${target}: two specs are called ${stem}, and would give the same file")
-    endif()
-    list(APPEND stems "${stem}")
-    list(TRANSFORM extensions PREPEND "${folder}/${stem}." OUTPUT_VARIABLE outputs)
-    set(commands "")
-    foreach(output IN LISTS outputs)
-      list(APPEND commands COMMAND ${mmagen} --spec "${spec}" -o "${output}")
+    foreach(extension IN LISTS extensions)
+      set(output "${folder}/${stem}.${extension}")
+      if(output IN_LIST generated)
+        message(FATAL_ERROR "${target}: two specs are called ${stem}, and would give the same file")
+      endif()
+      _mmagen_add_commands("${spec}" "${architectures}" "${output}")
+      list(APPEND generated "${output}")
     endforeach()
-    # mmagen leaves an unchanged file untouched, so without a stamp Make would run it every time.
-    set(stamp "${folder}/${stem}.stamp")
-    add_custom_command(OUTPUT "${stamp}" BYPRODUCTS ${outputs}
-      COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-      ${commands}
-      COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
-      DEPENDS "${spec}" "$<TARGET_FILE:mmagen::mmagen>"
-      COMMENT "Running mmagen for ${stem}" VERBATIM)
-    target_sources(${target} PRIVATE "${stamp}" ${outputs})
-    list(APPEND generated ${outputs})
   endforeach()
+  target_sources(${target} PRIVATE ${generated})
   target_include_directories(${target} ${scope} "$<BUILD_INTERFACE:${folder}>")
   set(generated "${generated}" PARENT_SCOPE)
 endfunction()

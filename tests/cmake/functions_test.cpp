@@ -90,6 +90,9 @@ void check_rebuilds(const std::string& generator) {
   CHECK(project.build().size() == 3);
   CHECK((std::filesystem::last_write_time(project.path("b/user")) == linked));
 
+  REQUIRE(std::filesystem::remove(project.path("b/kernels.mmagen/small.h")));
+  CHECK(project.build().empty());
+
   project.write("small.json", replace_all(std::string(gemm), "f16", "bf16"));
   CHECK(project.build().size() == 2);
   CHECK(has(project.read("b/user"), ".bf16.bf16"));
