@@ -105,7 +105,6 @@ std::vector<Finding> examine() {
                                 cuda_tool("ptxas", "cubins, and embedded kernels for NVIDIA"),
                                 cuda_tool("nvcc", "--via source for NVIDIA"),
                                 cuda_tool("fatbinary", "--emit fatbin"),
-                                llvm_tool("ld.lld", "code objects, and embedded kernels for AMD"),
                                 llvm_tool("clang", "--via source for AMD")};
   add_gpu(findings);
   return findings;

@@ -10,6 +10,7 @@
 #include "kernels/tile_module.hpp"
 #include "support/overloaded.hpp"
 #include "toolchain/backend.hpp"
+#include "toolchain/code_object.hpp"
 #include "toolchain/external.hpp"
 #include "toolchain/tools.hpp"
 
@@ -128,7 +129,6 @@ void require_tools(const Target& target, Version ptx, const CompileOptions& opti
   const bool from_source = options.route == Route::source;
   if (target.vendor() == Vendor::amd) {
     if (from_source) find_llvm_tool("clang");
-    find_llvm_tool("ld.lld");
   } else {
     if (from_source) find_cuda_tool("nvcc", target, ptx);
     find_cuda_tool("ptxas", options.gpu != nullptr ? *options.gpu : target, ptx);

@@ -77,8 +77,4 @@ std::string assemble_amdgcn(const std::string& assembly, const Target& target, i
       .output;
 }
 
-std::string link_hsaco(const std::string& object) {
-  return convert({find_llvm_tool("ld.lld"), "-shared"}, "kernels.o", object).output;
-}
-
 }  // namespace mmagen

@@ -31,7 +31,5 @@ std::string make_fatbin(const std::vector<FatbinPart>& parts);
 std::string compile_hip(const std::string& source, const Target& target, int wave);
 /// Assembly to a relocatable object, through clang.
 std::string assemble_amdgcn(const std::string& assembly, const Target& target, int wave);
-/// A relocatable object to a code object, through ld.lld.
-std::string link_hsaco(const std::string& object);
 
 }  // namespace mmagen

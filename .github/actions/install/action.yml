@@ -15,5 +15,5 @@ runs:
         tar -xf packages/*.tar.gz -C "$RUNNER_TEMP/mmagen" --strip-components=1
         # CUDA 12.9 is the last to build sm_70.
         micromamba create -y -p "$RUNNER_TEMP/old" -c conda-forge cuda-nvcc-tools=12.9
-        micromamba create -y -p "$RUNNER_TEMP/new" -c conda-forge cuda-nvcc-tools=13.2 lld=22
+        micromamba create -y -p "$RUNNER_TEMP/new" -c conda-forge cuda-nvcc-tools=13.2
         printf '%s\n' "$RUNNER_TEMP"/{old,new,mmagen}/bin >>"$GITHUB_PATH"
