@@ -14,6 +14,10 @@ install(FILES cmake/package/mmagen-config.cmake cmake/package/mmagen-functions.c
   DESTINATION ${package_folder} COMPONENT program)
 install(FILES LICENSE NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 
+# Only for those who ask for this component, as the wheel does.
+install(TARGETS mmagen_library DESTINATION lib COMPONENT library EXCLUDE_FROM_ALL)
+install(FILES src/api/mmagen.h DESTINATION include COMPONENT library EXCLUDE_FROM_ALL)
+
 # Installs what the program prints for these arguments.
 add_custom_target(mmagen_manuals ALL)
 function(mmagen_install_printed path)

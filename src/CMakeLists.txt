@@ -16,6 +16,7 @@ mmagen_component(generate USES kernels emit/cpp emit/llvm emit/mlir toolchain)
 mmagen_component(runtime USES ir)
 mmagen_component(gpu USES runtime)
 mmagen_component(sim USES runtime)
+mmagen_component(api USES kernels gpu sim)
 mmagen_component(harness USES generate gpu sim)
 mmagen_component(cli USES harness emit/picture PRIVATE CLI11::CLI11)
 
@@ -32,3 +33,11 @@ set_source_files_properties(support/version.cpp PROPERTIES
 add_executable(mmagen main.cpp)
 target_link_libraries(mmagen PRIVATE mmagen_cli)
 set_target_properties(mmagen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# libmmagen.so, the C API. It stays loaded, because the driver calls it when a graph is destroyed.
+add_library(mmagen_library SHARED $<TARGET_OBJECTS:mmagen_api>)
+target_link_libraries(mmagen_library PRIVATE mmagen_api)
+target_link_options(mmagen_library PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+set_target_properties(mmagen_library PROPERTIES OUTPUT_NAME mmagen LINKER_LANGUAGE CXX
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -10,7 +10,7 @@ if(Catch2_VERSION_MAJOR LESS 3)
 else()
   target_link_libraries(mmagen_tests PRIVATE Catch2::Catch2WithMain)
 endif()
-target_link_libraries(mmagen_tests PRIVATE mmagen_harness)
+target_link_libraries(mmagen_tests PRIVATE mmagen_api mmagen_harness)
 # Optimising Catch2's macros would take longer than the tests run.
 target_compile_options(mmagen_tests PRIVATE -O0)
 # __COUNTER__ is not standard C++.

@@ -60,11 +60,13 @@ void encode(Parameter& parameter, const TensorMap& map) {
 
 }  // namespace
 
-CudaDevice::CudaDevice() {
-  Handle context = nullptr;
-  call("cuDeviceGet", &device_, 0);
-  call("cuDevicePrimaryCtxRetain", &context, device_);
-  call("cuCtxSetCurrent", context);
+CudaDevice::CudaDevice(int ordinal) {
+  call("cuDeviceGet", &device_, ordinal);
+  call("cuDevicePrimaryCtxRetain", &context_, device_);
+}
+
+CudaDevice::CudaDevice() : CudaDevice(0) {
+  call("cuCtxSetCurrent", context_);
   call("cuStreamCreate", &stream_, 0U);
 }
 
@@ -138,8 +140,19 @@ bool CudaDevice::prepare(const ir::Function& kernel) {
                              bytes) == 0;
 }
 
+CudaDevice::Launchable CudaDevice::launchable(const ir::Function& kernel) const {
+  return {function_for(kernel), static_cast<unsigned>(ir::evaluate(kernel.launch.threads)),
+          static_cast<unsigned>(ir::evaluate(kernel.launch.shared_bytes)),
+          ir::starts_early(kernel)};
+}
+
 void CudaDevice::launch(const ir::Function& kernel, int blocks,
                         const std::vector<Argument>& arguments) {
+  enqueue(launchable(kernel), blocks, arguments);
+}
+
+void CudaDevice::enqueue(const Launchable& kernel, int blocks,
+                         const std::vector<Argument>& arguments) {
   std::vector<Parameter> parameters(arguments.size());
   std::vector<void*> addresses;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -150,16 +163,13 @@ void CudaDevice::launch(const ir::Function& kernel, int blocks,
         [&](const TensorMap& map) { encode(parameters[i], map); });
     addresses.push_back(&parameters[i]);
   }
-  const auto number = [](const ir::Value& value) {
-    return static_cast<unsigned>(ir::evaluate(value));
-  };
   const LaunchConfig config{.grid = {static_cast<unsigned>(blocks), 1, 1},
-                            .block = {number(kernel.launch.threads), 1, 1},
-                            .shared_bytes = number(kernel.launch.shared_bytes),
+                            .block = {kernel.threads, 1, 1},
+                            .shared_bytes = kernel.shared_bytes,
                             .stream = stream_,
                             .attributes = &programmatic_stream_serialization,
-                            .attribute_count = ir::starts_early(kernel) ? 1U : 0U};
-  call("cuLaunchKernelEx", &config, function_for(kernel), addresses.data(),
+                            .attribute_count = kernel.starts_early ? 1U : 0U};
+  call("cuLaunchKernelEx", &config, kernel.function, addresses.data(),
        static_cast<void**>(nullptr));
 }
 

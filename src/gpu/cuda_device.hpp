@@ -11,9 +11,14 @@ namespace mmagen {
 class CudaDevice : public Device {
  public:
   CudaDevice();
+  /// Any GPU, for a caller that has its own streams and makes `context()` current itself.
+  explicit CudaDevice(int ordinal);
   ~CudaDevice() override;
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
+
+  [[nodiscard]] cuda::Handle context() const { return context_; }
+  void use_stream(cuda::Handle stream) { stream_ = stream; }
 
   [[nodiscard]] std::string name() const;
   /// The most specific target that it runs.
@@ -34,10 +39,22 @@ class CudaDevice : public Device {
   void launch(const ir::Function& kernel, int blocks,
               const std::vector<Argument>& arguments) override;
 
+ protected:
+  /// What all launches of a kernel share. Working it out takes longer than launching.
+  struct Launchable {
+    cuda::Handle function = nullptr;
+    unsigned threads = 0;
+    unsigned shared_bytes = 0;
+    bool starts_early = false;
+  };
+  [[nodiscard]] Launchable launchable(const ir::Function& kernel) const;
+  void enqueue(const Launchable& kernel, int blocks, const std::vector<Argument>& arguments);
+
  private:
   [[nodiscard]] int attribute(int number) const;
   [[nodiscard]] cuda::Handle function_for(const ir::Function& kernel) const;
 
+  cuda::Handle context_ = nullptr;
   int device_ = 0;
   cuda::Handle stream_ = nullptr;
   cuda::Handle module_ = nullptr;

@@ -12,13 +12,6 @@ namespace {
 
 constexpr std::int64_t own_stream = 0;
 
-void require_ok(const ir::Module& module, std::int64_t returned) {
-  const auto status = static_cast<ir::Status>(returned);
-  if (status == ir::Status::ok) return;
-  fail(status >= ir::Status::wrong_device ? Exit::environment : Exit::refused, "{} returned {}: {}",
-       module.name, returned, explanation(status));
-}
-
 const ir::Function& entry_point(const ir::Module& module, std::string_view name) {
   return **std::ranges::find(present(module.launcher).others, name, &ir::Function::name);
 }

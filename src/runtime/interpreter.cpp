@@ -140,4 +140,11 @@ Status run_launcher(const Launcher& launcher, const LauncherArguments& arguments
   return static_cast<Status>(run_host(*launcher.launch, arguments, {the_devices_stream}, device));
 }
 
+void require_ok(const Module& module, std::int64_t returned) {
+  const auto status = static_cast<Status>(returned);
+  if (status == Status::ok) return;
+  fail(status >= Status::wrong_device ? Exit::environment : Exit::refused, "{} returned {}: {}",
+       module.name, returned, explanation(status));
+}
+
 }  // namespace mmagen

@@ -18,4 +18,7 @@ std::int64_t run_host(const ir::Function& function, const LauncherArguments& fie
 ir::Status run_launcher(const ir::Launcher& launcher, const LauncherArguments& arguments,
                         Device& device);
 
+/// Fails, with the status's explanation, unless an entry point has returned ok.
+void require_ok(const ir::Module& module, std::int64_t returned);
+
 }  // namespace mmagen

@@ -2,13 +2,34 @@
 
 #include <llvm/Config/llvm-config.h>
 
+#include <filesystem>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "support/error.hpp"
 #include "support/process.hpp"
 
 namespace mmagen {
+namespace {
+
+/// Where NVIDIA's wheels have their tools, if pip installed this program too.
+std::vector<std::string> pip_tool_folders() {
+  namespace fs = std::filesystem;
+  std::error_code missing;
+  const fs::path prefix = fs::read_symlink("/proc/self/exe", missing).parent_path().parent_path();
+  std::set<fs::path> sites{prefix};  // After `pip install --target`.
+  for (const fs::directory_entry& each : fs::directory_iterator(prefix / "lib", missing)) {
+    if (each.path().filename().string().starts_with("python3"))
+      sites.insert({each.path() / "site-packages", each.path() / "dist-packages"});
+  }
+  std::vector<std::string> folders;
+  for (const fs::path& site : sites)
+    folders.insert(folders.end(), {site / "nvidia/cu13/bin", site / "nvidia/cuda_nvcc/bin"});
+  return folders;
+}
+
+}  // namespace
 
 std::string llvm_version() { return LLVM_VERSION_STRING; }
 
@@ -16,6 +37,7 @@ std::vector<std::string> programs_named(const std::vector<std::string>& names) {
   std::vector<std::string> folders = split(environment_variable("MMAGEN_TOOL_PATH"), ":");
   if (folders.empty()) {
     folders = split(environment_variable("PATH"), ":");
+    for (const std::string& folder : pip_tool_folders()) folders.push_back(folder);
     if (const std::string home = environment_variable("CUDA_HOME"); !home.empty())
       folders.push_back(home + "/bin");
     folders.emplace_back("/usr/local/cuda/bin");
@@ -52,7 +74,8 @@ std::string find_cuda_tool(const std::string& name, const Target& target, Versio
   }
   fail(Exit::environment,
        "{} needs {} from CUDA {} or later{}, and {}; install the CUDA toolkit or conda-forge's "
-       "cuda-nvcc-tools, and add its bin folder to PATH",
+       "cuda-nvcc-tools, and add its bin folder to PATH; a wheel gets ptxas from "
+       "pip install 'mmagen[cuda13]' or 'mmagen[cuda12]'",
        target, name, range.first,
        target.generation == Generation::volta ? formatted(" but before {}", range.end) : "",
        others.empty() ? "none was found" : listing(others, "and"));

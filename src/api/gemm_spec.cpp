@@ -1,0 +1,110 @@
+#include "api/gemm_spec.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "ir/verify.hpp"
+#include "kernels/gemm/fields.hpp"
+#include "kernels/gemm/module.hpp"
+#include "plan/resolve.hpp"
+#include "spec/json_text.hpp"
+#include "spec/read.hpp"
+#include "spec/write.hpp"
+
+namespace mmagen::api {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Without targets, if the text has none.
+Spec read_one(std::string_view text) {
+  const nlohmann::json root = parse_json(text);
+  if (!root.is_object()) refuse("bad_value", "", "expected one spec, which is an object");
+  if (!root.contains("op") || root["op"] != "gemm") refuse("bad_value", "op", "must be \"gemm\"");
+  const bool has_target = root.contains("target");
+  std::vector<const Target*> placeholder;
+  if (!has_target) placeholder.push_back(find_target("sm_90a"));
+  const auto result = read_specs(text, placeholder).front();
+  if (const auto* unreadable = std::get_if<UnreadableSpec>(&result)) throw Refused(unreadable->why);
+  Spec spec = std::get<Spec>(result);
+  if (!has_target) spec.targets.clear();
+  return spec;
+}
+
+Json matrix_json(Element type, bool is_row_major) {
+  return {{"type", name_of(type)}, {"bits", bits_of(type)}, {"row_major", is_row_major}};
+}
+
+Json input_json(const GemmInput& input, int scale_block) {
+  const bool is_a = input.role == Role::a;
+  Json json = matrix_json(input.type, input.k_contiguous == is_a);
+  json["sparse"] = input.is_sparse();
+  if (input.scale != Scale::none) {
+    json["scale"] = {{"type", name_of(input.scale)},
+                     {"bits", bits_of(element_of(input.scale))},
+                     {"row_major", is_a},
+                     {"block", scale_block},
+                     {"swizzled", input.scale_layout != ScaleLayout::linear}};
+  }
+  return json;
+}
+
+}  // namespace
+
+GemmSpec::GemmSpec(std::string_view text) : spec_(read_one(text)) {}
+
+std::string GemmSpec::description() const {
+  const Gemm gemm(spec_);
+  Json json{{"name", spec_.name},
+            {"fixed", Json::object()},
+            {"a", input_json(gemm.a, gemm.scale_block)},
+            {"b", input_json(gemm.b, gemm.scale_block)},
+            {"c", matrix_json(gemm.c, gemm.layout_d == Order::row)},
+            {"d", matrix_json(gemm.d, gemm.layout_d == Order::row)}};
+  for (const auto& [name, size] : {std::pair{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}}) {
+    if (size) json["fixed"][name] = *size;
+  }
+  const kernels::GemmFields fields(gemm);
+  for (const ir::VariableRef& field : fields.all()) {
+    json["fields"][field->name] =
+        field->type.is_pointer() ? "pointer" : ir::short_name(field->type.scalar);
+  }
+  return json.dump();
+}
+
+ir::Module GemmSpec::module_for(const Target& gpu) const {
+  if (spec_.targets.empty()) return first_possible({&gpu});
+  std::vector<const Target*> targets = spec_.targets;
+  std::erase_if(targets, [&](const Target* each) { return !each->covers(gpu); });
+  if (targets.empty()) {
+    refuse("wrong_device", "target",
+           "this GPU is {}, and does not run code for {}; add it, or leave the key out", gpu,
+           listing(texts(spec_.targets, &Target::name)));
+  }
+  std::ranges::sort(targets, std::greater{},
+                    [](const Target* each) { return std::pair{each->sm, each->reach}; });
+  return first_possible(targets);
+}
+
+ir::Module GemmSpec::module_for_first_target() const {
+  if (spec_.targets.empty()) refuse("missing_key", "target", "name the one to simulate");
+  return first_possible({spec_.targets.front()});
+}
+
+ir::Module GemmSpec::first_possible(const std::vector<const Target*>& targets) const {
+  std::vector<std::string> complaints;
+  for (const Target* target : targets) {
+    const Resolution resolution = resolve(spec_, *target);
+    if (const auto* plan = std::get_if<GemmPlan>(&resolution.outcome)) {
+      ir::Module module = kernels::gemm_module(resolution.spec, *plan);
+      ir::verify(module);
+      return module;
+    }
+    const Impossible& impossible = *resolution.impossible();
+    complaints.push_back(formatted("{} on {}: {}\n  nearest that passes: {}", spec_.name, *target,
+                                   impossible.why, to_json(impossible.nearest).dump()));
+    if (resolution.spec.unsupported == Unsupported::error) break;
+  }
+  fail(Exit::refused, "{}", join(complaints, "\n"));
+}
+
+}  // namespace mmagen::api

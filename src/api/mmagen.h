@@ -1,0 +1,60 @@
+/* libmmagen runs a gemm's launcher without a C compiler, for bindings from other languages. It
+   holds no LLVM: the mmagen command of the same build compiles the kernels.
+
+   Every function may be called from any thread. One that returns an int gives 0, or the status
+   that the command would exit with. */
+#ifndef MMAGEN_H
+#define MMAGEN_H
+
+#include <stddef.h> /* NOLINT(*-deprecated-headers) */
+#include <stdint.h> /* NOLINT(*-deprecated-headers) */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* In place of a device's number: the CPU, as the spec's first target. */
+enum { mmagen_simulator = -1 };
+
+/* One spec on one device. */
+struct mmagen_gemm;
+
+const char* mmagen_version(void);
+
+/* Why this thread's last failed call failed. */
+const char* mmagen_error(void);
+
+/* Reads one spec, whose `target` may be left out, and describes its matrices and the fields of its
+   launcher as JSON. The text lasts until this thread calls the function again. */
+int mmagen_gemm_describe(const char* spec, const char** description);
+
+/* Plans the best of the spec's targets for a CUDA device or, if it lists none, the device's own. */
+int mmagen_gemm_open(const char* spec, int device, struct mmagen_gemm** gemm);
+
+/* What to give the command as --target and as --emit, for the image that mmagen_gemm_load takes. */
+const char* mmagen_gemm_target(const struct mmagen_gemm* gemm);
+const char* mmagen_gemm_image_kind(const struct mmagen_gemm* gemm);
+
+/* Loads the kernels, once, into the device's primary context. The simulator needs none. */
+int mmagen_gemm_load(struct mmagen_gemm* gemm, const char* image, size_t bytes);
+
+/* Calls the launcher's NAME_`function`, or NAME itself for "launch". `values` are the fields, in the
+   description's order, then the function's own parameters but for the stream; a float is its bits.
+   `size`, unless null, receives the result of a function that returns a size.
+
+   A launch whose `workspace` is 0 gets that of its stream, or of the graph that the stream is
+   capturing. Streams are told apart by their handles, so cudaStreamPerThread needs its own.
+
+   The simulator takes host memory, and in `extents` the bytes behind each of `values`. */
+int mmagen_gemm_call(struct mmagen_gemm* gemm, const char* function, const int64_t* values,
+                     size_t count, const size_t* extents, void* stream, size_t* size);
+
+/* Frees the workspaces, so no launch or graph may still be in use. */
+void mmagen_gemm_close(struct mmagen_gemm* gemm);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
