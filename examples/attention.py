@@ -1,7 +1,8 @@
-"""Checks cubins of attention.cu against PyTorch, and times them beside its FlashAttention-2 back end.
+"""Checks cubins of attention.cu against PyTorch, and times them beside its FlashAttention-2.
 
-    python examples/attention.py attention.cubin
+python examples/attention.py attention.cubin
 """
+
 import ctypes
 import statistics
 import sys
@@ -39,7 +40,20 @@ def load(path):
         values += [ctypes.c_int(length), ctypes.c_float(HEAD_SIZE**-0.5), ctypes.c_bool(causal)]
         addresses = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
         blocks = batch * heads * -(-length // QUERIES_PER_BLOCK)
-        call("cuLaunchKernel", kernel, blocks, 1, 1, threads, 1, 1, SHARED_BYTES, None, addresses, None)
+        call(
+            "cuLaunchKernel",
+            kernel,
+            blocks,
+            1,
+            1,
+            threads,
+            1,
+            1,
+            SHARED_BYTES,
+            None,
+            addresses,
+            None,
+        )
         return o
 
     return attention
@@ -51,7 +65,9 @@ def flash(q, k, v, causal):
 
 
 def inputs(heads, length):
-    return [torch.randn(1, heads, length, HEAD_SIZE, device="cuda", dtype=torch.float16) for _ in "qkv"]
+    return [
+        torch.randn(1, heads, length, HEAD_SIZE, device="cuda", dtype=torch.float16) for _ in "qkv"
+    ]
 
 
 def largest_error(attention):
@@ -60,7 +76,9 @@ def largest_error(attention):
         q, k, v = inputs(2, length)
         for causal in (False, True):
             with sdpa_kernel(SDPBackend.MATH):
-                exact = scaled_dot_product_attention(q.double(), k.double(), v.double(), is_causal=causal)
+                exact = scaled_dot_product_attention(
+                    q.double(), k.double(), v.double(), is_causal=causal
+                )
             errors.append((attention(q, k, v, causal) - exact).abs().max())
     return torch.stack(errors).max().item()
 
@@ -85,7 +103,9 @@ def main():
     print(torch.cuda.get_device_name(), "PyTorch", torch.__version__)
     for causal in (False, True):
         operations = 4 * heads * length * length * HEAD_SIZE / (2 if causal else 1)
-        rounds = [{name: seconds(f, q, k, v, causal) for name, f in contestants.items()} for _ in range(9)]
+        rounds = [
+            {name: seconds(f, q, k, v, causal) for name, f in contestants.items()} for _ in range(9)
+        ]
         for name in contestants:
             rate = operations / statistics.median(each[name] for each in rounds) / 1e12
             print(f"{name}: causal={causal} {rate:.0f} TFLOP/s, largest error {errors[name]:.1e}")

@@ -1,0 +1,155 @@
+"""What users call."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from mmagen import _operator
+from mmagen._launcher import launcher_for
+
+_PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """What `Gemm.pack` gives. It suits only that spec and device, so do not store it."""
+
+    data: Tensor = field(repr=False)
+    shape: tuple[int, ...]
+    spec: str = field(repr=False)
+
+
+class Gemm:
+    """D = activation(alpha A B + beta C + bias), with the terms of its spec. See `gemm`."""
+
+    def __init__(self, spec: str, simulate: bool) -> None:
+        problem = launcher_for(spec, simulate).problem
+        self.name = problem.name
+        # Only plain values, which torch.compile can trace and pickle can store.
+        self._spec = spec
+        self._simulate = simulate
+        self._sparse = problem.sparse
+
+    def __repr__(self) -> str:
+        return f"<mmagen.Gemm {self.name}>"
+
+    def __call__(
+        self,
+        a: Tensor | Packed,
+        b: Tensor | Packed,
+        *,
+        c: Tensor | None = None,
+        d: Tensor | None = None,
+        alpha: float | None = None,
+        beta: float | None = None,
+        bias: Tensor | None = None,
+        scale_a: Tensor | None = None,
+        scale_b: Tensor | None = None,
+        workspace: Tensor | None = None,
+    ) -> Tensor:
+        """Launches on the current stream of the tensors' device, and returns `d`, or a new tensor.
+
+        `a` is M x K and `b` is K x N. `alpha` is 1 by default, and so is `beta` if there is a `c`.
+        """
+        tensors, packed_shape = self._tensors(
+            a, b, c=c, d=d, bias=bias, scale_a=scale_a, scale_b=scale_b, workspace=workspace
+        )
+        if _may_skip_dispatcher(tensors):
+            result = launcher_for(self._spec, self._simulate).launch(
+                tensors, packed_shape, alpha, beta
+            )
+            if d is not None:
+                torch.autograd.graph.increment_version(d)
+            return result
+        tensors.pop("d", None)
+        result = _operator.gemm(
+            self._spec,
+            self._simulate,
+            " ".join(tensors),
+            [*tensors.values()],
+            packed_shape,
+            alpha,
+            beta,
+        )
+        return result if d is None else _copied_to(d, result)
+
+    def pack(self, matrix: Tensor, *, check: bool = True) -> Packed:
+        """Compresses the sparse input, given with its zeros.
+
+        `check` waits for the GPU and raises if a group has too many non-zeros; without it, the
+        first are kept.
+        """
+        data, shape = launcher_for(self._spec, self._simulate).pack(
+            _tensor("matrix", matrix), check
+        )
+        return Packed(data, shape, self._spec)
+
+    def swizzle_scales(self, scales: Tensor) -> Tensor:
+        """From M (or N) x blocks of K, row-major, to the flat layout swizzled_128x4."""
+        return launcher_for(self._spec, self._simulate).swizzle_scales(_tensor("scales", scales))
+
+    def workspace_bytes(self, a: Tensor | Packed, b: Tensor | Packed, **others: Tensor) -> int:
+        """The size of a `workspace` of your own, for a call with these tensors."""
+        tensors, packed_shape = self._tensors(a, b, **others)
+        return launcher_for(self._spec, self._simulate).workspace_bytes(tensors, packed_shape)
+
+    def _tensors(
+        self, a: Tensor | Packed, b: Tensor | Packed, **others: Tensor | None
+    ) -> tuple[dict[str, Tensor], tuple[int, ...] | None]:
+        tensors, packed_shape = {}, None
+        for name, given in ("a", a), ("b", b):
+            if name != self._sparse:
+                tensors[name] = _tensor(name, given)
+            elif isinstance(given, Packed) and given.spec == self._spec:
+                tensors[name], packed_shape = given.data, given.shape
+            else:
+                raise TypeError(f"{name} is sparse, and must come from this function's pack()")
+        for name, other in others.items():
+            if other is not None:
+                tensors[name] = _tensor(name, other)
+        return tensors, packed_shape
+
+
+def gemm(spec: Mapping[str, object] | str | os.PathLike[str], *, simulate: bool = False) -> Gemm:
+    """The function that a spec describes: a mapping, JSON text, or the path of a file.
+
+    Its first call on a device compiles the kernels, unless they are in the cache. With `simulate`
+    it takes CPU tensors, and runs the spec's first target in the simulator.
+    """
+    if isinstance(spec, Mapping):
+        text = json.dumps({"op": "gemm", **spec}, sort_keys=True)
+    elif isinstance(spec, str) and ("\n" in spec or spec.lstrip().startswith(("{", "["))):
+        text = spec
+    else:
+        text = Path(spec).read_text(encoding="utf-8-sig")
+    return Gemm(text, simulate)
+
+
+def _tensor(name: str, given: object) -> Tensor:
+    if not isinstance(given, Tensor):
+        raise TypeError(f"{name} must be a tensor, not {type(given).__name__}")
+    return given
+
+
+def _may_skip_dispatcher(tensors: Mapping[str, Tensor]) -> bool:
+    """The operator doubles the host's time, so it is for calls that something must record."""
+    if torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack():
+        return False
+    if torch._C._get_tracing_state():  # torch.jit.trace
+        return False
+    records = torch.is_grad_enabled()
+    for tensor in tensors.values():
+        if type(tensor) not in _PLAIN_TENSORS or (records and tensor.requires_grad):
+            return False
+    return True
+
+
+def _copied_to(d: Tensor, result: Tensor) -> Tensor:
+    if (d.shape, d.dtype, d.device) != (result.shape, result.dtype, result.device):
+        raise ValueError("d must have the result's shape, dtype and device")
+    return d.copy_(result)

@@ -1,0 +1,67 @@
+"""libmmagen through ctypes. include/mmagen.h says what each function does."""
+
+import ctypes
+from collections.abc import Sequence
+from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_void_p
+from pathlib import Path
+
+PATH = Path(__file__).parent / "lib" / "libmmagen.so"
+SIMULATOR = -1
+VALUE_BYTES = 8
+
+_library = ctypes.CDLL(str(PATH))
+for _name, _result, _parameters in [
+    ("version", c_char_p, []),
+    ("error", c_char_p, []),
+    ("gemm_describe", c_int, [c_char_p, POINTER(c_char_p)]),
+    ("gemm_open", c_int, [c_char_p, c_int, POINTER(c_void_p)]),
+    ("gemm_target", c_char_p, [c_void_p]),
+    ("gemm_image_kind", c_char_p, [c_void_p]),
+    ("gemm_load", c_int, [c_void_p, c_char_p, c_size_t]),
+    ("gemm_call", c_int, [c_void_p, c_char_p, c_char_p, c_size_t, c_void_p, c_void_p, c_void_p]),
+]:
+    _function = getattr(_library, f"mmagen_{_name}")
+    _function.restype, _function.argtypes = _result, _parameters
+
+VERSION: str = _library.mmagen_version().decode()
+
+
+def error_for(status: int, message: str) -> Exception:
+    """`status` is one that the command exits with."""
+    refused, wrong_usage = 1, 2
+    return (ValueError if status in (refused, wrong_usage) else RuntimeError)(message)
+
+
+def _check(status: int) -> None:
+    if status != 0:
+        raise error_for(status, _library.mmagen_error().decode(errors="replace"))
+
+
+def describe(spec: str) -> str:
+    description = c_char_p()
+    _check(_library.mmagen_gemm_describe(spec.encode(), byref(description)))
+    return (description.value or b"").decode()
+
+
+class OpenGemm:
+    """One spec on one device. It is never closed, since a graph may still use its kernels."""
+
+    def __init__(self, spec: str, device: int) -> None:
+        self._handle = c_void_p()
+        _check(_library.mmagen_gemm_open(spec.encode(), device, byref(self._handle)))
+        self.target: str = _library.mmagen_gemm_target(self._handle).decode()
+        self.image_kind: str = _library.mmagen_gemm_image_kind(self._handle).decode()
+
+    def load(self, image: bytes) -> None:
+        _check(_library.mmagen_gemm_load(self._handle, image, len(image)))
+
+    def call(self, function: bytes, values: bytes, extents: Sequence[int], stream: int) -> int:
+        count = len(values) // VALUE_BYTES
+        array = (c_size_t * count)(*extents) if extents else None
+        size = c_size_t()
+        _check(
+            _library.mmagen_gemm_call(
+                self._handle, function, values, count, array, stream, byref(size)
+            )
+        )
+        return size.value

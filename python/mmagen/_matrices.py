@@ -1,0 +1,102 @@
+"""From a tensor's dtype, shape and strides to a matrix as the launcher takes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+
+# Types without a dtype of their own come as bytes.
+_DTYPES = {
+    "f64": (torch.float64,),
+    "f32": (torch.float32,),
+    "tf32": (torch.float32,),
+    "f16": (torch.float16,),
+    "bf16": (torch.bfloat16,),
+    "e4m3": (torch.float8_e4m3fn,),
+    "e5m2": (torch.float8_e5m2,),
+    "e4m3fnuz": (torch.float8_e4m3fnuz,),
+    "e5m2fnuz": (torch.float8_e5m2fnuz,),
+    "e2m1": (torch.float4_e2m1fn_x2, torch.uint8),
+    "s32": (torch.int32,),
+    "s8": (torch.int8,),
+    "s4": (torch.uint8, torch.int8),
+    "ue8m0": (torch.float8_e8m0fnu, torch.uint8),
+    "ue4m3": (torch.float8_e4m3fn, torch.uint8),
+}
+
+
+class Form(NamedTuple):
+    """All of a tensor but its memory."""
+
+    shape: Sequence[int]
+    strides: Sequence[int]
+    dtype: torch.dtype
+    device: torch.device
+
+
+class Placement(NamedTuple):
+    """In elements. `batch` is empty for a single matrix."""
+
+    batch: Sequence[int]
+    rows: int
+    cols: int
+    ld: int
+    stride: int
+
+
+def dtypes_for(element: str) -> tuple[torch.dtype, ...]:
+    return _DTYPES.get(element, (torch.uint8,))
+
+
+def check_dtype(name: str, form: Form, element: str) -> None:
+    if form.dtype not in dtypes_for(element):
+        wanted = " or ".join(map(str, dtypes_for(element)))
+        raise TypeError(f"{name} is {form.dtype}, but the spec's {element} takes {wanted}")
+
+
+def check_dimensions(name: str, shape: Sequence[int], batched: bool) -> None:
+    if len(shape) != 2 and not (batched and len(shape) == 3):
+        wanted = "2 or 3" if batched else '2, since the spec is not "batched"'
+        raise ValueError(f"{name} has {len(shape)} dimensions, and must have {wanted}")
+
+
+@dataclass(frozen=True)
+class Matrix:
+    element: str
+    bits: int
+    row_major: bool
+
+    def sizes(self, shape: Sequence[int]) -> tuple[int, int]:
+        """Rows and columns. A tensor counts elements under a byte by the byte."""
+        rows, cols = shape[-2:]
+        if self.bits >= 8:
+            return rows, cols
+        return (rows, cols * 8 // self.bits) if self.row_major else (rows * 8 // self.bits, cols)
+
+    def place(self, name: str, form: Form, batched: bool) -> Placement:
+        check_dtype(name, form, self.element)
+        check_dimensions(name, form.shape, batched)
+        inner, outer = (-1, -2) if self.row_major else (-2, -1)
+        length, lines, ld = form.shape[inner], form.shape[outer], form.strides[outer]
+        # PyTorch leaves any stride on a dimension of 1, and on an empty tensor.
+        if 0 in form.shape or lines == 1:
+            ld = max(ld, length)
+        if ld < length or (form.strides[inner] != 1 and length > 1 and 0 not in form.shape):
+            raise ValueError(self._complaint_about_strides(name, form))
+        batch = form.shape[:-2]
+        stride = form.strides[0] if batch and batch[0] > 1 else 0
+        if self.bits < 8:
+            if any(size * 8 % self.bits for size in (length, ld, stride)):
+                raise ValueError(f"the lines of {name} must hold whole {self.element} elements")
+            ld, stride = ld * 8 // self.bits, stride * 8 // self.bits
+        return Placement(batch, *self.sizes(form.shape), ld, stride)
+
+    def _complaint_about_strides(self, name: str, form: Form) -> str:
+        line, remedy = (
+            ("row", "contiguous()") if self.row_major else ("column", "mT.contiguous().mT")
+        )
+        return (
+            f"{name} has shape {tuple(form.shape)} and strides {tuple(form.strides)}, but its "
+            f"layout needs contiguous {line}s that do not overlap; pass {name}.{remedy}"
+        )

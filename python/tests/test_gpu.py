@@ -1,0 +1,77 @@
+"""What the simulator cannot show: streams, graphs and the choice of a target."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+# Few rows and a long K, for kernels that want a workspace.
+SIZES = (16, 1024, 8192)
+
+
+def product(a, b):
+    return (a.double() @ b.double()).float()
+
+
+def test_waits_for_the_current_stream(gpu):
+    f = gpu.gemm()
+    a, b = gpu.operands(*SIZES)
+    late = torch.zeros_like(a)
+    f(late, b)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(50_000_000)
+        d = f(late.copy_(a), b)
+    torch.cuda.synchronize()
+    assert torch.equal(d, product(a, b))
+
+
+def test_threads_with_streams_of_their_own(gpu):
+    f = gpu.gemm()
+    inputs = [gpu.operands(*SIZES) for _ in range(4)]
+    torch.cuda.synchronize()
+
+    def repeat(operands):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            return [f(*operands) for _ in range(50)]
+
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(repeat, inputs))
+    torch.cuda.synchronize()
+    for operands, found in zip(inputs, results, strict=True):
+        assert (torch.stack(found) == product(*operands)).all()
+
+
+def test_graphs_replay_at_once(gpu):
+    f = gpu.gemm(name="first_called_in_a_capture")
+    cases = []
+    for _ in range(3):
+        graph, (a, b) = torch.cuda.CUDAGraph(), gpu.operands(*SIZES)
+        with torch.cuda.graph(graph):
+            results = [f(a, b) for _ in range(20)]
+        cases.append((graph, a, b, results))
+    for _ in range(3):
+        for _, a, _, _ in cases:
+            a.copy_(gpu.integers(*a.shape))
+        torch.cuda.synchronize()
+        for graph, *_ in cases:
+            with torch.cuda.stream(torch.cuda.Stream()):
+                graph.replay()
+        torch.cuda.synchronize()
+        for _, a, b, results in cases:
+            assert (torch.stack(results) == product(a, b)).all()
+
+
+def test_graphs_of_torch_compile(gpu):
+    f = gpu.gemm()
+    a, b = gpu.operands(*SIZES)
+    layer = torch.compile(lambda x: f(x, b), fullgraph=True, mode="reduce-overhead")
+    for scale in range(1, 5):
+        assert torch.equal(layer(a * scale), product(a * scale, b))
+
+
+def test_listed_targets(gpu):
+    a, b = gpu.operands()
+    assert torch.equal(gpu.gemm(target=["gfx942", "sm_80"])(a, b), product(a, b))
+    with pytest.raises(ValueError, match="does not run code for gfx942"):
+        gpu.gemm(target="gfx942")(a, b)
