@@ -1,15 +1,7 @@
 #if !defined(__CUDACC_RTC__)
 #include <stdint.h>
-#endif
-#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
-#include <stdio.h>
-#endif
-
-#ifndef MMAGEN_PRELUDE_1
-#define MMAGEN_PRELUDE_1
-
+#else
 // NVRTC has no C library. A program may repeat these, as <stdint.h> spells them on Linux.
-#if defined(__CUDACC_RTC__)
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
@@ -17,6 +9,9 @@ typedef long int64_t;
 typedef unsigned long uint64_t;
 #endif
 
+//provides MMAGEN_DEVICE MMAGEN_ANYWHERE
+#ifndef MMAGEN_PRELUDE_QUALIFIERS
+#define MMAGEN_PRELUDE_QUALIFIERS
 #if defined(__CUDACC__)
 #define MMAGEN_DEVICE __device__ __forceinline__
 #define MMAGEN_ANYWHERE __host__ __device__ __forceinline__
@@ -27,7 +22,11 @@ typedef unsigned long uint64_t;
 #define MMAGEN_DEVICE inline
 #define MMAGEN_ANYWHERE inline
 #endif
+#endif
 
+//provides MMAGEN_WAVE
+#ifndef MMAGEN_PRELUDE_WAVE
+#define MMAGEN_PRELUDE_WAVE
 // clang has no macro for RDNA's wave size, but it has this builtin only in wave32.
 #if defined(__AMDGCN__)
 #if __has_builtin(__builtin_amdgcn_ballot_w32)
@@ -36,9 +35,12 @@ typedef unsigned long uint64_t;
 #define MMAGEN_WAVE 64
 #endif
 #endif
+#endif
 
+//provides alias<
+#ifndef MMAGEN_PRELUDE_ALIAS
+#define MMAGEN_PRELUDE_ALIAS
 namespace mmagen {
-
 template <class T>
 struct aliasing {
   typedef T __attribute__((may_alias)) type;
@@ -46,7 +48,13 @@ struct aliasing {
 // A T that may lie in memory of any other type.
 template <class T>
 using alias = typename aliasing<T>::type;
+}  // namespace mmagen
+#endif
 
+//provides pointer<
+#ifndef MMAGEN_PRELUDE_POINTER
+#define MMAGEN_PRELUDE_POINTER
+namespace mmagen {
 // A pointer to any type of T's size, so that callers keep their own half or fp8 types.
 template <class T>
 struct pointer {
@@ -60,7 +68,13 @@ struct pointer {
 
   T* address;
 };
+}  // namespace mmagen
+#endif
 
+//provides bits_as<
+#ifndef MMAGEN_PRELUDE_BITS_AS
+#define MMAGEN_PRELUDE_BITS_AS
+namespace mmagen {
 // The same bits as another type, padded with zeros if that is wider.
 template <class To, class From>
 MMAGEN_ANYWHERE To bits_as(const From& from) {
@@ -73,7 +87,13 @@ MMAGEN_ANYWHERE To bits_as(const From& from) {
 #endif
   return to;
 }
+}  // namespace mmagen
+#endif
 
+//provides vector<
+#ifndef MMAGEN_PRELUDE_VECTOR
+#define MMAGEN_PRELUDE_VECTOR
+namespace mmagen {
 #if defined(__clang__) && !defined(__NVCC__)
 template <class T, int count>
 using vector = T __attribute__((ext_vector_type(count)));
@@ -84,7 +104,13 @@ struct __attribute__((aligned(sizeof(T) * count), may_alias)) vector {
   T values[count];
 };
 #endif
+}  // namespace mmagen
+#endif
 
+//provides times(
+#ifndef MMAGEN_PRELUDE_TIMES
+#define MMAGEN_PRELUDE_TIMES
+namespace mmagen {
 // A product that is never fused with a sum, so that every compiler gives the same bits.
 template <class T>
 MMAGEN_ANYWHERE T times(T a, T b) {
@@ -98,7 +124,13 @@ MMAGEN_ANYWHERE T times(T a, T b) {
   return a * b;
 #endif
 }
+}  // namespace mmagen
+#endif
 
+//provides shared_address( in_shared<
+#ifndef MMAGEN_PRELUDE_SHARED
+#define MMAGEN_PRELUDE_SHARED
+namespace mmagen {
 // Shared memory is addressed by 32-bit integers, as its instructions are.
 #if defined(__HIP__)
 template <class T>
@@ -114,7 +146,16 @@ MMAGEN_DEVICE uint32_t shared_address(const T* memory) {
   return uint32_t(__cvta_generic_to_shared(memory));
 }
 #endif
+}  // namespace mmagen
+#endif
 
+//provides unsupported(
+#ifndef MMAGEN_PRELUDE_UNSUPPORTED
+#define MMAGEN_PRELUDE_UNSUPPORTED
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+#include <stdio.h>
+#endif
+namespace mmagen {
 // Stands in for an instruction that the GPU being compiled for does not have.
 [[noreturn]] MMAGEN_DEVICE void unsupported([[maybe_unused]] const char* message) {
 #if defined(__CUDA_ARCH__)
@@ -128,6 +169,5 @@ MMAGEN_DEVICE uint32_t shared_address(const T* memory) {
   __builtin_trap();
 #endif
 }
-
 }  // namespace mmagen
-#endif  // MMAGEN_PRELUDE_1
+#endif

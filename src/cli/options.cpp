@@ -79,7 +79,14 @@ class Adder {
 
   void on(const std::string& help = "Where to run; by default, the simulator") const {
     option("--on", options_.on, "DEVICE", help)->check(one_of<On>());
-    option("--seed", options_.seed, "N", "Decides the order in which the simulator runs warps");
+    option("--seed", options_.seed, "N",
+           "Decides the order in which the simulator runs blocks and warps");
+  }
+
+  void multiprocessors(std::string_view by_default) const {
+    option("--multiprocessors", options_.multiprocessors, "N",
+           formatted("How many the simulated GPU has; by default, {}", by_default))
+        ->check(CLI::Range(2, 1024).description(""));
   }
 
   void flag(const std::string& name, bool& value, const std::string& help) const {
@@ -165,6 +172,7 @@ void add_verify(const Adder& root, Options& options) {
       "verify", "Runs the kernel on seeded data against a plain reference", verify_command);
   verify.spec();
   verify.on();
+  verify.multiprocessors("two for each thread");
   verify.jobs();
   verify.option("--shape", options.shapes, "MxNxK",
                 "A gemm's sizes; may be repeated. Dynamic sizes default to ragged ones");
@@ -188,6 +196,7 @@ void add_run(const Adder& root, Options& options) {
   run.option("--beta", options.beta, "NUMBER",
              "For a gemm with beta; by default, 1 with --c and 0 without");
   run.on();
+  run.multiprocessors("132");
   run.via();
   run.jobs();
   run.output();
@@ -221,8 +230,10 @@ void add_bench(const Adder& root, Options& options) {
 /// For the commands that run on one device and do nothing else.
 void check_device_options(const CLI::App& command, const Options& options) {
   if (!is_one_of(options.command, {run_command, verify_command})) return;
-  for (const auto& [flag, device] :
-       {std::pair{"--via", On::gpu}, {"--seed", On::sim}, {"--jobs", On::sim}}) {
+  for (const auto& [flag, device] : {std::pair{"--via", On::gpu},
+                                     {"--seed", On::sim},
+                                     {"--jobs", On::sim},
+                                     {"--multiprocessors", On::sim}}) {
     if (command.count(flag) != 0 && options.device() != device)
       fail(Exit::usage, "{} applies only with --on {}", flag, device);
   }

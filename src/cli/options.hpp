@@ -37,6 +37,7 @@ struct Options {
   bool variations = false;
   bool no_compile = false;
   unsigned seed = 1;
+  unsigned multiprocessors = 0;
   unsigned sample = 0;
   unsigned gemms = 0;
   unsigned jobs = 0;

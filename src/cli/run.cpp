@@ -10,6 +10,9 @@
 namespace mmagen::cli {
 namespace {
 
+/// How K is split depends on the device, and a result should not depend on the host's cores.
+constexpr int h100_multiprocessors = 132;
+
 void check_streams(const Options& options) {
   const auto is_standard = [](const auto& array) { return array.second == "-"; };
   if (std::ranges::count_if(options.arrays, is_standard) +
@@ -67,10 +70,13 @@ Exit run_command(const Options& options) {
 
   const std::int64_t multiplies =
       options.device() == On::sim ? simulated_multiplies(prepared.shape, prepared.batches) : 0;
-  Runner runner(options.device(), options.route(),
-                {.seed = options.seed,
-                 .jobs = options.jobs,
-                 .count_multiplies = progress_of("simulating", multiplies)});
+  Runner runner(
+      options.device(), options.route(),
+      {.seed = options.seed,
+       .jobs = options.jobs,
+       .multiprocessors = options.multiprocessors == 0 ? h100_multiprocessors
+                                                       : static_cast<int>(options.multiprocessors),
+       .count_multiplies = progress_of("simulating", multiplies)});
   const ir::Module module = module_for(resolution);
   write_output(options.output,
                npy_of(prepared.run(module, runner.load(module)), prepared.has_batch_axis));

@@ -25,6 +25,7 @@ Exit verify_command(const Options& options) {
   Runner runner(options.device(), options.route(),
                 {.seed = options.seed,
                  .jobs = options.jobs,
+                 .multiprocessors = static_cast<int>(options.multiprocessors),
                  .count_multiplies = progress_of("simulating", multiplies)});
   std::string report;
   for (std::size_t i = 0; i < resolutions.size(); ++i) {
@@ -34,10 +35,11 @@ Exit verify_command(const Options& options) {
     for (const GemmShape& shape : shapes[i]) {
       const std::string subject =
           formatted("{} for {} on {}", module.name, resolution.target(), runner.name());
+      GemmTrial trial{shape};
+      if (options.device() == On::gpu) trial.repeat = Repeat::always;
       try {
-        const std::string checked = module.launcher
-                                        ? verify_gemm(resolution, module, {shape}, device)
-                                        : verify_fragments(resolution, module, device);
+        const std::string checked = module.launcher ? verify_gemm(resolution, module, trial, device)
+                                                    : verify_fragments(resolution, module, device);
         report += formatted("{}: ok; {}{}\n", subject, checked, runner.remarks());
       } catch (const Error& error) {
         fail(error.status(), "{}, {}: {}", subject, shape, error.what());

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "harness/placed_matrices.hpp"
+#include "harness/workspace.hpp"
 #include "ir/value.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
@@ -51,20 +52,35 @@ class GemmRun {
                    {"alpha", scalar_argument(gemm.arithmetic(), data.alpha)},
                    {"beta", scalar_argument(gemm.arithmetic(), data.beta)}} {}
 
-  void run() {
+  void run(Repeat repeat) {
     for (const GemmInput* input : {&gemm_.a, &gemm_.b}) {
       place(name_of(input->role), data_.matrices.at(input->role));
       if (input->scale != Scale::none) place_scales(*input);
     }
     if (data_.beta != 0) place("c", data_.matrices.at(Role::c));
     if (gemm_.options.epilogue.bias) place("bias", {data_.bias});
-    const PlacedMatrices& d = place("d", data_.matrices.at(Role::d));
+    std::vector<Matrix>& d = data_.matrices.at(Role::d);
+    std::vector<Matrix> again = repeat == Repeat::never ? std::vector<Matrix>() : d;
+    const PlacedMatrices& placed = place("d", d);
     const std::optional<Buffer> packed = pack();
-    launch_gemm(module_, arguments_, device_);
-    d.download(data_.matrices.at(Role::d));
+    CheckedWorkspace workspace(present(module_.launcher), arguments_, device_);
+    arguments_["workspace"] = workspace.address();
+    compute(placed, d);
+    if (repeat == Repeat::never || (!workspace.spoil() && repeat != Repeat::always)) return;
+    compute(place("d", again), again);
+    const auto same_bits = [](const Matrix& first, const Matrix& second) {
+      return std::ranges::equal(first.bytes(), second.bytes());
+    };
+    if (!std::ranges::equal(d, again, same_bits))
+      fail(Exit::wrong_result, "a second launch on the same workspace gives other bits");
   }
 
  private:
+  void compute(const PlacedMatrices& placed, std::vector<Matrix>& d) {
+    launch_gemm(module_, arguments_, device_);
+    placed.download(d);
+  }
+
   const PlacedMatrices& place(std::string_view name, const std::vector<Matrix>& matrices) {
     const PlacedMatrices& placed = placed_.emplace_back(device_, matrices, data_.spacing.offset);
     arguments_[std::string(name)] = placed.address();
@@ -111,8 +127,9 @@ void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, D
              static_cast<std::int64_t>(run_launcher(present(module.launcher), arguments, device)));
 }
 
-void run_gemm(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device) {
-  GemmRun(module, gemm, data, device).run();
+void run_gemm(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device,
+              Repeat repeat) {
+  GemmRun(module, gemm, data, device).run(repeat);
 }
 
 void check_scale_converters(const ir::Module& module, const Matrix& scales, Device& device) {

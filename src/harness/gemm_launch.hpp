@@ -9,9 +9,13 @@ namespace mmagen {
 /// Runs the launcher, and refuses with its explanation if it returns an error.
 void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device);
 
+/// When to launch again, on what the first launch left in the workspace, and require the same bits.
+enum class Repeat : std::uint8_t { never, if_workspace_is_used, always };
+
 /// Computes `data`'s D, with the copies to and from the device and any packing. With a beta of 0, C
 /// is null. Fails if anything around D changes.
-void run_gemm(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device);
+void run_gemm(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device,
+              Repeat repeat = Repeat::never);
 
 /// Fails unless the module's converters turn these linear scales into swizzled_128x4 and back.
 void check_scale_converters(const ir::Module& module, const Matrix& scales, Device& device);

@@ -17,6 +17,7 @@ struct GemmTrial {
   std::array<Spacing, 2> spacings{{{.rounded = false}, {.padding = 3}}};
   std::vector<Role> shared;  ///< By all batches.
   std::uint64_t seed = 1;
+  Repeat repeat = Repeat::if_workspace_is_used;  ///< For the random data.
 };
 
 /// About how many multiplications the simulator makes for it. Refuses too many.

@@ -97,6 +97,18 @@ bool starts_early(const Function& kernel) {
   return found;
 }
 
+bool hands_to(const Function& function, const Variable& variable, Meaning meaning) {
+  bool found = function.operation && function.operation->meaning == meaning;
+  for_each_value(function.body, [&](const Value& value) {
+    const auto* call = value.as<Call>();
+    for (std::size_t i = 0; call != nullptr && i < call->arguments.size(); ++i) {
+      if (call->arguments[i].variable() == &variable)
+        found = found || hands_to(*call->callee, *call->callee->parameters[i], meaning);
+    }
+  });
+  return found;
+}
+
 bool uses(const Function& function, const Variable& variable) {
   bool found = false;
   for_each_value(function.body,

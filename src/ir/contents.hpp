@@ -23,6 +23,8 @@ Contents contents_of(const std::vector<FunctionRef>& roots,
 
 /// Whether the kernel waits for prior grids, and so may be launched before they end.
 bool starts_early(const Function& kernel);
+/// Whether the function hands `variable`, through any calls, to an operation of this meaning.
+bool hands_to(const Function& function, const Variable& variable, Meaning meaning);
 /// Whether the body of `function` names `variable`.
 bool uses(const Function& function, const Variable& variable);
 /// Whether it, or a function that it calls, names a field of the launcher's arguments.

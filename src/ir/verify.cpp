@@ -1,6 +1,7 @@
 #include "ir/verify.hpp"
 
 #include "ir/contents.hpp"
+#include "ir/name_clashes.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::ir {
@@ -122,6 +123,7 @@ void verify(const Module& module) {
     roots.insert(roots.end(), launcher->others.begin(), launcher->others.end());
   }
   for (const FunctionRef& function : contents_of(roots).functions) verify(*function);
+  if (module.launcher) require_distinct_names(roots);
 }
 
 }  // namespace mmagen::ir

@@ -44,6 +44,8 @@ class Device {
 
   /// No kernel may touch these bytes. A device that can tell faults if one does.
   virtual void forbid(DeviceAddress /*address*/, std::size_t /*bytes*/) {}
+  /// Likewise, only count_in may read these bytes before a kernel has written them.
+  virtual void mark_scratch(DeviceAddress /*address*/, std::size_t /*bytes*/) {}
 
   virtual int multiprocessors() = 0;
   /// False if the device cannot run the kernel.

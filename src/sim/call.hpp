@@ -45,6 +45,9 @@ class Call {
 
   void require_whole_warp() const;
   [[nodiscard]] Agent agent(int lane, Stream stream = Stream::plain) const;
+  [[nodiscard]] GlobalAgent in_global(const Agent& who, Path path = Path::plain) const {
+    return {cluster.launch.grid, warp.timeline, {who.access, block.index}, path};
+  }
   /// Counts the passes of a shared access of `bytes` at each active lane's address.
   void count_banks(Source addresses, int bytes, Lanes among = {~Word{0}}) const;
 

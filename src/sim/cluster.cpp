@@ -41,9 +41,22 @@ T take_any(std::vector<T>& items, std::mt19937_64& random) {
 
 }  // namespace
 
+std::string name_of(const Launch& launch, const GlobalAccess& access) {
+  const std::string& site = launch.program.sites[as_size(access.site)];
+  const int warps = ceil_div(launch.threads, launch.program.lanes);
+  const int warp = access.actor / streams_per_warp;
+  if (warp >= warps * launch.grid.cluster_size)
+    return formatted("a TMA load of block {} ({})", access.block, site);
+  const auto stream = static_cast<Stream>(access.actor % streams_per_warp);
+  return formatted("{}{}warp {} of block {} ({})",
+                   stream == Stream::plain ? "" : formatted("the {} of ", stream),
+                   access.lane < 0 ? "" : formatted("lane {} of ", access.lane), warp % warps,
+                   access.block, site);
+}
+
 Cluster::Cluster(const Launch& common, int first_block)
     : launch(common), bank_uses(common.program.sites.size()) {
-  for (int rank = 0; rank < launch.cluster_size; ++rank) add_block(first_block + rank);
+  for (int rank = 0; rank < launch.grid.cluster_size; ++rank) add_block(first_block + rank);
 }
 
 void Cluster::add_block(int index) {
@@ -64,7 +77,8 @@ void Cluster::add_block(int index) {
     const Lanes threads{low_bits(std::min(program.lanes, launch.threads - i * program.lanes))};
     Warp& warp = warps_.emplace_back(
         Warp{block, i, threads, RegisterFile(program),
-             Timeline(static_cast<int>(warps_.size()), warps * launch.cluster_size)});
+             Timeline(index / launch.grid.cluster_size, static_cast<int>(warps_.size()),
+                      warps * launch.grid.cluster_size)});
     start(warp, launch);
   }
 }
@@ -158,10 +172,7 @@ std::string Cluster::name_of(const Access& access) const {
   const std::string& site = launch.program.sites[as_size(access.site)];
   if (actor / streams_per_warp >= warps_.size())
     return formatted("{} ({})", other_actors_[actor - warps_.size() * streams_per_warp], site);
-  const auto stream = static_cast<Stream>(actor % streams_per_warp);
-  return formatted("{}{}{} ({})", stream == Stream::plain ? "" : formatted("the {} of ", stream),
-                   access.lane < 0 ? "" : formatted("lane {} of ", access.lane),
-                   warp_name(warps_[actor / streams_per_warp]), site);
+  return sim::name_of(launch, {access, warps_[actor / streams_per_warp].block.index});
 }
 
 std::string Cluster::place_of(const Warp& warp) const {

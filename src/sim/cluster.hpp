@@ -20,7 +20,7 @@ struct Launch {
   const std::vector<Argument>& arguments;  ///< A tensor map's register holds its index here.
   int blocks = 0;
   int threads = 0;
-  int cluster_size = 1;
+  Grid grid;
   std::function<void(std::int64_t)> count_multiplies;
 };
 
@@ -71,6 +71,9 @@ struct Warp {
   std::string waits_for;  ///< Empty if it may be able to go on.
   int wgmmas = 0;
 };
+
+/// How a fault names an access by any block of a launch.
+std::string name_of(const Launch& launch, const GlobalAccess& access);
 
 class Cluster {
  public:

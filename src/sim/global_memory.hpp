@@ -2,12 +2,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "sim/lanes.hpp"
+#include "sim/global_history.hpp"
 
 namespace mmagen::sim {
 
@@ -19,30 +20,40 @@ class GlobalMemory {
   void upload(Word address, std::span<const std::uint8_t> bytes);
   void download(Word address, std::span<std::uint8_t> bytes);
   void forbid(Word address, std::size_t size);
+  /// Only count_in may read these bytes, until a kernel has written them.
+  void mark_scratch(Word address, std::size_t size);
 
-  /// A kernel's accesses. Each faults if it is out of bounds, misaligned, or a read of unwritten
-  /// bytes. Blocks may make them at once, to different bytes.
-  void read(Word address, std::span<std::uint8_t> bytes, Word alignment);
-  void write(Word address, std::span<const std::uint8_t> bytes, Word alignment);
-  /// Adds 1 to a u32, and returns its old value.
-  Word count_in(Word address);
+  /// Forgets the last launch. The next may write only the buffers that `outputs` point into, so
+  /// only those need a history.
+  void begin_launch(const std::vector<Word>& outputs);
+  /// A kernel's accesses, of up to 16 bytes. Each faults if it is out of bounds, misaligned, in a
+  /// race, too early, or a read of unwritten bytes. Blocks may make them at once.
+  void read(const GlobalAgent& agent, Word address, std::span<std::uint8_t> bytes, Word alignment);
+  void write(const GlobalAgent& agent, Word address, std::span<const std::uint8_t> bytes,
+             Word alignment);
+  /// Adds 1 to a u32, and returns its old value. `timeline` is the agent's.
+  Word count_in(const GlobalAgent& agent, Timeline& timeline, Word address);
 
  private:
-  enum class State : std::uint8_t { unwritten, written, forbidden };
+  enum class State : std::uint8_t { unwritten, scratch, written, forbidden };
   struct Allocation {
     std::vector<std::uint8_t> bytes;
     std::vector<State> states;
+    std::unique_ptr<GlobalHistory> history;
   };
   struct Span {
     std::uint8_t* bytes;
     std::span<State> states;
+    GlobalHistory* history;
   };
   Span find(Word address, std::size_t size, std::string_view what);
-  Span checked(Word address, std::size_t size, Word alignment, std::string_view what);
+  Span checked(const GlobalAgent& agent, Word address, std::size_t size, Word alignment,
+               std::string_view what);
 
   std::map<Word, Allocation> allocations_;
   Word last_number_ = 0;
   std::mutex counting_;
+  std::map<Word, Clock> counters_;  ///< What those who counted at each address knew.
 };
 
 }  // namespace mmagen::sim

@@ -1,7 +1,10 @@
 #include "sim/simulator.hpp"
 
 #include <mutex>
+#include <random>
 
+#include "ir/contents.hpp"
+#include "ir/meaning.hpp"
 #include "ir/value.hpp"
 #include "sim/cluster.hpp"
 #include "sim/fault.hpp"
@@ -18,6 +21,31 @@ void check(const TensorMap& map) {
       map.box_rows <= 256 && is_one_of(map.box_cols * map.element_bytes, {32, 64, 128});
   if (!aligned || !box_fits || map.rows < 1 || map.cols < 1)
     fault("a tensor map is misaligned or empty, or its box is too large");
+}
+
+/// An address in each buffer that the kernel may write.
+std::vector<Word> outputs_of(const ir::Function& kernel, const std::vector<Argument>& arguments) {
+  std::vector<Word> outputs;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const ir::Variable& parameter = *kernel.parameters[i];
+    if (const auto* map = std::get_if<TensorMap>(&arguments[i])) {
+      if (ir::hands_to(kernel, parameter, ir::Meaning::tma_store)) outputs.push_back(map->matrix);
+    } else if (parameter.type.pointer == ir::Pointer::to_mutable) {
+      outputs.push_back(static_cast<Word>(std::get<std::int64_t>(arguments[i])));
+    }
+  }
+  return outputs;
+}
+
+/// Not by std::shuffle, whose order differs between libraries.
+std::vector<int> shuffled(int count, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<int> order;
+  for (int i = 0; i < count; ++i) {
+    order.push_back(i);
+    std::swap(order.back(), order[random() % order.size()]);
+  }
+  return order;
 }
 
 }  // namespace
@@ -44,32 +72,38 @@ bool Simulator::prepare(const ir::Function& kernel) {
 
 void Simulator::launch(const ir::Function& kernel, int blocks,
                        const std::vector<Argument>& arguments) {
-  const Launch common{program_for(kernel),
-                      memory_,
-                      arguments,
-                      blocks,
-                      static_cast<int>(ir::evaluate(kernel.launch.threads)),
-                      static_cast<int>(ir::evaluate(kernel.launch.cluster)),
-                      options_.count_multiplies};
+  const Launch common{
+      program_for(kernel),
+      memory_,
+      arguments,
+      blocks,
+      static_cast<int>(ir::evaluate(kernel.launch.threads)),
+      {static_cast<int>(ir::evaluate(kernel.launch.cluster)), ir::starts_early(kernel),
+       [&common](const GlobalAccess& access) { return name_of(common, access); }},
+      options_.count_multiplies};
   ensure(arguments.size() == kernel.parameters.size(), "{} has other parameters", kernel.name);
   if (!prepare(kernel))
     fault("{} needs more shared memory or threads than {} has", kernel.name, target_);
-  if (blocks < 1 || blocks % common.cluster_size != 0)
-    fault("{} blocks make no whole clusters of {}", blocks, common.cluster_size);
+  if (blocks < 1 || blocks % common.grid.cluster_size != 0)
+    fault("{} blocks make no whole clusters of {}", blocks, common.grid.cluster_size);
   for (const Argument& argument : arguments) {
     if (const auto* map = std::get_if<TensorMap>(&argument)) check(*map);
   }
+  memory_.begin_launch(outputs_of(kernel, arguments));
+  std::vector<int> order = shuffled(blocks / common.grid.cluster_size, options_.seed);
+  // Whoever came last in one launch comes first in the next.
+  if (launches_[&kernel]++ % 2 != 0) std::ranges::reverse(order);
   std::mutex mutex;
-  const auto run_cluster = [&](std::size_t index) {
-    Cluster cluster(common, static_cast<int>(index) * common.cluster_size);
-    cluster.run((options_.seed << 32) + index);
+  const auto run_cluster = [&](std::size_t turn) {
+    Cluster cluster(common, order[turn] * common.grid.cluster_size);
+    cluster.run((options_.seed << 32) + as_size(order[turn]));
     const std::scoped_lock lock(mutex);
     for (std::size_t site = 0; site < cluster.bank_uses.size(); ++site) {
       if (cluster.bank_uses[site].passes != 0)
         bank_uses_[common.program.sites[site]] += cluster.bank_uses[site];
     }
   };
-  parallel_for(static_cast<std::size_t>(blocks / common.cluster_size), run_cluster, options_.jobs);
+  parallel_for(order.size(), run_cluster, options_.jobs);
 }
 
 }  // namespace mmagen::sim

@@ -13,7 +13,7 @@ namespace mmagen::sim {
 struct Program;
 
 struct SimulatorOptions {
-  std::uint64_t seed = 1;  ///< Decides the order of warps and of asynchronous work.
+  std::uint64_t seed = 1;  ///< Decides the order of blocks, warps and asynchronous work.
   unsigned jobs = 0;       ///< Threads that run clusters; 0 means one for each core.
   /// A persistent kernel starts a block for each; 0 means enough to keep the threads busy.
   int multiprocessors = 0;
@@ -36,6 +36,9 @@ class Simulator : public Device {
     memory_.download(source, bytes);
   }
   void forbid(DeviceAddress address, std::size_t bytes) override { memory_.forbid(address, bytes); }
+  void mark_scratch(DeviceAddress address, std::size_t bytes) override {
+    memory_.mark_scratch(address, bytes);
+  }
   int multiprocessors() override;
   bool prepare(const ir::Function& kernel) override;
   /// `kernel` must outlive the simulator.
@@ -53,6 +56,7 @@ class Simulator : public Device {
   SimulatorOptions options_;
   GlobalMemory memory_;
   std::map<const ir::Function*, std::shared_ptr<const Program>> programs_;
+  std::map<const ir::Function*, int> launches_;
   BankUses bank_uses_;
 };
 

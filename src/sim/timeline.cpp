@@ -4,18 +4,6 @@
 
 namespace mmagen::sim {
 
-void Clock::raise(int actor, Stamp stamp) {
-  const auto index = static_cast<std::size_t>(actor);
-  if (index >= stamps_.size()) stamps_.resize(index + 1);
-  stamps_[index] = std::max(stamps_[index], stamp);
-}
-
-void Clock::join(const Clock& other) {
-  stamps_.resize(std::max(stamps_.size(), other.stamps_.size()));
-  for (std::size_t i = 0; i < other.stamps_.size(); ++i)
-    stamps_[i] = std::max(stamps_[i], other.stamps_[i]);
-}
-
 Access Timeline::access(Stream stream, int lane, int site) const {
   return {now(stream), site, static_cast<std::int16_t>(actor(stream)),
           static_cast<std::int8_t>(lane)};
@@ -27,10 +15,17 @@ void Timeline::wait(Stream stream, Stamp pending) {
   if (stream == Stream::product) seen_.raise(actor(stream), over);
 }
 
+void Timeline::sync_lanes() {
+  seen_ = release();
+  counting_lane_.reset();
+}
+
 Clock Timeline::release() {
   commit(Stream::plain);
   wait(Stream::plain, 0);
   Clock clock = seen_;
+  if (counting_lane_) clock.join(counted_);
+  clock.after_prior_grids |= !have_waited_.empty();
   for (int i = 0; i < streams_per_warp; ++i)
     clock.raise(first_actor_ + i, done(static_cast<Stream>(i)));
   return clock;
@@ -41,6 +36,16 @@ Clock Timeline::release_after_products() {
   clock.raise(actor(Stream::product), now(Stream::product));
   commit(Stream::product);
   return clock;
+}
+
+void Timeline::count_in(int lane, Clock& counter) {
+  if (counting_lane_ != lane) counted_ = {};
+  counting_lane_ = lane;
+  counted_.join(seen_);
+  counted_.raise(actor(Stream::count), now(Stream::count));
+  commit(Stream::count);
+  counter.join(counted_.leaving(cluster_));
+  counted_.join(counter.entering(cluster_));
 }
 
 void Timeline::fence_proxy() {
@@ -56,6 +61,21 @@ bool Timeline::follows(const Access& earlier, const Access& later) const {
   if (stream < 0 || stream >= streams_per_warp || earlier.lane != later.lane) return false;
   return earlier.actor == actor(Stream::plain) ||
          done(static_cast<Stream>(stream)) >= earlier.stamp;
+}
+
+bool Timeline::follows_in_global(int cluster, const Access& earlier, const Access& later) const {
+  const auto knows = [&](const Clock& clock) {
+    const Stamp known =
+        cluster == cluster_ ? clock.at(earlier.actor) : clock.at(cluster, earlier.actor);
+    return known >= earlier.stamp;
+  };
+  return (cluster == cluster_ ? follows(earlier, later) : knows(seen_)) ||
+         (counting_lane_ == later.lane && knows(counted_));
+}
+
+bool Timeline::follows_prior_grids(const Access& access) const {
+  const Word lanes = access.lane < 0 ? ~Word{0} : Word{1} << access.lane;
+  return seen_.after_prior_grids || (have_waited_.mask & lanes) != 0;
 }
 
 bool Timeline::follows_in_tensor(const Access& earlier, const Access& later) const {

@@ -7,8 +7,10 @@
 
 #include <array>
 #include <cstdint>
-#include <vector>
+#include <optional>
 
+#include "sim/clock.hpp"
+#include "sim/lanes.hpp"
 #include "support/enum_names.hpp"
 
 namespace mmagen::sim {
@@ -20,27 +22,13 @@ enum class Stream : std::uint8_t {
   tma_store,
   product,
   tensor,
+  count,
 };
 constexpr auto spellings(Stream /*tag*/) {
-  return names("access", "fence", "asynchronous copy", "TMA store", "product", "tensor access");
+  return names("access", "fence", "asynchronous copy", "TMA store", "product", "tensor access",
+               "count");
 }
 constexpr int streams_per_warp = static_cast<int>(spellings(Stream{}).size());
-
-using Stamp = std::uint32_t;
-
-class Clock {
- public:
-  [[nodiscard]] Stamp at(int actor) const {
-    return static_cast<std::size_t>(actor) < stamps_.size()
-               ? stamps_[static_cast<std::size_t>(actor)]
-               : 0;
-  }
-  void raise(int actor, Stamp stamp);
-  void join(const Clock& other);
-
- private:
-  std::vector<Stamp> stamps_;
-};
 
 struct Access {
   static constexpr std::int8_t whole_warp = -1;     ///< One instruction moves all lanes' data.
@@ -56,8 +44,9 @@ struct Access {
 
 class Timeline {
  public:
-  /// `warps` is how many the cluster has.
-  Timeline(int warp, int warps) : first_actor_(warp * streams_per_warp), warps_(warps) {
+  /// `warps` is how many its cluster has.
+  Timeline(int cluster, int warp, int warps)
+      : cluster_(cluster), first_actor_(warp * streams_per_warp), warps_(warps) {
     now_.fill(1);
   }
 
@@ -70,12 +59,17 @@ class Timeline {
   /// All but the newest `pending` groups are over, for the lanes that started them.
   void wait(Stream stream, Stamp pending);
   /// Each lane learns what the others know.
-  void sync_lanes() { seen_ = release(); }
+  void sync_lanes();
   /// What another warp learns by synchronising with this one.
   Clock release();
   /// The same, once the products started so far are over.
   Clock release_after_products();
   void acquire(const Clock& clock) { seen_.join(clock); }
+
+  /// Releases to a counter what `lane` knows, and acquires from it. The warp's other lanes learn of
+  /// that when they next meet it.
+  void count_in(int lane, Clock& counter);
+  void wait_for_prior_grids(Lanes lanes) { have_waited_.mask |= lanes.mask; }
 
   /// Makes the plain stores that the warp knows of visible to TMA and the tensor cores.
   void fence_proxy();
@@ -84,6 +78,9 @@ class Timeline {
 
   /// Whether `earlier` is over when this warp makes or starts `later`.
   [[nodiscard]] bool follows(const Access& earlier, const Access& later) const;
+  [[nodiscard]] bool follows_in_global(int cluster, const Access& earlier,
+                                       const Access& later) const;
+  [[nodiscard]] bool follows_prior_grids(const Access& access) const;
   [[nodiscard]] bool follows_in_tensor(const Access& earlier, const Access& later) const;
   /// Whether TMA and the tensor cores see what `write` wrote.
   [[nodiscard]] bool is_fenced(const Access& write, const Access& later) const;
@@ -92,12 +89,16 @@ class Timeline {
   static std::size_t index(Stream stream) { return static_cast<std::size_t>(stream); }
   [[nodiscard]] int actor(Stream stream) const { return first_actor_ + static_cast<int>(stream); }
 
+  int cluster_;
   int first_actor_;
   int warps_;
   std::array<Stamp, streams_per_warp> now_{};
   std::array<Stamp, streams_per_warp> done_{};
   Clock seen_;
   Clock seen_in_tensor_;
+  Clock counted_;  ///< What only `counting_lane_` knows so far.
+  std::optional<int> counting_lane_;
+  Lanes have_waited_;
 };
 
 }  // namespace mmagen::sim

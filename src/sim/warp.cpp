@@ -32,15 +32,21 @@ void steer(Warp& warp, const Step& step) {
   warp.position = jumps ? as_size(step.b) : warp.position + 1;
 }
 
-void access_global(Warp& warp, GlobalMemory& memory, const Step& step) {
+void access_global(Warp& warp, const Launch& launch, const Step& step) {
   const Source addresses = warp.registers.read(step.a);
   const auto size = static_cast<std::size_t>(bits_of(step.type) / 8);
+  const bool stores_constant = step.action == Action::store && step.b < 0;
   for (const int lane : warp.active) {
+    const GlobalAgent agent{
+        launch.grid,
+        warp.timeline,
+        {warp.timeline.access(Stream::plain, lane, step.site), warp.block.index},
+        stores_constant ? Path::flag : Path::plain};
     Word word = step.action == Action::store ? warp.registers.read(step.b)[lane] : 0;
     if (step.action == Action::store) {
-      memory.write(addresses[lane], low_bytes(word, size), size);
+      launch.global.write(agent, addresses[lane], low_bytes(word, size), size);
     } else {
-      memory.read(addresses[lane], low_bytes(word, size), size);
+      launch.global.read(agent, addresses[lane], low_bytes(word, size), size);
       warp.registers.write(step.result)(0, lane) = word;
     }
   }
@@ -87,7 +93,7 @@ void execute(Warp& warp, Cluster& cluster, int operations) {
       if (!warp.waits_for.empty()) return;
       --operations;
     } else if (step.action == Action::load || step.action == Action::store) {
-      access_global(warp, cluster.launch.global, step);
+      access_global(warp, cluster.launch, step);
     } else {
       compute(warp, step);
     }

@@ -37,6 +37,22 @@ TEST_CASE("each device pass gets the best target that it can run") {
   }
 }
 
+TEST_CASE("a file has only the parts of the prelude that it uses") {
+  const std::string source = cpp::source_file(toys());
+  CHECK(has(source, "T times(T a, T b)"));
+  CHECK(has(source, "#define MMAGEN_ANYWHERE"));
+  CHECK(!has(source, "struct pointer"));
+  CHECK(!has(source, "provides"));
+}
+
+TEST_CASE("two different definitions of one name are a bug") {
+  ir::Module module = toy_gemm("sm_80", 1);
+  module.kernels.push_back(toy_gemm("sm_80", 1).kernels.back());
+  CHECK_NOTHROW(ir::verify(module));
+  module.kernels.push_back(toy_gemm("sm_80", 2).kernels.back());
+  CHECK(has(failure_of([&] { ir::verify(module); }).second, "two different definitions of mark"));
+}
+
 TEST_CASE("a module of several kernels compiles from source for both vendors") {
   for (const char* target : {"sm_80", "gfx1201"}) {
     if (!can_compile_for(*find_target(target))) return;

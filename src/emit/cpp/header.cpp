@@ -249,8 +249,7 @@ void print_merged(Writer& out, const std::vector<Branch>& branches) {
 void print_header(Writer& out, const Specs& specs, bool with_probes) {
   const std::vector<Branch> branches = branches_for(specs, with_probes);
   const std::string once = formatted("MMAGEN_{}_HPP", specs.front()->modules.front().name);
-  out.verbatim(formatted("#ifndef {0}\n#define {0}\n\n", once));
-  out.verbatim(templates::prelude);
+  out.verbatim(formatted("#ifndef {0}\n#define {0}\n", once));
   if (with_probes) out.verbatim(templates::probe_prelude);
   out.blank();
   if (std::ranges::any_of(specs, &SpecModules::is_tile)) {

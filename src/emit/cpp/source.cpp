@@ -3,7 +3,7 @@
 #include "emit/cpp/entry_points.hpp"
 #include "emit/cpp/gemm.hpp"
 #include "emit/cpp/header.hpp"
-#include "emit/cpp/templates.hpp"
+#include "emit/cpp/prelude.hpp"
 #include "support/version.hpp"
 
 namespace mmagen::cpp {
@@ -21,13 +21,15 @@ std::string source_file(const std::vector<SpecModules>& specs, bool with_probes)
     for (const ir::Module* module : best_first(gemm->modules)) with_kernels.push_back(module);
   }
   print_compiler_flags(out, with_kernels);
-  if (!headers.empty()) {
-    print_header(out, headers, with_probes);
-  } else if (!with_kernels.empty()) {
+  Writer code;
+  if (!headers.empty()) print_header(code, headers, with_probes);
+  for (const SpecModules* gemm : gemms) print_gemm(code, gemm->modules);
+  if (!headers.empty() || !with_kernels.empty()) {
     out.blank();
-    out.verbatim(templates::prelude);
+    out.verbatim(prelude_for(code.text()));
   }
-  for (const SpecModules* gemm : gemms) print_gemm(out, gemm->modules);
+  out.blank();
+  out.verbatim(code.text());
   return out.text();
 }
 

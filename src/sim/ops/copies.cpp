@@ -1,4 +1,6 @@
 // Asynchronous copies. Their bytes move at once: whoever could tell from a late copy is in a race.
+#include <limits>
+
 #include "sim/expressions.hpp"
 #include "sim/ops/ops.hpp"
 
@@ -66,7 +68,8 @@ void load_box(const Call& call, int lane, Block& block) {
   box.for_each_chunk([&](Word shared, Word global, std::size_t inside) {
     Chunk chunk{};
     if (inside > 0)
-      call.cluster.launch.global.read(global, std::span(chunk).first(inside), chunk_bytes);
+      call.cluster.launch.global.read(call.in_global(agent, Path::tma), global,
+                                      std::span(chunk).first(inside), chunk_bytes);
     block.shared.write(agent, shared, chunk, chunk_bytes);
   });
   ++barrier.copies;
@@ -85,12 +88,15 @@ void start_load(const Call& call, int lane) {
 
 void start_store(const Call& call, int lane) {
   const Agent agent = call.agent(lane, Stream::tma_store);
+  // wait_for_stores frees only the source. The writes may go on until the kernel ends.
+  GlobalAgent writer = call.in_global(agent, Path::tma);
+  writer.access.stamp = std::numeric_limits<Stamp>::max();
   Box(call, lane, call["source"][lane])
       .for_each_chunk([&](Word shared, Word global, std::size_t inside) {
         Chunk chunk{};
         call.block.shared.read(agent, shared, chunk, chunk_bytes);
         // An H100 writes the whole chunk, even past the end of a row.
-        if (inside > 0) call.cluster.launch.global.write(global, chunk, chunk_bytes);
+        if (inside > 0) call.cluster.launch.global.write(writer, global, chunk, chunk_bytes);
       });
 }
 
@@ -102,11 +108,12 @@ void start_copies(const Call& call) {
   call.count_banks(destinations, call.operation.number);
   for (const int lane : call.lanes()) {
     if (sizes[lane] > size) fault("a copy of {} bytes cannot read {}", size, sizes[lane]);
+    const Agent agent = call.agent(lane, Stream::copy);
     Chunk chunk{};
     if (sizes[lane] > 0)
-      call.cluster.launch.global.read(sources[lane], std::span(chunk).first(sizes[lane]), size);
-    call.block.shared.write(call.agent(lane, Stream::copy), destinations[lane],
-                            std::span(chunk).first(size), size);
+      call.cluster.launch.global.read(call.in_global(agent), sources[lane],
+                                      std::span(chunk).first(sizes[lane]), size);
+    call.block.shared.write(agent, destinations[lane], std::span(chunk).first(size), size);
   }
 }
 

@@ -34,13 +34,15 @@ void move_vectors(const Call& call, bool stores, bool shared) {
   const std::size_t size = values.count() * each;
   if (shared) call.count_banks(values.addresses(), static_cast<int>(size));
   GlobalMemory& global = call.cluster.launch.global;
+  const Path path = call.operation.meaning == load_from_l2 ? Path::l2 : Path::plain;
   for (const int lane : call.lanes()) {
     const Word address = values.addresses()[lane];
+    const Agent agent = call.agent(lane);
     Bytes storage{};
     const std::span bytes = std::span(storage).first(size);
     if (!stores)
-      shared ? call.block.shared.read(call.agent(lane), address, bytes, size)
-             : global.read(address, bytes, size);
+      shared ? call.block.shared.read(agent, address, bytes, size)
+             : global.read(call.in_global(agent, path), address, bytes, size);
     for (std::size_t i = 0; i < values.count(); ++i) {
       Word word = stores ? values.get(i, lane) : 0;
       if (stores) {
@@ -51,9 +53,17 @@ void move_vectors(const Call& call, bool stores, bool shared) {
       }
     }
     if (stores)
-      shared ? call.block.shared.write(call.agent(lane), address, bytes, size)
-             : global.write(address, bytes, size);
+      shared ? call.block.shared.write(agent, address, bytes, size)
+             : global.write(call.in_global(agent), address, bytes, size);
   }
+}
+
+void count(const Call& call) {
+  call.give([&](int lane) {
+    return call.cluster.launch.global.count_in(
+        call.in_global(call.agent(lane, Stream::count), Path::count), call.warp.timeline,
+        call["counter"][lane]);
+  });
 }
 
 void load_one(const Call& call) {
@@ -117,9 +127,7 @@ void move_matrices(const Call& call, bool stores) {
 void access_memory(const Call& call) {
   const ir::Meaning meaning = call.operation.meaning;
   switch (meaning) {
-    case count_in:
-      return call.give(
-          [&](int lane) { return call.cluster.launch.global.count_in(call[0][lane]); });
+    case count_in: return count(call);
     case load_vector:
     case load_from_l2:
     case store_vector: return move_vectors(call, meaning == store_vector, /*shared=*/false);

@@ -96,13 +96,14 @@ void transfer_wmma(const Call& call) {
   const auto bits = static_cast<Word>(operand.slot_bits);
   const std::size_t bytes = std::max<Word>(bits / 8, 1);
   GlobalMemory& memory = call.cluster.launch.global;
+  const GlobalAgent agent = call.in_global(call.agent(Access::whole_warp));
   for (std::size_t i = 0; i < codes.size(); ++i) {
     const Word bit = lines_are_contiguous ? i / length * stride_bits + i % length * bits
                                           : i % length * stride_bits + i / length * bits;
     if (stores) {
-      memory.write(address + bit / 8, low_bytes(codes[i], bytes), bytes);
+      memory.write(agent, address + bit / 8, low_bytes(codes[i], bytes), bytes);
     } else {
-      memory.read(address + bit / 8, low_bytes(codes[i], bytes), bytes);
+      memory.read(agent, address + bit / 8, low_bytes(codes[i], bytes), bytes);
       codes[i] = (codes[i] >> (bit % 8)) & low_bits(operand.slot_bits);
     }
   }
@@ -120,7 +121,7 @@ void wait_for_wgmma(const Call& call) {
 void commit_tcgen05(const Call& call) {
   Cluster& cluster = call.cluster;
   for (const int lane : call.lanes()) {
-    const Word own = Word{1} << (call.block.index % cluster.launch.cluster_size);
+    const Word own = Word{1} << (call.block.index % cluster.launch.grid.cluster_size);
     std::vector<Barrier*> barriers;
     for (const int rank : Lanes{call.has("mask") ? call["mask"][lane] : own}) {
       barriers.push_back(&barrier_at(cluster.block_at(static_cast<Word>(rank)), call.agent(lane),

@@ -56,7 +56,8 @@ class Product {
 
   void run() const {
     check_descriptor(descriptor_, form_);
-    const auto first = static_cast<Word>(call_.block.index % call_.cluster.launch.cluster_size);
+    const auto first =
+        static_cast<Word>(call_.block.index % call_.cluster.launch.grid.cluster_size);
     const auto blocks = static_cast<Word>(form_.cta_group);
     if (first % blocks != 0) fault("the odd block of a pair starts a product");
     std::vector<Word> b;

@@ -50,7 +50,7 @@ void locate_thread(const Call& call) {
       case block_index: return word(call.block.index);
       case block_threads: return word(launch.threads);
       case grid_blocks: return word(launch.blocks);
-      case rank_in_cluster: return word(call.block.index % launch.cluster_size);
+      case rank_in_cluster: return word(call.block.index % launch.grid.cluster_size);
       case unused_index: return 0;
       case unused_dimension: return 1;
       case lanes_below:
@@ -63,7 +63,8 @@ void locate_thread(const Call& call) {
 void meet_threads(const Call& call) {
   const int number = call.operation.number;
   if (call.operation.meaning == trap) fault("the kernel traps");
-  if (call.operation.meaning == wait_for_prior_grids) return;
+  if (call.operation.meaning == wait_for_prior_grids)
+    return call.warp.timeline.wait_for_prior_grids(call.lanes());
   call.require_whole_warp();
   switch (call.operation.meaning) {
     case first_lane_value: return take_from(call, [](int /*lane*/) { return 0; });

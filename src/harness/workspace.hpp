@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runtime/interpreter.hpp"
+
+namespace mmagen {
+
+/// A launcher's workspace as a careless caller would keep it: zeroed once, and no larger than
+/// asked.
+class CheckedWorkspace {
+ public:
+  CheckedWorkspace(const ir::Launcher& launcher, const LauncherArguments& arguments,
+                   Device& device);
+
+  /// Null if the launcher asks for none.
+  [[nodiscard]] std::int64_t address() const { return bytes_ == 0 ? 0 : buffer_.argument(); }
+
+  /// After a launch. Counters are zero again, so every other word turns to garbage. False if there
+  /// is no other. Fails if the launch wrote past the end.
+  bool spoil();
+
+ private:
+  void upload();
+
+  Device& device_;
+  std::size_t bytes_;
+  std::vector<std::uint32_t> words_;  ///< The workspace, then a guard.
+  Buffer buffer_;
+};
+
+}  // namespace mmagen
