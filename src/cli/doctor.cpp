@@ -48,7 +48,8 @@ std::vector<std::string> gaps_in(const std::vector<Version>& releases) {
   });
 }
 
-Finding cuda_tool(const std::string& name, const std::string& adds) {
+Finding cuda_tool(const std::string& name, const std::string& adds,
+                  std::string_view other_source = "") {
   Finding finding{name, adds};
   std::vector<Version> releases;
   std::set<std::filesystem::path> files;
@@ -60,7 +61,8 @@ Finding cuda_tool(const std::string& name, const std::string& adds) {
     });
   }
   if (releases.empty()) {
-    finding.advice.emplace_back("install the CUDA toolkit, and add its bin folder to PATH");
+    finding.advice.push_back(
+        formatted("install the CUDA toolkit and add its bin folder to PATH{}", other_source));
   } else {
     std::ranges::copy(gaps_in(releases), std::back_inserter(finding.advice));
   }
@@ -102,7 +104,8 @@ void add_gpu(std::vector<Finding>& findings) {
 std::vector<Finding> examine() {
   std::vector<Finding> findings{{"mmagen", "", {version()}},
                                 {"LLVM", "", {formatted("{} (linked in)", llvm_version())}},
-                                cuda_tool("ptxas", "cubins, and embedded kernels for NVIDIA"),
+                                cuda_tool("ptxas", "cubins, and embedded kernels for NVIDIA",
+                                          "; or, for a wheel, pip install 'mmagen[cuda13]'"),
                                 cuda_tool("nvcc", "--via source for NVIDIA"),
                                 cuda_tool("fatbinary", "--emit fatbin"),
                                 llvm_tool("clang", "--via source for AMD")};

@@ -1,5 +1,5 @@
 name: Install mmagen
-description: Puts this run's tarball on PATH, with the assemblers of every target.
+description: Puts this run's tarball on PATH, with a ptxas for every NVIDIA target.
 
 runs:
   using: composite
