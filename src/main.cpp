@@ -10,7 +10,8 @@ namespace {
 
 void protect_inputs(const Options& options) {
   const auto protect = [&](const std::string& input, std::string_view what) {
-    for (const std::string& written : {options.output, options.depfile, options.junit}) {
+    for (const std::string& written :
+         {options.output, options.depfile, options.junit, options.log}) {
       std::error_code missing;
       const std::string read = input == "-" ? "/dev/stdin" : input;
       if (written != "-" && std::filesystem::is_regular_file(written, missing) &&

@@ -10,11 +10,13 @@
 namespace mmagen::cli {
 namespace {
 
-auto specs_in(const Options& options, const std::string& file) {
+auto specs_in(const Options& options, Inputs& inputs) {
+  const std::string& file = inputs.file;
   if (options.spec.empty()) fail(Exit::usage, "--spec is required; see mmagen --help");
   const std::vector<const Target*> targets = targets_of(options);
   try {
-    return read_specs(read_input(options.spec, max_spec_file_bytes), targets);
+    inputs.text = read_input(options.spec, max_spec_file_bytes);
+    return read_specs(inputs.text, targets);
   } catch (const Refused& refused) {
     const Refusal& why = refused.why();
     refuse(why.code, why.field, "{}{}{}", why.field.empty() ? file + ": " : "", why.message,
@@ -45,7 +47,7 @@ std::vector<const Target*> targets_of(const Options& options) {
 
 Inputs read_inputs(const Options& options) {
   Inputs inputs{.file = options.spec == "-" ? "standard input" : options.spec};
-  const auto specs = specs_in(options, inputs.file);
+  const auto specs = specs_in(options, inputs);
   inputs.is_array = specs.size() > 1;
   std::vector<std::string> others;
   for (const auto& each : specs) {
@@ -57,6 +59,7 @@ Inputs read_inputs(const Options& options) {
       inputs.results.emplace_back(std::get<UnreadableSpec>(each));
     } else {
       for (const std::string& warning : spec->warnings) warn(warning);
+      inputs.specs.push_back(*spec);
       for (const Target* target : spec->targets)
         inputs.results.emplace_back(resolve(*spec, *target));
     }
@@ -85,7 +88,10 @@ std::string complaint_about(const Inputs& inputs,
 }
 
 std::vector<Resolution> resolved_inputs(const Options& options, Stubs stubs) {
-  const Inputs inputs = read_inputs(options);
+  return resolutions_of(read_inputs(options), options, stubs);
+}
+
+std::vector<Resolution> resolutions_of(const Inputs& inputs, const Options& options, Stubs stubs) {
   std::vector<Resolution> resolutions;
   std::vector<std::string> complaints;
   for (const auto& result : inputs.results) {

@@ -14,7 +14,9 @@ std::vector<const Target*> targets_of(const Options& options);
 
 struct Inputs {
   std::string file;  ///< As messages name it.
+  std::string text;
   bool is_array = false;
+  std::vector<Spec> specs;  ///< The readable ones that --name leaves, before any is planned.
   /// For each spec that --name leaves, why it cannot be read, or what it is on each of its targets.
   std::vector<std::variant<Resolution, UnreadableSpec>> results;
 };
@@ -28,6 +30,7 @@ std::string complaint_about(const Inputs& inputs,
 enum class Stubs : std::uint8_t { allowed, refused };
 /// Refuses with every complaint at once.
 std::vector<Resolution> resolved_inputs(const Options& options, Stubs stubs = Stubs::refused);
+std::vector<Resolution> resolutions_of(const Inputs& inputs, const Options& options, Stubs stubs);
 /// The same for a command that runs each spec on one target.
 std::vector<Resolution> inputs_with_one_target(const Options& options);
 

@@ -216,15 +216,42 @@ void add_compare(const Adder& root, Options& options) {
   compare.output();
 }
 
+/// What `bench` and `tune` share.
+void add_timing(const Adder& command, Options& options) {
+  command.spec();
+  command.option("--shape", options.shapes, "MxNxK",
+                 "The sizes; may be repeated. Dynamic sizes default to 4096");
+  command.flag("--suite", options.suite,
+               "Takes eleven standard shapes, from decoding to 8192 cubed");
+  command
+      .option("--fix", options.fix, "SIZES", "Generates for each shape, with these as constants")
+      ->check(CLI::IsMember({"m", "n", "k", "mn", "mk", "nk", "mnk"}));
+  command.option("--batch", options.batches, "N", "Products in a batched gemm; by default, 1")
+      ->check(CLI::Range(1, 1 << 16).description(""));
+  command.via();
+  command.jobs();
+  command.output();
+}
+
 void add_bench(const Adder& root, Options& options) {
   const Adder bench =
       root.subcommand("bench", "Times a gemm on the GPU beside cuBLAS", bench_command);
-  bench.spec();
-  bench.option("--shape", options.shapes, "MxNxK",
-               "The sizes; may be repeated. Dynamic sizes default to 4096");
-  bench.via();
+  add_timing(bench, options);
+  bench.option("--rounds", options.rounds, "N", "Turns that each side gets; by default, 16")
+      ->check(CLI::Range(2, 1000).description(""));
   bench.format({"table", "json"});
-  bench.output();
+}
+
+void add_tune(const Adder& root, Options& options) {
+  const Adder tune = root.subcommand(
+      "tune", "Searches a gemm's plans on the GPU, and writes the spec with the best",
+      tune_command);
+  add_timing(tune, options);
+  tune.flag("--each", options.each, "Tunes for each shape alone, and writes a spec for each");
+  tune.option("--budget", options.budget, "SECONDS", "For each spec's search; by default, 30")
+      ->check(CLI::Range(0.001, 1e6).description(""));
+  tune.option("--log", options.log, "FILE", "Also writes a line of JSON for each plan and shape")
+      ->check(not_empty);
 }
 
 /// For the commands that run on one device and do nothing else.
@@ -256,6 +283,7 @@ void define_commands(CLI::App& app, Options& options) {
   add_run(root, options);
   add_compare(root, options);
   add_bench(root, options);
+  add_tune(root, options);
   add_references(root);
 }
 

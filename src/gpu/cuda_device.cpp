@@ -1,7 +1,6 @@
 #include "gpu/cuda_device.hpp"
 
 #include <cstring>
-#include <utility>
 
 #include "ir/contents.hpp"
 #include "ir/value.hpp"
@@ -71,6 +70,7 @@ CudaDevice::CudaDevice() : CudaDevice(0) {
 }
 
 CudaDevice::~CudaDevice() {
+  module_.reset();
   std::ignore = cuda::driver().call("cuDevicePrimaryCtxRelease_v2", device_);
 }
 
@@ -100,9 +100,10 @@ std::size_t CudaDevice::l2_bytes() const {
 }
 int CudaDevice::multiprocessors() { return attribute(multiprocessor_count); }
 
-void CudaDevice::load(const std::string& cubin) {
-  if (module_ != nullptr) call("cuModuleUnload", std::exchange(module_, nullptr));
-  call("cuModuleLoadData", &module_, cubin.c_str());
+cuda::Owned CudaDevice::module_of(const std::string& cubin) {
+  Handle module = nullptr;
+  call("cuModuleLoadData", &module, cubin.c_str());
+  return cuda::owner_of(module, "cuModuleUnload");
 }
 
 DeviceAddress CudaDevice::allocate(std::size_t bytes) {
@@ -124,13 +125,9 @@ void CudaDevice::download(std::span<std::uint8_t> bytes, DeviceAddress source) {
   call("cuMemcpyDtoH_v2", bytes.data(), source, bytes.size());
 }
 
-void CudaDevice::copy(DeviceAddress destination, DeviceAddress source, std::size_t bytes) {
-  call("cuMemcpyDtoDAsync_v2", destination, source, bytes, stream_);
-}
-
 Handle CudaDevice::function_for(const ir::Function& kernel) const {
   Handle function = nullptr;
-  call("cuModuleGetFunction", &function, module_, kernel.name.c_str());
+  call("cuModuleGetFunction", &function, module_.get(), kernel.name.c_str());
   return function;
 }
 

@@ -27,8 +27,10 @@ class CudaDevice : public Device {
   [[nodiscard]] cuda::Handle stream() const { return stream_; }
 
   /// Replaces the kernels that can be launched.
-  void load(const std::string& cubin);
-  void copy(DeviceAddress destination, DeviceAddress source, std::size_t bytes);
+  void load(const std::string& cubin) { use(module_of(cubin)); }
+  /// The same in two steps, for going back and forth between modules.
+  static cuda::Owned module_of(const std::string& cubin);
+  void use(cuda::Owned module) { module_ = std::move(module); }
 
   DeviceAddress allocate(std::size_t bytes) override;
   void release(DeviceAddress address) noexcept override;
@@ -57,7 +59,7 @@ class CudaDevice : public Device {
   cuda::Handle context_ = nullptr;
   int device_ = 0;
   cuda::Handle stream_ = nullptr;
-  cuda::Handle module_ = nullptr;
+  cuda::Owned module_;
 };
 
 }  // namespace mmagen

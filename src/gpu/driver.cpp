@@ -23,6 +23,12 @@ const SharedLibrary& driver() {
   return library;
 }
 
+Owned owner_of(Handle object, std::string destroy, const SharedLibrary& library) {
+  return {object, [&library, destroy = std::move(destroy)](Handle each) {
+            std::ignore = library.call(destroy.c_str(), each);
+          }};
+}
+
 void check(int status, const char* function) {
   if (status == 0) return;
   const bool fault =

@@ -2,16 +2,22 @@
 // cublasLt.h.
 #pragma once
 
+#include <memory>
+
 #include "support/shared_library.hpp"
 
 namespace mmagen::cuda {
 
 using Handle = void*;
+using Owned = std::shared_ptr<void>;
 
 /// Loads and starts the driver the first time. Fails with what to install.
 const SharedLibrary& driver();
 /// Fails unless `status` is 0: as a fault if a kernel caused it, else as the GPU's failure.
 void check(int status, const char* function);
+
+/// Calls the library's `destroy(object)` when the last owner goes.
+Owned owner_of(Handle object, std::string destroy, const SharedLibrary& library = driver());
 
 template <class... Args>
 void call(const char* function, Args... args) {

@@ -1,27 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "gpu/driver.hpp"
 
 namespace mmagen {
 
-/// Launches captured in a CUDA graph, so that timing them leaves out the host's work.
-class TimedGraph {
- public:
-  TimedGraph(cuda::Handle stream, const std::function<void()>& launches);
-  ~TimedGraph();
-  TimedGraph(const TimedGraph&) = delete;
-  TimedGraph& operator=(const TimedGraph&) = delete;
+/// Some launches, one after the other.
+using Turn = std::function<void()>;
 
-  /// Runs it once.
-  [[nodiscard]] double microseconds() const;
-
- private:
-  cuda::Handle stream_;
-  cuda::Handle executable_ = nullptr;
-  cuda::Handle start_ = nullptr;
-  cuda::Handle stop_ = nullptr;
-};
+/// Captures each turn in a CUDA graph, which leaves out the host's work. Then runs the turns that
+/// `order` names with no pause between them, and gives each one's microseconds.
+std::vector<double> time_graphs(cuda::Handle stream, const std::vector<Turn>& turns,
+                                const std::vector<std::size_t>& order);
 
 }  // namespace mmagen

@@ -1,152 +1,108 @@
 #include "harness/bench.hpp"
 
-#include <deque>
+#include <nlohmann/json.hpp>
 
-#include "gpu/timed_graph.hpp"
-#include "harness/product_check.hpp"
-#include "harness/verify_gemm.hpp"
-#include "support/arithmetic.hpp"
-#include "support/error.hpp"
+#include "harness/peer.hpp"
+#include "spec/write.hpp"
 
 namespace mmagen {
 namespace {
 
-constexpr double turn_microseconds = 5000;
-constexpr int heat_rounds = 3;
-constexpr int final_rounds = 21;
+/// Rows that race each other.
+using Lineup = std::vector<BenchRow*>;
 
-GemmData packed_data(Gemm gemm, const GemmShape& shape) {
-  gemm.options.alignment = 0;
-  return {gemm, shape, 1, {.rounded = false}};
+/// The same for rows that compute the same thing on the same data.
+std::string product_of(const BenchRow& row) {
+  nlohmann::ordered_json json = to_json(row.spec);
+  for (const char* key : {"name", "target", "shape", "tuning", "unsupported"}) json.erase(key);
+  return formatted("{} {} {}", json.dump(), row.shape, row.batches);
 }
 
-/// Copies of A, B and D, one after the other in device memory.
-class Workload {
- public:
-  Workload(const Resolution& resolution, const GemmShape& shape, CudaDevice& gpu)
-      : gpu_(gpu),
-        gemm_(resolution.spec),
-        plan_(std::get<GemmPlan>(resolution.outcome)),
-        data_(packed_data(gemm_, shape)),
-        a_(data_.matrices.at(Role::a).front()),
-        b_(data_.matrices.at(Role::b).front()),
-        d_(data_.matrices.at(Role::d).front()),
-        copy_bytes_(room(a_) + room(b_) + room(d_)),
-        copies_(
-            std::clamp<std::size_t>(ceil_div(3 * gpu.l2_bytes(), room(a_) + room(b_)), 2, 4096)),
-        memory_(gpu, copies_ * copy_bytes_) {
-    const std::vector<double> values = random_.normal(1 << 16);
-    random_.fill(a_, values);
-    random_.fill(b_, values);
-    gpu.upload(copy(0).a, a_.bytes());
-    gpu.upload(copy(0).b, b_.bytes());
-    for (std::size_t i = 1; i < copies_; ++i) gpu.copy(copy(i).a, copy(0).a, room(a_) + room(b_));
+std::vector<Lineup> lineups_of(std::vector<BenchRow>& rows) {
+  std::vector<Lineup> lineups;
+  std::map<std::string, std::size_t> places;
+  for (BenchRow& row : rows) {
+    const auto [place, is_new] = places.try_emplace(product_of(row), lineups.size());
+    if (is_new) lineups.emplace_back();
+    lineups[place->second].push_back(&row);
   }
+  return lineups;
+}
 
-  void check(const Contestant& contestant) {
-    std::ranges::fill(d_.bytes(), 0xff);
-    gpu_.upload(copy(0).d, d_.bytes());
-    contestant.launch(copy(0));
-    gpu_.download(d_.bytes(), copy(0).d);
-    check_elements(gemm_, plan_, data_, Sums::rounded, random_);
+/// Does `work` unless the row has failed, and keeps what makes it fail.
+void attempt(BenchRow& row, const std::function<void()>& work) {
+  try {
+    if (!row.failure) work();
+  } catch (const Error& error) {
+    row.failure = error;
   }
+}
 
-  /// Each contestant's median time for one launch, over rounds in which each has a turn.
-  [[nodiscard]] std::vector<double> race(const std::vector<Contestant>& contestants,
-                                         int rounds) const {
-    for (const Contestant& each : contestants) each.launch(copy(0));  // Loads its kernel.
-    const double lap =
-        TimedGraph(gpu_.stream(), [&] { launch(contestants.front(), copies_); }).microseconds();
-    const std::size_t launches = copies_ * static_cast<std::size_t>(1 + turn_microseconds / lap);
-    std::deque<TimedGraph> turns;
-    for (const Contestant& each : contestants)
-      turns.emplace_back(gpu_.stream(), [&] { launch(each, launches); });
-    std::vector<std::vector<double>> times(turns.size());
-    for (int round = 0; round < rounds; ++round) {
-      for (std::size_t i = 0; i < turns.size(); ++i) {
-        const std::size_t who =
-            round % 2 == 0 ? i : turns.size() - 1 - i;  // Nobody always goes first.
-        times[who].push_back(turns[who].microseconds() / static_cast<double>(launches));
-      }
-    }
-    std::vector<double> medians;
-    for (std::vector<double>& each : times) {
-      std::ranges::sort(each);
-      medians.push_back(each[each.size() / 2]);
-    }
-    return medians;
+void record_peer(BenchRow& row, const Peer& peer, const std::vector<double>& times) {
+  row.remarks.insert(row.remarks.end(), peer.remarks.begin(), peer.remarks.end());
+  if (peer.kernels.empty()) return;
+  const std::size_t best = ranking(times).front();
+  row.peer = peer.kernels[best].name;
+  row.peer_microseconds = times[best];
+  row.peer_is_plain = peer.computes == Computes::plain_product;
+}
+
+void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const Pace& pace) {
+  const BenchRow& first = *lineup.front();
+  require_timeable(first.spec);
+  arena.require_alive();
+  const Workload workload(Gemm(first.spec), first.shape, first.batches, arena);
+  const Peer peer = choose_peer(workload);
+  Lineup starters;
+  std::vector<Contestant> contestants;
+  for (BenchRow* row : lineup) {
+    attempt(*row, [&] {
+      arena.require_alive();
+      const Built& built = queue.get(row->spec);
+      const Contestant ours = workload.enter(built.module, built.compiled.binary);
+      workload.check(ours);
+      if (const std::string slow = built.slowness(); !slow.empty()) row->remarks.push_back(slow);
+      if (workload.is_padded()) row->remarks.emplace_back("strides padded to the alignment");
+      starters.push_back(row);
+      contestants.push_back(ours);
+    });
   }
-
- private:
-  static std::size_t room(const Matrix& matrix) { return round_up(matrix.bytes().size(), 1024); }
-
-  [[nodiscard]] GemmBuffers copy(std::size_t index) const {
-    const DeviceAddress a = memory_.address() + index % copies_ * copy_bytes_;
-    return {a, a + room(a_), a + room(a_) + room(b_)};
+  if (starters.empty()) return;
+  arena.require_alive();
+  contestants.insert(contestants.end(), peer.kernels.begin(), peer.kernels.end());
+  const std::vector<double> times = race(contestants, workload, pace);
+  for (std::size_t i = 0; i < starters.size(); ++i) {
+    starters[i]->microseconds = times[i];
+    record_peer(*starters[i], peer, {times.begin() + std::ssize(starters), times.end()});
+    // Again, for a kernel that leaves its workspace unfit for the next launch.
+    attempt(*starters[i], [&] { workload.check(contestants[i]); });
   }
-
-  void launch(const Contestant& contestant, std::size_t count) const {
-    for (std::size_t i = 0; i < count; ++i) contestant.launch(copy(i));
-  }
-
-  CudaDevice& gpu_;
-  Random random_{1};
-  Gemm gemm_;
-  const GemmPlan& plan_;
-  GemmData data_;
-  Matrix& a_;
-  Matrix& b_;
-  Matrix& d_;
-  std::size_t copy_bytes_;
-  std::size_t copies_;
-  Buffer memory_;
-};
+}
 
 }  // namespace
 
-void require_a_peer(const Spec& spec) {
+void require_timeable(const Spec& spec) {
   const Gemm gemm(spec);
-  const auto is_wide_float = [](Element type) {
-    return is_one_of(type, {Element::f16, Element::bf16});
-  };
-  const bool types = is_wide_float(gemm.a.type) && gemm.accumulator == Element::f32 &&
-                     (gemm.d == gemm.a.type || gemm.d == Element::f32);
-  const bool orders = gemm.a.k_contiguous && gemm.b.k_contiguous && gemm.layout_d == Order::row;
-  if (types && orders && !gemm.a.is_sparse() && !gemm.b.is_sparse() && !gemm.options.batched &&
-      gemm.options.epilogue == Epilogue{})
-    return;
-  refuse(
-      "unimplemented", "",
-      "bench has a peer only for a plain D = A B of f16 or bf16, with a row A and D and a col B");
+  if (gemm.a.is_sparse() || gemm.b.is_sparse() || gemm.a.scale != Scale::none ||
+      gemm.b.scale != Scale::none)
+    refuse("unimplemented", "", "only a dense gemm without scales can be timed");
 }
 
-BenchResult bench_gemm(const Resolution& resolution, const ir::Module& module,
-                       const GemmShape& shape, CudaDevice& gpu, const Cublas& cublas) {
-  const Spec& spec = resolution.spec;
-  const GemmProblem problem{shape.m, shape.n, shape.k, present(spec.request.a),
-                            present(spec.request.d)};
-  const Contestant ours{module.name, [&](const GemmBuffers& buffers) {
-                          const auto address = [](DeviceAddress each) {
-                            return static_cast<std::int64_t>(each);
-                          };
-                          launch_gemm(module,
-                                      {{"m", shape.m},
-                                       {"n", shape.n},
-                                       {"k", shape.k},
-                                       {"a", address(buffers.a)},
-                                       {"b", address(buffers.b)},
-                                       {"d", address(buffers.d)}},
-                                      gpu);
-                        }};
-  Workload workload(resolution, shape, gpu);
-  workload.check(ours);
-  const std::vector<Contestant> peers = cublas.contestants(problem);
-  const std::vector<double> heats = workload.race(peers, heat_rounds);
-  const Contestant& peer =
-      peers[static_cast<std::size_t>(std::ranges::min_element(heats) - heats.begin())];
-  workload.check(peer);
-  const std::vector<double> times = workload.race({ours, peer}, final_rounds);
-  return {shape, peer.name, times[0], times[1]};
+void bench(std::vector<BenchRow>& rows, Arena& arena, CompileQueue& queue, const Pace& pace,
+           const std::function<void(const BenchRow&)>& finished) {
+  const std::vector<Lineup> lineups = lineups_of(rows);
+  std::vector<Spec> specs;
+  for (const Lineup& lineup : lineups)
+    std::ranges::transform(lineup, std::back_inserter(specs), &BenchRow::spec);
+  queue.expect(specs);
+  for (const Lineup& lineup : lineups) {
+    try {
+      run_lineup(lineup, arena, queue, pace);
+    } catch (const Error& error) {
+      for (BenchRow* row : lineup) row->failure = row->failure.value_or(error);
+    }
+    for (const BenchRow* row : lineup) finished(*row);
+  }
 }
 
 }  // namespace mmagen

@@ -12,15 +12,20 @@ namespace {
 
 Matrix spaced(const Gemm& gemm, const Spacing& spacing, Element type, std::int64_t rows,
               std::int64_t cols, Order order) {
-  const int bytes = std::max(gemm.options.alignment, spacing.rounded ? Gemm::vector_bytes : 0);
-  const int step = bytes == 0 ? 1 : 8 * bytes / std::gcd(8 * bytes, bits_of(type));
   Matrix matrix(type, rows, cols, order,
-                round_up(order == Order::row ? cols : rows, step) + spacing.padding * step);
+                stride_for(gemm, spacing, type, order == Order::row ? cols : rows));
   std::ranges::fill(matrix.bytes(), GemmData::poison);
   return matrix;
 }
 
 }  // namespace
+
+std::int64_t stride_for(const Gemm& gemm, const Spacing& spacing, Element type,
+                        std::int64_t length) {
+  const int bytes = std::max(gemm.options.alignment, spacing.rounded ? Gemm::vector_bytes : 0);
+  const std::int64_t step = bytes == 0 ? 1 : 8 * bytes / std::gcd(8 * bytes, bits_of(type));
+  return round_up(length, step) + spacing.padding * step;
+}
 
 GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches,
                    const Spacing& its_spacing, const std::vector<Role>& shared)

@@ -15,6 +15,10 @@ struct Spacing {
   int offset = 0;       ///< Elements, or bytes if they are narrower, before an aligned address.
 };
 
+/// In elements, between lines of this length.
+std::int64_t stride_for(const Gemm& gemm, const Spacing& spacing, Element type,
+                        std::int64_t length);
+
 struct GemmData {
   /// NaN in every float type, so that reading padding or leaving a result unwritten shows.
   static constexpr std::uint8_t poison = 0xff;

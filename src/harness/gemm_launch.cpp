@@ -33,11 +33,6 @@ Matrix swizzled(const Matrix& scales) {
   return result;
 }
 
-std::int64_t scalar_argument(Element arithmetic, double value) {
-  return is_integer(arithmetic) ? static_cast<std::int64_t>(value)
-                                : ir::bits_of_real(ir::storage_for(arithmetic), value);
-}
-
 class GemmRun {
  public:
   GemmRun(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device)
@@ -121,6 +116,11 @@ class GemmRun {
 };
 
 }  // namespace
+
+std::int64_t scalar_argument(Element arithmetic, double value) {
+  return is_integer(arithmetic) ? static_cast<std::int64_t>(value)
+                                : ir::bits_of_real(ir::storage_for(arithmetic), value);
+}
 
 void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device) {
   require_ok(module,

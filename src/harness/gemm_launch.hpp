@@ -6,6 +6,9 @@
 
 namespace mmagen {
 
+/// Alpha or beta, as it travels to a launcher.
+std::int64_t scalar_argument(Element arithmetic, double value);
+
 /// Runs the launcher, and refuses with its explanation if it returns an error.
 void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device);
 

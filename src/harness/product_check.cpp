@@ -15,17 +15,6 @@ namespace {
 
 using Index = std::int64_t;
 
-double activated(Activation activation, double x) {
-  switch (activation) {
-    case Activation::relu: return std::max(x, 0.0);
-    case Activation::silu: return x / (1 + std::exp(-x));
-    case Activation::gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
-    case Activation::gelu_tanh:
-      return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
-    default: return x;
-  }
-}
-
 /// As a share of the sum of the terms' magnitudes.
 double summation_error(const Gemm& gemm, const GemmPlan& plan, Index k) {
   constexpr Index promoted_every = 128;
@@ -105,7 +94,9 @@ class Product {
     if (epilogue.activation > Activation::relu) bound = 1.2 * bound + 1e-6 * std::abs(x);
     const double expected = activated(epilogue.activation, x);
     const double found = d.at(row, col);
-    if (found >= stored(expected - bound) && found <= stored(expected + bound)) return;
+    if (found >= stored_as(d.type(), expected - bound) &&
+        found <= stored_as(d.type(), expected + bound))
+      return;
     fail(Exit::wrong_result, "D{}[{}][{}]{} is {}, but should be {} within {:.3g} and its rounding",
          data_.batches == 1 ? "" : formatted("[{}]", batch_), row, col, holder(row, col), found,
          expected, bound);
@@ -116,13 +107,6 @@ class Product {
   const Matrix& d;
 
  private:
-  [[nodiscard]] double stored(double value) const {
-    const Element type = d.type();
-    return decode(type, encode(type, bits_of(type) == 8 && !is_integer(type)
-                                         ? std::clamp(value, -largest(type), largest(type))
-                                         : value));
-  }
-
   /// In the main kernel's instruction.
   [[nodiscard]] std::string holder(Index row, Index col) const {
     const Instruction& mma = *plan_.instructions().front();
@@ -207,6 +191,23 @@ Index check_sample(const Product& product, Random& random) {
 }
 
 }  // namespace
+
+double activated(Activation activation, double x) {
+  switch (activation) {
+    case Activation::relu: return std::max(x, 0.0);
+    case Activation::silu: return x / (1 + std::exp(-x));
+    case Activation::gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+    case Activation::gelu_tanh:
+      return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+    default: return x;
+  }
+}
+
+double stored_as(Element type, double value) {
+  const bool saturates = bits_of(type) == 8 && !is_integer(type);
+  return decode(type,
+                encode(type, saturates ? std::clamp(value, -largest(type), largest(type)) : value));
+}
 
 Index check_elements(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, Sums sums,
                      Random& random) {

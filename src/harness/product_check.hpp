@@ -7,6 +7,10 @@
 
 namespace mmagen {
 
+double activated(Activation activation, double x);
+/// What a D of this type holds for the value.
+double stored_as(Element type, double value);
+
 enum class Sums : std::uint8_t { exact, rounded };
 
 /// Compares elements with an f64 reference: all of a small product, else a seeded one in every

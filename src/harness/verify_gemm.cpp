@@ -19,17 +19,6 @@ Values small_integers(std::int64_t k) {
   return values;
 }
 
-Values random_values(Element type, Random& random) {
-  if (is_scale_format(type)) return {0.25, 0.5, 1, 2, type == Element::ue4m3 ? 1.625 : 4};
-  Values values = random.normal(4096);
-  for (double& value : values) {
-    if (is_integer(type)) value *= std::min(largest(type), 1000.0) / 2;
-    // Some GPUs flush f16's subnormals. The zeros that this makes have both signs.
-    if (std::abs(value) < 0x1p-6) value *= 0;
-  }
-  return values;
-}
-
 void fill(GemmData& data, const Gemm& gemm, Random& random,
           const std::function<Values(Element)>& values_of) {
   for (auto& [role, matrices] : data.matrices) {
@@ -48,6 +37,17 @@ bool holds_every_sum(const Gemm& gemm, std::int64_t k) {
 }
 
 }  // namespace
+
+Values random_values(Element type, Random& random) {
+  if (is_scale_format(type)) return {0.25, 0.5, 1, 2, type == Element::ue4m3 ? 1.625 : 4};
+  Values values = random.normal(4096);
+  for (double& value : values) {
+    if (is_integer(type)) value *= std::min(largest(type), 1000.0) / 2;
+    // Some GPUs flush f16's subnormals. The zeros that this makes have both signs.
+    if (std::abs(value) < 0x1p-6) value *= 0;
+  }
+  return values;
+}
 
 std::int64_t simulated_multiplies(const Spec& spec, const GemmTrial& trial) {
   return std::ssize(trial.spacings) *

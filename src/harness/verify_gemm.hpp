@@ -2,6 +2,7 @@
 
 #include "harness/devices.hpp"
 #include "harness/gemm_launch.hpp"
+#include "harness/random.hpp"
 
 namespace mmagen {
 
@@ -19,6 +20,9 @@ struct GemmTrial {
   std::uint64_t seed = 1;
   Repeat repeat = Repeat::if_workspace_is_used;  ///< For the random data.
 };
+
+/// About normally distributed, at a scale that suits the type.
+std::vector<double> random_values(Element type, Random& random);
 
 /// About how many multiplications the simulator makes for it. Refuses too many.
 std::int64_t simulated_multiplies(const Spec& spec, const GemmTrial& trial);

@@ -1,0 +1,148 @@
+#include "cli/bench_report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/ceiling.hpp"
+
+namespace mmagen::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double tera_ops(const BenchRow& row, double microseconds) {
+  return 1e-6 * operations_of(row.shape, row.batches) / microseconds;
+}
+
+/// For the shapes of decoding, whose time goes into reading B.
+std::optional<double> weight_terabytes(const BenchRow& row, double microseconds) {
+  constexpr int most_rows = 32;
+  if (row.shape.m > most_rows) return std::nullopt;
+  return 1e-6 * weight_bytes(Gemm(row.spec), row.shape, row.batches) / microseconds;
+}
+
+Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
+
+Json timing_json(const BenchRow& row, double microseconds) {
+  return {{"microseconds", microseconds},
+          {"tera_ops", tera_ops(row, microseconds)},
+          {"weight_terabytes_per_second", or_null(weight_terabytes(row, microseconds))}};
+}
+
+/// Over the rows that have a ratio.
+struct Standing {
+  explicit Standing(std::span<const BenchRow> rows) {
+    for (const BenchRow& row : rows) {
+      if (!row.ratio()) continue;
+      ratios.push_back(present(row.ratio()));
+      if (worst == nullptr || row.ratio() < worst->ratio()) worst = &row;
+    }
+  }
+
+  std::vector<double> ratios;
+  const BenchRow* worst = nullptr;
+};
+
+std::string remarks_on(const BenchRow& row) {
+  std::vector<std::string> all{row.peer.empty() ? "none, so left out of the mean" : row.peer};
+  if (row.peer_is_plain) all.front() += " without the epilogue";
+  all.insert(all.end(), row.remarks.begin(), row.remarks.end());
+  return join(all, "; ");
+}
+
+}  // namespace
+
+Json shape_json(const GemmShape& shape) { return {{"m", shape.m}, {"n", shape.n}, {"k", shape.k}}; }
+
+BenchReport::BenchReport(const std::vector<BenchRow>& rows, std::string gpu, Route route)
+    : gpu_(std::move(gpu)), route_(route) {
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto end = std::find_if(first, rows.end(), [&](const BenchRow& row) {
+      return row.spec.index != first->spec.index;
+    });
+    specs_.emplace_back(first, end);
+    name_width_ = std::max(name_width_, first->spec.name.size());
+    first = end;
+  }
+}
+
+std::optional<double> BenchReport::share_of(const BenchRow& row) const {
+  const auto least = least_microseconds(gpu_, Gemm(row.spec), row.shape, row.batches);
+  return least ? std::optional(*least / row.microseconds) : std::nullopt;
+}
+
+std::string BenchReport::heading() const {
+  return formatted("On {}, via {}\n{:<{}}  {:<17}{:>10}{:>8}{:>10}{:>8}{:>7}{:>9}{:>6}  {}\n", gpu_,
+                   route_, "spec", name_width_, "M x N x K", "mmagen us", "T op/s", "peer us",
+                   "T op/s", "ratio", "ceiling", "TB/s", "peer");
+}
+
+std::string BenchReport::line_for(const BenchRow& row) const {
+  const std::string start = formatted("{:<{}}  {:<17}", row.spec.name, name_width_, row.shape);
+  if (row.failure) return formatted("{} failed: {}\n", start, row.failure->what());
+  const auto timing = [&](double microseconds) {
+    return formatted("{:>10.2f}{:>8.1f}", microseconds, tera_ops(row, microseconds));
+  };
+  const std::optional<double> ratio = row.ratio();
+  const std::optional<double> share = share_of(row);
+  const std::optional<double> rate = weight_terabytes(row, row.microseconds);
+  return formatted("{}{}{:>18}{:>7}{:>9}{:>6}  {}\n", start, timing(row.microseconds),
+                   ratio ? timing(row.peer_microseconds) : "",
+                   ratio ? formatted("{:.3f}", *ratio) : "",
+                   share ? formatted("{:.0f}%", 100 * *share) : "",
+                   rate ? formatted("{:.2f}", *rate) : "", remarks_on(row));
+}
+
+std::string BenchReport::summary() const {
+  std::string text;
+  for (const std::span<const BenchRow>& rows : specs_) {
+    const Standing standing(rows);
+    if (rows.size() == 1 || standing.worst == nullptr) continue;
+    text += formatted("{:<{}}  geometric mean {:.3f} over {} of {} shapes; worst {:.3f} at {}\n",
+                      rows.front().spec.name, name_width_, geometric_mean(standing.ratios),
+                      standing.ratios.size(), rows.size(), present(standing.worst->ratio()),
+                      standing.worst->shape);
+  }
+  return text.empty() ? text : formatted("\n{}", text);
+}
+
+Json BenchReport::json_for(const BenchRow& row) const {
+  Json json{{"shape", shape_json(row.shape)}, {"batch", row.batches}, {"ok", !row.failure}};
+  if (row.failure) {
+    json["message"] = row.failure->what();
+    return json;
+  }
+  json["mmagen"] = timing_json(row, row.microseconds);
+  json["peer"] = nullptr;
+  if (row.ratio()) {
+    json["peer"] = {{"name", row.peer}, {"same_epilogue", !row.peer_is_plain}};
+    json["peer"].update(timing_json(row, row.peer_microseconds));
+  }
+  json["ratio"] = or_null(row.ratio());
+  json["share_of_ceiling"] = or_null(share_of(row));
+  json["remarks"] = row.remarks;
+  return json;
+}
+
+Json BenchReport::json() const {
+  Json all = Json::array();
+  for (const std::span<const BenchRow>& rows : specs_) {
+    const Spec& spec = rows.front().spec;
+    Json json{{"name", spec.name},
+              {"target", spec.targets.front()->name},
+              {"ok", std::ranges::none_of(rows, [](const BenchRow& row) { return !!row.failure; })},
+              {"gpu", gpu_},
+              {"via", name_of(route_)},
+              {"geometric_mean", nullptr},
+              {"worst", nullptr}};
+    if (const Standing standing(rows); standing.worst != nullptr) {
+      json["geometric_mean"] = geometric_mean(standing.ratios);
+      json["worst"] = {{"shape", shape_json(standing.worst->shape)},
+                       {"ratio", or_null(standing.worst->ratio())}};
+    }
+    for (const BenchRow& row : rows) json["rows"].push_back(json_for(row));
+    all.push_back(json);
+  }
+  return all;
+}
+
+}  // namespace mmagen::cli

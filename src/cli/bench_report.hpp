@@ -1,0 +1,35 @@
+// What `bench` found, as a table and as JSON.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "harness/bench.hpp"
+
+namespace mmagen::cli {
+
+class BenchReport {
+ public:
+  /// `rows` has each spec's together, and must outlive the report.
+  BenchReport(const std::vector<BenchRow>& rows, std::string gpu, Route route);
+
+  [[nodiscard]] std::string heading() const;
+  [[nodiscard]] std::string line_for(const BenchRow& row) const;
+  /// Each spec's geometric mean and worst shape.
+  [[nodiscard]] std::string summary() const;
+  /// An object for each spec.
+  [[nodiscard]] nlohmann::ordered_json json() const;
+
+ private:
+  /// Of the card's ceiling.
+  [[nodiscard]] std::optional<double> share_of(const BenchRow& row) const;
+  [[nodiscard]] nlohmann::ordered_json json_for(const BenchRow& row) const;
+
+  std::vector<std::span<const BenchRow>> specs_;
+  std::string gpu_;
+  Route route_;
+  std::size_t name_width_ = 4;
+};
+
+nlohmann::ordered_json shape_json(const GemmShape& shape);
+
+}  // namespace mmagen::cli

@@ -1,0 +1,22 @@
+// What `bench` and `tune` share: their specs and shapes, and the GPU with its compilers.
+#pragma once
+
+#include "cli/inputs.hpp"
+#include "harness/arena.hpp"
+#include "harness/compile_queue.hpp"
+
+namespace mmagen::cli {
+
+/// Gemms with one target each. Refuses them if one is unreadable or none is possible.
+Inputs timed_inputs(const Options& options);
+
+/// Those of --suite, then those of --shape. With neither, dynamic sizes are 4096.
+std::vector<GemmShape> timed_shapes(const Options& options, const Spec& spec);
+/// `spec`, with the shape's sizes for those that it or --fix makes constants.
+Spec sized_for(const Options& options, Spec spec, const GemmShape& shape);
+int batches_of(const Options& options, const Spec& spec);
+
+/// Compiles for this GPU, by the route of --via.
+CompileQueue queue_for(const Options& options, const CudaDevice& gpu);
+
+}  // namespace mmagen::cli

@@ -1,0 +1,94 @@
+#include "harness/race.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace mmagen {
+namespace {
+
+using Times = std::vector<double>;
+
+double median(Times values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+/// Every other round runs backwards, and each pair of rounds starts one contestant later.
+std::vector<std::size_t> order_of(std::size_t contestants, std::size_t rounds) {
+  std::vector<std::size_t> order;
+  for (std::size_t round = 0; round < rounds; ++round) {
+    for (std::size_t i = 0; i < contestants; ++i)
+      order.push_back((round / 2 + (round % 2 == 0 ? i : contestants - 1 - i)) % contestants);
+  }
+  return order;
+}
+
+/// For each round, each contestant's time for one launch.
+std::vector<Times> run_rounds(const std::vector<Contestant>& contestants, const Workload& workload,
+                              const std::vector<std::size_t>& launches, std::size_t rounds) {
+  const std::size_t count = contestants.size();
+  std::vector<Turn> turns(count);
+  for (std::size_t who = 0; who < count; ++who) {
+    turns[who] = [&, who] {
+      for (std::size_t i = 0; i < launches[who]; ++i) contestants[who].launch(workload.copy(i));
+    };
+  }
+  const std::vector<std::size_t> order = order_of(count, rounds);
+  const Times taken = workload.arena().time(turns, order);
+  std::vector<Times> times(rounds, Times(count));
+  for (std::size_t i = 0; i < order.size(); ++i)
+    times[i / count][order[i]] = taken[i] / static_cast<double>(launches[order[i]]);
+  return times;
+}
+
+/// The median of each contestant's time relative to its round, times the median round.
+Times medians(std::span<const Times> rounds) {
+  Times levels(rounds.size());
+  std::ranges::transform(rounds, levels.begin(), geometric_mean);
+  Times result;
+  for (std::size_t who = 0; who < rounds.front().size(); ++who) {
+    Times relative(rounds.size());
+    for (std::size_t i = 0; i < rounds.size(); ++i) relative[i] = rounds[i][who] / levels[i];
+    result.push_back(median(relative) * median(levels));
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<double> race(const std::vector<Contestant>& contestants, const Workload& workload,
+                         const Pace& pace) {
+  // The card idles while the host captures launches, which takes longer than running short ones.
+  constexpr double most_launches = 256;
+  const auto copies = static_cast<double>(workload.copies());
+  std::vector<std::size_t> launches(contestants.size(), 1);
+  const Times first = run_rounds(contestants, workload, launches, 1).front();
+  Times turns(contestants.size());
+  for (std::size_t who = 0; who < contestants.size(); ++who) {
+    const double wanted = std::min(pace.turn_microseconds / first[who], most_launches);
+    // Whole laps of the copies, so that no turn starts on what the last one left in L2.
+    launches[who] = static_cast<std::size_t>(copies * std::max(1.0, std::round(wanted / copies)));
+    turns[who] = first[who] * static_cast<double>(launches[who]);
+  }
+  const double share = std::clamp(pace.turn_microseconds / median(turns), 0.25, 1.0);
+  const auto rounds = 2 * static_cast<std::size_t>(std::ceil(pace.rounds * share / 2));
+  // One more round comes first and does not count, since it follows a pause.
+  const std::vector<Times> times = run_rounds(contestants, workload, launches, rounds + 1);
+  return medians(std::span(times).last(rounds));
+}
+
+double geometric_mean(const std::vector<double>& values) {
+  double sum = 0;
+  for (const double value : values) sum += std::log(value);
+  return std::exp(sum / static_cast<double>(values.size()));
+}
+
+std::vector<std::size_t> ranking(const std::vector<double>& values) {
+  std::vector<std::size_t> indices(values.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::sort(indices, {}, [&](std::size_t i) { return std::pair{values[i], i}; });
+  return indices;
+}
+
+}  // namespace mmagen
