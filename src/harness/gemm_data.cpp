@@ -1,11 +1,9 @@
 #include "harness/gemm_data.hpp"
 
-#include <bitset>
 #include <numeric>
-#include <utility>
 
 #include "support/arithmetic.hpp"
-#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace mmagen {
 namespace {
@@ -49,27 +47,6 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
   const std::int64_t blocks = ceil_div(shape.k, gemm.scale_block);
   add(Role::scale_a, element_of(gemm.a.scale), shape.m, blocks, /*by_rows=*/true);
   add(Role::scale_b, element_of(gemm.b.scale), blocks, shape.n, /*by_rows=*/false);
-}
-
-void require_sparsity(const Matrix& matrix, const GemmInput& input) {
-  const SparseGroup group = group_of(input.sparsity);
-  const bool is_a = input.role == Role::a;
-  const auto [lines, depth] =
-      is_a ? std::pair{matrix.rows(), matrix.cols()} : std::pair{matrix.cols(), matrix.rows()};
-  for (std::int64_t line = 0; line < lines; ++line) {
-    for (std::int64_t first = 0; first < depth; first += group.elements()) {
-      const std::int64_t end = std::min(depth, first + group.elements());
-      std::bitset<4> units;
-      for (std::int64_t k = first; k < end; ++k) {
-        if ((is_a ? matrix.at(line, k) : matrix.at(k, line)) != 0)
-          units.set(static_cast<std::size_t>((k - first) / group.unit_size));
-      }
-      if (std::cmp_less_equal(units.count(), group.kept())) continue;
-      fail(Exit::refused, "{} {}, {} {} to {}: too many non-zeros for {} sparsity",
-           is_a ? "row" : "column", line, is_a ? "columns" : "rows", first, end - 1,
-           input.sparsity);
-    }
-  }
 }
 
 }  // namespace mmagen

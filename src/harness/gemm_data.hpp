@@ -42,7 +42,4 @@ struct GemmData {
   double beta = 0;
 };
 
-/// Refuses a sparse input that has a group with too many non-zeros, with its position.
-void require_sparsity(const Matrix& matrix, const GemmInput& input);
-
 }  // namespace mmagen

@@ -48,7 +48,8 @@ void copy_input(const UserArray& array, const GemmInput* input, std::vector<Matr
   for (std::int64_t batch = 0; Matrix& matrix : matrices) {
     array.copy_to(matrix, batch++);
     try {
-      if (input != nullptr && input->is_sparse()) require_sparsity(matrix, *input);
+      if (input != nullptr && input->is_sparse())
+        require_sparsity(matrix, input->sparsity, input->role == Role::a ? Order::row : Order::col);
     } catch (const Error& error) {
       fail(error.status(), "{}: {}{}", array.name(),
            matrices.size() == 1 ? "" : formatted("batch {}, ", batch - 1), error.what());

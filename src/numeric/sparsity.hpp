@@ -23,6 +23,9 @@ constexpr SparseGroup group_of(Sparsity pattern) {
           .unit_size = pattern == Sparsity::four_of_eight ? 2 : 1};
 }
 
+/// Refuses a group with too many non-zeros, with its position. Groups lie along `lines`.
+void require_sparsity(const Matrix& dense, Sparsity pattern, Order lines);
+
 struct Compressed {
   Matrix values;   ///< The kept half of each row.
   Matrix indices;  ///< For each kept unit, its place in its group, as a u8.

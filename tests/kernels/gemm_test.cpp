@@ -112,7 +112,8 @@ TEST_CASE("gemm: packing flags a group with too many non-zeros") {
   }
   CHECK(has(failure_of([&] { run_gemm(module, product, data, simulator); }).second,
             "too many non-zeros"));
-  CHECK(has(failure_of([&] { require_sparsity(b, product.b); }).second, "column 3, rows 4 to 6"));
+  CHECK(has(failure_of([&] { require_sparsity(b, product.b.sparsity, Order::col); }).second,
+            "column 3, rows 4 to 6"));
 }
 
 TEST_CASE("gemm: an 8-bit D gets every code's nearest value, and saturates") {
