@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/bench_chart.hpp"
 #include "cli/bench_report.hpp"
 #include "cli/replies.hpp"
 #include "cli/timed_inputs.hpp"
@@ -10,7 +11,16 @@ namespace {
 
 std::string format_of(const Options& options) {
   if (!options.format.empty()) return options.format;
-  return lower_case(options.output).ends_with(".json") ? "json" : "table";
+  const auto extension = find_match(lower_case(options.output), "[.](json|svg)$");
+  return extension ? extension->back() : "table";
+}
+
+std::string chart_from(const std::string& file) {
+  try {
+    return bench_chart(read_input(file, max_spec_file_bytes));
+  } catch (const Refused& refused) {
+    fail(Exit::refused, "{}: {}", file, refused.what());
+  }
 }
 
 std::vector<BenchRow> rows_of(const Options& options) {
@@ -25,6 +35,10 @@ std::vector<BenchRow> rows_of(const Options& options) {
 }  // namespace
 
 Exit bench_command(const Options& options) {
+  if (!options.from.empty()) {
+    write_output(options.output, chart_from(options.from));
+    return Exit::done;
+  }
   std::vector<BenchRow> rows = rows_of(options);
   GpuArena arena;
   CompileQueue queue = queue_for(options, arena.device());
@@ -44,7 +58,12 @@ Exit bench_command(const Options& options) {
         {final_pace.turn_microseconds, options.rounds.value_or(final_pace.rounds)},
         [&](const BenchRow& row) { show(report.line_for(row)); });
   show(report.summary());
-  if (!is_result) write_output(options.output, format == "json" ? json_text(report.json()) : table);
+  if (format != "table") {
+    const std::string results = json_text(report.json());
+    write_output(options.output, format == "svg" ? bench_chart(results) : results);
+  } else if (!is_result) {
+    write_output(options.output, table);
+  }
 
   Exit status = Exit::done;
   for (const BenchRow& row : rows) {

@@ -93,7 +93,7 @@ void add_gpu(std::vector<Finding>& findings) {
     gpu.found.push_back(formatted("{} ({}; a driver for CUDA {})", device.name(), device.target(),
                                   driver_release()));
     attempt(cublas, [&] {
-      const Cublas loaded(device);
+      const Cublas loaded(device, device.stream());
       cublas.found.emplace_back("loaded");
     });
   });

@@ -239,7 +239,9 @@ void add_bench(const Adder& root, Options& options) {
   add_timing(bench, options);
   bench.option("--rounds", options.rounds, "N", "Turns that each side gets; by default, 16")
       ->check(CLI::Range(2, 1000).description(""));
-  bench.format({"table", "json"});
+  bench.format({"table", "json", "svg"});
+  bench.option("--from", options.from, "FILE", "Times nothing, and draws the chart of saved JSON")
+      ->check(not_empty);
 }
 
 void add_tune(const Adder& root, Options& options) {
@@ -252,6 +254,16 @@ void add_tune(const Adder& root, Options& options) {
       ->check(CLI::Range(0.001, 1e6).description(""));
   tune.option("--log", options.log, "FILE", "Also writes a line of JSON for each plan and shape")
       ->check(not_empty);
+}
+
+void check_saved_results(const CLI::App& command, const Options& options) {
+  if (options.from.empty()) return;
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string flag = option->get_name();
+    if (option->empty() || flag == "--from" || flag == "--output") continue;
+    if (flag != "--format" || options.format != "svg")
+      fail(Exit::usage, "--from only draws a chart, so {} does not apply", flag);
+  }
 }
 
 /// For the commands that run on one device and do nothing else.
@@ -334,7 +346,10 @@ Options parse_command_line(int argc, const char* const* argv) {
     if (app.get_subcommands().empty() || option->empty()) continue;
     fail(Exit::usage, "{} comes before the command; options go after it", option->get_name());
   }
-  for (const CLI::App* command : app.get_subcommands()) check_device_options(*command, options);
+  for (const CLI::App* command : app.get_subcommands()) {
+    check_device_options(*command, options);
+    check_saved_results(*command, options);
+  }
   return options;
 }
 

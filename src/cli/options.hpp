@@ -31,6 +31,7 @@ struct Options {
   bool each = false;
   std::string fix;
   std::string log;
+  std::string from;
   int batches = 1;
   std::optional<int> rounds;
   double budget = 30;

@@ -101,6 +101,7 @@ std::size_t CudaDevice::l2_bytes() const {
 int CudaDevice::multiprocessors() { return attribute(multiprocessor_count); }
 
 cuda::Owned CudaDevice::module_of(const std::string& cubin) {
+  launched_.clear();  // A new function may get the handle of one that was unloaded.
   Handle module = nullptr;
   call("cuModuleLoadData", &module, cubin.c_str());
   return cuda::owner_of(module, "cuModuleUnload");
@@ -145,7 +146,9 @@ CudaDevice::Launchable CudaDevice::launchable(const ir::Function& kernel) const 
 
 void CudaDevice::launch(const ir::Function& kernel, int blocks,
                         const std::vector<Argument>& arguments) {
-  enqueue(launchable(kernel), blocks, arguments);
+  Handle function = function_for(kernel);
+  if (!launched_.contains(function)) launched_[function] = launchable(kernel);
+  enqueue(launched_[function], blocks, arguments);
 }
 
 void CudaDevice::enqueue(const Launchable& kernel, int blocks,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "gpu/driver.hpp"
@@ -29,7 +30,7 @@ class CudaDevice : public Device {
   /// Replaces the kernels that can be launched.
   void load(const std::string& cubin) { use(module_of(cubin)); }
   /// The same in two steps, for going back and forth between modules.
-  static cuda::Owned module_of(const std::string& cubin);
+  cuda::Owned module_of(const std::string& cubin);
   void use(cuda::Owned module) { module_ = std::move(module); }
 
   DeviceAddress allocate(std::size_t bytes) override;
@@ -60,6 +61,7 @@ class CudaDevice : public Device {
   int device_ = 0;
   cuda::Handle stream_ = nullptr;
   cuda::Owned module_;
+  std::map<cuda::Handle, Launchable> launched_;  ///< By function.
 };
 
 }  // namespace mmagen

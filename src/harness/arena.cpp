@@ -13,7 +13,7 @@ void GpuArena::fill(DeviceAddress destination, std::uint8_t value, std::size_t b
 }
 
 std::function<void()> GpuArena::load(const std::string& binary) {
-  return [this, module = CudaDevice::module_of(binary)] { gpu_.use(module); };
+  return [this, module = gpu_.module_of(binary)] { gpu_.use(module); };
 }
 
 std::vector<double> GpuArena::time(const std::vector<Turn>& turns,
