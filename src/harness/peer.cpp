@@ -6,7 +6,7 @@
 namespace mmagen {
 namespace {
 
-constexpr Pace heat_pace{1500, 4};
+constexpr Pace heat_pace{1000, 6};
 
 std::vector<Contestant> qualified(const Workload& workload, Peer& peer) {
   const std::optional<GemmProblem> problem = workload.problem(peer.computes);

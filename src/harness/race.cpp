@@ -14,12 +14,13 @@ double median(Times values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-/// Every other round runs backwards, and each pair of rounds starts one contestant later.
+/// After round 0 the rounds come in pairs, of which the second is the first backwards. Each pair
+/// starts one contestant later.
 std::vector<std::size_t> order_of(std::size_t contestants, std::size_t rounds) {
   std::vector<std::size_t> order;
   for (std::size_t round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < contestants; ++i)
-      order.push_back((round / 2 + (round % 2 == 0 ? i : contestants - 1 - i)) % contestants);
+      order.push_back(((round + 1) / 2 + (round % 2 == 1 ? i : contestants - 1 - i)) % contestants);
   }
   return order;
 }
@@ -42,8 +43,20 @@ std::vector<Times> run_rounds(const std::vector<Contestant>& contestants, const 
   return times;
 }
 
+/// The mean of each pair of rounds, in which a steady drift is the same for everyone. Round 0
+/// follows a pause, and does not count.
+std::vector<Times> paired(const std::vector<Times>& rounds) {
+  std::vector<Times> pairs;
+  for (std::size_t round = 1; round + 1 < rounds.size(); round += 2) {
+    Times& pair = pairs.emplace_back(rounds[round]);
+    std::ranges::transform(pair, rounds[round + 1], pair.begin(),
+                           [](double one, double other) { return (one + other) / 2; });
+  }
+  return pairs;
+}
+
 /// The median of each contestant's time relative to its round, times the median round.
-Times medians(std::span<const Times> rounds) {
+Times medians(const std::vector<Times>& rounds) {
   Times levels(rounds.size());
   std::ranges::transform(rounds, levels.begin(), geometric_mean);
   Times result;
@@ -72,10 +85,8 @@ std::vector<double> race(const std::vector<Contestant>& contestants, const Workl
     turns[who] = first[who] * static_cast<double>(launches[who]);
   }
   const double share = std::clamp(pace.turn_microseconds / median(turns), 0.25, 1.0);
-  const auto rounds = 2 * static_cast<std::size_t>(std::ceil(pace.rounds * share / 2));
-  // One more round comes first and does not count, since it follows a pause.
-  const std::vector<Times> times = run_rounds(contestants, workload, launches, rounds + 1);
-  return medians(std::span(times).last(rounds));
+  const auto pairs = static_cast<std::size_t>(std::ceil(pace.rounds * share / 2));
+  return medians(paired(run_rounds(contestants, workload, launches, 1 + 2 * pairs)));
 }
 
 double geometric_mean(const std::vector<double>& values) {
