@@ -35,7 +35,7 @@ void CompileQueue::expect(const std::vector<Spec>& specs) {
   waiting_.clear();
   for (const Spec& spec : specs) {
     // A thread that took a job twice would only wait for the first.
-    if (Job* job = &job_for(spec); !contains(waiting_, job)) waiting_.push_back(job);
+    if (!contains(waiting_, &job_for(spec))) waiting_.push_back(&job_for(spec));
   }
   changed_.notify_all();
 }

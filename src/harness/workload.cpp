@@ -124,6 +124,7 @@ void Workload::choose_spots(Index batch, Random& random) {
   spots_.resize(first + rows.size() * cols.size());
   parallel_for(rows.size(), [&](std::size_t i) {
     std::vector<double> row;
+    row.reserve(static_cast<std::size_t>(shape_.k));
     for (Index k = 0; k < shape_.k; ++k) row.push_back(a_.at(batch, rows[i], k));
     for (std::size_t j = 0; j < cols.size(); ++j) {
       double sum = 0;
