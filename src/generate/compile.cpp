@@ -47,7 +47,10 @@ Compiled compile_for_nvidia(const Modules& modules, const CompileOptions& option
                               ? backend_for(modules).assembly()
                               : compile_cuda(source_for(modules), target, ptx_for(modules));
   if (!options.binary) return {ptx};
-  Cubin cubin = assemble_ptx(ptx, options.gpu != nullptr ? *options.gpu : target, ptx_for(modules));
+  const bool has_many_kernels = std::ranges::any_of(
+      modules, [](const ir::Module& each) { return each.launcher && each.kernels.size() > 3; });
+  Cubin cubin = assemble_ptx(ptx, options.gpu != nullptr ? *options.gpu : target, ptx_for(modules),
+                             has_many_kernels);
   return {ptx, std::move(cubin.binary), std::move(cubin.reports)};
 }
 

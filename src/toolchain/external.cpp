@@ -34,9 +34,12 @@ std::string compile_cuda(const std::string& source, const Target& target, Versio
       .output;
 }
 
-Cubin assemble_ptx(const std::string& text, const Target& gpu, Version ptx) {
-  const Converted result =
-      convert({find_cuda_tool("ptxas", gpu, ptx), "-v", "-arch=" + gpu.name}, "kernels.ptx", text);
+Cubin assemble_ptx(const std::string& text, const Target& gpu, Version ptx, bool on_all_cores) {
+  std::vector<std::string> command{find_cuda_tool("ptxas", gpu, ptx), "-v", "-arch=" + gpu.name};
+  // A cubin records its options, so a number of threads here would make it vary with the host.
+  if (on_all_cores && release_of(command.front()) >= Version{12, 9})
+    command.emplace_back("--split-compile=0");
+  const Converted result = convert(command, "kernels.ptx", text);
   return {result.output, reports_from_ptxas(result.log)};
 }
 

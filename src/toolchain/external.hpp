@@ -17,7 +17,9 @@ struct Cubin {
   std::vector<KernelReport> reports;
 };
 /// For `gpu`, which is the PTX's own target or a later one that it covers.
-Cubin assemble_ptx(const std::string& text, const Target& gpu, Version ptx);
+/// With `on_all_cores` the kernels are compiled side by side, to the same code.
+Cubin assemble_ptx(const std::string& text, const Target& gpu, Version ptx,
+                   bool on_all_cores = false);
 
 struct FatbinPart {
   const Target* target = nullptr;
