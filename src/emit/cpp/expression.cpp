@@ -206,6 +206,9 @@ std::string expression_text(const Value& value, const Spelling& how) {
       },
       [&](const Select& node) {
         const auto part = [&](const Value& each) {
+          // C does not convert a choice's two pointers to one type.
+          if (each.type().is_pointer() && is_implicit_cast(each))
+            return cast_text(each.type(), as_written(each), how);
           return in_brackets_if(binding_of(each) == Binding::choice, each, how);
         };
         return formatted("{} ? {} : {}", part(node.condition), part(node.if_true),
