@@ -33,7 +33,8 @@ void CheckedWorkspace::upload() {
 
 bool CheckedWorkspace::spoil() {
   device_.download(bytes_of(words_), buffer_.address());
-  if (std::ranges::count(std::span(words_).last(guard_words), garbage) != guard_words)
+  const std::span guard = std::span(words_).last(guard_words);
+  if (std::ranges::count(guard, garbage) != std::ssize(guard))
     fail(Exit::wrong_result, "the kernel wrote past the end of its workspace");
   bool is_used = false;
   for (std::uint32_t& word : std::span(words_).first(words_.size() - guard_words)) {

@@ -22,6 +22,13 @@ bool may_be_stale(const GlobalAgent& agent, const GlobalAccess& write) {
   return agent.path == Path::tma || (agent.path != Path::l2 && write.block != agent.access.block);
 }
 
+[[noreturn]] void report_race(const Grid& grid, const GlobalAccess& earlier, const Access& later,
+                              std::size_t offset) {
+  fault("global-memory race at byte {} of its buffer: {} while {} may still be {} it", offset,
+        later.writes ? "written" : "read", grid.name_of(earlier),
+        earlier.writes ? "writing" : "reading");
+}
+
 }  // namespace
 
 void GlobalHistory::record(const GlobalAgent& agent, Effect effect, std::size_t offset,
@@ -41,9 +48,7 @@ void GlobalHistory::record(const GlobalAgent& agent, Effect effect, std::size_t 
     if (!over && effect == Effect::writes_the_same && may_repeat(agent, earlier)) {
       if (earlier.bytes == access.bytes) return;
     } else if (!over && (earlier.writes || access.writes)) {
-      fault("global-memory race at byte {} of its buffer: {} while {} may still be {} it", offset,
-            access.writes ? "written" : "read", agent.grid.name_of(earlier),
-            earlier.writes ? "writing" : "reading");
+      report_race(agent.grid, earlier, access, offset);
     } else if (earlier.writes && !access.writes) {
       if (!may_be_stale(agent, earlier)) continue;
       fault("a read at byte {} of its buffer may be stale: {} wrote it, so it needs load_from_l2",
