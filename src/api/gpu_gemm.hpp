@@ -2,30 +2,15 @@
 
 #include "api/gemm_spec.hpp"
 #include "api/open_gemm.hpp"
+#include "api/recording_gpu.hpp"
 #include "gpu/workspaces.hpp"
 
 namespace mmagen::api {
 
-/// Asks the driver once about each kernel, and not at every launch.
-class PreparedGpu : public CudaDevice {
- public:
-  explicit PreparedGpu(int ordinal) : CudaDevice(ordinal) {}
-  /// Loads `image`, which has the module's kernels.
-  void load_all(const ir::Module& module, const std::string& image);
-  bool prepare(const ir::Function& kernel) override { return kernels_.contains(&kernel); }
-  void launch(const ir::Function& kernel, int blocks,
-              const std::vector<Argument>& arguments) override {
-    enqueue(kernels_.at(&kernel), blocks, arguments);
-  }
-
- private:
-  std::map<const ir::Function*, Launchable> kernels_;  ///< Those that fit the device.
-};
-
 /// Runs on its own device, whichever is current, and leaves the thread's context as it was.
 class GpuGemm : public OpenGemm {
  public:
-  GpuGemm(const GemmSpec& spec, std::unique_ptr<PreparedGpu> gpu)
+  GpuGemm(const GemmSpec& spec, std::unique_ptr<RecordingGpu> gpu)
       : OpenGemm(spec.module_for(gpu->target())),
         gpu_(std::move(gpu)),
         workspaces_(*gpu_),
@@ -36,11 +21,23 @@ class GpuGemm : public OpenGemm {
   void load(const std::string& image) override;
 
  private:
-  std::size_t run(const ir::Function& function, const Call& call) override;
-  DeviceAddress workspace(std::size_t bytes) override { return workspaces_.for_launch(bytes); }
+  /// What a call came to.
+  struct Recording {
+    std::size_t size = 0;
+    std::size_t workspace_bytes = 0;  ///< 0 unless it took one of `workspaces_`.
+    DeviceAddress workspace = 0;
+    std::vector<RecordingGpu::Launch> launches;
+  };
+  using Key = std::tuple<const ir::Function*, void*, std::vector<std::int64_t>>;
 
-  std::unique_ptr<PreparedGpu> gpu_;
+  const Recording& recording_of(const ir::Function& function, const Call& call);
+  std::size_t run(const ir::Function& function, const Call& call) override;
+  DeviceAddress workspace(std::size_t bytes) override;
+
+  std::unique_ptr<RecordingGpu> gpu_;
   Workspaces workspaces_;
+  std::map<Key, Recording> recordings_;
+  Recording latest_;
   bool takes_cubin_;
   std::atomic<bool> is_loaded_ = false;
 };

@@ -35,7 +35,7 @@ int status_of(const Action& action) noexcept {
 
 std::unique_ptr<api::OpenGemm> open_on(int device, const api::GemmSpec& spec) {
   if (device == mmagen_simulator) return std::make_unique<api::SimulatedGemm>(spec);
-  return std::make_unique<api::GpuGemm>(spec, std::make_unique<api::PreparedGpu>(device));
+  return std::make_unique<api::GpuGemm>(spec, std::make_unique<api::RecordingGpu>(device));
 }
 
 }  // namespace

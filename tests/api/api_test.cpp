@@ -52,6 +52,13 @@ TEST_CASE(
     CHECK(driver.call("mock_end_capture", &stream) == 0);
     CHECK(driver.call("mock_launched_on", std::intptr_t{device}, &stream) == 1);
 
+    const int launches = driver.call("mock_launches");
+    CHECK(call("launch") == 0);
+    const int each = driver.call("mock_launches") - launches;
+    CHECK(call("launch") == 0);
+    CHECK(each > 0);
+    CHECK(driver.call("mock_launches") == launches + 2 * each);
+
     CHECK(call("pack") == 2);
     fields[1] = 255;
     CHECK(call("launch") == 1);

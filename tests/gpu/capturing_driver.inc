@@ -21,6 +21,7 @@ std::map<Number, Number> captures;  // Of streams.
 std::multimap<Number, UserObject*> retained;
 int capture_mode = 0;
 int allocations = 0;
+int launches = 0;
 std::vector<Number> contexts;  // The current one last.
 Number last_launch[2];         // Its context and stream.
 
@@ -31,6 +32,7 @@ int unless_it_ends_a_capture() { return captures.empty() || capture_mode == rela
 extern "C" {
 
 int mock_allocations() { return allocations; }
+int mock_launches() { return launches; }
 int mock_contexts() { return int(contexts.size()); }
 int mock_launched_on(Number context, Number stream) { return last_launch[0] == context && last_launch[1] == stream; }
 int mock_begin_capture(Number stream, Number graph) { return captures[stream] = graph, 0; }
@@ -57,7 +59,11 @@ int cuModuleUnload() { return 0; }
 int cuModuleGetFunction() { return 0; }
 int cuFuncSetAttribute() { return 0; }
 int cuTensorMapEncodeTiled() { return 0; }
-int cuLaunchKernelEx(const Number* config) { return last_launch[0] = contexts.back(), last_launch[1] = config[4], 0; }
+int cuLaunchKernelEx(const Number* config) {
+  last_launch[0] = contexts.back();
+  last_launch[1] = config[4];
+  return ++launches, 0;
+}
 int cuDevicePrimaryCtxRelease_v2() { return 0; }
 int cuThreadExchangeStreamCaptureMode(int* mode) { return std::swap(*mode, capture_mode), 0; }
 int cuStreamCreate(Number* stream) { return *stream = new_stream, 0; }

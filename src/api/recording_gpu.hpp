@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "gpu/cuda_device.hpp"
+
+namespace mmagen::api {
+
+/// Notes launches in place of making them, so that they can be made again without the launcher.
+class RecordingGpu : public CudaDevice {
+ public:
+  struct Launch {
+    Launchable kernel;
+    int blocks = 0;
+    std::vector<Argument> arguments;
+  };
+
+  explicit RecordingGpu(int ordinal) : CudaDevice(ordinal) {}
+
+  /// Loads `image`, which has the module's kernels.
+  void load_all(const ir::Module& module, const std::string& image);
+  bool prepare(const ir::Function& kernel) override { return kernels_.contains(&kernel); }
+  void launch(const ir::Function& kernel, int blocks,
+              const std::vector<Argument>& arguments) override;
+
+  /// Those since the last call.
+  std::vector<Launch> take_launches();
+  void play(const std::vector<Launch>& launches);
+
+ private:
+  std::map<const ir::Function*, Launchable> kernels_;  ///< Those that fit the device.
+  std::vector<Launch> launches_;
+};
+
+}  // namespace mmagen::api
