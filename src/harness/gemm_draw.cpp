@@ -61,6 +61,24 @@ GemmOptions draw_options(Random& random, const Form& form) {
   return options;
 }
 
+/// Any schedule, with tiles small enough that the drawn sizes take several. Many are refused.
+Tuning draw_hopper_tuning(Random& random, Element input) {
+  Tuning tuning{
+      .tile = {{any_of<int>(random, {64, 64, 128, 192, 256}),
+                any_of<int>(random, {8, 16, 32, 48, 64, 80, 112, 128, 208, 256}),
+                any_of<int>(random, {1, 1, 2}) * 1024 / bits_of(input)}},
+      .stages = one_in(random, 2) ? std::optional(any_of<int>(random, {2, 3})) : std::nullopt,
+      .split_k = any_of<int>(random, {1, 1, 2, 5}),
+      .band = any_of<int>(random, {1, 2, 8}),
+      .cluster = any_of<int>(random, {1, 2}),
+      .side_by_side = one_in(random, 2),
+      .transposed = one_in(random, 2),
+      .ping_pong = one_in(random, 3),
+      .held_pieces = any_of<int>(random, {0, 1, 4})};
+  if (tuning.transposed == true) std::swap((*tuning.tile)[0], (*tuning.tile)[1]);
+  return tuning;
+}
+
 Spec draw_spec(Random& random, const Target& target) {
   Form form = draw_form(random, target);
   Spec spec{.op = Op::gemm,
@@ -105,7 +123,15 @@ Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& target
     spec.index = index;
     spec.name = formatted("gemm_{}", index);
     Resolution resolution = resolve(std::move(spec), target);
-    if (resolution.impossible() == nullptr) return resolution;
+    if (resolution.impossible() != nullptr) continue;
+    if (std::get<GemmPlan>(resolution.outcome).hopper.empty() || one_in(random, 3))
+      return resolution;
+    while (true) {
+      Spec tuned = resolution.spec;
+      tuned.tuning = draw_hopper_tuning(random, present(tuned.request.a));
+      if (Resolution each = resolve(std::move(tuned), target); each.impossible() == nullptr)
+        return each;
+    }
   }
 }
 

@@ -110,8 +110,8 @@ class Product {
   /// In the main kernel's instruction.
   [[nodiscard]] std::string holder(Index row, Index col) const {
     const Instruction& mma = *plan_.instructions().front();
-    if (plan_.hopper ? plan_.hopper->gemm.is_transposed()
-                     : present(plan_.warps).gemm.is_transposed())
+    if ((plan_.hopper.empty() ? present(plan_.warps).gemm : plan_.hopper.front().gemm)
+            .is_transposed())
       std::swap(row, col);
     Operand result = mma.d;
     result.layout = single_product(mma, Role::d);

@@ -1,6 +1,7 @@
 #include "plan/gemm_plan.hpp"
 
 #include "catalog/diagnose.hpp"
+#include "plan/hopper_choice.hpp"
 #include "plan/tuning.hpp"
 
 namespace mmagen {
@@ -104,9 +105,19 @@ void take_nearest_results(Spec& spec) {
 
 std::vector<const Instruction*> GemmPlan::instructions() const {
   std::vector<const Instruction*> all;
-  if (hopper) all.push_back(&hopper->mma);
-  if (warps) all.push_back(&warps->mma);
+  const auto add = [&](const Instruction& mma) {
+    if (std::ranges::find(all, mma.mnemonic, &Instruction::mnemonic) == all.end())
+      all.push_back(&mma);
+  };
+  for (const HopperPlan& kernel : hopper) add(kernel.mma);
+  if (warps) add(warps->mma);
   return all;
+}
+
+std::int64_t GemmPlan::workspace_bytes() const {
+  std::int64_t most = 0;
+  for (const HopperPlan& kernel : hopper) most = std::max(most, kernel.workspace_bytes());
+  return most;
 }
 
 std::vector<std::string> GemmPlan::description() const {
@@ -116,13 +127,16 @@ std::vector<std::string> GemmPlan::description() const {
                               join(texts(tile_as_seen(plan.gemm, tile)), " x "), plan.stages, how,
                               plan.threads(), plan.shared_bytes()));
   };
-  if (hopper)
-    add(*hopper, {hopper->tile_m, hopper->tile_n, hopper->tile_k},
-        formatted("by TMA, clusters of {}", hopper->cluster));
+  for (const HopperPlan& kernel : hopper) {
+    add(kernel, {kernel.tile_m, kernel.tile_n, kernel.tile_k},
+        formatted("by TMA{}{}{}", kernel.cluster() > 1 ? ", clusters of 2" : "",
+                  kernel.ping_pong ? ", ping-pong" : "",
+                  kernel.split_k > 1 ? formatted(", K in up to {} parts", kernel.split_k) : ""));
+  }
   if (warps)
     add(*warps, warps->tile,
         warps->planes.front().asynchronous ? "by cp.async" : "through registers");
-  if (hopper && warps)
+  if (!hopper.empty() && warps)
     lines.back() = formatted("if unaligned: {}, {}", warps->mma.mnemonic, lines.back());
   return lines;
 }
@@ -133,10 +147,13 @@ GemmPlan plan_gemm(const Spec& spec, const Target& target) {
   check_results(gemm);
   GemmPlan plan{.advice = advice_for(gemm, target)};
   if (!hopper_serves(gemm, target)) {
+    if (spec.tuning.split_k.value_or(1) != 1)
+      refuse("no_such_split", "tuning.split_k", "only the TMA kernels of sm_90a split K");
+
     plan.warps = plan_warps(gemm, target, spec.tuning, Duty::main);
     return plan;
   }
-  plan.hopper = plan_hopper(gemm, target, spec.tuning);
+  plan.hopper = choose_hopper_kernels(gemm, target, spec.tuning);
 
   if (!gemm.promises_vectors()) plan.warps = plan_warps(gemm, target, {}, Duty::fallback);
   return plan;
@@ -158,6 +175,8 @@ Spec nearest_gemm(const Spec& spec) {
   }
   take_nearest_results(nearest);
   if (passes(nearest)) return nearest;
+  nearest.tuning.split_k.reset();
+  if (passes(nearest)) return nearest;
   // The most stages that fit; failing that, the usual tile.
   Spec fewer = nearest;
   constexpr int more_than_ever_fit = 256;
@@ -167,18 +186,19 @@ Spec nearest_gemm(const Spec& spec) {
     if (passes(fewer)) return fewer;
   }
   nearest.tuning.tile.reset();
+
   if (!passes(nearest)) nearest.tuning.stages.reset();
   return nearest;
 }
 
 Spec with_choices(Spec spec, const GemmPlan& plan) {
   spec.accumulator = Gemm(spec).accumulator;
-  if (const auto& hopper = plan.hopper) {
-    spec.tuning = {tile_as_seen(hopper->gemm, {hopper->tile_m, hopper->tile_n, hopper->tile_k}),
-                   hopper->stages, hopper->cluster, hopper->band};
-  } else if (const auto& warps = plan.warps) {
-    spec.tuning = {tile_as_seen(warps->gemm, warps->tile), warps->stages, std::nullopt,
-                   warps->band};
+  if (plan.hopper.size() == 1) {
+    spec.tuning = plan.hopper.front().tuning();
+  } else if (const auto& warps = plan.warps; warps && plan.hopper.empty()) {
+    spec.tuning = {.tile = tile_as_seen(warps->gemm, warps->tile),
+                   .stages = warps->stages,
+                   .band = warps->band};
   }
   return spec;
 }

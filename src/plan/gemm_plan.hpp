@@ -10,13 +10,15 @@ struct GemmPlan {
   /// So that a tile's number, and a grid's threads, fit in 32 bits.
   static constexpr std::int64_t max_result_elements = std::int64_t{1} << 36;
 
-  std::optional<HopperPlan> hopper;
-  /// Beside a Hopper kernel, it takes the matrices that TMA cannot address.
+  /// The launcher picks among them by the sizes.
+  std::vector<HopperPlan> hopper;
+  /// Beside Hopper kernels, it takes the matrices that TMA cannot address.
   std::optional<WarpPlan> warps;
   std::string advice;  ///< What would be faster, if anything.
 
   /// Those of its kernels, the main one's first.
   [[nodiscard]] std::vector<const Instruction*> instructions() const;
+  [[nodiscard]] std::int64_t workspace_bytes() const;
   /// A line for each kernel.
   [[nodiscard]] std::vector<std::string> description() const;
 };
@@ -25,7 +27,7 @@ struct GemmPlan {
 GemmPlan plan_gemm(const Spec& spec, const Target& target);
 /// `spec`, changed as little as it takes to pass.
 Spec nearest_gemm(const Spec& spec);
-/// `spec` with the plan's choices as its tuning.
+/// `spec` with the plan's choices as its tuning, unless they are several kernels.
 Spec with_choices(Spec spec, const GemmPlan& plan);
 
 }  // namespace mmagen

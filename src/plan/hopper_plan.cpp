@@ -9,14 +9,18 @@ namespace {
 using Tile = std::array<int, 3>;
 constexpr int swizzle_bytes = width_of(Swizzle::bytes_128);
 
-Gemm oriented(const Gemm& gemm) { return gemm.layout_d == Order::row ? gemm : gemm.transposed(); }
-
-std::vector<Entry> wgmmas_for(const Gemm& gemm, const Target& target, int n) {
+std::vector<Entry> instructions_for(const Gemm& gemm, const Target& target, int n) {
   Request request = gemm.request();
-  request.family = Family::wgmma;
-  request.n = n;
   request.layout_a = gemm.a.k_contiguous ? Order::row : Order::col;
   request.layout_b = gemm.b.k_contiguous ? Order::col : Order::row;
+  if (gemm.a.type == Element::f64) {
+    request.family = Family::mma;
+    request.m = HopperPlan::warp_rows;
+    request.k = 8;
+  } else {
+    request.family = Family::wgmma;
+    request.n = n;
+  }
   return matching(target, request);
 }
 
@@ -25,52 +29,130 @@ SharedTile tile_for(const GemmInput& input, int extent, int depth) {
   return input.k_contiguous ? SharedTile{extent, depth * bytes} : SharedTile{depth, extent * bytes};
 }
 
-/// Promotion needs a second set of accumulators.
-int widest_tile(const Gemm& gemm, const Target& target) {
-  return gemm.needs_promotion(wgmmas_for(gemm, target, 64).front().describe()) ? 128 : 256;
+/// The registers of a consumer's thread that hold sums or results from one step to the next.
+int live_registers(const HopperPlan& plan) {
+  const int words = plan.strip_sums() * (plan.gemm.accumulator == Element::f64 ? 2 : 1);
+  return words * (plan.strips() + (plan.promotes() ? 1 : 0)) +
+         plan.held_pieces * plan.held_piece_registers();
 }
 
-Tile tile_of(const Gemm& gemm, const Target& target, const Tuning& tuning) {
+/// What is left for those, of the most that a thread can have.
+int most_live_registers(const HopperPlan& plan) {
+  if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 96 : 128;
+  const bool is_plain = plan.gemm.sums_are_results();
+  if (plan.consumers() == 3) return is_plain ? 128 : 104;
+  return is_plain ? 208 : 192;
+}
+
+std::optional<HopperPlan::Registers> registers_for(const HopperPlan& plan) {
+  if (plan.consumers() == 1 || live_registers(plan) <= 64) return std::nullopt;
+  if (live_registers(plan) > 192) return HopperPlan::Registers{24, 240};
+  return plan.consumers() == 2 ? HopperPlan::Registers{40, 232} : HopperPlan::Registers{32, 160};
+}
+
+void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
+  const Gemm& gemm = plan.gemm;
   const int depth = swizzle_bytes * 8 / bits_of(gemm.a.type);
-  const Tile usual{128, widest_tile(gemm, target), depth};
+  const bool is_narrow = plan.promotes() || gemm.accumulator == Element::f64;
+  const Tile usual{plan.ping_pong ? 64 : 128, is_narrow ? 128 : 256, depth};
   const Tile tile = tuning.tile ? tile_as_seen(gemm, *tuning.tile) : usual;
-  if (is_one_of(tile[0], {64, 128}) && tile[1] % 64 == 0 && tile[1] <= usual[1] && tile[2] == depth)
-    return tile;
-  const auto [down, across] = gemm.is_transposed() ? std::pair{'n', 'm'} : std::pair{'m', 'n'};
-  refuse_tile(gemm, usual,
-              formatted("{} must be 64 or 128, {} a multiple of 64 up to {}, and k {}", down,
-                        across, usual[1], depth));
+  std::tie(plan.tile_m, plan.tile_n, plan.tile_k) = std::tuple_cat(tile);
+  const int tallest = plan.ping_pong ? 128 : 256;
+  if (plan.tile_m % 64 != 0 || plan.tile_m > tallest || plan.tile_n > 256 ||
+      (plan.tile_n % 16 != 0 && plan.tile_n != 8) ||
+      !is_one_of(plan.tile_k, {depth, 2 * depth, 4 * depth})) {
+    const auto [down, across] = gemm.is_transposed() ? std::pair{'n', 'm'} : std::pair{'m', 'n'};
+    refuse_tile(gemm, usual,
+                formatted("{} must be a multiple of 64 up to {}, {} 8 or a multiple of 16 up to "
+                          "256, and k {}, {} or {}",
+                          down, tallest, across, depth, 2 * depth, 4 * depth));
+  }
+    // ptxas wants each instruction to fit in the registers that a thread starts with.
+  const bool starts_short = plan.consumers() == 3 && plan.tile_n > 192;
+  if (starts_short || live_registers(plan) > most_live_registers(plan))
+
+    refuse_tile(gemm, usual, "its sums must fit in registers");
+  plan.mma = instructions_for(gemm, target, plan.tile_n).front().describe();
+  plan.a_tile = tile_for(gemm.a, plan.tile_m, plan.tile_k);
+  plan.b_tile = tile_for(gemm.b, plan.tile_n, plan.tile_k);
+  const int bits = bits_of(gemm.d);
+  if (gemm.layout_d == Order::row && gemm.accumulator != Element::f64 && bits >= 16 &&
+      plan.tile_n * bits >= swizzle_bytes * 8)
+    plan.output_tile = {HopperPlan::warp_rows, swizzle_bytes};
+  plan.stages = 2;
+  if (plan.shared_bytes() > target.shared_bytes)
+    refuse_tile(gemm, usual, "two stages of it must fit in shared memory");
+}
+
+void choose_cluster(HopperPlan& plan, const Tuning& tuning) {
+  const bool one_tile_high = plan.gemm.m.value_or(max_dimension) <= plan.tile_m;
+  const bool side_by_side = tuning.side_by_side.value_or(false);
+  const SharedTile& shared = side_by_side ? plan.a_tile : plan.b_tile;
+  // Each block's share must start where the swizzle's pattern does.
+  if (shared.lines % (2 * SharedTile::lines_per_group) != 0) return;
+  (side_by_side ? plan.cluster_cols : plan.cluster_rows) =
+      tuning.cluster.value_or(one_tile_high && !side_by_side ? 1 : 2);
+}
+
+void choose_split(HopperPlan& plan, const Tuning& tuning) {
+  plan.split_k = tuning.split_k.value_or(1);
+  if (plan.split_k == 1) return;
+  if (plan.gemm.accumulator == Element::f16)
+    refuse("no_such_split", "tuning.split_k", "f16 sums are not split; use an f32 accumulator");
+  if (plan.ping_pong)
+    refuse("no_such_split", "tuning.split_k", "a plan with ping_pong does not split K");
+}
+
+int pieces_to_hold(const HopperPlan& plan, const Tuning& tuning) {
+  if (!plan.stores_by_tma() || plan.ping_pong || plan.split_k > 1) return 0;
+  const int room = (most_live_registers(plan) - live_registers(plan)) / plan.held_piece_registers();
+  return std::min({tuning.held_pieces.value_or(0), room, plan.strips() * plan.strip_pieces()});
 }
 
 }  // namespace
 
+Tuning HopperPlan::tuning() const {
+  const auto unless = [](auto value, auto usual) {
+    return value == usual ? std::nullopt : std::optional(value);
+  };
+  return {.tile = tile_as_seen(gemm, {tile_m, tile_n, tile_k}),
+          .stages = stages,
+          .split_k = unless(split_k, 1),
+          .band = band,
+          .cluster = cluster(),
+          .side_by_side = unless(cluster_cols > 1, false),
+          .transposed = gemm.is_transposed(),
+          .ping_pong = unless(ping_pong, false),
+          .held_pieces = held_pieces,
+          .prefetch = prefetch};
+}
+
 bool hopper_serves(const Gemm& gemm, const Target& target) {
-  return !gemm.a.is_sparse() && !gemm.b.is_sparse() &&
-         !wgmmas_for(oriented(gemm), target, 64).empty();
+  return target.sm == 90 && target.reach == Reach::exact && !gemm.a.is_sparse() &&
+         !gemm.b.is_sparse() && !instructions_for(gemm, target, 64).empty();
 }
 
 HopperPlan plan_hopper(const Gemm& original, const Target& target, const Tuning& tuning) {
-  const Gemm gemm = oriented(original);
-  const auto [tile_m, tile_n, tile_k] = tile_of(gemm, target, tuning);
-  const bool one_tile_high = gemm.m.value_or(max_dimension) <= tile_m;
+  const bool transposed = tuning.transposed.value_or(original.layout_d == Order::col);
+  const Gemm gemm = transposed ? original.transposed() : original;
   HopperPlan plan{.gemm = gemm,
-                  .mma = wgmmas_for(gemm, target, tile_n).front().describe(),
-                  .tile_m = tile_m,
-                  .tile_n = tile_n,
-                  .tile_k = tile_k,
-                  .stages = 1,
-                  .cluster = tuning.cluster.value_or(one_tile_high ? 1 : 2),
+                  .mma = instructions_for(gemm, target, 64).front().describe(),
                   .band = tuning.band.value_or(8),
-                  .a_tile = tile_for(gemm.a, tile_m, tile_k),
-                  .b_tile = tile_for(gemm.b, tile_n, tile_k)};
-  if (bits_of(gemm.d) >= 16) plan.output_tile = {16, swizzle_bytes};
-  // Three warpgroups start with 168 registers a thread: too few for 128 accumulators and the rest.
-  const int accumulators = tile_n / (gemm.needs_promotion(plan.mma) ? 1 : 2);
-  if (plan.consumers() == 2 && accumulators > 64) plan.registers = {40, 232};
+                  .ping_pong = tuning.ping_pong.value_or(false)};
+  choose_tile(plan, target, tuning);
+  choose_cluster(plan, tuning);
+  choose_split(plan, tuning);
+  plan.held_pieces = pieces_to_hold(plan, tuning);
+  plan.registers = registers_for(plan);
   while (plan.shared_bytes() <= target.shared_bytes) ++plan.stages;
   const int most = plan.stages - 1;
   plan.stages = tuning.stages.value_or(most);
   check_stages(plan.stages, most, plan.shared_bytes(), target);
+  plan.prefetch = tuning.prefetch.value_or(0);
+  plan.evict_a = tuning.evict_a.value_or(0);
+  plan.evict_b = tuning.evict_b.value_or(0);
+  plan.evict_d = tuning.evict_d.value_or(0);
+  plan.snake = tuning.snake.value_or(0);
   return plan;
 }
 

@@ -3,6 +3,7 @@
 #include "spec/name.hpp"
 #include "spec/spellings.hpp"
 #include "support/error.hpp"
+#include "spec/hints.hpp"
 
 namespace mmagen {
 namespace {
@@ -174,15 +175,18 @@ Keys gemm_keys() {
 }
 
 Keys tuning_keys() {
-  return {
+  Keys keys{
       {"tuning", "Overrides the plan on every target."},
       holding(Arity::three, {"tuning.tile", "A block's m, n and k.", between(1, largest_size)}),
       {"tuning.stages", "The tiles along K that shared memory holds.", between(2, largest_size)},
-      {"tuning.split_k", "The blocks that share the K of one tile.", between(1, largest_size)},
+      {"tuning.split_k", "The most blocks that share the K of one tile.", between(1, max_split_k)},
       {"tuning.plan", "Hints. One that this version does not know gets a warning."},
-      {"tuning.plan.cluster", "The blocks that share each tile of B.", between(1, 2)},
-      {"tuning.plan.band", "The rows of tiles that the grid walks together.", between(1, 64)},
   };
+  for (const Hint& hint : hints) {
+    keys.push_back({formatted("tuning.plan.{}", hint.name), std::string(hint.description),
+                    std::holds_alternative<Hint::Flag>(hint.member) ? KeyValues{.boolean = true} : between(hint.lowest, hint.highest)});
+  }
+  return keys;
 }
 
 std::string_view parent_of(std::string_view path) {

@@ -1,18 +1,25 @@
 #include "spec/read_gemm.hpp"
 
+#include "spec/hints.hpp"
+#include "support/overloaded.hpp"
+
 namespace mmagen {
 namespace {
 
 void read_hints(const Node& node, Spec& spec) {
   for (const std::string& key : node.keys()) {
-    if (key == "cluster") {
-      spec.tuning.cluster = node.at(key).integer(1, 2);
-    } else if (key == "band") {
-      spec.tuning.band = node.at(key).integer(1, 64);
-    } else {
-      spec.warnings.push_back(node.at(key).path() +
-                              ": this version has no such hint, and ignores it");
+    const Node given = node.at(key);
+    const auto* hint = std::ranges::find(hints, key, &Hint::name);
+    if (hint == hints.end()) {
+      spec.warnings.push_back(given.path() + ": this version has no such hint, and ignores it");
+      continue;
     }
+    match(
+        hint->member,
+        [&](Hint::Number number) {
+          spec.tuning.*number = given.integer(hint->lowest, hint->highest);
+        },
+        [&](Hint::Flag flag) { spec.tuning.*flag = given.boolean(); });
   }
 }
 
@@ -26,8 +33,7 @@ void read_tuning(const Node& node, Spec& spec) {
                         sizes[2].integer(1, largest)};
   }
   if (const auto stages = node.find("stages")) spec.tuning.stages = stages->integer(2, largest);
-  if (const auto split = node.find("split_k"); split && split->integer(1, largest) != 1)
-    refuse("unimplemented", split->path(), "this version's gemm does not split K");
+  if (const auto split = node.find("split_k")) spec.tuning.split_k = split->integer(1, max_split_k);
   if (const auto plan = node.find("plan")) read_hints(*plan, spec);
 }
 

@@ -19,12 +19,22 @@ constexpr auto spellings(Unsupported /*tag*/) { return names("error", "stub"); }
 /// The largest M, N or K.
 constexpr int max_dimension = 1 << 30;
 
+constexpr int max_split_k = 32;
+
 struct Tuning {
   std::optional<std::array<int, 3>> tile;
   std::optional<int> stages;
-  // Hints, under `plan`.
-  std::optional<int> cluster;
+  std::optional<int> split_k;
+  // Under `plan`; hints.hpp describes them.
   std::optional<int> band;
+  std::optional<int> cluster;
+  std::optional<bool> side_by_side;
+  std::optional<bool> transposed;
+  std::optional<bool> ping_pong;
+  std::optional<int> held_pieces;
+  std::optional<int> prefetch;
+  std::optional<int> evict_a, evict_b, evict_d, snake;
+  bool operator==(const Tuning&) const = default;
 };
 
 /// A tile's matrices in shared memory, as large as its own by default, and the warps that copy

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "spec/hints.hpp"
 #include "support/text.hpp"
 
 namespace mmagen {
@@ -66,10 +67,12 @@ Json tuning_json(const Tuning& tuning) {
   Json json;
   put(json, "tile", tuning.tile);
   put(json, "stages", tuning.stages);
-  Json hints;
-  put(hints, "cluster", tuning.cluster);
-  put(hints, "band", tuning.band);
-  if (!hints.is_null()) json["plan"] = hints;
+  put(json, "split_k", tuning.split_k);
+  Json plan;
+  for (const Hint& hint : hints)
+    std::visit([&](auto member) { put(plan, std::string(hint.name).c_str(), tuning.*member); },
+               hint.member);
+  if (!plan.is_null()) json["plan"] = plan;
   return json;
 }
 

@@ -69,6 +69,12 @@ FunctionRef fence_barrier_init() {
                        {"fence.mbarrier_init.release.cluster;"});
 }
 
+FunctionRef share_barriers() {
+  return ptx_statement(Meaning::sync_cluster, "share_barriers",
+                       "Relaxed, since a release would wait for a fence across the whole GPU.", {},
+                       {"barrier.cluster.arrive.relaxed;", "barrier.cluster.wait;"});
+}
+
 FunctionRef barrier_wait() {
   return ptx_statement(Meaning::barrier_wait, "barrier_wait",
                        "Waits until the barrier's phase with this parity is over.",

@@ -10,10 +10,12 @@ FunctionRef fence_async_shared();
 
 FunctionRef barrier_init();        ///< (barrier, arrivals)
 FunctionRef fence_barrier_init();  ///< Before a cluster's blocks use each other's barriers.
-FunctionRef barrier_wait();        ///< (barrier, parity)
-FunctionRef barrier_arrive();      ///< (barrier)
-FunctionRef barrier_arrive_in();   ///< (barrier, rank): the same barrier of that block.
-FunctionRef barrier_expect();      ///< (barrier, bytes): also arrives.
+/// The cluster's threads meet after that fence. Unlike sync_cluster, it orders no other memory.
+FunctionRef share_barriers();
+FunctionRef barrier_wait();       ///< (barrier, parity)
+FunctionRef barrier_arrive();     ///< (barrier)
+FunctionRef barrier_arrive_in();  ///< (barrier, rank): the same barrier of that block.
+FunctionRef barrier_expect();     ///< (barrier, bytes): also arrives.
 
 /// When L2 should give up the lines that a copy touches, compared with others.
 enum class Eviction : std::uint8_t { normal, first, last };

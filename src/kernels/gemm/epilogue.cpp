@@ -24,14 +24,6 @@ TilePlace place_parameters(Scope& b) {
   return {b.parameter("row", i32), b.parameter("col", i32), b.batch_parameter()};
 }
 
-/// Integers wrap, as the instructions' own sums do.
-Value times(const Value& a, const Value& b) {
-  return a.type() == i32 ? cast(i32, cast(u32, a) * b) : a * b;
-}
-Value plus(const Value& a, const Value& b) {
-  return a.type() == i32 ? cast(i32, cast(u32, a) + b) : a + b;
-}
-
 /// The slots at the start of `layout` that lie side by side along `step`, up to `most`.
 int run_of(const Layout& layout, Position step, int most) {
   const Digit first = layout.simplified().slot.front();
@@ -170,11 +162,12 @@ FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
   return b.finish();
 }
 
-Value GemmEpilogue::finish(Scope& b, const Value& acc, const TilePlace& lane) const {
+Value GemmEpilogue::finish(Scope& b, const Value& acc, const TilePlace& lane,
+                           std::string name) const {
   const Epilogue& epilogue = gemm_.options.epilogue;
   if (gemm_.sums_are_results()) return acc;
-  const Value results = b.declare(
-      array_of("results", storage_for(gemm_.arithmetic()), layout_.slots(), Storage::variable));
+  const Value results = b.declare(array_of(std::move(name), storage_for(gemm_.arithmetic()),
+                                           layout_.slots(), Storage::variable));
   b.run_with(make_finish(*acc.variable()),
              epilogue.beta || epilogue.bias
                  ? b.with_batch({results, acc, lane.row, lane.col}, lane.batch)

@@ -15,7 +15,8 @@ class GemmEpilogue {
   /// The place of this lane's first element, from that of its warp's.
   [[nodiscard]] TilePlace of_lane(const TilePlace& warp, const ir::Value& lane) const;
   /// An array with a number for each slot: alpha, beta, the bias and the activation applied.
-  [[nodiscard]] ir::Value finish(Scope& b, const ir::Value& acc, const TilePlace& lane) const;
+  [[nodiscard]] ir::Value finish(Scope& b, const ir::Value& acc, const TilePlace& lane,
+                                 std::string name = "results") const;
   /// Each lane rounds and stores its own results.
   void store(Scope& b, const ir::Value& results, const TilePlace& lane) const;
 

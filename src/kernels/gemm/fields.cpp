@@ -208,6 +208,8 @@ Arguments GemmFields::check_matrices(Builder& b) const {
     if (input->scale != Scale::none) check_scales(b, *input, found);
   }
   check_results(b, found);
+  found["workspace"] = cast(pointer_to(u8), field["workspace"]);
+
   return found;
 }
 

@@ -125,7 +125,8 @@ class Load {
   Value own_;
 };
 
-/// The instruction on plain arrays, since a GEMM's source has no fragment types.
+}  // namespace
+
 FunctionRef bare_instruction(const KernelParts& kernel, const Instruction& mma) {
   Function bare = *(mma.target->vendor() == Vendor::amd ? ops::amd_mma : ops::nvidia_mma)(
       mma, fragment_types(mma));
@@ -137,8 +138,6 @@ FunctionRef bare_instruction(const KernelParts& kernel, const Instruction& mma) 
   }
   return std::make_shared<Function>(std::move(bare));
 }
-
-}  // namespace
 
 FunctionRef load_fragments(const PlaneParts& parts) { return Load(parts).build(); }
 

@@ -1,57 +1,69 @@
 #include "kernels/gemm/hopper_launch.hpp"
 
+#include <deque>
+#include <span>
+
 #include "ir/ops/host.hpp"
+#include "kernels/gemm/fields.hpp"
 #include "kernels/gemm/hopper_kernel.hpp"
 #include "kernels/gemm/launching.hpp"
 #include "kernels/gemm/tma_epilogue.hpp"
+#include "plan/hopper_cost.hpp"
+
+template <>
+struct mmagen::cost::Extremes<mmagen::ir::Value> {
+  static constexpr auto least = ir::ops::host_min;
+  static constexpr auto most = ir::ops::host_max;
+};
 
 namespace mmagen::kernels {
 namespace {
 
 using namespace ir;
 using enum Scalar;
+using ops::host_max;
+using ops::host_min;
 
-/// As the caller gave it.
-Value untyped(const Value& pointer) { return pointer.as<Cast>()->operand; }
+Value untyped(const Value& pointer) { return converted(pointer_to_const(none), pointer); }
 
-ops::TensorMapSource source_of(const Arguments& host, const std::string& name, Element type,
-                               const SharedTile& box) {
-  ops::TensorMapSource source{.matrix = untyped(host.at(name)),
+ops::TensorMapSource source_of(Scope& b, const HopperPlan& plan, const std::string& name,
+                               Element type, const SharedTile& box) {
+  ops::TensorMapSource source{.matrix = untyped(b[name]),
                               .element_bytes = bits_of(type) / 8,
-                              .stride = host.at("ld" + name),
+                              .stride = b["ld" + name],
                               .box_cols = box.width() * 8 / bits_of(type),
                               .box_rows = box.lines};
-  if (host.contains("batches")) {
-    source.batch_stride = host.at("stride_" + name);
-    source.batches = select(source.batch_stride != 0, host.at("batches"), 1);
+  if (plan.gemm.options.batched) {
+    source.batch_stride = b["stride_" + name];
+    source.batches = select(source.batch_stride != 0, b["batches"], 1);
   }
   return source;
 }
 
-ops::TensorMapSource input_source(Builder& b, const Arguments& host, const HopperPlan& plan,
-                                  bool is_b, const Value& is_empty) {
+ops::TensorMapSource input_source(Scope& b, const HopperPlan& plan, bool is_b,
+                                  const Value& is_empty) {
   const GemmInput& input = is_b ? plan.gemm.b : plan.gemm.a;
   SharedTile box = is_b ? plan.b_tile : plan.a_tile;
-  if (is_b) box.lines /= plan.cluster;
-  ops::TensorMapSource source = source_of(host, is_b ? "b" : "a", input.type, box);
-  Value k = host.at("k");
+  box.lines /= is_b ? plan.cluster_rows : plan.cluster_cols;
+  ops::TensorMapSource source = source_of(b, plan, is_b ? "b" : "a", input.type, box);
+  Value k = b["k"];
   if (is_empty.as<Literal>() == nullptr) {
     k = select(is_empty, 1, k);
-    source.matrix = b.let(is_b ? "b_memory" : "a_memory",
-                          select(!is_empty, source.matrix, untyped(host.at("d"))));
+    source.matrix =
+        b.let(is_b ? "b_memory" : "a_memory", select(!is_empty, source.matrix, untyped(b["d"])));
     source.stride = select(is_empty, 0, source.stride);
-    if (host.contains("batches")) source.batch_stride = select(is_empty, 0, source.batch_stride);
+    if (plan.gemm.options.batched) source.batch_stride = select(is_empty, 0, source.batch_stride);
   }
-  const Value across = host.at(is_b ? "n" : "m");
+  const Value across = b[is_b ? "n" : "m"];
   std::tie(source.cols, source.rows) =
       input.k_contiguous ? std::pair{k, across} : std::pair{across, k};
   return source;
 }
 
-ops::TensorMapSource output_source(Builder& b, const Arguments& host, const HopperPlan& plan) {
-  ops::TensorMapSource source = source_of(host, "d", plan.gemm.d, plan.output_tile);
-  source.rows = host.at("m");
-  source.cols = host.at("n");
+ops::TensorMapSource output_source(Scope& b, const HopperPlan& plan) {
+  ops::TensorMapSource source = source_of(b, plan, "d", plan.gemm.d, plan.output_tile);
+  source.rows = b["m"];
+  source.cols = b["n"];
   if (may_be_ragged(plan)) {
     const int chunk = chunk_columns(plan);
     b.note("D's map ends at the last whole chunk. If there is none, the kernel does not use it.");
@@ -61,42 +73,162 @@ ops::TensorMapSource output_source(Builder& b, const Arguments& host, const Hopp
   return source;
 }
 
-}  // namespace
-
-Value suits_tma(const Arguments& arguments, const HopperPlan& plan) {
-  const Value inputs =
-      arguments.at("k") != 0 && arguments.at("a_aligned") != 0 && arguments.at("b_aligned") != 0;
-  return plan.stores_by_tma() ? inputs && arguments.at("d_aligned") != 0 : inputs;
-}
-
-FunctionRef launch_hopper(Builder& b, std::string name, KernelParts& parts, const HopperPlan& plan,
-                          const Value& stream) {
-  const Arguments& host = parts.arguments;
-  const HopperConstants c(parts, plan);
-  FunctionRef kernel = hopper_kernel(std::move(name), c);
-  const Value tiles = b.let("tiles", c.order.count_on_host());
-  if (plan.gemm.options.batched) give_if(b, is_no_size(tiles), Status::wrong_size);
-  give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
+std::vector<Value> encode_maps(Scope& b, const HopperPlan& plan) {
   Value is_empty = literal(boolean, 0);
   if (plan.gemm.promises_vectors() && !plan.gemm.k) {
     b.note("With no K nothing is loaded, but a map must still describe some memory.");
-    is_empty = b.let("is_empty", host.at("k") == 0);
+    is_empty = b.let("is_empty", b["k"] == 0);
   }
-  std::vector sources{input_source(b, host, plan, false, is_empty),
-                      input_source(b, host, plan, true, is_empty)};
-  if (plan.stores_by_tma()) sources.push_back(output_source(b, host, plan));
+  std::vector sources{std::pair{"a_map", input_source(b, plan, false, is_empty)},
+                      std::pair{"b_map", input_source(b, plan, true, is_empty)}};
+  if (plan.stores_by_tma()) sources.emplace_back("d_map", output_source(b, plan));
   std::vector<Value> maps;
-  for (const ops::TensorMapSource& source : sources) {
-    maps.push_back(
-        b.declare({kernel->parameters.at(maps.size())->name, tensor_map, Storage::variable}));
+  for (const auto& [name, source] : sources) {
+    maps.push_back(b.declare({name, tensor_map, Storage::variable}));
     give_if(b, !ops::encode_tensor_map(maps.back(), source), Status::launch_failed);
   }
-  const Value resident = b.let("resident_clusters", ops::count_multiprocessors() / c.cluster_size);
-  const Value blocks = b.let("blocks", smaller(cast(i32, tiles), resident) * c.cluster_size);
-  give_if(b, !ops::launch(kernel, blocks, stream, parts.arguments_for(*kernel, maps)),
-          Status::launch_failed);
-  b.give(status(Status::ok));
-  return kernel;
+  return maps;
+}
+
+auto namer(Builder& b) {
+  return [&b](std::string name, const Value& value) { return b.let(std::move(name), value); };
+}
+
+FunctionRef make_estimate() {
+  Builder b({.name = "estimate",
+             .summary = "A kernel's time in nanoseconds, as an H100 would take it.",
+             .side = Side::host,
+             .result = i64});
+  const auto take = [&](const char* name) { return b.parameter(name, i64); };
+  const Load<Value> load{take("tiles"), take("steps"), take("resident")};
+  const Value parts = take("parts");
+  const Value memory_bytes = take("memory_bytes");
+  const KernelRates<Value> rates{take("cluster"), take("step_time"), take("step_bytes"),
+                                 take("tile_time"), take("part_time")};
+  b.give(cost::nanoseconds(load, parts, memory_bytes, rates, namer(b)));
+  return b.finish();
+}
+
+/// The host's side of one kernel.
+class KernelOnHost {
+ public:
+  KernelOnHost(const Target& target, const HopperPlan& plan, const Arguments& arguments,
+               std::string prefix)
+      : plan_(plan),
+        parts_(target, plan.gemm.is_transposed() ? transposed(arguments) : arguments,
+               std::move(prefix)) {
+    // Only their types matter: `start` computes them.
+    for (const char* name : {"whole_tiles", "parts"})
+      parts_.arguments[name] = read(std::make_shared<Variable>(Variable{name, u32}));
+  }
+
+  /// A call that gives its time.
+  [[nodiscard]] Value time(const Value& memory_bytes) const {
+    Scope b(parts_, {.name = "time", .side = Side::host, .result = i64});
+    const Value bytes = b.parameter("memory_bytes", i64);
+    const Load<Value> load = load_of(b);
+    const KernelRates<std::int64_t> rates = rates_of(plan_);
+    b.give(call(make_estimate(),
+                {load.tiles, load.steps, load.resident, parts_of(b, load), bytes, c_.cluster_size,
+                 rates.step_time, rates.step_bytes, rates.tile_time, rates.part_time}));
+    return with_arguments(b.finish(), memory_bytes);
+  }
+
+  /// A call that launches it and gives the status.
+  [[nodiscard]] Value start(Module& module, const Value& to_stream) const {
+    const FunctionRef kernel =
+        hopper_kernel(formatted("{}_{}", module.name, parts_.name("kernel")), c_);
+    add_kernel(module, parts_, kernel);
+    Scope b(parts_, {.name = "start", .side = Side::host, .result = i32});
+    const Value stream = b.parameter("stream", pointer_to(none));
+    const Load<Value> load = load_of(b);
+    if (plan_.gemm.options.batched) give_if(b, is_no_size(load.tiles), Status::wrong_size);
+    give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
+    std::vector<Value> arguments = encode_maps(b, plan_);
+    Arguments own;
+    Value items = load.tiles;
+    if (plan_.split_k > 1) {
+      const Value parts = parts_of(b, load);
+      const Value whole = b.let(
+          "whole_tiles", select(parts == 1, load.tiles, load.tiles - load.tiles % load.resident));
+      own = {{"parts", cast(u32, parts)}, {"whole_tiles", cast(u32, whole)}};
+      items = whole + (load.tiles - whole) * parts;
+    }
+    for (const VariableRef& parameter : std::span(kernel->parameters).subspan(arguments.size()))
+      arguments.push_back(own.contains(parameter->name) ? own.at(parameter->name)
+                                                        : b[parameter->name]);
+    const Value blocks =
+        b.let("blocks", cast(i32, host_min(items, load.resident)) * c_.cluster_size);
+    give_if(b, !ops::launch(kernel, blocks, stream, arguments), Status::launch_failed);
+    b.give(status(Status::ok));
+    return with_arguments(b.finish(), to_stream);
+  }
+
+ private:
+  [[nodiscard]] Value with_arguments(const FunctionRef& function, const Value& first) const {
+    return call(function, parts_.arguments_for(*function, {first}));
+  }
+
+  Load<Value> load_of(Scope& b) const {
+    Arguments sizes{{"m", b["m"]}, {"n", b["n"]}};
+    if (plan_.gemm.options.batched) sizes["batches"] = b["batches"];
+    const Value steps = ceil_div(cast(i64, b["k"]), c_.tile_k);
+    return {b.let("tiles", c_.order.count_on_host(sizes)), steps,
+            b.let("resident", host_max(b["multiprocessors"] / c_.cluster_size, 1))};
+  }
+
+  Value parts_of(Scope& b, const Load<Value>& load) const {
+    if (plan_.split_k == 1) return 1;
+    return b.let("parts", select(b["workspace"] == 0, 1, cost::parts(load, plan_, namer(b))));
+  }
+
+  const HopperPlan& plan_;
+  KernelParts parts_;
+  HopperConstants c_{parts_, plan_};
+};
+
+std::string prefix_of(const std::vector<HopperPlan>& plans, std::size_t index) {
+  const auto tile = [&](std::size_t i) { return std::pair{plans[i].tile_m, plans[i].tile_n}; };
+  std::size_t twins = 0;
+  for (std::size_t i = 0; i < index; ++i) twins += tile(i) == tile(index) ? 1U : 0U;
+  return plans.size() == 1 ? ""
+                           : formatted("t{}x{}{}_", tile(index).first, tile(index).second,
+                                       twins == 0 ? "" : formatted("v{}", twins + 1));
+}
+
+}  // namespace
+
+Value suits_tma(const Arguments& arguments, const std::vector<HopperPlan>& plans) {
+  const Value inputs =
+      arguments.at("k") != 0 && arguments.at("a_aligned") != 0 && arguments.at("b_aligned") != 0;
+  return std::ranges::any_of(plans, &HopperPlan::stores_by_tma)
+             ? inputs && arguments.at("d_aligned") != 0
+             : inputs;
+}
+
+void launch_hopper(Builder& b, Module& module, const std::vector<HopperPlan>& plans,
+                   const Arguments& arguments, const Value& stream) {
+  Arguments host = arguments;
+  host["multiprocessors"] = b.let("multiprocessors", ops::count_multiprocessors());
+  if (std::ranges::any_of(plans, [](const HopperPlan& plan) { return plan.split_k > 1; }))
+    give_if(b, cast(u64, host.at("workspace")) % Gemm::vector_bytes != 0, Status::unaligned);
+  std::deque<KernelOnHost> kernels;
+  for (std::size_t i = 0; i < plans.size(); ++i)
+    kernels.emplace_back(*module.target, plans[i], host, prefix_of(plans, i));
+  if (plans.size() > 1) {
+    const auto size = [&](const char* name) { return cast(i64, host.at(name)); };
+    const Value bytes = b.let(
+        "memory_bytes", cost::memory_bytes(plans.front().gemm, size("m"), size("n"), size("k")) *
+                            (host.contains("batches") ? host.at("batches") : 1));
+    std::vector<Value> times;
+    for (std::size_t i = 0; i < plans.size(); ++i)
+      times.push_back(b.let(prefix_of(plans, i) + "ns", kernels[i].time(bytes)));
+    const Value best = b.variable("best", times.front());
+    for (const Value& time : std::span(times).subspan(1)) b.assign(best, host_min(best, time));
+    for (std::size_t i = 0; i + 1 < plans.size(); ++i)
+      b.when(times[i] == best, [&] { b.give(kernels[i].start(module, stream)); });
+  }
+  b.give(kernels.back().start(module, stream));
 }
 
 }  // namespace mmagen::kernels

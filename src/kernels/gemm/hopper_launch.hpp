@@ -6,10 +6,11 @@
 namespace mmagen::kernels {
 
 /// Whether TMA can address the matrices, as the launcher computes it.
-ir::Value suits_tma(const Arguments& arguments, const HopperPlan& plan);
+ir::Value suits_tma(const Arguments& arguments, const std::vector<HopperPlan>& plans);
 
-/// Encodes the tensor maps, launches the kernel and returns the status. Gives the kernel.
-ir::FunctionRef launch_hopper(ir::Builder& b, std::string name, KernelParts& parts,
-                              const HopperPlan& plan, const ir::Value& stream);
+/// Picks the kernel that should be fastest, launches it and returns the status. The kernels are
+/// added to `module`. `arguments` are under the spec's names.
+void launch_hopper(ir::Builder& b, ir::Module& module, const std::vector<HopperPlan>& plans,
+                   const Arguments& arguments, const ir::Value& stream);
 
 }  // namespace mmagen::kernels

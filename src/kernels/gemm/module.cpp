@@ -22,20 +22,16 @@ std::string summary_of(const Gemm& gemm) {
   return formatted("D = {}, {} x {} -> {}", sum, gemm.a.type, gemm.b.type, gemm.d);
 }
 
-Module module_with(const Spec& spec, const Gemm& gemm, const GemmFields& fields) {
+Module module_with(const Spec& spec, const Gemm& gemm, const GemmFields& fields,
+                   std::int64_t workspace_bytes) {
   Builder workspace({.name = "workspace_bytes", .side = Side::host, .result = u64});
-  workspace.give(0);
+  workspace.give(workspace_bytes);
   const Target& target = *spec.targets.front();
   return {.name = spec.name,
           .summary = summary_of(gemm),
           .target = &target,
           .wave = target.waves.front(),
           .launcher = Launcher{fields.all(), nullptr, workspace.finish()}};
-}
-
-void add_kernel(Module& module, const KernelParts& parts, const FunctionRef& kernel) {
-  module.kernels.push_back(kernel);
-  module.constants.insert(module.constants.end(), parts.constants.begin(), parts.constants.end());
 }
 
 FunctionRef stand_in_for(const Function& real, const GemmFields& fields) {
@@ -55,28 +51,25 @@ FunctionRef stand_in_for(const Function& real, const GemmFields& fields) {
 Module gemm_module(const Spec& spec, const GemmPlan& plan) {
   const Gemm gemm(spec);
   const GemmFields fields(gemm);
-  Module module = module_with(spec, gemm, fields);
+  Module module = module_with(spec, gemm, fields, plan.workspace_bytes());
   for (const Instruction* mma : plan.instructions())
     module.min_ptx = std::max(module.min_ptx, mma->min_ptx);
+  if (!plan.hopper.empty()) module.min_ptx = std::max(module.min_ptx, {8, 0});     // TMA
   if (module.target->sm >= 75) module.min_ptx = std::max(module.min_ptx, {6, 5});  // ldmatrix
 
   Builder b = begin_launch();
   const Value stream = b.parameter("stream", pointer_to(none));
   fields.check_sizes(b);
   const Arguments arguments = fields.check_matrices(b);
-  const auto arguments_for = [&](const Gemm& seen) {
-    return seen.is_transposed() ? transposed(arguments) : arguments;
-  };
   b.blank_line();
-  if (const auto& hopper = plan.hopper) {
-    KernelParts parts(*module.target, arguments_for(hopper->gemm));
-    b.when(plan.warps ? suits_tma(parts.arguments, *hopper) : literal(boolean, 1), [&] {
-      const FunctionRef kernel = launch_hopper(b, spec.name + "_kernel", parts, *hopper, stream);
-      add_kernel(module, parts, kernel);
-    });
+  if (!plan.hopper.empty()) {
+    b.when(plan.warps ? suits_tma(arguments, plan.hopper) : literal(boolean, 1),
+           [&] { launch_hopper(b, module, plan.hopper, arguments, stream); });
   }
   if (const auto& warps = plan.warps) {
-    KernelParts parts(*module.target, arguments_for(warps->gemm), plan.hopper ? "any_" : "");
+    KernelParts parts(*module.target,
+                      warps->gemm.is_transposed() ? transposed(arguments) : arguments,
+                      plan.hopper.empty() ? "" : "any_");
     if (warps->gemm.a.is_sparse()) use_packed_input(b, fields, *warps, parts.arguments);
     const auto [kernel, blocks] =
         warp_kernel(formatted("{}_{}", spec.name, parts.name("kernel")), parts, *warps);
@@ -92,7 +85,7 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
 Module stand_in_gemm_module(const Spec& spec, const Module& elsewhere) {
   const Gemm gemm(spec);
   const GemmFields fields(gemm);
-  Module module = module_with(spec, gemm, fields);
+  Module module = module_with(spec, gemm, fields, 0);
   Builder b = begin_launch();
   b.parameter("stream", pointer_to(none));
   b.give(status(Status::wrong_device));

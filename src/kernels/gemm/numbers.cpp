@@ -107,6 +107,14 @@ Value gelu(Builder& b, Vendor vendor, const Value& x) {
 
 }  // namespace
 
+Value times(const Value& a, const Value& b) {
+  return a.type() == i32 ? cast(i32, cast(u32, a) * b) : a * b;
+}
+
+Value plus(const Value& a, const Value& b) {
+  return a.type() == i32 ? cast(i32, cast(u32, a) + b) : a + b;
+}
+
 Value number_from(const Target& target, Element type, const Value& stored, Element arithmetic) {
   const Scalar wanted = storage_for(arithmetic);
   if (bits_of(type) >= 32 || type == Element::u8) return cast(wanted, stored);

@@ -16,4 +16,8 @@ ir::Value packed_as(const Target& target, Element type, const std::vector<ir::Va
 
 ir::Value activated(Vendor vendor, Activation activation, const ir::Value& x);
 
+/// Integers wrap, as the instructions' own sums do.
+ir::Value times(const ir::Value& a, const ir::Value& b);
+ir::Value plus(const ir::Value& a, const ir::Value& b);
+
 }  // namespace mmagen::kernels

@@ -15,6 +15,10 @@ Function prefixed(Function header, const KernelParts& parts) {
 
 }  // namespace
 
+FunctionRef KernelParts::own(const FunctionRef& function) const {
+  return std::make_shared<Function>(prefixed(*function, *this));
+}
+
 Value KernelParts::constant(std::string_view stem, const Value& value, std::string note) {
   Value named = ir::constant(name(stem), value, std::move(note));
   constants.push_back(named.as<Read>()->variable);
@@ -26,6 +30,11 @@ std::vector<Value> KernelParts::arguments_for(const Function& kernel,
   while (own.size() < kernel.parameters.size())
     own.push_back(arguments.at(kernel.parameters[own.size()]->name));
   return own;
+}
+
+void add_kernel(Module& module, const KernelParts& parts, const FunctionRef& kernel) {
+  module.kernels.push_back(kernel);
+  module.constants.insert(module.constants.end(), parts.constants.begin(), parts.constants.end());
 }
 
 Scope::Scope(const KernelParts& parts, Function header)

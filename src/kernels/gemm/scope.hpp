@@ -24,6 +24,8 @@ class KernelParts {
   [[nodiscard]] std::string name(std::string_view stem) const {
     return formatted("{}{}", prefix_, stem);
   }
+  /// A copy of `function` under this kernel's prefix.
+  [[nodiscard]] ir::FunctionRef own(const ir::FunctionRef& function) const;
   ir::Value constant(std::string_view stem, const ir::Value& value, std::string note = "");
   /// The launcher's values for those parameters of `kernel` that follow `own`.
   [[nodiscard]] std::vector<ir::Value> arguments_for(const ir::Function& kernel,
@@ -36,6 +38,8 @@ class KernelParts {
  private:
   std::string prefix_;
 };
+
+void add_kernel(ir::Module& module, const KernelParts& parts, const ir::FunctionRef& kernel);
 
 /// Builds a function that takes, after its own parameters, just those of the launcher's arguments
 /// that it or its callees use. One that the spec fixes is a literal.

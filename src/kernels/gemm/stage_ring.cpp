@@ -9,9 +9,9 @@ namespace {
 using namespace ir;
 
 /// `name(step)`: the address of the step's entry in an array with one entry for each stage.
-FunctionRef entry_address(std::string name, std::string summary, const Value& offset,
-                          const Value& stages, const Value& entry_bytes) {
-  Builder b({.name = std::move(name), .summary = std::move(summary), .result = Scalar::u32});
+FunctionRef entry_address(const KernelParts& parts, std::string name, std::string summary,
+                          const Value& offset, const Value& stages, const Value& entry_bytes) {
+  Scope b(parts, {.name = std::move(name), .summary = std::move(summary), .result = Scalar::u32});
   b.give(ops::dynamic_shared() + offset + b.parameter("step", Scalar::u32) % stages * entry_bytes);
   return b.finish();
 }
@@ -20,23 +20,26 @@ FunctionRef entry_address(std::string name, std::string summary, const Value& of
 
 StageRing::StageRing(const HopperConstants& constants)
     : c_(constants),
-      stage_address_(entry_address(
-          "stage_address", "Producer and consumers count their steps through the ring from 0.", 0,
-          c_.stages, c_.stage_bytes)),
-      full_barrier_(entry_address("full_barrier", "Completes when a step's tiles have arrived.",
-                                  c_.full_offset, c_.stages, HopperPlan::barrier_bytes)),
-      empty_barrier_(entry_address(
-          "empty_barrier", "Completes when every consumer warp of the cluster has read them.",
-          c_.empty_offset, c_.stages, HopperPlan::barrier_bytes)),
+      stage_address_(
+          entry_address(c_.parts, "stage_address",
+                        "Producer and consumers count their steps through the ring from 0.", 0,
+                        c_.stages, c_.stage_bytes)),
+      full_barrier_(entry_address(c_.parts, "full_barrier",
+                                  "Completes when a step's tiles have arrived.", c_.full_offset,
+                                  c_.stages, HopperPlan::barrier_bytes)),
+      empty_barrier_(
+          entry_address(c_.parts, "empty_barrier",
+                        "Completes when every consumer warp of the cluster has read them.",
+                        c_.empty_offset, c_.stages, HopperPlan::barrier_bytes)),
       release_(make_release()) {}
 
 FunctionRef StageRing::make_release() const {
-  Builder b(
-      {.name = "release_stage",
-       .summary = "Tells each producer that writes the stage that this warp is done with it."});
+  Scope b(c_.parts,
+          {.name = "release_stage",
+           .summary = "Tells each producer that writes the stage that this warp is done with it."});
   const Value barrier = call(empty_barrier_, {b.parameter("step", Scalar::u32)});
   const Value lane = b.let("lane", ops::thread_index() % 32);
-  if (c_.plan.cluster == 1) {
+  if (c_.plan.cluster() == 1) {
     b.when(lane == 0, [&] { b.run(ops::barrier_arrive(), {barrier}); });
   } else {
     b.when(lane < c_.cluster_size, [&] { b.run(ops::barrier_arrive_in(), {barrier, lane}); });
@@ -48,8 +51,14 @@ void StageRing::initialize(Builder& b) const {
   b.unrolled("stage", c_.stages, [&](const Value& stage) {
     b.run(ops::barrier_init(), {full_barrier(stage), 1});
     b.run(ops::barrier_init(),
-          {call(empty_barrier_, {stage}), c_.cluster_size * c_.plan.consumer_warps()});
+          {call(empty_barrier_, {stage}),
+           c_.cluster_size * (c_.plan.consumers_of_tile() * HopperPlan::warps_per_warpgroup)});
   });
+  if (c_.plan.ping_pong || c_.plan.evict_d == 1) {
+    b.unrolled("consumer", 2, [&](const Value& consumer) {
+      b.run(ops::barrier_init(), {turn_barrier(consumer), HopperPlan::warps_per_warpgroup});
+    });
+  }
   b.run(ops::fence_barrier_init());
 }
 
@@ -73,5 +82,20 @@ void StageRing::wait_until_full(Builder& b, const Value& step) const {
 }
 
 void StageRing::release(Builder& b, const Value& step) const { b.run(release_, {step}); }
+
+Value StageRing::turn_barrier(const Value& consumer) const {
+  return ops::dynamic_shared() + c_.empty_offset +
+         (c_.stages + consumer) * HopperPlan::barrier_bytes;
+}
+
+void StageRing::wait_for_turn(Builder& b, const Value& consumer, const Value& lap) const {
+  b.note("The other consumer has read up to here. The first one's first wait passes at once.");
+  b.run(ops::barrier_wait(), {turn_barrier(consumer), (lap / 2 + 1 - consumer) % 2});
+}
+
+void StageRing::pass_turn(Builder& b, const Value& consumer) const {
+  b.when(ops::thread_index() % 32 == 0,
+         [&] { b.run(ops::barrier_arrive(), {turn_barrier(1 - consumer)}); });
+}
 
 }  // namespace mmagen::kernels

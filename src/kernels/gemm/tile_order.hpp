@@ -15,15 +15,15 @@ class TileOrder {
  public:
   struct Shape {
     ir::Value tile_m, tile_n, band_rows;
-    ir::Value cluster_size = 1;  ///< Blocks, one above the other.
+    ir::Value cluster_rows = 1, cluster_cols = 1;  ///< In blocks. One of them is 1.
+    int snake = 0;
   };
   TileOrder(const KernelParts& parts, Shape shape);
 
-  /// The work for whole clusters in all the batches, as the launcher computes it: an i64.
-  [[nodiscard]] ir::Value count_on_host() const;
+  /// The tiles of whole clusters in all the batches: in a kernel, and as an i64 in the launcher.
+  [[nodiscard]] ir::Value count(Scope& b) const;
+  [[nodiscard]] ir::Value count_on_host(const Arguments& host) const;
   [[nodiscard]] TilePlace locate(Scope& b, const ir::Value& tile) const;
-  /// Loops over this block's tiles, in a persistent grid.
-  void for_each_tile(Scope& b, const std::function<void(const TilePlace&)>& body) const;
 
  private:
   [[nodiscard]] ir::FunctionRef make_count() const;

@@ -1,5 +1,6 @@
 #include "kernels/gemm/tma_epilogue.hpp"
 
+#include "ir/ops/numbers.hpp"
 #include "ir/ops/shared_memory.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/gemm/numbers.hpp"
@@ -13,10 +14,6 @@ using enum Scalar;
 /// A group is 32 bytes of each of the warp's rows; its results are adjacent.
 constexpr int group_bytes = 32;
 
-int piece_columns(const HopperPlan& plan) {
-  return plan.output_tile.line_bytes * 8 / bits_of(plan.gemm.d);
-}
-
 FunctionRef buffer_offset(const SharedTile& tile) {
   Builder b({.name = "swizzled",
              .summary = "Where TMA expects a byte of a row in a buffer.",
@@ -26,29 +23,23 @@ FunctionRef buffer_offset(const SharedTile& tile) {
   return b.finish();
 }
 
-void fill_buffer(Builder& b, const HopperPlan& plan, const Value& results, const Value& lane,
-                 const Value& buffer, const Value& piece) {
-  const int groups = plan.output_tile.line_bytes / group_bytes;
+void fill_buffer(Builder& b, const HopperPlan& plan, const Value& words, const Value& lane,
+                 const Value& buffer) {
   const auto address = [&](const Value& row, const Value& byte) {
     return buffer + call(buffer_offset(plan.output_tile), {row, byte});
   };
-  b.unrolled("group", groups, [&](const Value& group) {
-    if (bits_of(plan.gemm.d) == 32) {
-      b.unrolled("half", 2, [&](const Value& half) {
-        const Value i = b.let("i", (piece * groups + group) * 4 + half * 2);
-        b.run(ops::store_shared(results.type().scalar, 2),
-              {address(lane / 4 + half * 8, group * group_bytes + lane % 4 * 8), results[i],
-               results[i + 1]});
-      });
+  b.unrolled("group", plan.output_tile.line_bytes / group_bytes, [&](const Value& group) {
+    const auto word = [&](const Value& i) { return words[group * 4 + i]; };
+    if (bits_of(plan.gemm.d) == 16) {
+      b.run(ops::store_matrices(), {address(lane % 16, group * group_bytes + lane / 16 * 16),
+                                    word(0), word(1), word(2), word(3)});
       return;
     }
-    const Value i = b.let("i", (piece * groups + group) * 8);
-    const auto pair = [&](int first) {
-      return packed_as(*plan.mma.target, plan.gemm.d,
-                       {results[i + first], results[i + (first + 1)]});
-    };
-    b.run(ops::store_matrices(), {address(lane % 16, group * group_bytes + lane / 16 * 16), pair(0),
-                                  pair(2), pair(4), pair(6)});
+    b.unrolled("half", 2, [&](const Value& half) {
+      b.run(ops::store_shared(u32, 2),
+            {address(lane / 4 + half * 8, group * group_bytes + lane % 4 * 8), word(half * 2),
+             word(half * 2 + 1)});
+    });
   });
 }
 
@@ -65,7 +56,7 @@ FunctionRef ragged_store(const HopperConstants& c) {
   const Value n = b["n"];
   const Value lane = b.let("lane", cast(i32, ops::thread_index() % 32));
   const Value first = b.let("first", n - n % chunk_columns(plan) - col);
-  b.when(first >= 0 && first < piece_columns(plan) && lane < plan.output_tile.lines &&
+  b.when(first >= 0 && first < plan.piece_cols() && lane < plan.output_tile.lines &&
              row + lane < b["m"],
          [&] {
            b.loop("i", {.begin = first, .end = n - col}, [&](const Value& i) {
@@ -88,46 +79,168 @@ bool may_be_ragged(const HopperPlan& plan) {
   return plan.gemm.n.value_or(1) % chunk_columns(plan) != 0;
 }
 
-FunctionRef tma_epilogue(const HopperConstants& c) {
-  const HopperPlan& plan = c.plan;
-  Scope b(c.parts,
-          {.name = "store_rows",
-           .summary = "A warp sends its rows to D in pieces, through two buffers of its own."});
+TmaEpilogue::TmaEpilogue(Scope& b, const HopperConstants& c, Value d_map, Value warp)
+    : b_(b),
+      c_(c),
+      plan_(c.plan),
+      rest_(plan_.gemm),
+      map_(std::move(d_map)),
+      warp_(std::move(warp)),
+      piece_cols_(
+          c.parts.constant("piece_cols", plan_.piece_cols(), "A piece of D leaves in one store.")),
+      send_(make_send()),
+      sent_(b.variable("pieces_sent", literal(u32, 0))) {
+  rest_.options.epilogue.activation = Activation::none;
+  rest_.options.epilogue.bias &= rest_.is_transposed();
+  if (plan_.held_pieces == 0) return;
+  b.note("A tile's last pieces leave during the next tile's products, one in each step.");
+  held_ = b.declare(array_of("held", plan_.holds_numbers() ? f32 : u32,
+                             plan_.held_pieces * plan_.held_piece_registers(), Storage::variable),
+                    0);
+  next_held_ = b.variable("next_held", plan_.held_pieces);
+  held_rows_ = {b.variable("held_row", 0), b.variable("held_col", 0),
+                plan_.gemm.options.batched ? b.variable("held_batch", 0) : 0};
+}
+
+FunctionRef TmaEpilogue::make_send() const {
+  Scope b(c_.parts, {.name = "store_piece",
+                     .summary = "A warp sends a piece of its rows to D, through the next of its "
+                                "own buffers."});
   const Value map = b.parameter("d_map", tensor_map);
-  const Value results = b.parameter(
-      array_of("results", storage_for(plan.gemm.arithmetic()), plan.mma.d.layout.slots()));
+  const Value words = b.parameter(array_of("words", u32, HopperPlan::piece_words));
   const Value warp = b.parameter("warp", u32);
+  const Value sent = b.parameter({"pieces_sent", u32, Storage::variable});
   const Value row = b.parameter("row", i32);
   const Value col = b.parameter("col", i32);
   const Value batch = b.batch_parameter();
-  const bool ragged = may_be_ragged(plan);
+  const bool ragged = may_be_ragged(plan_);
   constexpr int buffers = HopperPlan::output_buffers;
-  const Value piece_cols =
-      c.parts.constant("piece_cols", piece_columns(plan), "A piece of D leaves in one store.");
-  const Value piece_bytes = c.parts.constant("piece_bytes", plan.output_tile.bytes());
-  const Value offset = c.parts.constant("pieces_offset", plan.output_offset(),
-                                        "In shared memory, after the stages.");
+  const Value piece_bytes = c_.parts.constant("piece_bytes", plan_.output_tile.bytes());
+  const Value offset = c_.parts.constant("pieces_offset", plan_.output_offset(),
+                                         "In shared memory, after the stages.");
   const Value lane = b.let("lane", ops::thread_index() % 32);
-  const Value first =
-      b.let("buffers", ops::dynamic_shared() + offset + warp * buffers * piece_bytes);
-  b.run(ops::wait_for_stores(), {0});
-  b.unrolled("piece", c.tile_n / piece_cols, [&](const Value& piece) {
-    const Value buffer = b.let("buffer", first + piece % buffers * piece_bytes);
-    const Value piece_col = b.let("piece_col", col + piece * piece_cols);
-    b.when(piece >= buffers, [&] { b.run(ops::wait_for_stores(), {buffers - 1}); });
-    b.run(ops::sync_warp());
-    fill_buffer(b, plan, results, lane, buffer, piece);
-    b.run(ops::fence_async_shared());
-    b.run(ops::sync_warp());
-    std::vector arguments = b.with_batch({map, piece_col, row}, batch);
-    arguments.push_back(buffer);
-    b.when(ragged ? lane == 0 && b["n"] >= chunk_columns(plan) : lane == 0,
-           [&] { b.run(ops::tma_store(plan.gemm.options.batched), arguments); });
-    if (!ragged) return;
-    b.when(b["n"] % chunk_columns(plan) != 0,
-           [&] { b.run_with(ragged_store(c), b.with_batch({buffer, row, piece_col}, batch)); });
-  });
+  const Value buffer = b.let(
+      "buffer", ops::dynamic_shared() + offset + (warp * buffers + sent % buffers) * piece_bytes);
+  b.assign(sent, sent + 1);
+  b.run(ops::wait_for_stores(), {buffers - 1});
+  b.run(ops::sync_warp());
+  fill_buffer(b, plan_, words, lane, buffer);
+  b.run(ops::fence_async_shared());
+  b.run(ops::sync_warp());
+  std::vector arguments = b.with_batch({map, col, row}, batch);
+  arguments.push_back(buffer);
+  b.when(ragged ? lane == 0 && b["n"] >= chunk_columns(plan_) : lane == 0,
+         [&] { b.run(ops::tma_store(plan_.gemm.options.batched), arguments); });
+  if (ragged) {
+    b.when(b["n"] % chunk_columns(plan_) != 0,
+           [&] { b.run_with(ragged_store(c_), b.with_batch({buffer, row, col}, batch)); });
+  }
   return b.finish();
+}
+
+/// The last piece ends where the tile does, so it may store some columns a second time.
+Value TmaEpilogue::first_column(const Value& piece) const {
+  const int overlap = plan_.strip_pieces() * plan_.piece_cols() - plan_.tile_n;
+  return piece * piece_cols_ - (piece + 1) / plan_.strip_pieces() * overlap;
+}
+
+void TmaEpilogue::send(const Value& words, const Value& piece, const TilePlace& rows) const {
+  b_.run_with(send_,
+              b_.with_batch({map_, words, warp_, sent_, rows.row, rows.col + first_column(piece)},
+                            rows.batch));
+}
+
+void TmaEpilogue::begin(const TilePlace& tile) {
+  if (plan_.gemm.options.epilogue.bias != rest_.options.epilogue.bias)
+    bias_.emplace(b_, c_, tile.col);
+}
+
+/// The one or two `numbers` that share a word of D, activated and rounded.
+Value TmaEpilogue::word_of(std::vector<Value> numbers) const {
+  for (Value& number : numbers)
+    number = activated(b_.vendor, plan_.gemm.options.epilogue.activation, number);
+  return numbers.size() == 1 ? ops::bit_cast(u32, numbers.front())
+                             : packed_as(c_.parts.target, plan_.gemm.d, numbers);
+}
+
+/// Writes a piece, from `into[first]` on: as words of D, or as numbers that are not yet activated.
+void TmaEpilogue::take_piece(const Value& into, const Value& first, const Value& results,
+                             const Value& piece, bool as_numbers) const {
+  const int per_word = as_numbers ? 1 : 32 / bits_of(plan_.gemm.d);
+  b_.unrolled("j", plan_.piece_cols() / 8, [&](const Value& j) {
+    const Value group = b_.let("group", first_column(piece) / 8 + j);
+    std::vector<Value> numbers = elements_of(results, group * 4, 4);
+    if (bias_) {
+      const std::array<Value, 2> bias = bias_->of_group(group);
+      for (std::size_t i = 0; i < numbers.size(); ++i)
+        numbers[i] = plus(numbers[i], bias.at(i % 2));
+    }
+    for (int i = 0; i < 4 / per_word; ++i) {
+      const auto own = numbers.begin() + std::ptrdiff_t{i} * per_word;
+      b_.assign(into[first + j * (4 / per_word) + i],
+                as_numbers ? *own : word_of({own, own + per_word}));
+    }
+  });
+}
+
+void TmaEpilogue::store(int strip, const Value& results, const TilePlace& rows) const {
+  const int pieces = plan_.strip_pieces();
+  const int first_held = plan_.strips() * pieces - plan_.held_pieces;
+  const int at_once = std::clamp(first_held - strip * pieces, 0, pieces);
+  if (at_once != 0) {
+    b_.unrolled("piece", at_once, [&](const Value& piece) {
+      const Value words = b_.declare(array_of(strip == 0 ? "words" : "lower_words", u32,
+                                              HopperPlan::piece_words, Storage::variable));
+      take_piece(words, 0, results, piece, /*as_numbers=*/false);
+      send(words, piece, {rows.row + strip * HopperPlan::strip_rows, rows.col, rows.batch});
+    });
+  }
+  if (at_once == pieces) return;
+  b_.unrolled("piece", pieces - at_once, [&](const Value& piece) {
+    const Value index = piece + (strip * pieces + at_once - first_held);
+    take_piece(held_, index * plan_.held_piece_registers(), results, piece + at_once,
+               plan_.holds_numbers());
+  });
+  if (strip + 1 < plan_.strips()) return;
+  b_.assign(next_held_, 0);
+  b_.assign(held_rows_.row, rows.row);
+  b_.assign(held_rows_.col, rows.col);
+  if (plan_.gemm.options.batched) b_.assign(held_rows_.batch, rows.batch);
+}
+
+void TmaEpilogue::send_held(const Value& index) const {
+  const int pieces = plan_.strip_pieces();
+  const int per_word = plan_.held_piece_registers() / HopperPlan::piece_words;
+  const Value words =
+      b_.declare(array_of("words", u32, HopperPlan::piece_words, Storage::variable));
+  b_.unrolled("i", HopperPlan::piece_words, [&](const Value& i) {
+    std::vector own =
+        elements_of(held_, index * plan_.held_piece_registers() + i * per_word, per_word);
+    if (!plan_.holds_numbers()) return b_.assign(words[i], own.front());
+    for (Value& number : own)  // Or the activation would be hoisted out of the loop of products.
+      number = ops::bit_cast(f32, ops::pinned(b_.vendor, ops::bit_cast(u32, number)));
+    b_.assign(words[i], word_of(own));
+  });
+  const Value piece = index + (plan_.strips() * pieces - plan_.held_pieces);
+  const Value down = plan_.strips() == 1 ? 0 : piece / pieces * HopperPlan::strip_rows;
+  send(words, plan_.strips() == 1 ? piece : piece % pieces,
+       {held_rows_.row + down, held_rows_.col, held_rows_.batch});
+}
+
+void TmaEpilogue::send_one_held() const {
+  if (plan_.held_pieces == 0) return;
+  b_.when(next_held_ < plan_.held_pieces, [&] {
+    b_.unrolled("index", plan_.held_pieces, [&](const Value& index) {
+      b_.when(next_held_ == index, [&] { send_held(index); });
+    });
+    b_.assign(next_held_, next_held_ + 1);
+  });
+}
+
+void TmaEpilogue::send_all_held() const {
+  if (plan_.held_pieces == 0) return;
+  b_.unrolled("index", plan_.held_pieces,
+              [&](const Value& index) { b_.when(next_held_ <= index, [&] { send_held(index); }); });
 }
 
 }  // namespace mmagen::kernels

@@ -1,6 +1,8 @@
+// One consumer warp rounds its rows of a tile and sends them to D in pieces, through buffers of its
+// own, so it never waits for another warp. The last pieces may stay in registers for a while.
 #pragma once
 
-#include "kernels/gemm/hopper_constants.hpp"
+#include "kernels/gemm/tile_bias.hpp"
 
 namespace mmagen::kernels {
 
@@ -10,8 +12,42 @@ int chunk_columns(const HopperPlan& plan);
 /// Whether a row of D can end inside a chunk.
 bool may_be_ragged(const HopperPlan& plan);
 
-/// `store_rows(d_map, results, warp, row, col[, batch], ...)`: one consumer warp rounds its rows of
-/// the tile and sends them through its own buffers, so it never waits for another warp.
-ir::FunctionRef tma_epilogue(const HopperConstants& c);
+class TmaEpilogue {
+ public:
+  /// Declares, in the consumer `b`, what lasts from tile to tile.
+  TmaEpilogue(Scope& b, const HopperConstants& c, ir::Value d_map, ir::Value warp);
+
+  /// The gemm without the terms that this class applies: the activation, and a bias along columns.
+  [[nodiscard]] const Gemm& rest() const { return rest_; }
+  /// Before the tile's products.
+  void begin(const TilePlace& tile);
+  /// `rows` is the place of the warp's rows in its first strip. Nothing may be held any more.
+  void store(int strip, const ir::Value& results, const TilePlace& rows) const;
+  void send_one_held() const;
+  void send_all_held() const;
+
+ private:
+  [[nodiscard]] ir::FunctionRef make_send() const;
+  [[nodiscard]] ir::Value first_column(const ir::Value& piece) const;
+  [[nodiscard]] ir::Value word_of(std::vector<ir::Value> numbers) const;
+  void take_piece(const ir::Value& into, const ir::Value& first, const ir::Value& results,
+                  const ir::Value& piece, bool as_numbers) const;
+  void send(const ir::Value& words, const ir::Value& piece, const TilePlace& rows) const;
+  void send_held(const ir::Value& index) const;
+
+  Scope& b_;
+  const HopperConstants& c_;
+  const HopperPlan& plan_;
+  Gemm rest_;
+  ir::Value map_;
+  ir::Value warp_;
+  ir::Value piece_cols_;
+  ir::FunctionRef send_;
+  ir::Value sent_;
+  std::optional<TileBias> bias_;
+  ir::Value held_;
+  ir::Value next_held_;
+  TilePlace held_rows_;
+};
 
 }  // namespace mmagen::kernels

@@ -63,4 +63,7 @@ ir::FunctionRef load_fragments(const PlaneParts& parts);
 /// `multiply(acc, fragments...)`, with an array for each plane.
 ir::FunctionRef multiply_fragments(const std::vector<PlaneParts>& planes, const ir::Variable& acc);
 
+/// The instruction on plain arrays, since a GEMM's source has no fragment types.
+ir::FunctionRef bare_instruction(const KernelParts& kernel, const Instruction& mma);
+
 }  // namespace mmagen::kernels

@@ -1,0 +1,56 @@
+// How a consumer multiplies the stages of one piece of work into its sums.
+#pragma once
+
+#include "kernels/gemm/stage_ring.hpp"
+#include "kernels/gemm/work_list.hpp"
+
+namespace mmagen::kernels {
+
+class StageProduct {
+ public:
+  /// `first_strip` is the consumer's in the tile; `step` is its place in the ring, and advances.
+  StageProduct(Scope& b, const HopperConstants& c, const StageRing& ring, ir::Value first_strip,
+               ir::Value step)
+      : b_(b),
+        c_(c),
+        plan_(c.plan),
+        ring_(ring),
+        first_strip_(std::move(first_strip)),
+        step_(std::move(step)),
+        first_stage_(plan_.mma.form.family == Family::wgmma ? describe_ring() : Descriptors()) {}
+
+  /// Whether the first product overwrites the sums, so that they need no clearing.
+  [[nodiscard]] bool overwrites() const;
+  /// An array of zeros for each strip.
+  [[nodiscard]] std::vector<ir::Value> declare_sums() const;
+
+  struct Hooks {
+    ir::Builder::Body each_step;  ///< Work that hides behind the tensor cores'.
+    ir::Builder::Body all_issued;
+  };
+  void accumulate(const std::vector<ir::Value>& sums, const Work& work, const Hooks& hooks) const;
+
+ private:
+  struct Descriptors {
+    ir::Value a;
+    ir::Value b;
+  };
+  [[nodiscard]] ir::Value strip_offset(const ir::Value& strip) const;
+  [[nodiscard]] Descriptors describe_ring() const;
+  [[nodiscard]] Descriptors describe_stage() const;
+  void issue(const ir::Value& sums, const Descriptors& stage, int strip, const ir::Value& slice,
+             const ir::Value& accumulates) const;
+  void multiply_in_place(const std::vector<ir::Value>& sums, const ir::Value& started) const;
+  void multiply_and_promote(const std::vector<ir::Value>& sums, const ir::Value& part) const;
+  void multiply_doubles(const std::vector<ir::Value>& sums) const;
+
+  Scope& b_;
+  const HopperConstants& c_;
+  const HopperPlan& plan_;
+  const StageRing& ring_;
+  ir::Value first_strip_;
+  ir::Value step_;
+  Descriptors first_stage_;
+};
+
+}  // namespace mmagen::kernels

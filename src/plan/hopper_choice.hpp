@@ -1,0 +1,16 @@
+// Which Hopper kernels a gemm holds.
+#pragma once
+
+#include "plan/hopper_cost.hpp"
+
+namespace mmagen {
+
+/// Every tile, cluster and schedule that is worth weighing, each with its usual stages.
+std::vector<HopperPlan> hopper_candidates(const Gemm& gemm, const Target& target);
+
+/// The one that `tuning` describes. With no tuning, the few that the cost model finds best over the
+/// sizes that the spec leaves open, the largest tile first. Throws Refused.
+std::vector<HopperPlan> choose_hopper_kernels(const Gemm& gemm, const Target& target,
+                                              const Tuning& tuning);
+
+}  // namespace mmagen

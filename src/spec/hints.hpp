@@ -1,0 +1,41 @@
+// The keys of `tuning.plan`. The reader, the writer and the schema all follow this table.
+#pragma once
+
+#include <variant>
+
+#include "spec/spec.hpp"
+
+namespace mmagen {
+
+struct Hint {
+  using Number = std::optional<int> Tuning::*;
+  using Flag = std::optional<bool> Tuning::*;
+
+  std::string_view name;
+  std::variant<Number, Flag> member;
+  std::string_view description;
+  int lowest = 0;  ///< Of a number.
+  int highest = 0;
+};
+
+inline constexpr std::array hints{
+    Hint{"band", &Tuning::band, "Rows of tiles that the grid walks together, to stay in L2.", 1,
+         64},
+    Hint{"cluster", &Tuning::cluster, "sm_90a: blocks that share the loads of one input.", 1, 2},
+    Hint{"side_by_side", &Tuning::side_by_side,
+         "sm_90a: a cluster's blocks lie along the instruction's N, not its M."},
+    Hint{"transposed", &Tuning::transposed,
+         "sm_90a: compute the transpose of D, so that M can be the instruction's short side."},
+    Hint{"ping_pong", &Tuning::ping_pong,
+         "sm_90a: two warpgroups take tiles in turn, so one stores while the other multiplies."},
+    Hint{"held_pieces", &Tuning::held_pieces,
+         "sm_90a: pieces of D that wait in registers and leave during the next tile.", 0, 4},
+    Hint{"prefetch", &Tuning::prefetch,
+         "sm_90a: steps of K that are fetched into L2 while the kernel before still runs.", 0, 64},
+    Hint{"evict_a", &Tuning::evict_a, "An experiment.", 0, 2},
+    Hint{"evict_b", &Tuning::evict_b, "An experiment.", 0, 2},
+    Hint{"evict_d", &Tuning::evict_d, "An experiment.", 0, 2},
+    Hint{"snake", &Tuning::snake, "An experiment.", 0, 3},
+};
+
+}  // namespace mmagen
