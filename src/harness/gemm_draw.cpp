@@ -124,8 +124,8 @@ Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& target
     spec.name = formatted("gemm_{}", index);
     Resolution resolution = resolve(std::move(spec), target);
     if (resolution.impossible() != nullptr) continue;
-    if (std::get<GemmPlan>(resolution.outcome).hopper.empty() || one_in(random, 3))
-      return resolution;
+    const auto& plan = std::get<GemmPlan>(resolution.outcome);
+    if (plan.hopper.empty() || plan.transposes_inputs() || one_in(random, 3)) return resolution;
     while (true) {
       Spec tuned = resolution.spec;
       tuned.tuning = draw_hopper_tuning(random, present(tuned.request.a));

@@ -136,8 +136,14 @@ std::vector<std::string> GemmPlan::description() const {
   if (warps)
     add(*warps, warps->tile,
         warps->planes.front().asynchronous ? "by cp.async" : "through registers");
-  if (!hopper.empty() && warps)
-    lines.back() = formatted("if unaligned: {}, {}", warps->mma.mnemonic, lines.back());
+  if (!hopper.empty() && warps) {
+    lines.back() = formatted("if {}: {}, {}", transposes_inputs() ? "not transposed" : "unaligned",
+                             warps->mma.mnemonic, lines.back());
+  }
+  if (realign) {
+    lines.push_back(formatted("in a large product, {} in the workspace first",
+                              transposes_inputs() ? "K is made contiguous" : "inputs are aligned"));
+  }
   return lines;
 }
 
@@ -151,11 +157,17 @@ GemmPlan plan_gemm(const Spec& spec, const Target& target) {
       refuse("no_such_split", "tuning.split_k", "only the TMA kernels of sm_90a split K");
 
     plan.warps = plan_warps(gemm, target, spec.tuning, Duty::main);
+    // A tuning describes that kernel, so it is the only one.
+    const Gemm along_k = with_k_contiguous(gemm);
+    if (spec.tuning == Tuning{} && hopper_serves(along_k, target))
+      plan.realign = plan_transposition(gemm);
+    if (plan.realign) plan.hopper = choose_hopper_kernels(along_k, target, {});
     return plan;
   }
   plan.hopper = choose_hopper_kernels(gemm, target, spec.tuning);
 
   if (!gemm.promises_vectors()) plan.warps = plan_warps(gemm, target, {}, Duty::fallback);
+  plan.realign = plan_realignment(gemm);
   return plan;
 }
 
@@ -193,6 +205,7 @@ Spec nearest_gemm(const Spec& spec) {
 
 Spec with_choices(Spec spec, const GemmPlan& plan) {
   spec.accumulator = Gemm(spec).accumulator;
+  if (plan.transposes_inputs()) return spec;
   if (plan.hopper.size() == 1) {
     spec.tuning = plan.hopper.front().tuning();
   } else if (const auto& warps = plan.warps; warps && plan.hopper.empty()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/hopper_plan.hpp"
+#include "plan/realign_plan.hpp"
 #include "plan/warp_plan.hpp"
 
 namespace mmagen {
@@ -14,10 +15,14 @@ struct GemmPlan {
   std::vector<HopperPlan> hopper;
   /// Beside Hopper kernels, it takes the matrices that TMA cannot address.
   std::optional<WarpPlan> warps;
+  /// Where it pays, the Hopper kernels take those too, from copies.
+  std::optional<RealignPlan> realign;
   std::string advice;  ///< What would be faster, if anything.
 
   /// Those of its kernels, the main one's first.
   [[nodiscard]] std::vector<const Instruction*> instructions() const;
+  [[nodiscard]] bool transposes_inputs() const { return realign && realign->transposes(); }
+  /// Without the copies, whose size the launcher computes.
   [[nodiscard]] std::int64_t workspace_bytes() const;
   /// A line for each kernel.
   [[nodiscard]] std::vector<std::string> description() const;

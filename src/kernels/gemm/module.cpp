@@ -2,6 +2,7 @@
 
 #include "ir/contents.hpp"
 #include "kernels/gemm/hopper_launch.hpp"
+#include "kernels/gemm/realign.hpp"
 #include "kernels/gemm/scales.hpp"
 #include "kernels/gemm/sparse_packing.hpp"
 #include "kernels/gemm/warp_kernel.hpp"
@@ -62,9 +63,12 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
   fields.check_sizes(b);
   const Arguments arguments = fields.check_matrices(b);
   b.blank_line();
+  const auto [for_tma, copier] = plan.realign
+                                     ? realign_inputs(b, module, fields, plan, arguments, stream)
+                                     : Realigned{arguments};
   if (!plan.hopper.empty()) {
-    b.when(plan.warps ? suits_tma(arguments, plan.hopper) : literal(boolean, 1),
-           [&] { launch_hopper(b, module, plan.hopper, arguments, stream); });
+    b.when(plan.warps ? suits_tma(for_tma, plan.hopper) : literal(boolean, 1),
+           [&] { launch_hopper(b, module, plan.hopper, for_tma, stream); });
   }
   if (const auto& warps = plan.warps) {
     KernelParts parts(*module.target,
@@ -76,6 +80,10 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
     launch_blocks(b, module.target->vendor(), kernel, blocks, stream, parts.arguments_for(*kernel));
     add_kernel(module, parts, kernel);
     if (warps->gemm.a.is_sparse()) add_packing(module, fields, *warps);
+  }
+  if (copier) {
+    module.kernels.push_back(copier);
+    launcher_of(module).workspace_bytes = workspace_bytes_with_copies(fields, plan);
   }
   launcher_of(module).launch = b.finish();
   if (gemm.a.scale != Scale::none) add_scale_converters(module);
