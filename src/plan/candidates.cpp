@@ -1,9 +1,10 @@
 #include "plan/candidates.hpp"
 
-#include <cmath>
 #include <map>
 
 #include "plan/gemm_plan.hpp"
+#include "plan/hopper_choice.hpp"
+#include "plan/hopper_cost.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -32,22 +33,19 @@ double cost_of(const Tile& tile, std::int64_t m, std::int64_t n, std::int64_t k)
          (tile[0] * tile[1] + products_per_load * (tile[0] + tile[1]));
 }
 
-/// The tuning itself, then those that differ in stages, cluster or band, each with how many do.
-std::vector<std::pair<Tuning, int>> variations_of(const Tuning& usual) {
-  const int stages = present(usual.stages);
-  std::vector<std::optional<int>> clusters{usual.cluster};
-  if (usual.cluster) clusters.emplace_back(*usual.cluster == 1 ? 2 : 1);
-  std::vector<std::pair<Tuning, int>> all;
-  for (const int depth : {stages, stages - 1, stages + 1}) {
-    for (const std::optional<int>& cluster : clusters) {
-      for (const int band : {8, 16, 2}) {
-        Tuning tuning = usual;
-        std::tie(tuning.stages, tuning.cluster, tuning.band) = std::tuple{depth, cluster, band};
-        const std::array same{depth == stages, cluster == usual.cluster, band == usual.band};
-        if (depth >= 2) all.emplace_back(tuning, std::ranges::count(same, false));
-      }
+/// The tuning itself, then those with one choice changed.
+std::vector<Tuning> variations_of(const Tuning& usual) {
+  std::vector all{usual};
+  const auto vary = [&](std::optional<int> Tuning::* choice, std::initializer_list<int> values) {
+    for (const int value : values) {
+      if (usual.*choice && value != usual.*choice) all.emplace_back(usual).*choice = value;
     }
-  }
+  };
+  const int stages = present(usual.stages);
+  vary(&Tuning::stages, {std::max(stages - 1, 2), stages + 1});
+  vary(&Tuning::band, {1, 4, 16});
+  vary(&Tuning::held_pieces, {2, 4});
+  vary(&Tuning::prefetch, {usual.prefetch.value_or(0) / 2, usual.prefetch.value_or(0) * 2});
   return all;
 }
 
@@ -61,25 +59,43 @@ std::vector<Tile> tiles_around(const Tile& usual) {
   return tiles;
 }
 
+/// Each tile and schedule with its usual choices, and a guess at its time.
+std::multimap<double, Tuning> guesses(const Spec& spec, const Target& target, std::int64_t m,
+                                      std::int64_t n, std::int64_t k) {
+  std::multimap<double, Tuning> by_time;
+  const Gemm gemm(spec);
+  if (hopper_serves(gemm, target)) {
+    for (const HopperPlan& plan : hopper_candidates(gemm, target))
+      by_time.emplace(cost::Estimate(plan, m, n, k).nanoseconds, tuning_at(plan, m, n, k));
+    return by_time;
+  }
+  // Any hint keeps the plan to the one kernel that a tuning describes.
+  const std::optional<Tuning> usual = planned(spec, target, {.band = 8});
+  for (const Tile& tile : usual ? tiles_around(present(usual->tile)) : std::vector<Tile>()) {
+    if (const auto tuning = planned(spec, target, {.tile = tile}))
+      by_time.emplace(cost_of(tile, m, n, k), *tuning);
+  }
+  return by_time;
+}
+
 }  // namespace
 
 std::vector<Tuning> tuning_candidates(const Spec& spec, const Target& target, std::int64_t m,
                                       std::int64_t n, std::int64_t k) {
-  constexpr double cost_of_a_change = 1.15;
-  const std::optional<Tuning> untuned = planned(spec, target, {});
-  if (!untuned) return {};
+  constexpr double cost_of_a_change = 1.1;
+  constexpr double hopeless = 3;
+  const std::multimap<double, Tuning> usual = guesses(spec, target, m, n, k);
   std::multimap<double, Tuning> by_cost;
-  for (const Tile& tile : tiles_around(present(untuned->tile))) {
-    const std::optional<Tuning> usual = planned(spec, target, {.tile = tile});
-    if (!usual) continue;
-    for (const auto& [tuning, changes] : variations_of(*usual)) {
-      if (planned(spec, target, tuning))
-        by_cost.emplace(cost_of(tile, m, n, k) * std::pow(cost_of_a_change, changes), tuning);
+  for (const auto& [time, start] : usual) {
+    if (time > hopeless * usual.begin()->first) break;
+    for (const Tuning& tuning : variations_of(start)) {
+      if (const auto accepted = planned(spec, target, tuning))
+        by_cost.emplace(tuning == start ? time : time * cost_of_a_change, *accepted);
     }
   }
   std::vector<Tuning> candidates;
   candidates.reserve(by_cost.size());
-  for (const auto& [cost, tuning] : by_cost) candidates.push_back(tuning);
+  for (const auto& [cost, tuning] : by_cost) add_once(candidates, tuning);
   return candidates;
 }
 

@@ -129,8 +129,7 @@ std::vector<std::string> GemmPlan::description() const {
   };
   for (const HopperPlan& kernel : hopper) {
     add(kernel, {kernel.tile_m, kernel.tile_n, kernel.tile_k},
-        formatted("by TMA{}{}{}", kernel.cluster() > 1 ? ", clusters of 2" : "",
-                  kernel.ping_pong ? ", ping-pong" : "",
+        formatted("by TMA{}{}", kernel.cluster() > 1 ? ", clusters of 2" : "",
                   kernel.split_k > 1 ? formatted(", K in up to {} parts", kernel.split_k) : ""));
   }
   if (warps)

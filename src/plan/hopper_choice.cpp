@@ -3,42 +3,54 @@
 #include <cmath>
 #include <numeric>
 
+#include "plan/hopper_cost.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
 namespace {
 
 /// Each costs a quarter of a second to compile.
-constexpr std::size_t most_kernels = 7;
+constexpr std::size_t most_kernels = 6;
 /// A further kernel must save this share of the time, averaged over the sizes.
 constexpr double least_gain = 0.003;
 
+struct GemmSizes {
+  std::int64_t m, n, k;
+};
+
 /// Tiles as the instruction sees them, with K in lines of 128 bytes.
-std::vector<std::array<int, 3>> tiles_to_weigh(bool is_turned) {
+std::vector<std::array<int, 3>> tiles_to_weigh(const Gemm& gemm, bool is_turned) {
+  // Turned tiles are for a small M. Lanes store their results, which wide ones could not afford.
+  if (is_turned)
+    return {{64, 8, 4}, {64, 16, 4}, {64, 32, 2}, {64, 64, 2}, {128, 16, 2}, {128, 32, 2}};
   std::vector<std::array<int, 3>> tiles;
   for (const int m : {64, 128, 192, 256}) {
-    for (int n = 8; n <= 256; n += n == 8 ? 8 : 16) {
-      // Turned tiles are for a small M. Lanes store their results, which wide ones could not
-      // afford.
-      if (is_turned ? m > 128 || n > 64 : n < 32) continue;
+    for (int n = 32; n <= 256; n += 16) {
       tiles.push_back({m, n, 1});
-      if (m + n <= 128) tiles.push_back({m, n, 2});
+      if (m + n <= 96 || gemm.accumulator == Element::f64) tiles.push_back({m, n, 2});
     }
   }
   return tiles;
 }
 
-std::vector<Tuning> schedules_for(const Tuning& tile) {
-  std::vector<Tuning> all;
+/// Larger tiles take longer to add up than splitting them saves.
+bool may_split(const HopperPlan& plan) {
+  return plan.tile_m * plan.tile_n <= 128 * 64 && plan.gemm.accumulator != Element::f16;
+}
+
+void add_schedules(std::vector<HopperPlan>& plans, const Gemm& gemm, const Target& target,
+                   Tuning tuning, bool is_turned) {
   for (const auto& [cluster, side_by_side] : {std::pair{1, false}, {2, false}, {2, true}}) {
-    Tuning tuning = tile;
+    if (is_turned && cluster > 1) return;
     tuning.cluster = cluster;
     tuning.side_by_side = side_by_side;
-    all.push_back(tuning);
-    tuning.split_k = 8;
-    all.push_back(tuning);
+    HopperPlan plan = plans.emplace_back(plan_hopper(gemm, target, tuning));
+    if (!may_split(plan)) continue;
+    plan.split_k = 8;
+    plan.held_pieces = 0;
+    plan.least_part_steps = cost::least_part_steps(plan);
+    plans.push_back(plan);
   }
-  return all;
 }
 
 /// The sizes that a dynamic dimension is planned for. M is usually a count of tokens.
@@ -103,20 +115,23 @@ std::vector<HopperPlan> hopper_candidates(const Gemm& gemm, const Target& target
   std::vector<HopperPlan> plans;
   const int depth = 1024 / bits_of(gemm.a.type);
   for (const bool transposed : {false, true}) {
-    for (auto [m, n, lines] : tiles_to_weigh(transposed != (gemm.layout_d == Order::col))) {
+    const bool is_turned = transposed != (gemm.layout_d == Order::col);
+    for (auto [m, n, lines] : tiles_to_weigh(gemm, is_turned)) {
       if (transposed) std::swap(m, n);
-      for (const Tuning& tuning :
-           schedules_for({.tile = {{m, n, lines * depth}}, .transposed = transposed})) {
-        try {
-          HopperPlan& plan = plans.emplace_back(plan_hopper(gemm, target, tuning));
-          plan.least_part_steps = least_part_steps(plan);
-        } catch (const Refused&) {
-          break;
-        }
+      try {
+        add_schedules(plans, gemm, target,
+                      {.tile = {{m, n, lines * depth}}, .transposed = transposed}, is_turned);
+      } catch (const Refused&) {
+        continue;  // It does not fit in registers or in shared memory.
       }
     }
   }
   return plans;
+}
+
+Tuning tuning_at(HopperPlan plan, std::int64_t m, std::int64_t n, std::int64_t k) {
+  plan.split_k = cost::Estimate(plan, m, n, k).parts;
+  return plan.tuning();
 }
 
 std::vector<HopperPlan> choose_hopper_kernels(const Gemm& gemm, const Target& target,
@@ -126,16 +141,15 @@ std::vector<HopperPlan> choose_hopper_kernels(const Gemm& gemm, const Target& ta
   const std::vector<GemmSizes> sizes = sizes_to_serve(gemm);
   Costs costs;
   for (const HopperPlan& plan : candidates) {
-    const CostModel model(plan);
     std::vector<double>& row = costs.emplace_back();
-    for (const GemmSizes& each : sizes) row.push_back(std::log(model.nanoseconds(each)));
+    for (const auto& [m, n, k] : sizes)
+      row.push_back(std::log(cost::Estimate(plan, m, n, k).nanoseconds));
   }
   std::vector<HopperPlan> plans;
   for (const std::size_t index : best_few(costs)) plans.push_back(candidates[index]);
   if (sizes.size() == 1) {
-    // So that the plan's tuning reproduces it.
-    plans.front().split_k = CostModel(plans.front()).parts(sizes.front());
-    plans.front().least_part_steps = 1;
+    const auto [m, n, k] = sizes.front();
+    return {plan_hopper(gemm, target, tuning_at(plans.front(), m, n, k))};
   }
   std::ranges::stable_sort(plans, std::greater(), &HopperPlan::sums_bytes);
   return plans;

@@ -1,25 +1,38 @@
 // How long a Hopper kernel takes. The planner chooses kernels with these formulas and the launcher
 // picks among them with the same ones, so `Number` is an integer or a value of the IR, and
-// `name(text, value)` gives a value a name where it is printed.
+// `name(text, value)` gives a value a name where it is printed. docs/performance.md has the method
+// behind the numbers.
 #pragma once
 
 #include <algorithm>
-#include <concepts>
+#include <type_traits>
 
 #include "plan/hopper_plan.hpp"
 
-namespace mmagen {
+namespace mmagen::cost {
 
-/// What a kernel's plan says about its speed. Times are nanoseconds on an H100.
-template <class Number>
-struct KernelRates {
-  Number cluster;
-  Number step_time;   ///< Of a block's tensor cores and shared memory, for one stage.
-  Number step_bytes;  ///< What a block asks of L2 for it.
-  Number tile_time;   ///< Of the epilogue, between two tiles.
-  Number part_time;   ///< To store or to add one part of a split tile.
+/// What a plan says about its speed, in nanoseconds on an H100.
+struct Rates {
+  explicit Rates(const HopperPlan& plan);
+
+  std::int64_t step;       ///< For one stage, whichever unit is slowest.
+  std::int64_t own_loads;  ///< TMA's part of that.
+  std::int64_t overhang;   ///< What TMA adds for each row of a box that lies outside its matrix.
+  std::int64_t between_tiles;
+  std::int64_t first_and_last;  ///< From the launch to the first product, and the last stores.
+  std::int64_t part;            ///< To store or to add one part of a split tile.
 };
-KernelRates<std::int64_t> rates_of(const HopperPlan& plan);
+constexpr int split_latency = 2000;
+constexpr int memory_bytes_per_ns = 3100;
+
+/// The fewest steps in a part of a split tile that pay for its reduction.
+int least_part_steps(const HopperPlan& plan);
+
+/// As the kernel sees them, so m and n are swapped if it transposes.
+template <class Number>
+struct Sizes {
+  Number m, n, k, batches, multiprocessors;
+};
 
 template <class Number>
 struct Load {
@@ -27,12 +40,6 @@ struct Load {
   Number steps;     ///< In each.
   Number resident;  ///< The clusters that run at once.
 };
-
-namespace cost {
-
-constexpr int l2_bytes_per_ns = 5000;
-constexpr int memory_bytes_per_ns = 3000;
-constexpr int split_latency = 1500;
 
 template <class Number>
 struct Extremes {
@@ -48,63 +55,69 @@ Number most(const Number& a, const std::type_identity_t<Number>& b) {
   return Extremes<Number>::most(a, b);
 }
 
-/// What one product must read and write.
 template <class Number>
-Number memory_bytes(const Gemm& gemm, const Number& m, const Number& n, const Number& k) {
-  return (m + n) * k * (bits_of(gemm.a.type) / 8) + m * n * (bits_of(gemm.d) / 8);
+Load<Number> load_of(const HopperPlan& plan, const Sizes<Number>& sizes, auto name) {
+  const auto count = [](const Number& size, int each) { return (size + (each - 1)) / each; };
+  return {name("tiles", count(sizes.m, plan.tile_m * plan.cluster_rows) *
+                            count(sizes.n, plan.tile_n * plan.cluster_cols) * sizes.batches),
+          count(sizes.k, plan.tile_k),
+          name("resident", most(sizes.multiprocessors / plan.cluster(), 1))};
 }
 
 /// The parts that each tile of the last wave is cut into.
 template <class Number>
-Number parts(const Load<Number>& load, const HopperPlan& plan, auto name) {
-  const Number room =
-      name("room", least(load.resident, HopperPlan::most_split_blocks / plan.cluster()));
-  const Number last_wave = name("last_wave", (load.tiles - 1) % load.resident + 1);
-  return most(least(least(room / last_wave, load.steps / plan.least_part_steps), plan.split_k), 1);
+Number parts_of(const HopperPlan& plan, const Load<Number>& load, auto name) {
+  if (plan.split_k == 1) return 1;
+  const Number room = least(load.resident, HopperPlan::most_split_blocks / plan.cluster());
+  const Number fit = name("parts_that_fit", room / ((load.tiles - 1) % load.resident + 1));
+  return most(least(least(fit, load.steps / plan.least_part_steps), plan.split_k), 1);
 }
 
 template <class Number>
-Number nanoseconds(const Load<Number>& load, const Number& parts, const Number& memory_bytes,
-                   const KernelRates<Number>& rates, auto name) {
-  const auto step_among = [&](const Number& clusters) {
-    return most(rates.step_time, clusters * rates.cluster * rates.step_bytes / l2_bytes_per_ns);
-  };
+Number nanoseconds(const HopperPlan& plan, const Sizes<Number>& sizes, const Load<Number>& load,
+                   const Number& parts, auto name) {
+  const Rates rates(plan);
+  const bool turned = plan.gemm.is_transposed();
+  const Number& tokens = turned ? sizes.n : sizes.m;
+  const int tile_tokens = turned ? plan.tile_n : plan.tile_m;
+  const int cluster_tokens = tile_tokens * (turned ? plan.cluster_cols : plan.cluster_rows);
+
   const Number full_waves = name("full_waves", (load.tiles - 1) / load.resident);
-  const Number last_wave = name("last_wave", load.tiles - full_waves * load.resident);
+  const Number rows_outside =
+      least(cluster_tokens - 1 - (tokens - 1) % cluster_tokens, tile_tokens);
+  const Number last_step =
+      name("last_step", most(rates.own_loads + rows_outside * rates.overhang, rates.step));
   const Number products =
-      name("products", full_waves * (load.steps * step_among(load.resident) + rates.tile_time) +
-                           (load.steps + parts - 1) / parts * step_among(last_wave * parts));
-  const Number memory = name("memory", memory_bytes / memory_bytes_per_ns);
-  const Number splitting =
-      name("splitting", least(parts - 1, 1) * (split_latency + (parts + 1) * rates.part_time));
-  return most(products, memory) + least(products, memory) / 8 + splitting + rates.tile_time;
+      name("products", full_waves * (load.steps * rates.step + rates.between_tiles) +
+                           (load.steps + parts - 1) / parts * last_step);
+
+  // Weights that several clusters load cost a seventh more, as measured.
+  const Number weights = name("weights", (turned ? sizes.m : sizes.n) * sizes.k);
+  const Number inputs =
+      tokens * sizes.k + weights + least((tokens - 1) / cluster_tokens, 1) * weights / 7;
+  const Number bytes = name("bytes", inputs * (bits_of(plan.gemm.a.type) / 8) +
+                                         sizes.m * sizes.n * (bits_of(plan.gemm.d) / 8));
+  const Number memory = name("memory", bytes * sizes.batches / memory_bytes_per_ns + 1);
+
+  // The two overlap less well the closer they are: at equal times, a quarter shows.
+  const Number longer = name("longer", most(products, memory));
+  const Number shorter = name("shorter", least(products, memory));
+  const Number sixteenths = name("sixteenths", shorter * 16 / longer);
+  const Number together = longer + shorter * sixteenths * sixteenths / 1024 + rates.first_and_last;
+  if (plan.split_k == 1) return together;
+  return together + least(parts - 1, 1) * (split_latency + (parts + 1) * rates.part);
 }
 
-}  // namespace cost
+/// Beyond these the formulas could overflow, and no choice changes any more.
+constexpr int largest_size = 1 << 20;
+constexpr int largest_batch = 256;
 
-/// The fewest steps in a part of a split tile that pay for its reduction.
-int least_part_steps(const HopperPlan& plan);
+/// The formulas for one kernel on an H100 SXM, at sizes as the spec has them.
+struct Estimate {
+  Estimate(const HopperPlan& plan, std::int64_t m, std::int64_t n, std::int64_t k);
 
-/// As the spec has them, whether or not the kernel transposes.
-struct GemmSizes {
-  std::int64_t m = 0;
-  std::int64_t n = 0;
-  std::int64_t k = 0;
+  int parts;
+  double nanoseconds;
 };
 
-/// The formulas for one kernel, on an H100 SXM.
-class CostModel {
- public:
-  explicit CostModel(const HopperPlan& plan) : plan_(plan), rates_(rates_of(plan)) {}
-
-  [[nodiscard]] int parts(const GemmSizes& sizes) const;
-  [[nodiscard]] double nanoseconds(const GemmSizes& sizes) const;
-
- private:
-  [[nodiscard]] Load<std::int64_t> load_of(GemmSizes sizes) const;
-
-  const HopperPlan& plan_;
-  KernelRates<std::int64_t> rates_;
-};
-
-}  // namespace mmagen
+}  // namespace mmagen::cost

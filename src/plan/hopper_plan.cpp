@@ -33,15 +33,16 @@ SharedTile tile_for(const GemmInput& input, int extent, int depth) {
 int live_registers(const HopperPlan& plan) {
   const int words = plan.strip_sums() * (plan.gemm.accumulator == Element::f64 ? 2 : 1);
   return words * (plan.strips() + (plan.promotes() ? 1 : 0)) +
-         plan.held_pieces * plan.held_piece_registers();
+         plan.held_pieces * HopperPlan::piece_words;
 }
 
 /// What is left for those, of the most that a thread can have.
 int most_live_registers(const HopperPlan& plan) {
-  if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 96 : 128;
+  if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 48 : 128;
   const bool is_plain = plan.gemm.sums_are_results();
   if (plan.consumers() == 3) return is_plain ? 128 : 104;
-  return is_plain ? 208 : 192;
+  if (plan.gemm.options.epilogue.beta || !plan.stores_by_tma()) return plan.promotes() ? 192 : 160;
+  return is_plain || plan.tile_m < 256 ? 208 : 192;
 }
 
 std::optional<HopperPlan::Registers> registers_for(const HopperPlan& plan) {
@@ -54,24 +55,18 @@ void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
   const Gemm& gemm = plan.gemm;
   const int depth = swizzle_bytes * 8 / bits_of(gemm.a.type);
   const bool is_narrow = plan.promotes() || gemm.accumulator == Element::f64;
-  const Tile usual{plan.ping_pong ? 64 : 128, is_narrow ? 128 : 256, depth};
+  const Tile usual{128, is_narrow ? 128 : 256, depth};
   const Tile tile = tuning.tile ? tile_as_seen(gemm, *tuning.tile) : usual;
   std::tie(plan.tile_m, plan.tile_n, plan.tile_k) = std::tuple_cat(tile);
-  const int tallest = plan.ping_pong ? 128 : 256;
-  if (plan.tile_m % 64 != 0 || plan.tile_m > tallest || plan.tile_n > 256 ||
+  if (plan.tile_m % 64 != 0 || plan.tile_m > 256 || plan.tile_n > 256 ||
       (plan.tile_n % 16 != 0 && plan.tile_n != 8) ||
       !is_one_of(plan.tile_k, {depth, 2 * depth, 4 * depth})) {
     const auto [down, across] = gemm.is_transposed() ? std::pair{'n', 'm'} : std::pair{'m', 'n'};
     refuse_tile(gemm, usual,
-                formatted("{} must be a multiple of 64 up to {}, {} 8 or a multiple of 16 up to "
+                formatted("{} must be a multiple of 64 up to 256, {} 8 or a multiple of 16 up to "
                           "256, and k {}, {} or {}",
-                          down, tallest, across, depth, 2 * depth, 4 * depth));
+                          down, across, depth, 2 * depth, 4 * depth));
   }
-    // ptxas wants each instruction to fit in the registers that a thread starts with.
-  const bool starts_short = plan.consumers() == 3 && plan.tile_n > 192;
-  if (starts_short || live_registers(plan) > most_live_registers(plan))
-
-    refuse_tile(gemm, usual, "its sums must fit in registers");
   plan.mma = instructions_for(gemm, target, plan.tile_n).front().describe();
   plan.a_tile = tile_for(gemm.a, plan.tile_m, plan.tile_k);
   plan.b_tile = tile_for(gemm.b, plan.tile_n, plan.tile_k);
@@ -79,6 +74,11 @@ void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
   if (gemm.layout_d == Order::row && gemm.accumulator != Element::f64 && bits >= 16 &&
       plan.tile_n * bits >= swizzle_bytes * 8)
     plan.output_tile = {HopperPlan::warp_rows, swizzle_bytes};
+  // ptxas wants each instruction to fit in the registers that a thread starts with.
+  const bool starts_short = plan.consumers() == 3 && plan.tile_n > 192;
+  if (starts_short || live_registers(plan) > most_live_registers(plan))
+
+    refuse_tile(gemm, usual, "its sums must fit in registers");
   plan.stages = 2;
   if (plan.shared_bytes() > target.shared_bytes)
     refuse_tile(gemm, usual, "two stages of it must fit in shared memory");
@@ -99,14 +99,24 @@ void choose_split(HopperPlan& plan, const Tuning& tuning) {
   if (plan.split_k == 1) return;
   if (plan.gemm.accumulator == Element::f16)
     refuse("no_such_split", "tuning.split_k", "f16 sums are not split; use an f32 accumulator");
-  if (plan.ping_pong)
-    refuse("no_such_split", "tuning.split_k", "a plan with ping_pong does not split K");
 }
 
 int pieces_to_hold(const HopperPlan& plan, const Tuning& tuning) {
-  if (!plan.stores_by_tma() || plan.ping_pong || plan.split_k > 1) return 0;
-  const int room = (most_live_registers(plan) - live_registers(plan)) / plan.held_piece_registers();
-  return std::min({tuning.held_pieces.value_or(0), room, plan.strips() * plan.strip_pieces()});
+  if (!plan.stores_by_tma() || plan.split_k > 1) return 0;
+  if (plan.promotes() && !tuning.held_pieces) return 0;  // Its steps have no time to spare.
+  const int room =
+      std::max(most_live_registers(plan) - 16 - live_registers(plan), 0) / HopperPlan::piece_words;
+  return std::min({tuning.held_pieces.value_or(3), room, plan.strips() * plan.strip_pieces()});
+}
+
+void choose_cache_use(HopperPlan& plan, const Tuning& tuning) {
+  constexpr int prefetch_bytes = 65536;
+  const bool is_small = plan.tile_m * plan.tile_n <= 128 * 64;
+  // Small tiles serve a wave or two, in which neighbours do better to share A.
+  plan.band = tuning.band.value_or(is_small && plan.cluster_rows > 1 ? 1 : 16 / plan.cluster_rows);
+  const SharedTile& weights = plan.gemm.is_transposed() ? plan.a_tile : plan.b_tile;
+  plan.prefetch = tuning.prefetch.value_or(std::max(prefetch_bytes / weights.bytes(), 1));
+  plan.warm_up = is_small ? 0 : 1;
 }
 
 }  // namespace
@@ -122,7 +132,6 @@ Tuning HopperPlan::tuning() const {
           .cluster = cluster(),
           .side_by_side = unless(cluster_cols > 1, false),
           .transposed = gemm.is_transposed(),
-          .ping_pong = unless(ping_pong, false),
           .held_pieces = held_pieces,
           .prefetch = prefetch};
 }
@@ -135,10 +144,7 @@ bool hopper_serves(const Gemm& gemm, const Target& target) {
 HopperPlan plan_hopper(const Gemm& original, const Target& target, const Tuning& tuning) {
   const bool transposed = tuning.transposed.value_or(original.layout_d == Order::col);
   const Gemm gemm = transposed ? original.transposed() : original;
-  HopperPlan plan{.gemm = gemm,
-                  .mma = instructions_for(gemm, target, 64).front().describe(),
-                  .band = tuning.band.value_or(8),
-                  .ping_pong = tuning.ping_pong.value_or(false)};
+  HopperPlan plan{.gemm = gemm, .mma = instructions_for(gemm, target, 64).front().describe()};
   choose_tile(plan, target, tuning);
   choose_cluster(plan, tuning);
   choose_split(plan, tuning);
@@ -148,11 +154,8 @@ HopperPlan plan_hopper(const Gemm& original, const Target& target, const Tuning&
   const int most = plan.stages - 1;
   plan.stages = tuning.stages.value_or(most);
   check_stages(plan.stages, most, plan.shared_bytes(), target);
-  plan.prefetch = tuning.prefetch.value_or(0);
-  plan.evict_a = tuning.evict_a.value_or(0);
-  plan.evict_b = tuning.evict_b.value_or(0);
-  plan.evict_d = tuning.evict_d.value_or(0);
-  plan.snake = tuning.snake.value_or(0);
+  choose_cache_use(plan, tuning);
+
   return plan;
 }
 

@@ -32,16 +32,16 @@ struct HopperPlan {
   int tile_n = 0;
   int tile_k = 0;
   int stages = 0;
-  int cluster_rows = 1;    ///< Blocks, one above the other, that share each tile of B.
-  int cluster_cols = 1;    ///< Blocks, side by side, that share each tile of A.
-  int band = 1;            ///< Rows of cluster tiles that the grid walks together, to stay in L2.
-  bool ping_pong = false;  ///< Each of two consumers takes every other tile, not a part of each.
+  int cluster_rows = 1;  ///< Blocks, one above the other, that share each tile of B.
+  int cluster_cols = 1;  ///< Blocks, side by side, that share each tile of A.
+  int band = 1;          ///< Rows of cluster tiles that the grid walks together, to stay in L2.
   /// The most parts that a tile of the last wave is cut into, along K, to occupy idle blocks.
   int split_k = 1;
   int least_part_steps = 1;  ///< A shorter part would not pay for its reduction.
   int held_pieces = 0;       ///< They wait in registers, and leave during the next tile's products.
-  int prefetch = 0;          ///< Steps that go to L2 while the kernel before this one still runs.
-  int evict_a = 0, evict_b = 0, evict_d = 0, snake = 0;
+  // Steps that go to L2 while the kernel before this one still runs. Each delays the first loads.
+  int prefetch = 0;  ///< Of weights that are read only once.
+  int warm_up = 0;   ///< Of any other input.
 
   SharedTile a_tile;
   SharedTile b_tile;
@@ -57,9 +57,8 @@ struct HopperPlan {
 
   [[nodiscard]] int cluster() const { return cluster_rows * cluster_cols; }
   /// Those of one consumer in one tile.
-  [[nodiscard]] int strips() const { return (ping_pong ? tile_m >= 128 : tile_m == 256) ? 2 : 1; }
-  [[nodiscard]] int consumers_of_tile() const { return tile_m / strip_rows / strips(); }
-  [[nodiscard]] int consumers() const { return ping_pong ? 2 : consumers_of_tile(); }
+  [[nodiscard]] int strips() const { return tile_m == 256 ? 2 : 1; }
+  [[nodiscard]] int consumers() const { return tile_m / strip_rows / strips(); }
   [[nodiscard]] int consumer_warps() const { return consumers() * warps_per_warpgroup; }
   /// Only whole warpgroups can give up registers.
   [[nodiscard]] int threads() const {
@@ -80,24 +79,13 @@ struct HopperPlan {
   /// Where the tile is no multiple of a piece, the last two overlap.
   [[nodiscard]] int strip_pieces() const { return (tile_n + piece_cols() - 1) / piece_cols(); }
 
-  /// Held pieces are f32 numbers if their activation is slow enough to be put off too.
-  [[nodiscard]] bool holds_numbers() const {
-    return gemm.options.epilogue.activation > Activation::relu;
-  }
-  [[nodiscard]] int held_piece_registers() const {
-    return holds_numbers() ? piece_cols() / 2 : piece_words;
-  }
-
-  // Shared memory holds the ring, the output buffers, a full and an empty barrier for each stage,
-  // and one for each consumer that takes turns.
+  // Shared memory holds the ring, the output buffers, then a full and an empty barrier a stage.
   [[nodiscard]] int stage_bytes() const { return a_tile.bytes() + b_tile.bytes(); }
   [[nodiscard]] int output_offset() const { return stages * stage_bytes(); }
   [[nodiscard]] int barrier_offset() const {
     return output_offset() + consumer_warps() * output_buffers * output_tile.bytes();
   }
-  [[nodiscard]] int shared_bytes() const {
-    return barrier_offset() + (2 * stages + 2) * barrier_bytes;
-  }
+  [[nodiscard]] int shared_bytes() const { return barrier_offset() + 2 * stages * barrier_bytes; }
 
   [[nodiscard]] int sums_bytes() const { return tile_m * tile_n * bits_of(gemm.accumulator) / 8; }
   [[nodiscard]] std::int64_t workspace_bytes() const {

@@ -26,16 +26,11 @@ inline constexpr std::array hints{
          "sm_90a: a cluster's blocks lie along the instruction's N, not its M."},
     Hint{"transposed", &Tuning::transposed,
          "sm_90a: compute the transpose of D, so that M can be the instruction's short side."},
-    Hint{"ping_pong", &Tuning::ping_pong,
-         "sm_90a: two warpgroups take tiles in turn, so one stores while the other multiplies."},
     Hint{"held_pieces", &Tuning::held_pieces,
          "sm_90a: pieces of D that wait in registers and leave during the next tile.", 0, 4},
     Hint{"prefetch", &Tuning::prefetch,
-         "sm_90a: steps of K that are fetched into L2 while the kernel before still runs.", 0, 64},
-    Hint{"evict_a", &Tuning::evict_a, "An experiment.", 0, 2},
-    Hint{"evict_b", &Tuning::evict_b, "An experiment.", 0, 2},
-    Hint{"evict_d", &Tuning::evict_d, "An experiment.", 0, 2},
-    Hint{"snake", &Tuning::snake, "An experiment.", 0, 3},
+         "sm_90a: steps of a B that is read once, fetched into L2 before the kernel ahead ends.", 0,
+         64},
 };
 
 }  // namespace mmagen

@@ -1,9 +1,9 @@
 #include "spec/keys.hpp"
 
+#include "spec/hints.hpp"
 #include "spec/name.hpp"
 #include "spec/spellings.hpp"
 #include "support/error.hpp"
-#include "spec/hints.hpp"
 
 namespace mmagen {
 namespace {
@@ -184,7 +184,9 @@ Keys tuning_keys() {
   };
   for (const Hint& hint : hints) {
     keys.push_back({formatted("tuning.plan.{}", hint.name), std::string(hint.description),
-                    std::holds_alternative<Hint::Flag>(hint.member) ? KeyValues{.boolean = true} : between(hint.lowest, hint.highest)});
+                    std::holds_alternative<Hint::Flag>(hint.member)
+                        ? KeyValues{.boolean = true}
+                        : between(hint.lowest, hint.highest)});
   }
   return keys;
 }

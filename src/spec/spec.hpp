@@ -30,10 +30,8 @@ struct Tuning {
   std::optional<int> cluster;
   std::optional<bool> side_by_side;
   std::optional<bool> transposed;
-  std::optional<bool> ping_pong;
   std::optional<int> held_pieces;
   std::optional<int> prefetch;
-  std::optional<int> evict_a, evict_b, evict_d, snake;
   bool operator==(const Tuning&) const = default;
 };
 

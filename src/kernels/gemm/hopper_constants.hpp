@@ -38,7 +38,7 @@ struct HopperConstants {
   ir::Value empty_offset =
       parts.constant("empty_offset", full_offset + stages * HopperPlan::barrier_bytes);
   ir::Value shared_bytes = parts.constant("shared_bytes", plan.shared_bytes());
-  TileOrder order{parts, {tile_m, tile_n, band_rows, cluster_rows, cluster_cols, plan.snake}};
+  TileOrder order{parts, {tile_m, tile_n, band_rows, cluster_rows, cluster_cols}};
 };
 
 }  // namespace mmagen::kernels

@@ -14,10 +14,8 @@ using namespace ir;
 using enum Scalar;
 
 std::string summary_of(const HopperPlan& plan) {
-  return plan.ping_pong
-             ? "Consumer: a warpgroup multiplies every other tile, and stores it."
-             : formatted("Consumer: a warpgroup multiplies {} rows of each tile, and stores them.",
-                         plan.strips() * HopperPlan::strip_rows);
+  return formatted("Consumer: a warpgroup multiplies {} rows of each tile, and stores them.",
+                   plan.strips() * HopperPlan::strip_rows);
 }
 
 class Consumer {
@@ -34,27 +32,16 @@ class Consumer {
     const bool keeps =
         product.overwrites() && (by_tma_ ? by_tma_->rest() : plan_.gemm).sums_are_results();
     const std::vector<Value> kept = keeps ? product.declare_sums() : std::vector<Value>();
-    const StageProduct::Hooks hooks{.each_step =
-                                        [&] {
-                                          if (by_tma_) by_tma_->send_one_held();
-                                        },
-                                    .all_issued =
-                                        [&] {
-                                          if (plan_.ping_pong) ring_.pass_turn(b_, consumer_);
-                                          if (by_tma_) by_tma_->send_all_held();
-                                        }};
     b_.run(ops::wait_for_prior_grids());
-    const auto compute = [&](const Work& work) {
+    for_each_work(b_, c_, [&](const Work& work) {
       const std::vector<Value> sums = keeps ? kept : product.declare_sums();
-      if (plan_.ping_pong) {
-        b_.assign(step, work.lap * ceil_div(cast(u32, b_["k"]), c_.tile_k));
-        ring_.wait_for_turn(b_, consumer_, work.lap);
-      }
       if (by_tma_) by_tma_->begin(work.tile);
-      product.accumulate(sums, work, hooks);
+      product.accumulate(sums, work, [&] {
+        if (by_tma_) by_tma_->send_one_held();
+      });
+      if (by_tma_) by_tma_->send_all_held();
       finish(sums, work);
-    };
-    for_each_work(b_, c_, compute, plan_.ping_pong ? consumer_ : 0, plan_.ping_pong ? 2 : 1);
+    });
     if (by_tma_) {
       by_tma_->send_all_held();
       b_.note("Shared memory must outlive the stores that read it.");
@@ -98,13 +85,12 @@ class Consumer {
   const StageRing& ring_;
   Scope b_{c_.parts, {.name = "consume", .summary = summary_of(plan_)}};
   Value warp_ = b_.parameter("warp", u32);
-  Value consumer_ = b_.let("consumer", warp_ / HopperPlan::warps_per_warpgroup);
-  Value first_strip_ = plan_.ping_pong ? 0 : consumer_ * plan_.strips();
+  Value first_strip_ =
+      b_.let("first_strip", warp_ / HopperPlan::warps_per_warpgroup * plan_.strips());
   /// Which 16 rows of the tile are this warp's, in its first strip.
-  Value rows_ = plan_.strips() == 1 && !plan_.ping_pong
-                    ? warp_
-                    : first_strip_ * HopperPlan::warps_per_warpgroup +
-                          warp_ % HopperPlan::warps_per_warpgroup;
+  Value rows_ = plan_.strips() == 1 ? warp_
+                                    : first_strip_ * HopperPlan::warps_per_warpgroup +
+                                          warp_ % HopperPlan::warps_per_warpgroup;
   std::optional<TmaEpilogue> by_tma_;
 };
 

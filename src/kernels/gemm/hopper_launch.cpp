@@ -12,7 +12,11 @@
 
 template <>
 struct mmagen::cost::Extremes<mmagen::ir::Value> {
-  static constexpr auto least = ir::ops::host_min;
+  static ir::Value least(const ir::Value& a, const ir::Value& b) {
+    if (a.as<ir::Literal>() == nullptr || b.as<ir::Literal>() == nullptr)
+      return ir::ops::host_min(a, b);
+    return ir::evaluate(a) < ir::evaluate(b) ? a : b;
+  }
   static constexpr auto most = ir::ops::host_max;
 };
 
@@ -21,7 +25,6 @@ namespace {
 
 using namespace ir;
 using enum Scalar;
-using ops::host_max;
 using ops::host_min;
 
 Value untyped(const Value& pointer) { return converted(pointer_to_const(none), pointer); }
@@ -94,21 +97,6 @@ auto namer(Builder& b) {
   return [&b](std::string name, const Value& value) { return b.let(std::move(name), value); };
 }
 
-FunctionRef make_estimate() {
-  Builder b({.name = "estimate",
-             .summary = "A kernel's time in nanoseconds, as an H100 would take it.",
-             .side = Side::host,
-             .result = i64});
-  const auto take = [&](const char* name) { return b.parameter(name, i64); };
-  const Load<Value> load{take("tiles"), take("steps"), take("resident")};
-  const Value parts = take("parts");
-  const Value memory_bytes = take("memory_bytes");
-  const KernelRates<Value> rates{take("cluster"), take("step_time"), take("step_bytes"),
-                                 take("tile_time"), take("part_time")};
-  b.give(cost::nanoseconds(load, parts, memory_bytes, rates, namer(b)));
-  return b.finish();
-}
-
 /// The host's side of one kernel.
 class KernelOnHost {
  public:
@@ -123,15 +111,18 @@ class KernelOnHost {
   }
 
   /// A call that gives its time.
-  [[nodiscard]] Value time(const Value& memory_bytes) const {
+  [[nodiscard]] Value time() const {
     Scope b(parts_, {.name = "time", .side = Side::host, .result = i64});
-    const Value bytes = b.parameter("memory_bytes", i64);
-    const Load<Value> load = load_of(b);
-    const KernelRates<std::int64_t> rates = rates_of(plan_);
-    b.give(call(make_estimate(),
-                {load.tiles, load.steps, load.resident, parts_of(b, load), bytes, c_.cluster_size,
-                 rates.step_time, rates.step_bytes, rates.tile_time, rates.part_time}));
-    return with_arguments(b.finish(), memory_bytes);
+    cost::Sizes<Value> sizes = sizes_of(b);
+    for (const auto& [name, size, largest] :
+         {std::tuple{"rows", &sizes.m, cost::largest_size},
+          {"cols", &sizes.n, cost::largest_size},
+          {"depth", &sizes.k, cost::largest_size},
+          {"products_in_batch", &sizes.batches, cost::largest_batch}})
+      *size = b.let(name, cost::least(*size, largest));
+    const cost::Load<Value> load = cost::load_of(plan_, sizes, namer(b));
+    b.give(cost::nanoseconds(plan_, sizes, load, parts_of(b, load), namer(b)));
+    return with_arguments(b.finish(), {});
   }
 
   /// A call that launches it and gives the status.
@@ -141,7 +132,7 @@ class KernelOnHost {
     add_kernel(module, parts_, kernel);
     Scope b(parts_, {.name = "start", .side = Side::host, .result = i32});
     const Value stream = b.parameter("stream", pointer_to(none));
-    const Load<Value> load = load_of(b);
+    const cost::Load<Value> load = cost::load_of(plan_, sizes_of(b), namer(b));
     if (plan_.gemm.options.batched) give_if(b, is_no_size(load.tiles), Status::wrong_size);
     give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
     std::vector<Value> arguments = encode_maps(b, plan_);
@@ -161,25 +152,23 @@ class KernelOnHost {
         b.let("blocks", cast(i32, host_min(items, load.resident)) * c_.cluster_size);
     give_if(b, !ops::launch(kernel, blocks, stream, arguments), Status::launch_failed);
     b.give(status(Status::ok));
-    return with_arguments(b.finish(), to_stream);
+    return with_arguments(b.finish(), {to_stream});
   }
 
  private:
-  [[nodiscard]] Value with_arguments(const FunctionRef& function, const Value& first) const {
-    return call(function, parts_.arguments_for(*function, {first}));
+  [[nodiscard]] Value with_arguments(const FunctionRef& function, std::vector<Value> own) const {
+    return call(function, parts_.arguments_for(*function, std::move(own)));
   }
 
-  Load<Value> load_of(Scope& b) const {
-    Arguments sizes{{"m", b["m"]}, {"n", b["n"]}};
-    if (plan_.gemm.options.batched) sizes["batches"] = b["batches"];
-    const Value steps = ceil_div(cast(i64, b["k"]), c_.tile_k);
-    return {b.let("tiles", c_.order.count_on_host(sizes)), steps,
-            b.let("resident", host_max(b["multiprocessors"] / c_.cluster_size, 1))};
+  cost::Sizes<Value> sizes_of(Scope& b) const {
+    const auto wide = [&](const char* name) { return cast(i64, b[name]); };
+    return {wide("m"), wide("n"), wide("k"), plan_.gemm.options.batched ? wide("batches") : 1,
+            b["multiprocessors"]};
   }
 
-  Value parts_of(Scope& b, const Load<Value>& load) const {
+  Value parts_of(Scope& b, const cost::Load<Value>& load) const {
     if (plan_.split_k == 1) return 1;
-    return b.let("parts", select(b["workspace"] == 0, 1, cost::parts(load, plan_, namer(b))));
+    return b.let("parts", select(b["workspace"] == 0, 1, cost::parts_of(plan_, load, namer(b))));
   }
 
   const HopperPlan& plan_;
@@ -216,13 +205,10 @@ void launch_hopper(Builder& b, Module& module, const std::vector<HopperPlan>& pl
   for (std::size_t i = 0; i < plans.size(); ++i)
     kernels.emplace_back(*module.target, plans[i], host, prefix_of(plans, i));
   if (plans.size() > 1) {
-    const auto size = [&](const char* name) { return cast(i64, host.at(name)); };
-    const Value bytes = b.let(
-        "memory_bytes", cost::memory_bytes(plans.front().gemm, size("m"), size("n"), size("k")) *
-                            (host.contains("batches") ? host.at("batches") : 1));
+    b.note("Each kernel's time in nanoseconds, as an H100 would take it.");
     std::vector<Value> times;
     for (std::size_t i = 0; i < plans.size(); ++i)
-      times.push_back(b.let(prefix_of(plans, i) + "ns", kernels[i].time(bytes)));
+      times.push_back(b.let(prefix_of(plans, i) + "ns", kernels[i].time()));
     const Value best = b.variable("best", times.front());
     for (const Value& time : std::span(times).subspan(1)) b.assign(best, host_min(best, time));
     for (std::size_t i = 0; i + 1 < plans.size(); ++i)

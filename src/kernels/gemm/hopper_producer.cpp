@@ -38,8 +38,8 @@ class Source {
 
   void prefetch(const Work& work) const {
     const Value steps = input_.role == Role::b && !is_batched()
-                            ? select(is_read_once_, c_.plan.prefetch, c_.plan.evict_a)
-                            : c_.plan.evict_a;
+                            ? select(is_read_once_, c_.plan.prefetch, c_.plan.warm_up)
+                            : c_.plan.warm_up;
     if (steps.as<Literal>() != nullptr && evaluate(steps) == 0) return;
     const Value end = smaller(work.k_begin + steps * c_.tile_k, work.k_end);
     b_.loop("k_first", {work.k_begin, end, c_.tile_k}, [&](const Value& k_first) {
@@ -107,13 +107,7 @@ FunctionRef hopper_producer(const HopperConstants& c, const StageRing& ring) {
       for (const Source& source : sources) source.prefetch(work);
       b.run(ops::wait_for_prior_grids());
     });
-    b.loop("k_counter", {work.k_begin, work.k_end, c.tile_k}, [&](const Value& k_counter) {
-      const Value k_first =
-          (c.plan.snake & 2) == 0
-              ? k_counter
-              : b.let("k_first",
-                      select(work.lap % 2 == 0, k_counter,
-                             work.k_begin + (work.k_end - 1) / c.tile_k * c.tile_k - k_counter));
+    b.loop("k_first", {work.k_begin, work.k_end, c.tile_k}, [&](const Value& k_first) {
       ring.acquire(b, step);
       const Value stage = b.let("stage", ring.stage_address(step));
       sources[0].load(work.tile, k_first, stage, ring.full_barrier(step));

@@ -107,15 +107,11 @@ void StageProduct::multiply_and_promote(const std::vector<Value>& sums, const Va
   b_.note("wgmma's FP8 sums are short, so those of each 128 of K are added in f32.");
   b_.unrolled("round", rounds, [&](const Value& round) {
     for (int strip = 0; const Value& each : sums) {
-      const Value consumer = first_strip_ / plan_.strips();
-      if (plan_.evict_d == 1)
-        ring_.wait_for_turn(b_, consumer, ((step_ * rounds + round) * plan_.strips() + strip) * 2);
       b_.run(ops::wgmma_fence({*part.variable()}), {part});
       b_.unrolled("slice", slices, [&](const Value& slice) {
         issue(part, stage, strip, round * slices + slice, slice > 0);
       });
       b_.run(ops::wgmma_commit());
-      if (plan_.evict_d == 1) ring_.pass_turn(b_, consumer);
       wait_for_all(b_, {part});
       if (++strip == plan_.strips())
         b_.when(round == rounds - 1, [&] { ring_.release(b_, step_); });
@@ -168,7 +164,7 @@ void StageProduct::multiply_doubles(const std::vector<Value>& sums) const {
 }
 
 void StageProduct::accumulate(const std::vector<Value>& sums, const Work& work,
-                              const Hooks& hooks) const {
+                              const Builder::Body& each_step) const {
   const Value part =
       plan_.promotes() ? b_.declare(array_of("part", f32, plan_.strip_sums(), Storage::variable), 0)
                        : Value();
@@ -181,10 +177,10 @@ void StageProduct::accumulate(const std::vector<Value>& sums, const Work& work,
     } else {
       multiply_doubles(sums);
     }
-    hooks.each_step();
+    each_step();
     b_.assign(step_, step_ + 1);
   });
-  hooks.all_issued();
+
   if (!overwrites()) return;
   wait_for_all(b_, sums);
   b_.when(b_["k"] > 0, [&] { ring_.release(b_, step_ - 1); });

@@ -24,11 +24,9 @@ class StageProduct {
   /// An array of zeros for each strip.
   [[nodiscard]] std::vector<ir::Value> declare_sums() const;
 
-  struct Hooks {
-    ir::Builder::Body each_step;  ///< Work that hides behind the tensor cores'.
-    ir::Builder::Body all_issued;
-  };
-  void accumulate(const std::vector<ir::Value>& sums, const Work& work, const Hooks& hooks) const;
+  /// `each_step` adds work that hides behind the tensor cores'.
+  void accumulate(const std::vector<ir::Value>& sums, const Work& work,
+                  const ir::Builder::Body& each_step) const;
 
  private:
   struct Descriptors {

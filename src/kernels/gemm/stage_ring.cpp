@@ -51,14 +51,8 @@ void StageRing::initialize(Builder& b) const {
   b.unrolled("stage", c_.stages, [&](const Value& stage) {
     b.run(ops::barrier_init(), {full_barrier(stage), 1});
     b.run(ops::barrier_init(),
-          {call(empty_barrier_, {stage}),
-           c_.cluster_size * (c_.plan.consumers_of_tile() * HopperPlan::warps_per_warpgroup)});
+          {call(empty_barrier_, {stage}), c_.cluster_size * c_.plan.consumer_warps()});
   });
-  if (c_.plan.ping_pong || c_.plan.evict_d == 1) {
-    b.unrolled("consumer", 2, [&](const Value& consumer) {
-      b.run(ops::barrier_init(), {turn_barrier(consumer), HopperPlan::warps_per_warpgroup});
-    });
-  }
   b.run(ops::fence_barrier_init());
 }
 
@@ -82,20 +76,5 @@ void StageRing::wait_until_full(Builder& b, const Value& step) const {
 }
 
 void StageRing::release(Builder& b, const Value& step) const { b.run(release_, {step}); }
-
-Value StageRing::turn_barrier(const Value& consumer) const {
-  return ops::dynamic_shared() + c_.empty_offset +
-         (c_.stages + consumer) * HopperPlan::barrier_bytes;
-}
-
-void StageRing::wait_for_turn(Builder& b, const Value& consumer, const Value& lap) const {
-  b.note("The other consumer has read up to here. The first one's first wait passes at once.");
-  b.run(ops::barrier_wait(), {turn_barrier(consumer), (lap / 2 + 1 - consumer) % 2});
-}
-
-void StageRing::pass_turn(Builder& b, const Value& consumer) const {
-  b.when(ops::thread_index() % 32 == 0,
-         [&] { b.run(ops::barrier_arrive(), {turn_barrier(1 - consumer)}); });
-}
 
 }  // namespace mmagen::kernels

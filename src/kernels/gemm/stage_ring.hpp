@@ -28,14 +28,7 @@ class StageRing {
   void wait_until_full(ir::Builder& b, const ir::Value& step) const;
   void release(ir::Builder& b, const ir::Value& step) const;
 
-  /// Two consumers that take tiles in turn. A barrier's parity cannot tell one lap of the ring from
-  /// the one after next, so neither may wait for a stage before the other has read up to it.
-  void wait_for_turn(ir::Builder& b, const ir::Value& consumer, const ir::Value& lap) const;
-  void pass_turn(ir::Builder& b, const ir::Value& consumer) const;
-
  private:
-  [[nodiscard]] ir::Value turn_barrier(const ir::Value& consumer) const;
-
   [[nodiscard]] ir::FunctionRef make_release() const;
   void wait_until_empty(ir::Builder& b, const ir::Value& step) const;
 

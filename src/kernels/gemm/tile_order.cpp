@@ -24,7 +24,7 @@ FunctionRef TileOrder::make_locate() const {
           {.name = "locate_tile",
            .summary = "Tiles are numbered down each column of a band of rows, so that those in "
                       "progress share their parts of A and B in L2."});
-  const auto& [tile_m, tile_n, band_rows, cluster_rows, cluster_cols, snake] = shape_;
+  const auto& [tile_m, tile_n, band_rows, cluster_rows, cluster_cols] = shape_;
   const Value tile = b.parameter("tile", u32);
   const Value m = b.parameter("m", u32);
   const Value n = b.parameter("n", u32);
@@ -39,10 +39,7 @@ FunctionRef TileOrder::make_locate() const {
     return evaluate(blocks) == 1 ? of_cluster : of_cluster * blocks + ops::rank_in_cluster();
   };
   b.assign(row, of_block(top + place % height, cluster_rows) * tile_m);
-  const Value column = (snake & 1) == 0 ? place / height
-                                        : select(tile / band_tiles % 2 == 0, place / height,
-                                                 band_tiles / band_rows - 1 - place / height);
-  b.assign(col, of_block(column, cluster_cols) * tile_n);
+  b.assign(col, of_block(place / height, cluster_cols) * tile_n);
   return b.finish();
 }
 
@@ -50,7 +47,9 @@ Value TileOrder::count(Scope& b) const {
   return call(count_, {b["m"], b["n"]}) * (is_batched() ? b["batches"] : 1);
 }
 
-Value TileOrder::count_on_host(const Arguments& host) const {
+Value TileOrder::count_on_host() const {
+  const Arguments& host = parts_.arguments;
+
   return cast(i64, call(count_, {host.at("m"), host.at("n")})) *
          (is_batched() ? host.at("batches") : 1);
 }

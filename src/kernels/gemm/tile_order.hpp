@@ -16,13 +16,12 @@ class TileOrder {
   struct Shape {
     ir::Value tile_m, tile_n, band_rows;
     ir::Value cluster_rows = 1, cluster_cols = 1;  ///< In blocks. One of them is 1.
-    int snake = 0;
   };
   TileOrder(const KernelParts& parts, Shape shape);
 
   /// The tiles of whole clusters in all the batches: in a kernel, and as an i64 in the launcher.
   [[nodiscard]] ir::Value count(Scope& b) const;
-  [[nodiscard]] ir::Value count_on_host(const Arguments& host) const;
+  [[nodiscard]] ir::Value count_on_host() const;
   [[nodiscard]] TilePlace locate(Scope& b, const ir::Value& tile) const;
 
  private:

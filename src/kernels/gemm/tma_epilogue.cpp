@@ -94,9 +94,8 @@ TmaEpilogue::TmaEpilogue(Scope& b, const HopperConstants& c, Value d_map, Value 
   rest_.options.epilogue.bias &= rest_.is_transposed();
   if (plan_.held_pieces == 0) return;
   b.note("A tile's last pieces leave during the next tile's products, one in each step.");
-  held_ = b.declare(array_of("held", plan_.holds_numbers() ? f32 : u32,
-                             plan_.held_pieces * plan_.held_piece_registers(), Storage::variable),
-                    0);
+  held_ = b.declare(
+      array_of("held", u32, plan_.held_pieces * HopperPlan::piece_words, Storage::variable), 0);
   next_held_ = b.variable("next_held", plan_.held_pieces);
   held_rows_ = {b.variable("held_row", 0), b.variable("held_col", 0),
                 plan_.gemm.options.batched ? b.variable("held_batch", 0) : 0};
@@ -155,18 +154,10 @@ void TmaEpilogue::begin(const TilePlace& tile) {
     bias_.emplace(b_, c_, tile.col);
 }
 
-/// The one or two `numbers` that share a word of D, activated and rounded.
-Value TmaEpilogue::word_of(std::vector<Value> numbers) const {
-  for (Value& number : numbers)
-    number = activated(b_.vendor, plan_.gemm.options.epilogue.activation, number);
-  return numbers.size() == 1 ? ops::bit_cast(u32, numbers.front())
-                             : packed_as(c_.parts.target, plan_.gemm.d, numbers);
-}
-
-/// Writes a piece, from `into[first]` on: as words of D, or as numbers that are not yet activated.
+/// Finishes and rounds a piece, into the words from `first` on.
 void TmaEpilogue::take_piece(const Value& into, const Value& first, const Value& results,
-                             const Value& piece, bool as_numbers) const {
-  const int per_word = as_numbers ? 1 : 32 / bits_of(plan_.gemm.d);
+                             const Value& piece) const {
+  const int per_word = 32 / bits_of(plan_.gemm.d);
   b_.unrolled("j", plan_.piece_cols() / 8, [&](const Value& j) {
     const Value group = b_.let("group", first_column(piece) / 8 + j);
     std::vector<Value> numbers = elements_of(results, group * 4, 4);
@@ -175,10 +166,13 @@ void TmaEpilogue::take_piece(const Value& into, const Value& first, const Value&
       for (std::size_t i = 0; i < numbers.size(); ++i)
         numbers[i] = plus(numbers[i], bias.at(i % 2));
     }
+    for (Value& number : numbers)
+      number = activated(b_.vendor, plan_.gemm.options.epilogue.activation, number);
     for (int i = 0; i < 4 / per_word; ++i) {
       const auto own = numbers.begin() + std::ptrdiff_t{i} * per_word;
       b_.assign(into[first + j * (4 / per_word) + i],
-                as_numbers ? *own : word_of({own, own + per_word}));
+                per_word == 1 ? ops::bit_cast(u32, *own)
+                              : packed_as(c_.parts.target, plan_.gemm.d, {own, own + per_word}));
     }
   });
 }
@@ -191,15 +185,14 @@ void TmaEpilogue::store(int strip, const Value& results, const TilePlace& rows) 
     b_.unrolled("piece", at_once, [&](const Value& piece) {
       const Value words = b_.declare(array_of(strip == 0 ? "words" : "lower_words", u32,
                                               HopperPlan::piece_words, Storage::variable));
-      take_piece(words, 0, results, piece, /*as_numbers=*/false);
+      take_piece(words, 0, results, piece);
       send(words, piece, {rows.row + strip * HopperPlan::strip_rows, rows.col, rows.batch});
     });
   }
   if (at_once == pieces) return;
   b_.unrolled("piece", pieces - at_once, [&](const Value& piece) {
     const Value index = piece + (strip * pieces + at_once - first_held);
-    take_piece(held_, index * plan_.held_piece_registers(), results, piece + at_once,
-               plan_.holds_numbers());
+    take_piece(held_, index * HopperPlan::piece_words, results, piece + at_once);
   });
   if (strip + 1 < plan_.strips()) return;
   b_.assign(next_held_, 0);
@@ -210,16 +203,10 @@ void TmaEpilogue::store(int strip, const Value& results, const TilePlace& rows) 
 
 void TmaEpilogue::send_held(const Value& index) const {
   const int pieces = plan_.strip_pieces();
-  const int per_word = plan_.held_piece_registers() / HopperPlan::piece_words;
   const Value words =
       b_.declare(array_of("words", u32, HopperPlan::piece_words, Storage::variable));
   b_.unrolled("i", HopperPlan::piece_words, [&](const Value& i) {
-    std::vector own =
-        elements_of(held_, index * plan_.held_piece_registers() + i * per_word, per_word);
-    if (!plan_.holds_numbers()) return b_.assign(words[i], own.front());
-    for (Value& number : own)  // Or the activation would be hoisted out of the loop of products.
-      number = ops::bit_cast(f32, ops::pinned(b_.vendor, ops::bit_cast(u32, number)));
-    b_.assign(words[i], word_of(own));
+    b_.assign(words[i], held_[index * HopperPlan::piece_words + i]);
   });
   const Value piece = index + (plan_.strips() * pieces - plan_.held_pieces);
   const Value down = plan_.strips() == 1 ? 0 : piece / pieces * HopperPlan::strip_rows;

@@ -29,9 +29,8 @@ class TmaEpilogue {
  private:
   [[nodiscard]] ir::FunctionRef make_send() const;
   [[nodiscard]] ir::Value first_column(const ir::Value& piece) const;
-  [[nodiscard]] ir::Value word_of(std::vector<ir::Value> numbers) const;
   void take_piece(const ir::Value& into, const ir::Value& first, const ir::Value& results,
-                  const ir::Value& piece, bool as_numbers) const;
+                  const ir::Value& piece) const;
   void send(const ir::Value& words, const ir::Value& piece, const TilePlace& rows) const;
   void send_held(const ir::Value& index) const;
 

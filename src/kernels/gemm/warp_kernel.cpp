@@ -80,7 +80,7 @@ class Schedule {
     if (is_asynchronous()) b_.run(ops::wait_for_copies(), {0});
     b_.blank_line();
     store(acc);
-    return {b_.finish(), order_.count_on_host(parts_.arguments)};
+    return {b_.finish(), order_.count_on_host()};
   }
 
  private:

@@ -7,14 +7,14 @@ namespace mmagen::kernels {
 using namespace ir;
 using enum Scalar;
 
-void for_each_work(Scope& b, const HopperConstants& c, const std::function<void(const Work&)>& body,
-                   const Value& taker, int takers) {
+void for_each_work(Scope& b, const HopperConstants& c,
+                   const std::function<void(const Work&)>& body) {
   const Value tiles = b.let("tiles", c.order.count(b));
   const Value clusters = b.let("clusters", ops::grid_blocks() / c.cluster_size);
-  const Value first = ops::block_index() / c.cluster_size + taker * clusters;
+  const Value first = ops::block_index() / c.cluster_size;
   if (c.plan.split_k == 1) {
-    b.loop("tile", {first, tiles, clusters * takers},
-           [&](const Value& tile) { body({c.order.locate(b, tile), 0, b["k"], tile / clusters}); });
+    b.loop("tile", {first, tiles, clusters},
+           [&](const Value& tile) { body({c.order.locate(b, tile), 0, b["k"]}); });
     return;
   }
   const Value whole = b["whole_tiles"];
@@ -31,7 +31,7 @@ void for_each_work(Scope& b, const HopperConstants& c, const std::function<void(
       b.assign(k_begin, part * steps / b["parts"] * c.tile_k);
       b.assign(k_end, (part + 1) * steps / b["parts"] * c.tile_k);
     });
-    body({c.order.locate(b, tile), k_begin, k_end, item / clusters, share, split_tiles});
+    body({c.order.locate(b, tile), k_begin, k_end, share, split_tiles});
   });
 }
 

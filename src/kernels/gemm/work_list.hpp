@@ -10,16 +10,14 @@ struct Work {
   TilePlace tile;
   ir::Value k_begin;
   ir::Value k_end;
-  ir::Value lap;  ///< How many came before it in this block.
   /// If the plan splits K: negative for a whole tile, else the part's number times the count of
   /// split tiles, plus the tile's number among them.
   ir::Value share;
   ir::Value split_tiles;
 };
 
-/// Loops over this block's work; if there are `takers`, over that of number `taker`, who take
-/// turns. Splitting reads the launcher's `whole_tiles` and `parts`.
-void for_each_work(Scope& b, const HopperConstants& c, const std::function<void(const Work&)>& body,
-                   const ir::Value& taker = 0, int takers = 1);
+/// Loops over this block's work. Splitting reads the launcher's `whole_tiles` and `parts`.
+void for_each_work(Scope& b, const HopperConstants& c,
+                   const std::function<void(const Work&)>& body);
 
 }  // namespace mmagen::kernels
