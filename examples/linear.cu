@@ -15,8 +15,9 @@ namespace {
 
 constexpr int m = 300, n = 4096, k = 4096;
 
-__nv_bfloat16* on_device(const std::vector<__nv_bfloat16>& values) {
-  __nv_bfloat16* copy = nullptr;
+template <class T>
+T* on_device(const std::vector<T>& values) {
+  T* copy = nullptr;
   cudaMalloc(&copy, values.size() * sizeof *copy);
   cudaMemcpy(copy, values.data(), values.size() * sizeof *copy, cudaMemcpyHostToDevice);
   return copy;
@@ -49,6 +50,8 @@ int main() {
   args.a = on_device(x);
   args.b = on_device(weights);
   args.d = y;
+  args.workspace = on_device(std::vector<char>(linear_bf16_workspace_bytes(&args)));
+
   if (const int status = linear_bf16(&args, nullptr)) {
     std::printf("%s\n", linear_bf16_error(status));
     return 1;

@@ -98,11 +98,12 @@ class MatrixRun {
       std::vector<ir::Module> modules;
       for (const std::size_t row : batch) modules.push_back(module_for(rows_[row]));
       Compiled compiled = compile(modules, how_);
-      for (const std::size_t row : batch) {
+      for (auto module = modules.begin(); const std::size_t row : batch) {
         const std::string& mnemonic = rows_[row].instruction().mnemonic;
-        if (has_instruction(kernel_body(compiled.assembly, rows_[row].spec.name + "_kernel"),
-                            mnemonic))
-          continue;
+        const auto has_it = [&](const ir::FunctionRef& kernel) {
+          return has_instruction(kernel_body(compiled.assembly, kernel->name), mnemonic);
+        };
+        if (std::ranges::any_of(module++->kernels, has_it)) continue;
         results_[row] = {Exit::wrong_result, formatted("the compiled kernel has no {}", mnemonic)};
       }
       for (const std::size_t row : batch) {

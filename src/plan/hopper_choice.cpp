@@ -10,9 +10,9 @@ namespace mmagen {
 namespace {
 
 /// Each costs a quarter of a second to compile.
-constexpr std::size_t most_kernels = 6;
+constexpr std::size_t most_kernels = 8;
 /// A further kernel must save this share of the time, averaged over the sizes.
-constexpr double least_gain = 0.003;
+constexpr double least_gain = 0.004;
 
 struct GemmSizes {
   std::int64_t m, n, k;
@@ -28,6 +28,7 @@ std::vector<std::array<int, 3>> tiles_to_weigh(const Gemm& gemm, bool is_turned)
     for (int n = 32; n <= 256; n += 16) {
       tiles.push_back({m, n, 1});
       if (m + n <= 96 || gemm.accumulator == Element::f64) tiles.push_back({m, n, 2});
+      if (gemm.accumulator == Element::f64) tiles.push_back({m, n, 4});
     }
   }
   return tiles;
@@ -60,11 +61,12 @@ std::vector<GemmSizes> sizes_to_serve(const Gemm& gemm) {
     return fixed ? Sizes{*fixed} : usual;
   };
   const Sizes widths{1024, 2048, 3072, 4096, 7168, 12288};
-  const Sizes counts{1,   8,   16,   32,   64,   128,  192,  256,  384,
-                     512, 768, 1024, 1536, 2048, 3072, 4096, 8192, 16384};
+  // Powers of two are the commonest counts, so they stand three times.
+  Sizes counts{1, 8, 48, 96, 192, 384, 768, 1536, 3072, 6144};
+  for (std::int64_t count = 16; count <= 16384; count *= 2) counts.insert(counts.end(), 3, count);
   std::vector<GemmSizes> all;
   for (const std::int64_t m : either(gemm.m, counts)) {
-    for (const std::int64_t n : either(gemm.n, gemm.m ? counts : widths)) {
+    for (const std::int64_t n : either(gemm.n, widths)) {
       for (const std::int64_t k : either(gemm.k, {1024, 4096, 12288})) all.push_back({m, n, k});
     }
   }

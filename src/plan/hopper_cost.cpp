@@ -22,13 +22,35 @@ int own_lines(const HopperPlan& plan) {
          line_bytes;
 }
 
-/// Packed rows of a known length may straddle L2's lines, which makes each of them several
-/// requests.
+/// A box's row takes several requests if it straddles L2's lines, as it does in packed rows of an
+/// odd length, or where tiles lie side by side in memory and are no multiple of a line.
+double time_of_row(const HopperPlan& plan, const GemmInput& input, std::optional<int> across,
+                   int tile_side) {
+  const auto is_odd = [&](std::int64_t elements) {
+    const std::int64_t bytes = elements * bits_of(input.type) / 8;
+    return bytes % Gemm::vector_bytes == 0 && bytes % 64 != 0;
+  };
+  const bool straddles = input.k_contiguous ? is_odd(plan.gemm.k.value_or(0))
+                                            : is_odd(across.value_or(0)) || is_odd(tile_side);
+  return straddles ? 2.8 : 0.77;
+}
+
 double load_time(const HopperPlan& plan) {
-  const std::int64_t row_bytes =
-      std::int64_t{plan.gemm.k.value_or(0)} * bits_of(plan.gemm.a.type) / 8;
-  const bool straddles = row_bytes % Gemm::vector_bytes == 0 && row_bytes % 64 != 0;
-  return own_lines(plan) * (straddles ? 2.8 : 0.77);
+  const Gemm& gemm = plan.gemm;
+  return (time_of_row(plan, gemm.a, gemm.m, plan.tile_m) * plan.a_tile.bytes() / plan.cluster_cols +
+          time_of_row(plan, gemm.b, gemm.n, plan.tile_n) * plan.b_tile.bytes() /
+              plan.cluster_rows) /
+         line_bytes;
+}
+
+/// What was measured beyond the rates of the units.
+double penalty_of(const HopperPlan& plan) {
+  double factor = 1;
+  if (plan.tile_n < 192) factor *= plan.tile_m == 256 ? 1.02 : 1.06;
+  if (plan.stages <= 3) factor *= 1.04;
+  if (plan.consumers() == 3) factor *= 1.04;
+  if (plan.cluster_cols > 1 && plan.tile_m < 256) factor *= 1.05;
+  return factor;
 }
 
 /// Units that are nearly equally busy get in each other's way.
@@ -48,7 +70,7 @@ double step_time(const HopperPlan& plan) {
   double handover = is_alone ? 33 : 13;
   if (plan.gemm.accumulator == Element::f64) {
     tensor *= is_alone ? 5.3 : 3.5;
-    handover = 120;
+    handover = 220;
   } else if (plan.promotes()) {
     tensor = is_alone ? tensor * 1.4 + strip_lines * 60 : tensor * 1.08;
   }
@@ -56,10 +78,7 @@ double step_time(const HopperPlan& plan) {
   const double shared_reads = strip_lines * (HopperPlan::strip_rows + plan.tile_n) * 0.63;
   const double latency = 750 / std::max(plan.stages - 1.5, 0.7);
   const double slowest = slowest_of({tensor, arrivals, load_time(plan), shared_reads, latency});
-  // Measured: three consumers lose a little, and so does sharing A's tile among short ones.
-  const double shape =
-      (plan.consumers() == 3 ? 1.04 : 1) * (plan.cluster_cols > 1 && plan.tile_m < 256 ? 1.05 : 1);
-  return slowest * shape + handover + own_lines(plan) * 0.06;
+  return slowest * penalty_of(plan) + handover + own_lines(plan) * 0.06;
 }
 
 double result_bytes(const HopperPlan& plan) {
@@ -77,7 +96,7 @@ Rates::Rates(const HopperPlan& plan)
     : step(std::llround(step_time(plan))),
       own_loads(std::llround(load_time(plan))),
       overhang(std::int64_t{5} * depth_of(plan)),
-      between_tiles(std::llround(result_bytes(plan) * 0.037 * (1 - 0.6 * held_share(plan)))),
+      between_tiles(std::llround(200 + result_bytes(plan) * 0.021 * (1 - held_share(plan)))),
       first_and_last(std::llround(1000 + result_bytes(plan) * 0.028)),
       part(plan.sums_bytes() / 78) {}
 

@@ -38,11 +38,12 @@ int live_registers(const HopperPlan& plan) {
 
 /// What is left for those, of the most that a thread can have.
 int most_live_registers(const HopperPlan& plan) {
-  if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 48 : 128;
+  if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 48 : 96;
   const bool is_plain = plan.gemm.sums_are_results();
   if (plan.consumers() == 3) return is_plain ? 128 : 104;
   if (plan.gemm.options.epilogue.beta || !plan.stores_by_tma()) return plan.promotes() ? 192 : 160;
-  return is_plain || plan.tile_m < 256 ? 208 : 192;
+  if (is_plain || plan.tile_m < 256) return 208;
+  return plan.promotes() ? 176 : 192;
 }
 
 std::optional<HopperPlan::Registers> registers_for(const HopperPlan& plan) {
@@ -51,11 +52,16 @@ std::optional<HopperPlan::Registers> registers_for(const HopperPlan& plan) {
   return plan.consumers() == 2 ? HopperPlan::Registers{40, 232} : HopperPlan::Registers{32, 160};
 }
 
+/// For a tuning that names no tile.
+int usual_width(const HopperPlan& plan) {
+  if (plan.gemm.accumulator == Element::f64) return 64;
+  return plan.promotes() ? 128 : 256;
+}
+
 void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
   const Gemm& gemm = plan.gemm;
   const int depth = swizzle_bytes * 8 / bits_of(gemm.a.type);
-  const bool is_narrow = plan.promotes() || gemm.accumulator == Element::f64;
-  const Tile usual{128, is_narrow ? 128 : 256, depth};
+  const Tile usual{128, usual_width(plan), depth};
   const Tile tile = tuning.tile ? tile_as_seen(gemm, *tuning.tile) : usual;
   std::tie(plan.tile_m, plan.tile_n, plan.tile_k) = std::tuple_cat(tile);
   if (plan.tile_m % 64 != 0 || plan.tile_m > 256 || plan.tile_n > 256 ||

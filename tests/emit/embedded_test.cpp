@@ -117,7 +117,7 @@ TEST_CASE("an embedded GEMM holds its cubin's bytes and passes tensor maps") {
   const std::string embedded = generate(gemm(), ArtifactKind::embedded).content;
   CHECK((embedded == generate(gemm(), ArtifactKind::embedded).content));
   const Program program(embedded, R"(int main(void) {
-    gemm_bf16_args args = {.m = 64, .n = 64, .k = 64, .a = (void*)4096, .b = (void*)8192, .d = (void*)256};
+    gemm_bf16_args args = {.m = 64, .n = 64, .k = 64, .a = (void*)4096, .b = (void*)4096, .d = (void*)256};
     const int status = gemm_bf16(&args, NULL);
     fwrite(gemm_bf16_detail_sm_90a_binary, 1, sizeof gemm_bf16_detail_sm_90a_binary - 1, stdout);
     return status;

@@ -52,7 +52,8 @@ void multiply(HostDevice& device, const std::vector<Argument>& arguments, Fault 
 
 std::pair<Exit, std::string> verify_with(Fault fault) {
   const Resolution gemm = resolve_one(
-      R"({"op":"gemm","target":"sm_90a","shape":["dynamic","dynamic","dynamic"],"dtypes":{"a":"f16"},"alignment":16})");
+      R"({"op":"gemm","target":"sm_90a","shape":["dynamic","dynamic","dynamic"],"dtypes":{"a":"f16"},"alignment":16,
+          "tuning":{"tile":[128,256,64]}})");
   HostDevice device;
   device.kernel = [&](int, const std::vector<Argument>& arguments) {
     multiply(device, arguments, fault);

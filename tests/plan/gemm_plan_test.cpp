@@ -21,6 +21,12 @@ TEST_CASE("a gemm that cannot be served is refused with one that can") {
        "tuning.stages: 6 stages need 327776 bytes of shared memory and sm_90a allows 232448; 4 "
        "stages fit"},
       {gemm(R"(,"tuning":{"tile":[100,256,64]})"), "tuning.tile"},
+      {gemm(R"(,"tuning":{"tile":[256,256,64]})"), "tuning.tile: its sums must fit in registers"},
+      {gemm(R"(,"tuning":{"tile":[192,256,64]})"), "tuning.tile: its sums must fit in registers"},
+      {gemm(R"(,"tuning":{"tile":[128,256,256]})"), "tuning.tile: two stages"},
+      {gemm(R"(,"tuning":{"split_k":2})", R"("a":"f16","acc":"f16")"), "tuning.split_k"},
+      {gemm(R"(,"tuning":{"split_k":2})", R"("a":"f16")", "sm_80"), "tuning.split_k"},
+
       {gemm(R"(,"tuning":{"tile":[256,128,64],"stages":6})", R"("a":"bf16")", "sm_120a"),
        "tuning.stages: 6 stages need 294912 bytes of shared memory and sm_120a allows 101376; 2 "
        "stages fit"},
@@ -95,7 +101,10 @@ TEST_CASE("a generated kernel is short enough to read") {
     const std::string device_code =
         source.substr(first, source.find("}  // namespace", first) - first);
     CHECK(has(device_code, "__global__"));
-    CHECK(std::ranges::count(device_code, '\n') < 600);
+    std::ptrdiff_t kernels = 0;
+    for (const std::string& line : split(device_code, "\n"))
+      kernels += has(line, "__global__") ? 1 : 0;
+    CHECK(std::ranges::count(device_code, '\n') < 600 * kernels);
     CHECK(has(source, "for (int "));
   }
 }
@@ -115,7 +124,7 @@ TEST_CASE("every tile compiles by both routes with no spill or serialised wgmma"
   if (!can_compile_for(*find_target("sm_90a"))) return;
   std::vector<Resolution> gemms;
   for (const int m : {64, 128}) {
-    for (const int n : {64, 128, 192, 256}) {
+    for (const int n : {32, 112, 192, 256}) {
       gemms.push_back(gemm(
           formatted(
               R"(,"name":"g{0}_{1}","alignment":16,"tuning":{{"tile":[{0},{1},64],"plan":{{"cluster":{2}}}}})",

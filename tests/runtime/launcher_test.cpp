@@ -14,7 +14,8 @@ using ir::Status;
 
 Resolution gemm() {
   return resolve_one(
-      R"({"name":"g","op":"gemm","target":"sm_90a","shape":["dynamic","dynamic","dynamic"],"dtypes":{"a":"bf16","d":"bf16"},"alignment":16})");
+      R"({"name":"g","op":"gemm","target":"sm_90a","shape":["dynamic","dynamic","dynamic"],"dtypes":{"a":"bf16","d":"bf16"},"alignment":16,
+          "tuning":{"tile":[128,256,64]}})");
 }
 
 LauncherArguments valid_with(LauncherArguments changes) {

@@ -40,6 +40,7 @@ class Consumer {
         if (by_tma_) by_tma_->send_one_held();
       });
       if (by_tma_) by_tma_->send_all_held();
+      product.finish(sums);
       finish(sums, work);
     });
     if (by_tma_) {

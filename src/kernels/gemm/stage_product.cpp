@@ -180,7 +180,9 @@ void StageProduct::accumulate(const std::vector<Value>& sums, const Work& work,
     each_step();
     b_.assign(step_, step_ + 1);
   });
+}
 
+void StageProduct::finish(const std::vector<Value>& sums) const {
   if (!overwrites()) return;
   wait_for_all(b_, sums);
   b_.when(b_["k"] > 0, [&] { ring_.release(b_, step_ - 1); });

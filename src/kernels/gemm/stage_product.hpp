@@ -28,6 +28,9 @@ class StageProduct {
   void accumulate(const std::vector<ir::Value>& sums, const Work& work,
                   const ir::Builder::Body& each_step) const;
 
+  /// Waits for the last products, before which the sums cannot be read.
+  void finish(const std::vector<ir::Value>& sums) const;
+
  private:
   struct Descriptors {
     ir::Value a;

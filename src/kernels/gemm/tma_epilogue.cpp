@@ -195,6 +195,13 @@ void TmaEpilogue::store(int strip, const Value& results, const TilePlace& rows) 
     take_piece(held_, index * HopperPlan::piece_words, results, piece + at_once);
   });
   if (strip + 1 < plan_.strips()) return;
+  if (bits_of(plan_.gemm.d) == 32) {
+    b_.note("ptxas would share registers between sums and mere copies, and then serialise wgmma.");
+    const Value zero = b_.let("unknown_zero", sent_ >> 31);
+    b_.unrolled("i", held_.variable()->count,
+                [&](const Value& i) { b_.assign(held_[i], held_[i] ^ zero); });
+  }
+
   b_.assign(next_held_, 0);
   b_.assign(held_rows_.row, rows.row);
   b_.assign(held_rows_.col, rows.col);

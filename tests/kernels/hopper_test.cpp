@@ -1,0 +1,134 @@
+// The Hopper kernels' schedules, and the launcher's choice among them.
+#include <set>
+
+#include "harness/gemm_draw.hpp"
+#include "harness/random.hpp"
+#include "host_device.hpp"
+#include "plan/hopper_cost.hpp"
+#include "runtime/interpreter.hpp"
+#include "testing.hpp"
+
+namespace mmagen::testing {
+namespace {
+
+Resolution gemm(std::string_view keys,
+                std::string_view shape = R"("dynamic","dynamic","dynamic")") {
+  return resolve_one(
+      formatted(R"({{"name":"g","op":"gemm","target":"sm_90a","alignment":16,"shape":[{}],{}}})",
+                shape, keys));
+}
+
+Resolution linear_layer() {
+  return gemm(R"("dtypes":{"a":"bf16","d":"bf16"})", R"("dynamic",4096,4096)");
+}
+
+/// An H100 that only notes what is launched.
+class LaunchLog : public HostDevice {
+ public:
+  int multiprocessors() override { return 132; }
+  void launch(const ir::Function& function, int grid,
+              const std::vector<Argument>& /*arguments*/) override {
+    name = function.name;
+    blocks = grid;
+  }
+  std::string name;
+  int blocks = 0;
+};
+
+LauncherArguments product(std::int64_t m, std::int64_t n, std::int64_t k, std::int64_t workspace) {
+  return {
+      {"m", m}, {"n", n}, {"k", k}, {"a", 256}, {"b", 256}, {"d", 256}, {"workspace", workspace}};
+}
+
+TEST_CASE("hopper: each schedule is right over several waves, with a ragged last one") {
+  for (
+      const char* keys :
+      {R"("dtypes":{"a":"bf16","d":"bf16"},"tuning":{"tile":[64,112,64],"plan":{"side_by_side":true}})",
+       R"("dtypes":{"a":"f16"},"tuning":{"tile":[256,48,128],"plan":{"cluster":1}})",
+       R"("dtypes":{"a":"s8"},"tuning":{"tile":[192,32,128],"split_k":3})",
+       R"("dtypes":{"a":"e4m3","d":"bf16"},"tuning":{"tile":[256,32,256],"split_k":2})",
+       R"("dtypes":{"a":"f64"},"tuning":{"tile":[64,48,32],"split_k":8})",
+       R"("dtypes":{"a":"bf16"},"tuning":{"tile":[16,64,128],"split_k":4,"plan":{"transposed":true}})",
+       R"("dtypes":{"a":"bf16","d":"bf16"},"tuning":{"tile":[64,80,64]},"batched":true,
+              "epilogue":{"alpha":true,"beta":true,"bias":true,"activation":"silu"})"}) {
+    const Resolution resolution = gemm(keys);
+    const ir::Module module = module_for(resolution);
+    for (const int multiprocessors : {4, 10}) {
+      INFO(keys << " on " << multiprocessors);
+      sim::Simulator simulator(module, {.multiprocessors = multiprocessors});
+      // With one step of K, the held pieces of a tile have no time to leave.
+      for (const GemmShape shape : {GemmShape{270, 170, 400}, {270, 170, 16}})
+        CHECK_NOTHROW(verify_gemm(resolution, module, {shape}, simulator));
+    }
+  }
+}
+
+TEST_CASE("hopper: a split product has the same bits whichever part ends last") {
+  const Resolution resolution =
+      gemm(R"("dtypes":{"a":"bf16"},"tuning":{"tile":[64,32,64],"split_k":5})");
+  const ir::Module module = module_for(resolution);
+  const Gemm spec(resolution.spec);
+  std::set<std::vector<std::uint8_t>> results;
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    GemmData data(spec, {40, 32, 640}, 1, {});
+    Random random(1);
+    for (const Role role : {Role::a, Role::b})
+      random.fill(data.matrices.at(role).front(), random.normal(999));
+    sim::Simulator simulator(module, {.seed = seed, .jobs = 1, .multiprocessors = 10});
+    run_gemm(module, spec, data, simulator);
+    const auto& bytes = data.at(Role::d, 0).bytes();
+    results.emplace(bytes.begin(), bytes.end());
+  }
+  CHECK(results.size() == 1);
+}
+
+TEST_CASE("hopper: K is split among idle blocks, and only with an aligned workspace") {
+  const ir::Module module = module_for(gemm(
+      R"("dtypes":{"a":"bf16"},"tuning":{"tile":[64,64,64],"split_k":8,"plan":{"cluster":1}})"));
+  const auto blocks = [&](std::int64_t tiles, std::int64_t k, std::int64_t workspace) {
+    LaunchLog log;
+    const ir::Status status =
+        run_launcher(present(module.launcher), product(64, 64 * tiles, k, workspace), log);
+    return status == ir::Status::ok ? log.blocks : -static_cast<int>(status);
+  };
+  CHECK(blocks(10, 4096, 256) == 80);
+  CHECK(blocks(40, 4096, 256) == 120);
+  CHECK(blocks(10, 192, 256) == 30);
+  CHECK(blocks(100, 4096, 256) == 100);
+  CHECK(blocks(10, 4096, 0) == 10);
+  CHECK(blocks(10, 4096, 264) == -static_cast<int>(ir::Status::unaligned));
+}
+
+TEST_CASE("hopper: the launcher picks the kernel that the planner expects to be fastest") {
+  const Resolution resolution = linear_layer();
+  const std::vector<HopperPlan>& plans = std::get<GemmPlan>(resolution.outcome).hopper;
+  const ir::Module module = module_for(resolution);
+  std::set<std::string> used;
+  for (std::int64_t m = 1; m <= 1 << 24; m += 1 + m / 5) {
+    LaunchLog log;
+    REQUIRE(run_launcher(present(module.launcher), product(m, 4096, 4096, 256), log) ==
+            ir::Status::ok);
+    const auto best = std::ranges::min_element(plans, {}, [&](const HopperPlan& plan) {
+      return cost::Estimate(plan, m, 4096, 4096).nanoseconds;
+    });
+    INFO("M = " << m);
+    CHECK(log.name == module.kernels.at(static_cast<std::size_t>(best - plans.begin()))->name);
+    used.insert(log.name);
+  }
+  CHECK(used.size() == plans.size());
+}
+
+TEST_CASE(
+    "hopper: a dynamic M gets a few kernels from decoding to prefill, and a fixed one gets one") {
+  const std::vector<HopperPlan> plans = std::get<GemmPlan>(linear_layer().outcome).hopper;
+  CHECK(plans.size() <= 8);
+  CHECK(std::pair{plans.front().tile_m, plans.front().tile_n} == std::pair{128, 256});
+  CHECK(plans.back().gemm.is_transposed());
+  const Resolution fixed = gemm(R"("dtypes":{"a":"bf16"})", "8,1024,16384");
+  const std::vector<HopperPlan>& only = std::get<GemmPlan>(fixed.outcome).hopper;
+  REQUIRE(only.size() == 1);
+  CHECK(only.front().split_k > 1);
+}
+
+}  // namespace
+}  // namespace mmagen::testing
