@@ -41,12 +41,14 @@ class Source {
                             ? select(is_read_once_, c_.plan.prefetch, c_.plan.warm_up)
                             : c_.plan.warm_up;
     if (steps.as<Literal>() != nullptr && evaluate(steps) == 0) return;
-    const Value end = smaller(work.k_begin + steps * c_.tile_k, work.k_end);
-    b_.loop("k_first", {work.k_begin, end, c_.tile_k}, [&](const Value& k_first) {
-      for_each_box(work.tile, k_first, [&](const Value& /*box*/, const std::vector<Value>& place) {
-        b_.run(ops::tma_prefetch(is_batched()), place);
-      });
-    });
+    const Value ahead = b_.let(is_a_ ? "a_ahead" : "b_ahead", work.k_begin + steps * c_.tile_k);
+    b_.loop("k_first", {work.k_begin, smaller(ahead, work.k_end), c_.tile_k},
+            [&](const Value& k_first) {
+              for_each_box(work.tile, k_first,
+                           [&](const Value& /*box*/, const std::vector<Value>& place) {
+                             b_.run(ops::tma_prefetch(is_batched()), place);
+                           });
+            });
   }
 
   void load(const TilePlace& tile, const Value& k_first, const Value& address,

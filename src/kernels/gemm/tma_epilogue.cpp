@@ -117,7 +117,10 @@ FunctionRef TmaEpilogue::make_send() const {
   const Value piece_bytes = c_.parts.constant("piece_bytes", plan_.output_tile.bytes());
   const Value offset = c_.parts.constant("pieces_offset", plan_.output_offset(),
                                          "In shared memory, after the stages.");
-  const Value lane = b.let("lane", ops::thread_index() % 32);
+  const Value thread = ops::thread_index();
+  // Promotion leaves no registers for addresses that are hoisted out of the loop over tiles.
+  const Value lane =
+      b.let("lane", (plan_.promotes() ? ops::pinned(b.vendor, thread) : thread) % 32);
   const Value buffer = b.let(
       "buffer", ops::dynamic_shared() + offset + (warp * buffers + sent % buffers) * piece_bytes);
   b.assign(sent, sent + 1);
