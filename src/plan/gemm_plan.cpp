@@ -3,6 +3,7 @@
 #include "catalog/diagnose.hpp"
 #include "plan/hopper_choice.hpp"
 #include "plan/tuning.hpp"
+#include "spec/hints.hpp"
 
 namespace mmagen {
 namespace {
@@ -115,7 +116,8 @@ std::vector<const Instruction*> GemmPlan::instructions() const {
 }
 
 std::int64_t GemmPlan::workspace_bytes() const {
-  std::int64_t most = 0;
+  // Copies keep clear of the counters, so that different gemms can take turns with one workspace.
+  std::int64_t most = realign ? HopperPlan::counters_bytes : 0;
   for (const HopperPlan& kernel : hopper) most = std::max(most, kernel.workspace_bytes());
   return most;
 }
@@ -205,12 +207,22 @@ Spec nearest_gemm(const Spec& spec) {
 Spec with_choices(Spec spec, const GemmPlan& plan) {
   spec.accumulator = Gemm(spec).accumulator;
   if (plan.transposes_inputs()) return spec;
+  const Tuning given = spec.tuning;
+
   if (plan.hopper.size() == 1) {
     spec.tuning = plan.hopper.front().tuning();
   } else if (const auto& warps = plan.warps; warps && plan.hopper.empty()) {
     spec.tuning = {.tile = tile_as_seen(warps->gemm, warps->tile),
                    .stages = warps->stages,
                    .band = warps->band};
+  }
+  for (const Hint& hint : hints) {
+    const auto is_changed = [&](auto member) {
+      return given.*member && (spec.tuning.*member).value_or(0) != given.*member;
+    };
+    if (std::visit(is_changed, hint.member))
+      spec.warnings.push_back(formatted("tuning.plan.{}: the plan for {} cannot follow this hint",
+                                        hint.name, *spec.targets.front()));
   }
   return spec;
 }

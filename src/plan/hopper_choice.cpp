@@ -39,14 +39,24 @@ bool may_split(const HopperPlan& plan) {
   return plan.tile_m * plan.tile_n <= 128 * 64 && plan.gemm.accumulator != Element::f16;
 }
 
+/// Whether a choice is open, or was made this way.
+template <class T>
+bool allows(const std::optional<T>& given, T value) {
+  return given.value_or(value) == value;
+}
+
 void add_schedules(std::vector<HopperPlan>& plans, const Gemm& gemm, const Target& target,
-                   Tuning tuning, bool is_turned) {
+                   const Tuning& given, bool is_turned) {
   for (const auto& [cluster, side_by_side] : {std::pair{1, false}, {2, false}, {2, true}}) {
-    if (is_turned && cluster > 1) return;
+    if (!allows(given.cluster, cluster) ||
+        (cluster > 1 && !allows(given.side_by_side, side_by_side)) ||
+        (is_turned && cluster > 1 && !given.cluster))
+      continue;
+    Tuning tuning = given;
     tuning.cluster = cluster;
     tuning.side_by_side = side_by_side;
     HopperPlan plan = plans.emplace_back(plan_hopper(gemm, target, tuning));
-    if (!may_split(plan)) continue;
+    if (given.split_k || !may_split(plan)) continue;
     plan.split_k = 8;
     plan.held_pieces = 0;
     plan.least_part_steps = cost::least_part_steps(plan);
@@ -113,16 +123,20 @@ std::vector<std::size_t> best_few(const Costs& costs) {
 
 }  // namespace
 
-std::vector<HopperPlan> hopper_candidates(const Gemm& gemm, const Target& target) {
+std::vector<HopperPlan> hopper_candidates(const Gemm& gemm, const Target& target, Tuning given) {
   std::vector<HopperPlan> plans;
   const int depth = 1024 / bits_of(gemm.a.type);
+  const std::optional<bool> orientation = given.transposed;
   for (const bool transposed : {false, true}) {
+    if (!allows(orientation, transposed)) continue;
+    given.transposed = transposed;
+
     const bool is_turned = transposed != (gemm.layout_d == Order::col);
     for (auto [m, n, lines] : tiles_to_weigh(gemm, is_turned)) {
       if (transposed) std::swap(m, n);
+      given.tile = {m, n, lines * depth};
       try {
-        add_schedules(plans, gemm, target,
-                      {.tile = {{m, n, lines * depth}}, .transposed = transposed}, is_turned);
+        add_schedules(plans, gemm, target, given, is_turned);
       } catch (const Refused&) {
         continue;  // It does not fit in registers or in shared memory.
       }
@@ -138,8 +152,10 @@ Tuning tuning_at(HopperPlan plan, std::int64_t m, std::int64_t n, std::int64_t k
 
 std::vector<HopperPlan> choose_hopper_kernels(const Gemm& gemm, const Target& target,
                                               const Tuning& tuning) {
-  if (tuning != Tuning{}) return {plan_hopper(gemm, target, tuning)};
-  const std::vector<HopperPlan> candidates = hopper_candidates(gemm, target);
+  const std::vector<HopperPlan> candidates = tuning.tile || tuning.stages
+                                                 ? std::vector<HopperPlan>()
+                                                 : hopper_candidates(gemm, target, tuning);
+  if (candidates.empty()) return {plan_hopper(gemm, target, tuning)};
   const std::vector<GemmSizes> sizes = sizes_to_serve(gemm);
   Costs costs;
   for (const HopperPlan& plan : candidates) {

@@ -122,6 +122,7 @@ void choose_cache_use(HopperPlan& plan, const Tuning& tuning) {
   plan.band = tuning.band.value_or(is_small && plan.cluster_rows > 1 ? 1 : 16 / plan.cluster_rows);
   const SharedTile& weights = plan.gemm.is_transposed() ? plan.a_tile : plan.b_tile;
   plan.prefetch = tuning.prefetch.value_or(std::max(prefetch_bytes / weights.bytes(), 1));
+  if (plan.gemm.options.batched) plan.prefetch = 0;  // Its batches may share the weights.
   plan.warm_up = is_small ? 0 : 1;
 }
 

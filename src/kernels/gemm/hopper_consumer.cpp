@@ -25,8 +25,7 @@ class Consumer {
   }
 
   FunctionRef build() {
-    const Value step = b_.variable("step", literal(u32, 0));
-    const StageProduct product(b_, c_, ring_, first_strip_, step);
+    const StageProduct product(b_, c_, ring_, first_strip_);
     // Kept from tile to tile they need no clearing, but then the results cannot take their
     // registers.
     const bool keeps =
@@ -40,7 +39,7 @@ class Consumer {
         if (by_tma_) by_tma_->send_one_held();
       });
       if (by_tma_) by_tma_->send_all_held();
-      product.finish(sums);
+
       finish(sums, work);
     });
     if (by_tma_) {

@@ -102,24 +102,26 @@ FunctionRef hopper_producer(const HopperConstants& c, const StageRing& ring) {
   Scope b(c.parts, {.name = "produce", .summary = "Producer: one thread keeps the ring full."});
   std::array sources{Source(b, c, Role::a), Source(b, c, Role::b)};
   for (Source& source : sources) source.prepare();
-  const Value step = b.variable("step", literal(u32, 0));
+  const RingPlace place = StageRing::start(b);
+  const Value is_first = b.variable("is_first", literal(boolean, 1));
   for_each_work(b, c, [&](const Work& work) {
-    b.when(step == 0, [&] {
+    b.when(is_first, [&] {
       b.note("The kernel before may still be writing. L2 is coherent, so it may fill already.");
       for (const Source& source : sources) source.prefetch(work);
       b.run(ops::wait_for_prior_grids());
+      b.assign(is_first, 0);
     });
     b.loop("k_first", {work.k_begin, work.k_end, c.tile_k}, [&](const Value& k_first) {
-      ring.acquire(b, step);
-      const Value stage = b.let("stage", ring.stage_address(step));
-      sources[0].load(work.tile, k_first, stage, ring.full_barrier(step));
-      sources[1].load(work.tile, k_first, stage + c.a_bytes, ring.full_barrier(step));
-      b.assign(step, step + 1);
+      ring.acquire(b, place);
+      const Value stage = b.let("address", ring.stage_address(place));
+      sources[0].load(work.tile, k_first, stage, ring.full_barrier(place));
+      sources[1].load(work.tile, k_first, stage + c.a_bytes, ring.full_barrier(place));
+      ring.advance(b, place);
     });
   });
   if (c.plan.cluster() > 1) {
     b.note("The other block still arrives at this one's barriers, so it must not exit yet.");
-    ring.drain(b, step);
+    ring.drain(b, place);
   }
   return b.finish();
 }

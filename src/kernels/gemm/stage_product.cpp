@@ -70,8 +70,7 @@ StageProduct::Descriptors StageProduct::describe_ring() const {
 
 StageProduct::Descriptors StageProduct::describe_stage() const {
   b_.note("A descriptor counts 16-byte chunks.");
-  const Value chunks =
-      b_.let("chunks", step_ % c_.stages * (c_.stage_bytes / SharedTile::chunk_bytes));
+  const Value chunks = b_.let("chunks", place_.stage * (c_.stage_bytes / SharedTile::chunk_bytes));
   return {first_stage_.a + chunks, first_stage_.b + chunks};
 }
 
@@ -97,7 +96,8 @@ void StageProduct::multiply_in_place(const std::vector<Value>& sums, const Value
   b_.run(ops::wgmma_commit());
   b_.note("This batch is still running, so only the stage before it is free.");
   b_.run(ops::wgmma_wait(), {1});
-  b_.when(started, [&] { ring_.release(b_, step_ - 1); });
+  b_.when(started, [&] { ring_.release(b_, in_use_); });
+  b_.assign(in_use_, place_.stage);
 }
 
 void StageProduct::multiply_and_promote(const std::vector<Value>& sums, const Value& part) const {
@@ -114,7 +114,7 @@ void StageProduct::multiply_and_promote(const std::vector<Value>& sums, const Va
       b_.run(ops::wgmma_commit());
       wait_for_all(b_, {part});
       if (++strip == plan_.strips())
-        b_.when(round == rounds - 1, [&] { ring_.release(b_, step_); });
+        b_.when(round == rounds - 1, [&] { ring_.release(b_, place_.stage); });
       b_.unrolled("i", plan_.strip_sums(),
                   [&](const Value& i) { b_.assign(each[i], each[i] + part[i]); });
     }
@@ -129,7 +129,7 @@ void StageProduct::multiply_doubles(const std::vector<Value>& sums) const {
   };
   const Value thread = b_.let("thread", ops::thread_index() % HopperPlan::warpgroup_threads);
   const Value line = b_.let("line", thread % 32 / 4);
-  const Value stage = b_.let("stage", ring_.stage_address(step_));
+  const Value stage = b_.let("address", ring_.stage_address(place_));
   const int width = plan_.a_tile.width();
   const Value a_lines = b_.let("a_lines", stage + strip_offset(first_strip_) +
                                               (thread / 32 * HopperPlan::warp_rows + line) * width);
@@ -160,7 +160,7 @@ void StageProduct::multiply_doubles(const std::vector<Value>& sums) const {
     });
   });
   b_.run(ops::sync_warp());
-  ring_.release(b_, step_);
+  ring_.release(b_, place_.stage);
 }
 
 void StageProduct::accumulate(const std::vector<Value>& sums, const Work& work,
@@ -168,24 +168,25 @@ void StageProduct::accumulate(const std::vector<Value>& sums, const Work& work,
   const Value part =
       plan_.promotes() ? b_.declare(array_of("part", f32, plan_.strip_sums(), Storage::variable), 0)
                        : Value();
-  b_.loop("k_first", {work.k_begin, work.k_end, c_.tile_k}, [&](const Value& k_first) {
-    ring_.wait_until_full(b_, step_);
+  const auto one_step = [&](const Value& k_first) {
+    ring_.wait_until_full(b_, place_);
     if (overwrites()) {
       multiply_in_place(sums, k_first > work.k_begin);
-    } else if (part) {
+    } else if (plan_.promotes()) {
       multiply_and_promote(sums, part);
     } else {
       multiply_doubles(sums);
     }
     each_step();
-    b_.assign(step_, step_ + 1);
+    ring_.advance(b_, place_);
+  };
+  // If a path with no steps reached the wait, ptxas would see copies of sums that are in flight.
+  b_.when(overwrites() ? work.k_begin < work.k_end : literal(boolean, 1), [&] {
+    b_.loop("k_first", {work.k_begin, work.k_end, c_.tile_k}, one_step);
+    if (!overwrites()) return;
+    wait_for_all(b_, sums);
+    ring_.release(b_, in_use_);
   });
-}
-
-void StageProduct::finish(const std::vector<Value>& sums) const {
-  if (!overwrites()) return;
-  wait_for_all(b_, sums);
-  b_.when(b_["k"] > 0, [&] { ring_.release(b_, step_ - 1); });
 }
 
 }  // namespace mmagen::kernels

@@ -8,15 +8,15 @@ namespace mmagen::kernels {
 
 class StageProduct {
  public:
-  /// `first_strip` is the consumer's in the tile; `step` is its place in the ring, and advances.
-  StageProduct(Scope& b, const HopperConstants& c, const StageRing& ring, ir::Value first_strip,
-               ir::Value step)
+  /// `first_strip` is the consumer's in the tile.
+  StageProduct(Scope& b, const HopperConstants& c, const StageRing& ring, ir::Value first_strip)
       : b_(b),
         c_(c),
         plan_(c.plan),
         ring_(ring),
         first_strip_(std::move(first_strip)),
-        step_(std::move(step)),
+        place_(StageRing::start(b)),
+        in_use_(overwrites() ? b.variable("stage_in_use", place_.stage) : ir::Value()),
         first_stage_(plan_.mma.form.family == Family::wgmma ? describe_ring() : Descriptors()) {}
 
   /// Whether the first product overwrites the sums, so that they need no clearing.
@@ -27,9 +27,6 @@ class StageProduct {
   /// `each_step` adds work that hides behind the tensor cores'.
   void accumulate(const std::vector<ir::Value>& sums, const Work& work,
                   const ir::Builder::Body& each_step) const;
-
-  /// Waits for the last products, before which the sums cannot be read.
-  void finish(const std::vector<ir::Value>& sums) const;
 
  private:
   struct Descriptors {
@@ -50,7 +47,8 @@ class StageProduct {
   const HopperPlan& plan_;
   const StageRing& ring_;
   ir::Value first_strip_;
-  ir::Value step_;
+  RingPlace place_;
+  ir::Value in_use_;  ///< The stage that the batch in flight reads.
   Descriptors first_stage_;
 };
 

@@ -8,11 +8,11 @@ namespace {
 
 using namespace ir;
 
-/// `name(step)`: the address of the step's entry in an array with one entry for each stage.
+/// `name(stage)`: the address of its entry in an array.
 FunctionRef entry_address(const KernelParts& parts, std::string name, std::string summary,
-                          const Value& offset, const Value& stages, const Value& entry_bytes) {
+                          const Value& offset, const Value& entry_bytes) {
   Scope b(parts, {.name = std::move(name), .summary = std::move(summary), .result = Scalar::u32});
-  b.give(ops::dynamic_shared() + offset + b.parameter("step", Scalar::u32) % stages * entry_bytes);
+  b.give(ops::dynamic_shared() + offset + b.parameter("stage", Scalar::u32) * entry_bytes);
   return b.finish();
 }
 
@@ -20,24 +20,21 @@ FunctionRef entry_address(const KernelParts& parts, std::string name, std::strin
 
 StageRing::StageRing(const HopperConstants& constants)
     : c_(constants),
-      stage_address_(
-          entry_address(c_.parts, "stage_address",
-                        "Producer and consumers count their steps through the ring from 0.", 0,
-                        c_.stages, c_.stage_bytes)),
+      stage_address_(entry_address(c_.parts, "stage_address", "", 0, c_.stage_bytes)),
       full_barrier_(entry_address(c_.parts, "full_barrier",
-                                  "Completes when a step's tiles have arrived.", c_.full_offset,
-                                  c_.stages, HopperPlan::barrier_bytes)),
+                                  "Completes when a stage's tiles have arrived.", c_.full_offset,
+                                  HopperPlan::barrier_bytes)),
       empty_barrier_(
           entry_address(c_.parts, "empty_barrier",
                         "Completes when every consumer warp of the cluster has read them.",
-                        c_.empty_offset, c_.stages, HopperPlan::barrier_bytes)),
+                        c_.empty_offset, HopperPlan::barrier_bytes)),
       release_(make_release()) {}
 
 FunctionRef StageRing::make_release() const {
   Scope b(c_.parts,
           {.name = "release_stage",
            .summary = "Tells each producer that writes the stage that this warp is done with it."});
-  const Value barrier = call(empty_barrier_, {b.parameter("step", Scalar::u32)});
+  const Value barrier = call(empty_barrier_, {b.parameter("stage", Scalar::u32)});
   const Value lane = b.let("lane", ops::thread_index() % 32);
   if (c_.plan.cluster() == 1) {
     b.when(lane == 0, [&] { b.run(ops::barrier_arrive(), {barrier}); });
@@ -49,32 +46,47 @@ FunctionRef StageRing::make_release() const {
 
 void StageRing::initialize(Builder& b) const {
   b.unrolled("stage", c_.stages, [&](const Value& stage) {
-    b.run(ops::barrier_init(), {full_barrier(stage), 1});
+    b.run(ops::barrier_init(), {call(full_barrier_, {stage}), 1});
     b.run(ops::barrier_init(),
           {call(empty_barrier_, {stage}), c_.cluster_size * c_.plan.consumer_warps()});
   });
   b.run(ops::fence_barrier_init());
 }
 
-void StageRing::wait_until_empty(Builder& b, const Value& step) const {
+RingPlace StageRing::start(Builder& b) {
+  return {b.variable("stage", literal(Scalar::u32, 0)),
+          b.variable("phase", literal(Scalar::u32, 0))};
+}
+
+void StageRing::advance(Builder& b, const RingPlace& place) const {
+  b.assign(place.stage, place.stage + 1);
+  b.when(place.stage == c_.stages, [&] {
+    b.assign(place.stage, 0);
+    b.assign(place.phase, place.phase ^ 1);
+  });
+}
+
+void StageRing::wait_until_empty(Builder& b, const RingPlace& place) const {
   // A new barrier counts as having finished the phase before its first, so the first lap passes.
-  b.run(ops::barrier_wait(), {call(empty_barrier_, {step}), (step / c_.stages + 1) % 2});
+  b.run(ops::barrier_wait(), {call(empty_barrier_, {place.stage}), place.phase ^ 1});
 }
 
-void StageRing::acquire(Builder& b, const Value& step) const {
-  wait_until_empty(b, step);
-  b.run(ops::barrier_expect(), {full_barrier(step), c_.stage_bytes});
+void StageRing::acquire(Builder& b, const RingPlace& place) const {
+  wait_until_empty(b, place);
+  b.run(ops::barrier_expect(), {full_barrier(place), c_.stage_bytes});
 }
 
-void StageRing::drain(Builder& b, const Value& step) const {
-  b.loop("last", {.begin = step, .end = step + c_.stages},
-         [&](const Value& last) { wait_until_empty(b, last); });
+void StageRing::drain(Builder& b, const RingPlace& place) const {
+  b.loop("i", {.end = c_.stages}, [&](const Value& /*i*/) {
+    wait_until_empty(b, place);
+    advance(b, place);
+  });
 }
 
-void StageRing::wait_until_full(Builder& b, const Value& step) const {
-  b.run(ops::barrier_wait(), {full_barrier(step), step / c_.stages % 2});
+void StageRing::wait_until_full(Builder& b, const RingPlace& place) const {
+  b.run(ops::barrier_wait(), {full_barrier(place), place.phase});
 }
 
-void StageRing::release(Builder& b, const Value& step) const { b.run(release_, {step}); }
+void StageRing::release(Builder& b, const Value& stage) const { b.run(release_, {stage}); }
 
 }  // namespace mmagen::kernels

@@ -1,36 +1,44 @@
 // A ring of shared-memory stages between one producer and the consumers of a cluster. Each stage
 // has a full barrier, which TMA completes, and an empty one, at which every consumer warp arrives.
-// Both sides count their steps from 0; the ring alone turns a step into a stage and a phase.
 #pragma once
 
 #include "kernels/gemm/hopper_constants.hpp"
 
 namespace mmagen::kernels {
 
+/// One side's place in the ring. It counts, since a division would stand between one step's
+/// products and the next's.
+struct RingPlace {
+  ir::Value stage;
+  ir::Value phase;
+};
+
 class StageRing {
  public:
   explicit StageRing(const HopperConstants& constants);
 
-  [[nodiscard]] ir::Value stage_address(const ir::Value& step) const {
-    return ir::call(stage_address_, {step});
+  [[nodiscard]] ir::Value stage_address(const RingPlace& place) const {
+    return ir::call(stage_address_, {place.stage});
   }
-  [[nodiscard]] ir::Value full_barrier(const ir::Value& step) const {
-    return ir::call(full_barrier_, {step});
+  [[nodiscard]] ir::Value full_barrier(const RingPlace& place) const {
+    return ir::call(full_barrier_, {place.stage});
   }
 
   /// By one thread.
   void initialize(ir::Builder& b) const;
+  static RingPlace start(ir::Builder& b);
+  void advance(ir::Builder& b, const RingPlace& place) const;
   /// The producer's side: waits for the stage to be free, and arms its full barrier.
-  void acquire(ir::Builder& b, const ir::Value& step) const;
+  void acquire(ir::Builder& b, const RingPlace& place) const;
   /// Waits for every stage to be free.
-  void drain(ir::Builder& b, const ir::Value& step) const;
+  void drain(ir::Builder& b, const RingPlace& place) const;
   /// The consumers' side, by whole warps.
-  void wait_until_full(ir::Builder& b, const ir::Value& step) const;
-  void release(ir::Builder& b, const ir::Value& step) const;
+  void wait_until_full(ir::Builder& b, const RingPlace& place) const;
+  void release(ir::Builder& b, const ir::Value& stage) const;
 
  private:
   [[nodiscard]] ir::FunctionRef make_release() const;
-  void wait_until_empty(ir::Builder& b, const ir::Value& step) const;
+  void wait_until_empty(ir::Builder& b, const RingPlace& place) const;
 
   const HopperConstants& c_;
   ir::FunctionRef stage_address_;
