@@ -27,7 +27,7 @@ void add_row(RatioChart& chart, RatioChart::Series& series, const json& row) {
   RatioChart::Cell& cell = series.cells[label];
   cell = row.at("ok").get<bool>() ? cell_of(row.at("ratio")) : RatioChart::Cell{.note = "failed"};
   if (cell.ratio && !row.at("peer").at("same_epilogue").get<bool>()) {
-    cell.note = "*";
+    cell.note.assign(1, '*');
     add_once(chart.remarks, std::string("* Against the plain product, without the epilogue."));
   }
 }

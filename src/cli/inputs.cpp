@@ -60,8 +60,13 @@ Inputs read_inputs(const Options& options) {
     } else {
       for (const std::string& warning : spec->warnings) warn(warning);
       inputs.specs.push_back(*spec);
-      for (const Target* target : spec->targets)
-        inputs.results.emplace_back(resolve(*spec, *target));
+      for (const Target* target : spec->targets) {
+        Resolution resolution = resolve(*spec, *target);
+        for (const std::string& warning : resolution.spec.warnings) {
+          if (!contains(spec->warnings, warning)) warn(warning);
+        }
+        inputs.results.emplace_back(std::move(resolution));
+      }
     }
   }
   if (inputs.results.empty()) {

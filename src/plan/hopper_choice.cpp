@@ -21,8 +21,7 @@ struct GemmSizes {
 /// Tiles as the instruction sees them, with K in lines of 128 bytes.
 std::vector<std::array<int, 3>> tiles_to_weigh(const Gemm& gemm, bool is_turned) {
   // Turned tiles are for a small M. Lanes store their results, which wide ones could not afford.
-  if (is_turned)
-    return {{64, 8, 4}, {64, 16, 4}, {64, 32, 2}, {64, 64, 2}, {128, 16, 2}, {128, 32, 2}};
+  if (is_turned) return {{64, 8, 4}, {64, 16, 4}, {64, 32, 2}, {64, 64, 2}};
   std::vector<std::array<int, 3>> tiles;
   for (const int m : {64, 128, 192, 256}) {
     for (int n = 32; n <= 256; n += 16) {

@@ -46,9 +46,9 @@ double load_time(const HopperPlan& plan) {
 /// What was measured beyond the rates of the units.
 double penalty_of(const HopperPlan& plan) {
   double factor = 1;
-  if (plan.tile_n < 192) factor *= plan.tile_m == 256 ? 1.02 : 1.06;
-  if (plan.stages <= 3) factor *= 1.04;
-  if (plan.consumers() == 3) factor *= 1.04;
+
+  if (plan.stages <= 3) factor *= 1.05;
+  if (plan.consumers() == 3) factor *= 1.03;
   if (plan.cluster_cols > 1 && plan.tile_m < 256) factor *= 1.05;
   return factor;
 }
@@ -67,7 +67,7 @@ double step_time(const HopperPlan& plan) {
   const double strip_lines = plan.tile_m / 64.0 * depth_of(plan);
   const bool is_alone = plan.consumers() == 1;
   double tensor = strip_lines * plan.tile_n * 1.19;
-  double handover = is_alone ? 33 : 13;
+  double handover = is_alone ? 26 : 6;
   if (plan.gemm.accumulator == Element::f64) {
     tensor *= is_alone ? 5.3 : 3.5;
     handover = 220;
@@ -76,7 +76,7 @@ double step_time(const HopperPlan& plan) {
   }
   const double arrivals = plan.stage_bytes() * 0.96 / line_bytes;
   const double shared_reads = strip_lines * (HopperPlan::strip_rows + plan.tile_n) * 0.63;
-  const double latency = 750 / std::max(plan.stages - 1.5, 0.7);
+  const double latency = 550 / std::max(plan.stages - 1.5, 0.7);
   const double slowest = slowest_of({tensor, arrivals, load_time(plan), shared_reads, latency});
   return slowest * penalty_of(plan) + handover + own_lines(plan) * 0.06;
 }
@@ -96,7 +96,7 @@ Rates::Rates(const HopperPlan& plan)
     : step(std::llround(step_time(plan))),
       own_loads(std::llround(load_time(plan))),
       overhang(std::int64_t{5} * depth_of(plan)),
-      between_tiles(std::llround(200 + result_bytes(plan) * 0.021 * (1 - held_share(plan)))),
+      between_tiles(std::llround(450 + result_bytes(plan) * 0.021 * (1 - held_share(plan)))),
       first_and_last(std::llround(1000 + result_bytes(plan) * 0.028)),
       part(plan.sums_bytes() / 78) {}
 

@@ -22,7 +22,7 @@ struct Rates {
   std::int64_t first_and_last;  ///< From the launch to the first product, and the last stores.
   std::int64_t part;            ///< To store or to add one part of a split tile.
 };
-constexpr int split_latency = 2000;
+constexpr int split_latency = 1200;
 constexpr int memory_bytes_per_ns = 3100;
 
 /// The fewest steps in a part of a split tile that pay for its reduction.
@@ -41,18 +41,35 @@ struct Load {
   Number resident;  ///< The clusters that run at once.
 };
 
+/// Two times that run together. They overlap less well the closer they are: of equal ones, a
+/// quarter shows.
 template <class Number>
-struct Extremes {
+Number overlap(const Number& a, const Number& b, auto name);
+
+/// What the launcher does by calling functions.
+template <class Number>
+struct Calls {
   static Number least(Number a, Number b) { return std::min(a, b); }
   static Number most(Number a, Number b) { return std::max(a, b); }
+  static Number overlapped(Number a, Number b) {
+    return overlap(a, b, [](const char* /*name*/, Number value) { return value; });
+  }
 };
 template <class Number>
 Number least(const Number& a, const std::type_identity_t<Number>& b) {
-  return Extremes<Number>::least(a, b);
+  return Calls<Number>::least(a, b);
 }
 template <class Number>
 Number most(const Number& a, const std::type_identity_t<Number>& b) {
-  return Extremes<Number>::most(a, b);
+  return Calls<Number>::most(a, b);
+}
+
+template <class Number>
+Number overlap(const Number& a, const Number& b, auto name) {
+  const Number longer = name("longer", most(a, b));
+  const Number shorter = name("shorter", least(a, b));
+  const Number sixteenths = name("sixteenths", shorter * 16 / (longer + 1));
+  return longer + shorter * sixteenths * sixteenths / 1024;
 }
 
 template <class Number>
@@ -87,9 +104,9 @@ Number nanoseconds(const HopperPlan& plan, const Sizes<Number>& sizes, const Loa
       least(cluster_tokens - 1 - (tokens - 1) % cluster_tokens, tile_tokens);
   const Number last_step =
       name("last_step", most(rates.own_loads + rows_outside * rates.overhang, rates.step));
-  const Number products =
-      name("products", full_waves * (load.steps * rates.step + rates.between_tiles) +
-                           (load.steps + parts - 1) / parts * last_step);
+  const Number full_products =
+      name("full_products", full_waves * (load.steps * rates.step + rates.between_tiles));
+  const Number last_products = name("last_products", (load.steps + parts - 1) / parts * last_step);
 
   // Weights that several clusters load cost a seventh more, as measured.
   const Number weights = name("weights", (turned ? sizes.m : sizes.n) * sizes.k);
@@ -97,13 +114,13 @@ Number nanoseconds(const HopperPlan& plan, const Sizes<Number>& sizes, const Loa
       tokens * sizes.k + weights + least((tokens - 1) / cluster_tokens, 1) * weights / 7;
   const Number bytes = name("bytes", inputs * (bits_of(plan.gemm.a.type) / 8) +
                                          sizes.m * sizes.n * (bits_of(plan.gemm.d) / 8));
-  const Number memory = name("memory", bytes * sizes.batches / memory_bytes_per_ns + 1);
+  const Number memory = name("memory", bytes * sizes.batches / memory_bytes_per_ns);
+  const Number last_memory =
+      name("last_memory", memory * (load.tiles - full_waves * load.resident) / load.tiles);
 
-  // The two overlap less well the closer they are: at equal times, a quarter shows.
-  const Number longer = name("longer", most(products, memory));
-  const Number shorter = name("shorter", least(products, memory));
-  const Number sixteenths = name("sixteenths", shorter * 16 / longer);
-  const Number together = longer + shorter * sixteenths * sixteenths / 1024 + rates.first_and_last;
+  const Number together = Calls<Number>::overlapped(full_products, memory - last_memory) +
+                          Calls<Number>::overlapped(last_products, last_memory) +
+                          rates.first_and_last;
   if (plan.split_k == 1) return together;
   return together + least(parts - 1, 1) * (split_latency + (parts + 1) * rates.part);
 }

@@ -118,8 +118,8 @@ int pieces_to_hold(const HopperPlan& plan, const Tuning& tuning) {
 void choose_cache_use(HopperPlan& plan, const Tuning& tuning) {
   constexpr int prefetch_bytes = 65536;
   const bool is_small = plan.tile_m * plan.tile_n <= 128 * 64;
-  // Small tiles serve a wave or two, in which neighbours do better to share A.
-  plan.band = tuning.band.value_or(is_small && plan.cluster_rows > 1 ? 1 : 16 / plan.cluster_rows);
+  // Small tiles serve a wave or two, in which neighbours do best to share both inputs.
+  plan.band = tuning.band.value_or(is_small && plan.cluster_rows > 1 ? 2 : 16 / plan.cluster_rows);
   const SharedTile& weights = plan.gemm.is_transposed() ? plan.a_tile : plan.b_tile;
   plan.prefetch = tuning.prefetch.value_or(std::max(prefetch_bytes / weights.bytes(), 1));
   if (plan.gemm.options.batched) plan.prefetch = 0;  // Its batches may share the weights.

@@ -130,5 +130,39 @@ TEST_CASE(
   CHECK(only.front().split_k > 1);
 }
 
+TEST_CASE("hopper: hints without a tile narrow the choice, and one that cannot hold warns") {
+  const auto tuned = [](std::string_view tuning) {
+    return gemm(formatted(R"("dtypes":{{"a":"bf16"}},"tuning":{})", tuning),
+                R"("dynamic",1024,16384)");
+  };
+  const Resolution unsplit = tuned(R"({"split_k":1,"plan":{"band":4}})");
+  const auto& plan = std::get<GemmPlan>(unsplit.outcome);
+  CHECK(plan.hopper.size() > 3);
+  CHECK(plan.workspace_bytes() == 0);
+  for (const HopperPlan& kernel : plan.hopper) CHECK(kernel.band == 4);
+  CHECK(unsplit.spec.warnings.empty());
+  CHECK(
+      tuned(R"({"tile":[64,8,64],"plan":{"cluster":2,"side_by_side":false}})").spec.warnings ==
+      std::vector<std::string>{"tuning.plan.cluster: the plan for sm_90a cannot follow this hint"});
+}
+
+TEST_CASE("hopper: copies of inputs keep clear of the counters that another gemm may use") {
+  const Resolution copying =
+      resolve_one(R"({"op":"gemm","target":"sm_90a","shape":[512,512,257],"dtypes":{"a":"bf16"}})");
+  const ir::Module module = module_for(copying);
+  sim::Simulator simulator(module);
+  const std::vector<std::uint8_t> ones(std::size_t{512} * 512 * 4, 1);
+  const Buffer input(simulator, ones);
+  const Buffer d(simulator, ones);
+  std::vector<std::uint8_t> bytes(1 << 20);
+  const Buffer workspace(simulator, bytes);
+  LauncherArguments arguments = product(512, 512, 257, workspace.argument());
+  arguments["a"] = arguments["b"] = input.argument();
+  arguments["d"] = d.argument();
+  REQUIRE(run_launcher(present(module.launcher), arguments, simulator) == ir::Status::ok);
+  simulator.download(bytes, workspace.address());
+  CHECK(std::ranges::find(bytes, 1) - bytes.begin() == HopperPlan::counters_bytes);
+}
+
 }  // namespace
 }  // namespace mmagen::testing

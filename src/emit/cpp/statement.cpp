@@ -1,6 +1,7 @@
 #include "emit/cpp/statement.hpp"
 
 #include "emit/cpp/expression.hpp"
+#include "ir/meaning.hpp"
 #include "ir/value.hpp"
 #include "support/overloaded.hpp"
 #include "support/text.hpp"
@@ -56,6 +57,13 @@ std::string simple_text(const Statement& statement, const Spelling& how) {
       [](const auto&) { return std::string(); });
 }
 
+bool commits_wgmmas(const Statement& statement) {
+  const auto* evaluated = std::get_if<Evaluate>(&statement.node);
+  const Call* call = evaluated == nullptr ? nullptr : evaluated->call.as<Call>();
+  return call != nullptr && call->callee->operation &&
+         call->callee->operation->meaning == Meaning::wgmma_commit;
+}
+
 struct Printer {
   Writer& out;
   bool unroll_pragmas;
@@ -75,6 +83,10 @@ struct Printer {
                                        expression_text(read(loop.counter) < loop.end, how),
                                        update_text(counter, BinaryOp::add, loop.step, how));
     if (loop.unrolled && unroll_pragmas) out.line("#pragma unroll");
+    // nvcc's own unrolling would copy sums that are in flight, and ptxas would serialise wgmma.
+    if (!loop.unrolled && std::ranges::any_of(loop.body, commits_wgmmas))
+      out.line("#pragma unroll 1");
+
     if (on_one_line(head, loop.body)) return;
     out.open(head);
     print(loop.body);

@@ -11,13 +11,14 @@
 #include "plan/hopper_cost.hpp"
 
 template <>
-struct mmagen::cost::Extremes<mmagen::ir::Value> {
+struct mmagen::cost::Calls<mmagen::ir::Value> {
   static ir::Value least(const ir::Value& a, const ir::Value& b) {
     if (a.as<ir::Literal>() == nullptr || b.as<ir::Literal>() == nullptr)
       return ir::ops::host_min(a, b);
     return ir::evaluate(a) < ir::evaluate(b) ? a : b;
   }
   static constexpr auto most = ir::ops::host_max;
+  static ir::Value overlapped(const ir::Value& a, const ir::Value& b);
 };
 
 namespace mmagen::kernels {
@@ -218,3 +219,14 @@ void launch_hopper(Builder& b, Module& module, const std::vector<HopperPlan>& pl
 }
 
 }  // namespace mmagen::kernels
+
+mmagen::ir::Value mmagen::cost::Calls<mmagen::ir::Value>::overlapped(const ir::Value& a,
+                                                                     const ir::Value& b) {
+  ir::Builder own({.name = "overlapped",
+                   .summary = "Two times that run together. Of equal ones, a quarter shows.",
+                   .side = ir::Side::host,
+                   .result = ir::Scalar::i64});
+  const ir::Value first = own.parameter("a", ir::Scalar::i64);
+  own.give(overlap(first, own.parameter("b", ir::Scalar::i64), kernels::namer(own)));
+  return call(own.finish(), {a, b});
+}

@@ -171,6 +171,15 @@ void TmaEpilogue::take_piece(const Value& into, const Value& first, const Value&
     }
     for (Value& number : numbers)
       number = activated(b_.vendor, plan_.gemm.options.epilogue.activation, number);
+    if (per_word == 1) {
+      b_.note(
+          "Adding what it cannot tell from 0 stops the compiler from merging these registers "
+          "with the sums', which would serialise wgmma.");
+      const Scalar type = results.type().scalar;
+      const Value bits = (sent_ >> 31) | hexadecimal(u32, type == f32 ? 0x80000000 : 0);
+      const Value zero = b_.let("zero", ops::bit_cast(type, bits));
+      for (Value& number : numbers) number = plus(number, zero);
+    }
     for (int i = 0; i < 4 / per_word; ++i) {
       const auto own = numbers.begin() + std::ptrdiff_t{i} * per_word;
       b_.assign(into[first + j * (4 / per_word) + i],
@@ -198,13 +207,6 @@ void TmaEpilogue::store(int strip, const Value& results, const TilePlace& rows) 
     take_piece(held_, index * HopperPlan::piece_words, results, piece + at_once);
   });
   if (strip + 1 < plan_.strips()) return;
-  if (bits_of(plan_.gemm.d) == 32) {
-    b_.note("ptxas would share registers between sums and mere copies, and then serialise wgmma.");
-    const Value zero = b_.let("unknown_zero", sent_ >> 31);
-    b_.unrolled("i", held_.variable()->count,
-                [&](const Value& i) { b_.assign(held_[i], held_[i] ^ zero); });
-  }
-
   b_.assign(next_held_, 0);
   b_.assign(held_rows_.row, rows.row);
   b_.assign(held_rows_.col, rows.col);
