@@ -71,7 +71,7 @@ std::vector<GemmSizes> sizes_to_serve(const Gemm& gemm) {
   };
   const Sizes widths{1024, 2048, 3072, 4096, 7168, 12288};
   // Powers of two are the commonest counts, so they stand three times.
-  Sizes counts{1, 8, 48, 96, 192, 384, 768, 1536, 3072, 6144};
+  Sizes counts{1, 8, 24, 48, 96, 176, 208, 304, 384, 600, 768, 1200, 1536, 3072, 6144};
   for (std::int64_t count = 16; count <= 16384; count *= 2) counts.insert(counts.end(), 3, count);
   std::vector<GemmSizes> all;
   for (const std::int64_t m : either(gemm.m, counts)) {

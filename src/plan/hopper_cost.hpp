@@ -100,8 +100,10 @@ Number nanoseconds(const HopperPlan& plan, const Sizes<Number>& sizes, const Loa
   const int cluster_tokens = tile_tokens * (turned ? plan.cluster_cols : plan.cluster_rows);
 
   const Number full_waves = name("full_waves", (load.tiles - 1) / load.resident);
+  // A tile moves up to lie inside its matrix, if that is tall enough, but not to the left.
   const Number rows_outside =
-      least(cluster_tokens - 1 - (tokens - 1) % cluster_tokens, tile_tokens);
+      turned ? least(cluster_tokens - 1 - (tokens - 1) % cluster_tokens, tile_tokens)
+             : most(tile_tokens - tokens, 0);
   const Number last_step =
       name("last_step", most(rates.own_loads + rows_outside * rates.overhang, rates.step));
   const Number full_products =

@@ -38,7 +38,7 @@ int live_registers(const HopperPlan& plan) {
 
 /// What is left for those, of the most that a thread can have.
 int most_live_registers(const HopperPlan& plan) {
-  if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 48 : 96;
+  if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 16 : 96;
   const bool is_plain = plan.gemm.sums_are_results();
   if (plan.consumers() == 3) return is_plain ? 128 : 104;
   if (plan.gemm.options.epilogue.beta || !plan.stores_by_tma()) return plan.promotes() ? 192 : 160;

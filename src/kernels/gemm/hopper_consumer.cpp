@@ -34,7 +34,7 @@ class Consumer {
     b_.run(ops::wait_for_prior_grids());
     for_each_work(b_, c_, [&](const Work& work) {
       const std::vector<Value> sums = keeps ? kept : product.declare_sums();
-      if (by_tma_) by_tma_->begin(work.tile);
+      if (by_tma_) by_tma_->begin(work);
       product.accumulate(sums, work, [&] {
         if (by_tma_) by_tma_->send_one_held();
       });
@@ -55,24 +55,29 @@ class Consumer {
     const TilePlace rows{
         b_.let("warp_row", work.tile.row + cast(i32, rows_ * HopperPlan::warp_rows)), work.tile.col,
         work.tile.batch};
-    if (plan_.split_k == 1) return store(sums, rows);
-    b_.note("Rows below the matrix have nothing to add up or to store.");
-    const Value is_finished = b_.variable("is_finished", rows.row < b_["m"]);
+    if (plan_.split_k == 1) return store(sums, rows, work);
+    b_.note("Rows that are not to be stored need no adding up.");
+    Value is_stored = rows.row < b_["m"];
+    if (work.first_own_row)
+      is_stored = is_stored &&
+                  rows.row + (plan_.strips() - 1) * HopperPlan::strip_rows >= work.first_own_row;
+    const Value is_finished = b_.variable("is_finished", is_stored);
     b_.when(is_finished && work.share >= 0, [&] {
       std::vector<Value> arguments = sums;
       arguments.insert(arguments.end(), {work.share, work.split_tiles, rows_});
       b_.assign(is_finished, b_.call_with(add_parts(c_, sums), arguments));
     });
-    b_.when(is_finished, [&] { store(sums, rows); });
+    b_.when(is_finished, [&] { store(sums, rows, work); });
   }
 
-  void store(const std::vector<Value>& sums, const TilePlace& rows) {
+  void store(const std::vector<Value>& sums, const TilePlace& rows, const Work& work) {
     const GemmEpilogue epilogue(c_.parts, by_tma_ ? by_tma_->rest() : plan_.gemm,
                                 plan_.warp_layout());
     for (int strip = 0; const Value& each : sums) {
+      const Value row =
+          row_to_store(b_, rows.row + strip * HopperPlan::strip_rows, work.first_own_row);
       const TilePlace lane =
-          epilogue.of_lane({rows.row + strip * HopperPlan::strip_rows, rows.col, rows.batch},
-                           ops::thread_index() % 32);
+          epilogue.of_lane({row, rows.col, rows.batch}, ops::thread_index() % 32);
       const Value results =
           epilogue.finish(b_, each, lane, strip == 0 ? "results" : "lower_results");
       by_tma_ ? by_tma_->store(strip, results, rows) : epilogue.store(b_, results, lane);

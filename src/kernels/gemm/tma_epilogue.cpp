@@ -97,8 +97,10 @@ TmaEpilogue::TmaEpilogue(Scope& b, const HopperConstants& c, Value d_map, Value 
   held_ = b.declare(
       array_of("held", u32, plan_.held_pieces * HopperPlan::piece_words, Storage::variable), 0);
   next_held_ = b.variable("next_held", plan_.held_pieces);
-  held_rows_ = {b.variable("held_row", 0), b.variable("held_col", 0),
-                plan_.gemm.options.batched ? b.variable("held_batch", 0) : 0};
+  for (int strip = 0; strip < plan_.strips(); ++strip)
+    held_rows_.push_back(b.variable(strip == 0 ? "held_row" : "held_lower_row", 0));
+  held_col_ = b.variable("held_col", 0);
+  held_batch_ = plan_.gemm.options.batched ? b.variable("held_batch", 0) : 0;
 }
 
 FunctionRef TmaEpilogue::make_send() const {
@@ -152,9 +154,11 @@ void TmaEpilogue::send(const Value& words, const Value& piece, const TilePlace& 
                             rows.batch));
 }
 
-void TmaEpilogue::begin(const TilePlace& tile) {
+void TmaEpilogue::begin(const Work& work) {
+  first_own_row_ = work.first_own_row;
+
   if (plan_.gemm.options.epilogue.bias != rest_.options.epilogue.bias)
-    bias_.emplace(b_, c_, tile.col);
+    bias_.emplace(b_, c_, work.tile.col);
 }
 
 /// Finishes and rounds a piece, into the words from `first` on.
@@ -191,6 +195,7 @@ void TmaEpilogue::take_piece(const Value& into, const Value& first, const Value&
 
 void TmaEpilogue::store(int strip, const Value& results, const TilePlace& rows) const {
   const int pieces = plan_.strip_pieces();
+  const Value row = row_to_store(b_, rows.row + strip * HopperPlan::strip_rows, first_own_row_);
   const int first_held = plan_.strips() * pieces - plan_.held_pieces;
   const int at_once = std::clamp(first_held - strip * pieces, 0, pieces);
   if (at_once != 0) {
@@ -198,7 +203,7 @@ void TmaEpilogue::store(int strip, const Value& results, const TilePlace& rows) 
       const Value words = b_.declare(array_of(strip == 0 ? "words" : "lower_words", u32,
                                               HopperPlan::piece_words, Storage::variable));
       take_piece(words, 0, results, piece);
-      send(words, piece, {rows.row + strip * HopperPlan::strip_rows, rows.col, rows.batch});
+      send(words, piece, {row, rows.col, rows.batch});
     });
   }
   if (at_once == pieces) return;
@@ -206,11 +211,13 @@ void TmaEpilogue::store(int strip, const Value& results, const TilePlace& rows) 
     const Value index = piece + (strip * pieces + at_once - first_held);
     take_piece(held_, index * HopperPlan::piece_words, results, piece + at_once);
   });
+  b_.assign(held_rows_.at(static_cast<std::size_t>(strip)), row);
   if (strip + 1 < plan_.strips()) return;
+
   b_.assign(next_held_, 0);
-  b_.assign(held_rows_.row, rows.row);
-  b_.assign(held_rows_.col, rows.col);
-  if (plan_.gemm.options.batched) b_.assign(held_rows_.batch, rows.batch);
+
+  b_.assign(held_col_, rows.col);
+  if (plan_.gemm.options.batched) b_.assign(held_batch_, rows.batch);
 }
 
 void TmaEpilogue::send_held(const Value& index) const {
@@ -221,9 +228,9 @@ void TmaEpilogue::send_held(const Value& index) const {
     b_.assign(words[i], held_[index * HopperPlan::piece_words + i]);
   });
   const Value piece = index + (plan_.strips() * pieces - plan_.held_pieces);
-  const Value down = plan_.strips() == 1 ? 0 : piece / pieces * HopperPlan::strip_rows;
-  send(words, plan_.strips() == 1 ? piece : piece % pieces,
-       {held_rows_.row + down, held_rows_.col, held_rows_.batch});
+  if (plan_.strips() == 1) return send(words, piece, {held_rows_.front(), held_col_, held_batch_});
+  send(words, piece % pieces,
+       {select(piece < pieces, held_rows_.front(), held_rows_.back()), held_col_, held_batch_});
 }
 
 void TmaEpilogue::send_one_held() const {

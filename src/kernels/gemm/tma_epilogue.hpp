@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/gemm/tile_bias.hpp"
+#include "kernels/gemm/work_list.hpp"
 
 namespace mmagen::kernels {
 
@@ -20,7 +21,7 @@ class TmaEpilogue {
   /// The gemm without the terms that this class applies: the activation, and a bias along columns.
   [[nodiscard]] const Gemm& rest() const { return rest_; }
   /// Before the tile's products.
-  void begin(const TilePlace& tile);
+  void begin(const Work& work);
   /// `rows` is the place of the warp's rows in its first strip. Nothing may be held any more.
   void store(int strip, const ir::Value& results, const TilePlace& rows) const;
   void send_one_held() const;
@@ -44,9 +45,12 @@ class TmaEpilogue {
   ir::FunctionRef send_;
   ir::Value sent_;
   std::optional<TileBias> bias_;
+  ir::Value first_own_row_;
   ir::Value held_;
   ir::Value next_held_;
-  TilePlace held_rows_;
+  std::vector<ir::Value> held_rows_;  ///< Where each strip is stored.
+  ir::Value held_col_;
+  ir::Value held_batch_;
 };
 
 }  // namespace mmagen::kernels

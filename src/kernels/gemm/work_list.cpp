@@ -7,6 +7,21 @@ namespace mmagen::kernels {
 using namespace ir;
 using enum Scalar;
 
+namespace {
+
+Work whole_tile(Scope& b, const HopperConstants& c, const Value& tile) {
+  Work work{.tile = c.order.locate(b, tile), .k_begin = 0, .k_end = b["k"]};
+  if (c.plan.gemm.m.value_or(1) % (c.plan.tile_m * c.plan.cluster_rows) == 0) return work;
+  constexpr int rows = HopperPlan::warp_rows;
+  b.note("TMA is slow to fill in missing rows, so the last tiles move up to lie inside A.");
+  work.first_own_row = work.tile.row;
+  const Value lowest = b.let("lowest", ceil_div(b["m"], rows) * rows - c.tile_m);
+  work.tile.row = b.let("top", select(lowest < 0, 0, smaller(work.first_own_row, lowest)));
+  return work;
+}
+
+}  // namespace
+
 void for_each_work(Scope& b, const HopperConstants& c,
                    const std::function<void(const Work&)>& body) {
   const Value tiles = b.let("tiles", c.order.count(b));
@@ -14,7 +29,7 @@ void for_each_work(Scope& b, const HopperConstants& c,
   const Value first = ops::block_index() / c.cluster_size;
   if (c.plan.split_k == 1) {
     b.loop("tile", {first, tiles, clusters},
-           [&](const Value& tile) { body({c.order.locate(b, tile), 0, b["k"]}); });
+           [&](const Value& tile) { body(whole_tile(b, c, tile)); });
     return;
   }
   const Value whole = b["whole_tiles"];
@@ -31,7 +46,8 @@ void for_each_work(Scope& b, const HopperConstants& c,
       b.assign(k_begin, part * steps / b["parts"] * c.tile_k);
       b.assign(k_end, (part + 1) * steps / b["parts"] * c.tile_k);
     });
-    body({c.order.locate(b, tile), k_begin, k_end, share, split_tiles});
+    const Work placed = whole_tile(b, c, tile);
+    body({placed.tile, placed.first_own_row, k_begin, k_end, share, split_tiles});
   });
 }
 

@@ -7,7 +7,10 @@
 namespace mmagen::kernels {
 
 struct Work {
+  /// At the bottom of D it is moved up to lie inside A, since TMA is slow to fill in missing rows.
   TilePlace tile;
+  ir::Value first_own_row;  ///< Those above it are then another tile's. Empty if no tile moves.
+
   ir::Value k_begin;
   ir::Value k_end;
   /// If the plan splits K: negative for a whole tile, else the part's number times the count of
@@ -15,6 +18,11 @@ struct Work {
   ir::Value share;
   ir::Value split_tiles;
 };
+
+/// Where a warp stores 16 rows that it computed at `row`: below D, if they are not its own.
+inline ir::Value row_to_store(Scope& b, const ir::Value& row, const ir::Value& first_own_row) {
+  return first_own_row ? ir::select(row < first_own_row, b["m"], row) : row;
+}
 
 /// Loops over this block's work. Splitting reads the launcher's `whole_tiles` and `parts`.
 void for_each_work(Scope& b, const HopperConstants& c,
