@@ -20,8 +20,9 @@ void check_examples(Route route) {
       CHECK(has(code.assembly, resolution.instruction().mnemonic));
       CHECK(code.binary.starts_with("\177ELF"));
       REQUIRE(code.reports.size() == module_for(resolution).kernels.size());
-      CHECK(contains(texts(code.reports, &KernelReport::kernel), resolution.spec.name + "_kernel"));
       for (const KernelReport& report : code.reports) {
+        CHECK(find_match(report.kernel, formatted("^{}_.*kernel$", resolution.spec.name)));
+
         CHECK(report.registers > 0);
         CHECK_FALSE(report.is_slow());
       }
