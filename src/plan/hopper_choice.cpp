@@ -12,7 +12,7 @@ namespace {
 /// Each costs a quarter of a second to compile.
 constexpr std::size_t most_kernels = 8;
 /// A further kernel must save this share of the time, averaged over the sizes.
-constexpr double least_gain = 0.004;
+constexpr double least_gain = 0.001;
 
 struct GemmSizes {
   std::int64_t m, n, k;
@@ -158,9 +158,10 @@ std::vector<HopperPlan> choose_hopper_kernels(const Gemm& gemm, const Target& ta
   const std::vector<GemmSizes> sizes = sizes_to_serve(gemm);
   Costs costs;
   for (const HopperPlan& plan : candidates) {
+    const cost::Rates rates(plan);
     std::vector<double>& row = costs.emplace_back();
     for (const auto& [m, n, k] : sizes)
-      row.push_back(std::log(cost::Estimate(plan, m, n, k).nanoseconds));
+      row.push_back(std::log(cost::Estimate(plan, rates, m, n, k).nanoseconds));
   }
   std::vector<HopperPlan> plans;
   for (const std::size_t index : best_few(costs)) plans.push_back(candidates[index]);

@@ -28,7 +28,7 @@ double time_of_row(const HopperPlan& plan, const GemmInput& input, std::optional
                    int tile_side) {
   const auto is_odd = [&](std::int64_t elements) {
     const std::int64_t bytes = elements * bits_of(input.type) / 8;
-    return bytes % Gemm::vector_bytes == 0 && bytes % 64 != 0;
+    return bytes % Gemm::vector_bytes == 0 && bytes % half_line_bytes != 0;
   };
   const bool straddles = input.k_contiguous ? is_odd(plan.gemm.k.value_or(0))
                                             : is_odd(across.value_or(0)) || is_odd(tile_side);
@@ -81,6 +81,13 @@ double step_time(const HopperPlan& plan) {
   return slowest * penalty_of(plan) + handover + own_lines(plan) * 0.06;
 }
 
+double straddling_time(const HopperPlan& plan) {
+  if (plan.gemm.k) return 0;
+  HopperPlan odd = plan;
+  odd.gemm.k = Gemm::vector_bytes * 8 / bits_of(plan.gemm.a.type);
+  return step_time(odd) - step_time(plan);
+}
+
 double result_bytes(const HopperPlan& plan) {
   const double scattered = plan.stores_by_tma() || bits_of(plan.gemm.d) == 64 ? 1 : 2.7;
   return plan.tile_m * plan.tile_n * bits_of(plan.gemm.d) / 8.0 * scattered;
@@ -94,6 +101,7 @@ double held_share(const HopperPlan& plan) {
 
 Rates::Rates(const HopperPlan& plan)
     : step(std::llround(step_time(plan))),
+      straddling(std::llround(straddling_time(plan))),
       own_loads(std::llround(load_time(plan))),
       overhang(std::int64_t{5} * depth_of(plan)),
       between_tiles(std::llround(450 + result_bytes(plan) * 0.021 * (1 - held_share(plan)))),
@@ -105,7 +113,8 @@ int least_part_steps(const HopperPlan& plan) {
   return static_cast<int>(ceil_div(split_latency / 2 + 3 * rates.part, rates.step));
 }
 
-Estimate::Estimate(const HopperPlan& plan, std::int64_t m, std::int64_t n, std::int64_t k) {
+Estimate::Estimate(const HopperPlan& plan, const Rates& rates, std::int64_t m, std::int64_t n,
+                   std::int64_t k) {
   if (plan.gemm.is_transposed()) std::swap(m, n);
   const auto bounded = [](std::int64_t size) {
     return std::clamp<std::int64_t>(size, 1, largest_size);
@@ -113,8 +122,8 @@ Estimate::Estimate(const HopperPlan& plan, std::int64_t m, std::int64_t n, std::
   const Sizes<std::int64_t> sizes{bounded(m), bounded(n), bounded(k), 1, multiprocessors};
   const Load<std::int64_t> load = load_of(plan, sizes, unnamed);
   parts = static_cast<int>(parts_of(plan, load, unnamed));
-  nanoseconds =
-      static_cast<double>(cost::nanoseconds<std::int64_t>(plan, sizes, load, parts, unnamed));
+  nanoseconds = static_cast<double>(
+      cost::nanoseconds<std::int64_t>(plan, rates, sizes, load, parts, unnamed));
 }
 
 }  // namespace mmagen::cost

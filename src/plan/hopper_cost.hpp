@@ -15,13 +15,16 @@ namespace mmagen::cost {
 struct Rates {
   explicit Rates(const HopperPlan& plan);
 
-  std::int64_t step;       ///< For one stage, whichever unit is slowest.
-  std::int64_t own_loads;  ///< TMA's part of that.
-  std::int64_t overhang;   ///< What TMA adds for each row of a box that lies outside its matrix.
+  std::int64_t step;        ///< For one stage, whichever unit is slowest.
+  std::int64_t straddling;  ///< What a dynamic K adds to that, if its rows straddle cache lines.
+  std::int64_t own_loads;   ///< TMA's part of that.
+  std::int64_t overhang;    ///< What TMA adds for each row of a box that lies outside its matrix.
   std::int64_t between_tiles;
   std::int64_t first_and_last;  ///< From the launch to the first product, and the last stores.
   std::int64_t part;            ///< To store or to add one part of a split tile.
 };
+/// Rows that are a multiple of this load at full speed; unaligned ones are copied to be so.
+constexpr int half_line_bytes = 64;
 constexpr int split_latency = 1200;
 constexpr int memory_bytes_per_ns = 3100;
 
@@ -91,23 +94,26 @@ Number parts_of(const HopperPlan& plan, const Load<Number>& load, auto name) {
 }
 
 template <class Number>
-Number nanoseconds(const HopperPlan& plan, const Sizes<Number>& sizes, const Load<Number>& load,
-                   const Number& parts, auto name) {
-  const Rates rates(plan);
+Number nanoseconds(const HopperPlan& plan, const Rates& rates, const Sizes<Number>& sizes,
+                   const Load<Number>& load, const Number& parts, auto name) {
   const bool turned = plan.gemm.is_transposed();
   const Number& tokens = turned ? sizes.n : sizes.m;
   const int tile_tokens = turned ? plan.tile_n : plan.tile_m;
   const int cluster_tokens = tile_tokens * (turned ? plan.cluster_cols : plan.cluster_rows);
 
+  const Number row_bytes = sizes.k * (bits_of(plan.gemm.a.type) / 8);
+  const Number step = name("step", rates.step + (least(row_bytes % half_line_bytes, 1) -
+                                                 least(row_bytes % Gemm::vector_bytes, 1)) *
+                                                    rates.straddling);
   const Number full_waves = name("full_waves", (load.tiles - 1) / load.resident);
   // A tile moves up to lie inside its matrix, if that is tall enough, but not to the left.
   const Number rows_outside =
       turned ? least(cluster_tokens - 1 - (tokens - 1) % cluster_tokens, tile_tokens)
              : most(tile_tokens - tokens, 0);
   const Number last_step =
-      name("last_step", most(rates.own_loads + rows_outside * rates.overhang, rates.step));
+      name("last_step", most(rates.own_loads + rows_outside * rates.overhang, step));
   const Number full_products =
-      name("full_products", full_waves * (load.steps * rates.step + rates.between_tiles));
+      name("full_products", full_waves * (load.steps * step + rates.between_tiles));
   const Number last_products = name("last_products", (load.steps + parts - 1) / parts * last_step);
 
   // Weights that several clusters load cost a seventh more, as measured.
@@ -120,9 +126,8 @@ Number nanoseconds(const HopperPlan& plan, const Sizes<Number>& sizes, const Loa
   const Number last_memory =
       name("last_memory", memory * (load.tiles - full_waves * load.resident) / load.tiles);
 
-  const Number together = Calls<Number>::overlapped(full_products, memory - last_memory) +
-                          Calls<Number>::overlapped(last_products, last_memory) +
-                          rates.first_and_last;
+  Number together = Calls<Number>::overlapped(full_products, memory - last_memory) +
+                    Calls<Number>::overlapped(last_products, last_memory) + rates.first_and_last;
   if (plan.split_k == 1) return together;
   return together + least(parts - 1, 1) * (split_latency + (parts + 1) * rates.part);
 }
@@ -133,7 +138,10 @@ constexpr int largest_batch = 256;
 
 /// The formulas for one kernel on an H100 SXM, at sizes as the spec has them.
 struct Estimate {
-  Estimate(const HopperPlan& plan, std::int64_t m, std::int64_t n, std::int64_t k);
+  Estimate(const HopperPlan& plan, const Rates& rates, std::int64_t m, std::int64_t n,
+           std::int64_t k);
+  Estimate(const HopperPlan& plan, std::int64_t m, std::int64_t n, std::int64_t k)
+      : Estimate(plan, Rates(plan), m, n, k) {}
 
   int parts;
   double nanoseconds;

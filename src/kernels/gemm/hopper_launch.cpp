@@ -122,7 +122,7 @@ class KernelOnHost {
           {"products_in_batch", &sizes.batches, cost::largest_batch}})
       *size = b.let(name, cost::least(*size, largest));
     const cost::Load<Value> load = cost::load_of(plan_, sizes, namer(b));
-    b.give(cost::nanoseconds(plan_, sizes, load, parts_of(b, load), namer(b)));
+    b.give(cost::nanoseconds(plan_, cost::Rates(plan_), sizes, load, parts_of(b, load), namer(b)));
     return with_arguments(b.finish(), {});
   }
 
@@ -208,6 +208,8 @@ void launch_hopper(Builder& b, Module& module, const std::vector<HopperPlan>& pl
   if (plans.size() > 1) {
     b.note("Each kernel's time in nanoseconds, as an H100 would take it.");
     std::vector<Value> times;
+    times.reserve(plans.size());
+
     for (std::size_t i = 0; i < plans.size(); ++i)
       times.push_back(b.let(prefix_of(plans, i) + "ns", kernels[i].time()));
     const Value best = b.variable("best", times.front());

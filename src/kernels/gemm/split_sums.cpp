@@ -20,6 +20,8 @@ FunctionRef add_parts(const HopperConstants& c, const std::vector<Value>& strips
                                "adds all the parts, always in the same order, and gets true.",
                     .result = boolean});
   std::vector<Value> all_sums;
+  all_sums.reserve(strips.size());
+
   for (const Value& strip : strips) all_sums.push_back(b.parameter(*strip.variable()));
   const Value share = b.parameter("share", u32);
   const Value split_tiles = b.parameter("split_tiles", u32);

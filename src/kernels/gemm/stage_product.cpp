@@ -24,6 +24,8 @@ Value slice_chunks(const SharedTile& tile, bool k_contiguous, int slices, const 
 
 std::vector<Variable> variables_of(const std::vector<Value>& arrays) {
   std::vector<Variable> variables;
+  variables.reserve(arrays.size());
+
   for (const Value& array : arrays) variables.push_back(*array.variable());
   return variables;
 }
