@@ -82,8 +82,10 @@ void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
     plan.output_tile = {HopperPlan::warp_rows, swizzle_bytes};
   // ptxas wants each instruction to fit in the registers that a thread starts with.
   const bool starts_short = plan.consumers() == 3 && plan.tile_n > 192;
-  if (starts_short || live_registers(plan) > most_live_registers(plan))
-
+  // With no loop over K to hold them apart, it gives each strip's short sums their own registers.
+  const bool has_no_loop =
+      plan.promotes() && plan.strips() > 1 && gemm.k.value_or(max_dimension) <= plan.tile_k;
+  if (starts_short || has_no_loop || live_registers(plan) > most_live_registers(plan))
     refuse_tile(gemm, usual, "its sums must fit in registers");
   plan.stages = 2;
   if (plan.shared_bytes() > target.shared_bytes)
@@ -112,7 +114,11 @@ int pieces_to_hold(const HopperPlan& plan, const Tuning& tuning) {
   if (plan.promotes() && !tuning.held_pieces) return 0;  // Its steps have no time to spare.
   const int room =
       std::max(most_live_registers(plan) - 16 - live_registers(plan), 0) / HopperPlan::piece_words;
-  return std::min({tuning.held_pieces.value_or(3), room, plan.strips() * plan.strip_pieces()});
+  // With no store among them, ptxas starts more of a tile's long activations than it has registers
+  // for.
+  const int at_once = plan.gemm.options.epilogue.activation > Activation::relu ? 1 : 0;
+  return std::min(
+      {tuning.held_pieces.value_or(3), room, plan.strips() * plan.strip_pieces() - at_once});
 }
 
 void choose_cache_use(HopperPlan& plan, const Tuning& tuning) {

@@ -112,11 +112,15 @@ TEST_CASE("a generated kernel is short enough to read") {
 TEST_CASE("plans with promotion, or with byte loads, do not spill") {
   for (const auto& [resolution, kind] :
        {std::pair{gemm("", R"("a":"e4m3")", "sm_89"), ArtifactKind::cubin},
+        {resolve_one(R"({"op":"gemm","target":"sm_90a","shape":["dynamic","dynamic",83],
+             "dtypes":{"a":"e4m3","d":"f16"},"epilogue":{"alpha":true,"bias":true,"activation":"silu"}})"),
+         ArtifactKind::cubin},
+
         {gemm(R"(,"layout":{"a":"col","d":"col"},"batched":true)", R"("a":"u8","d":"e4m3fnuz")",
               "gfx1100"),
          ArtifactKind::hsaco}}) {
     if (!can_compile_for(resolution.target())) return;
-    CHECK_FALSE(generate({resolution}, kind).reports.at(0).is_slow());
+    CHECK(std::ranges::none_of(generate({resolution}, kind).reports, &KernelReport::is_slow));
   }
 }
 
