@@ -34,16 +34,16 @@ Json matrix_json(Element type, bool is_row_major) {
   return {{"type", name_of(type)}, {"bits", bits_of(type)}, {"row_major", is_row_major}};
 }
 
-Json input_json(const GemmInput& input, int scale_block) {
+Json input_json(const GemmInput& input) {
   const bool is_a = input.role == Role::a;
   Json json = matrix_json(input.type, input.k_contiguous == is_a);
   json["sparse"] = input.is_sparse();
-  if (input.scale != Scale::none) {
-    json["scale"] = {{"type", name_of(input.scale)},
-                     {"bits", bits_of(element_of(input.scale))},
+  if (input.scaling) {
+    json["scale"] = {{"type", name_of(input.scaling->format)},
+                     {"bits", bits_of(input.scaling->format)},
                      {"row_major", is_a},
-                     {"block", scale_block},
-                     {"swizzled", input.scale_layout != ScaleLayout::linear}};
+                     {"block", input.scaling->k},
+                     {"swizzled", input.scaling->layout != ScaleLayout::linear}};
   }
   return json;
 }
@@ -56,8 +56,8 @@ std::string GemmSpec::description() const {
   const Gemm gemm(spec_);
   Json json{{"name", spec_.name},
             {"fixed", Json::object()},
-            {"a", input_json(gemm.a, gemm.scale_block)},
-            {"b", input_json(gemm.b, gemm.scale_block)},
+            {"a", input_json(gemm.a)},
+            {"b", input_json(gemm.b)},
             {"c", matrix_json(gemm.c, gemm.layout_d == Order::row)},
             {"d", matrix_json(gemm.d, gemm.layout_d == Order::row)}};
   for (const auto& [name, size] : {std::pair{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}}) {

@@ -83,8 +83,7 @@ void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const P
 
 void require_timeable(const Spec& spec) {
   const Gemm gemm(spec);
-  if (gemm.a.is_sparse() || gemm.b.is_sparse() || gemm.a.scale != Scale::none ||
-      gemm.b.scale != Scale::none)
+  if (gemm.a.is_sparse() || gemm.b.is_sparse() || gemm.a.scaling || gemm.b.scaling)
     refuse("unimplemented", "", "only a dense gemm without scales can be timed");
 }
 

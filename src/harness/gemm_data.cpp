@@ -43,10 +43,10 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
   if (gemm.options.epilogue.beta)
     add(Role::c, gemm.c, shape.m, shape.n, gemm.layout_d == Order::row);
   add(Role::d, gemm.d, shape.m, shape.n, gemm.layout_d == Order::row);
-  if (gemm.scale_block == 0) return;
-  const std::int64_t blocks = ceil_div(shape.k, gemm.scale_block);
-  add(Role::scale_a, element_of(gemm.a.scale), shape.m, blocks, /*by_rows=*/true);
-  add(Role::scale_b, element_of(gemm.b.scale), blocks, shape.n, /*by_rows=*/false);
+  if (!gemm.a.scaling || !gemm.b.scaling) return;
+  const std::int64_t blocks = ceil_div(shape.k, gemm.a.scaling->k);
+  add(Role::scale_a, gemm.a.scaling->format, shape.m, blocks, /*by_rows=*/true);
+  add(Role::scale_b, gemm.b.scaling->format, blocks, shape.n, /*by_rows=*/false);
 }
 
 }  // namespace mmagen

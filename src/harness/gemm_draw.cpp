@@ -51,8 +51,12 @@ GemmOptions draw_options(Random& random, const Form& form) {
       .fast_accumulate = bits_of(form.a) == 8 && !is_integer(form.a) && one_in(random, 2),
       .alignment = one_in(random, 4) ? any_of<int>(random, {4, 16, 16, 64}) : 0,
       .sparse_operand = one_in(random, 2) ? Role::a : Role::b};
-  for (ScaleLayout& layout : options.scale_layouts)
-    layout = any_of(random, all_values<ScaleLayout>());
+  for (const auto& [scaling, format] :
+       {std::pair{&options.scale_a, form.scale_a}, {&options.scale_b, form.scale_b}}) {
+    const ScaleLayout layout = any_of(random, all_values<ScaleLayout>());
+    if (is_scaled(form))
+      *scaling = Scaling{.format = element_of(format), .k = form.scale_block, .layout = layout};
+  }
   if (one_in(random, 2)) {
     options.epilogue = {
         one_in(random, 2), one_in(random, 2), one_in(random, 2),
@@ -86,7 +90,7 @@ Spec draw_spec(Random& random, const Target& target) {
             .gemm = draw_options(random, form)};
   if (is_sparse(form) && spec.gemm.sparse_operand == Role::b) {
     std::swap(form.a, form.b);
-    std::swap(form.scale_a, form.scale_b);
+    std::swap(spec.gemm.scale_a, spec.gemm.scale_b);
   }
   const std::vector results{f32, f32, f16, f16, bf16, bf16, e4m3, e5m2, e4m3fnuz, e5m2fnuz, s8, u8};
   const Element d = one_in(random, 2) ? form.d : any_of(random, results);
@@ -97,10 +101,7 @@ Spec draw_spec(Random& random, const Target& target) {
                   .d = d,
                   .layout_a = any_of(random, all_values<Order>()),
                   .layout_b = any_of(random, all_values<Order>()),
-                  .sparsity = form.sparsity,
-                  .scale_a = form.scale_a,
-                  .scale_b = form.scale_b,
-                  .scale_block = form.scale_block};
+                  .sparsity = form.sparsity};
   for (std::optional<int>* size : {&spec.request.m, &spec.request.n, &spec.request.k}) {
     if (one_in(random, 5)) *size = draw_size(random, 200);
   }

@@ -50,7 +50,7 @@ class GemmRun {
   void run(Repeat repeat) {
     for (const GemmInput* input : {&gemm_.a, &gemm_.b}) {
       place(name_of(input->role), data_.matrices.at(input->role));
-      if (input->scale != Scale::none) place_scales(*input);
+      if (input->scaling) place_scales(*input);
     }
     if (data_.beta != 0) place("c", data_.matrices.at(Role::c));
     if (gemm_.options.epilogue.bias) place("bias", {data_.bias});
@@ -87,7 +87,7 @@ class GemmRun {
   void place_scales(const GemmInput& input) {
     const Role role = input.role == Role::a ? Role::scale_a : Role::scale_b;
     std::vector<Matrix> scales = data_.matrices.at(role);
-    if (input.scale_layout == ScaleLayout::swizzled_128x4)
+    if (present(input.scaling).layout == ScaleLayout::swizzled_128x4)
       std::ranges::transform(scales, scales.begin(), swizzled);
     place(name_of(role), scales);
   }

@@ -57,12 +57,12 @@ class Product {
     const Element type = matrix.type();
     const double smallest_normal =
         is_integer(type) || bits_of(type) > 16 ? 0 : decode(type, 1) / (2 * unit_roundoff(type));
-    const Matrix* scales = gemm_.scale_block == 0
+    const Matrix* scales = !gemm_.a.scaling
                                ? nullptr
                                : &data_.at(role == Role::a ? Role::scale_a : Role::scale_b, batch_);
     Line line;
     for (Index k = 0; k < data_.shape.k; ++k) {
-      const double scale = scales == nullptr ? 1 : along(*scales, k / gemm_.scale_block);
+      const double scale = scales == nullptr ? 1 : along(*scales, k / gemm_.a.scaling->k);
       const double value = along(matrix, k);
       line.values.push_back(value * scale);
       line.sizes.push_back(value == 0 ? 0 : std::max(std::abs(value), smallest_normal) * scale);

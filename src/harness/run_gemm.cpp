@@ -73,7 +73,7 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   const int batches = batches_of(spec, arrays);
   std::vector<Role> shared;
   for (const auto& [role, array] : arrays) {
-    ArrayShape wanted = shape_wanted(role, shape, gemm.scale_block);
+    ArrayShape wanted = shape_wanted(role, shape, gemm.a.scaling ? gemm.a.scaling->k : 0);
     const bool has_batches = gemm.options.batched && array.shape().size() == 3;
     if (has_batches) {
       wanted.insert(wanted.begin(), batches);

@@ -80,7 +80,7 @@ std::string verify_gemm(const Resolution& resolution, const ir::Module& module,
   if (gemm.options.epilogue.beta) data.beta = in_integers ? -2 : -1.25;
   run_gemm(module, gemm, data, device, trial.repeat);
   const std::int64_t compared = check_elements(gemm, plan, data, Sums::rounded, random);
-  if (gemm.scale_block != 0) check_scale_converters(module, data.at(Role::scale_a, 0), device);
+  if (gemm.a.scaling) check_scale_converters(module, data.at(Role::scale_a, 0), device);
   return formatted("{}: {} exact on integers, {} elements within bounds on random data",
                    trial.shape, exact, compared);
 }

@@ -11,10 +11,10 @@ Gemm::Gemm(const Spec& spec)
       layout_d(spec.layout_d),
       options(spec.gemm) {
   const Form form = completed(spec.request, plain_form);
-  a = {Role::a, form.a, form.layout_a == Order::row, {}, form.scale_a, options.scale_layouts[0]};
-  b = {Role::b, form.b, form.layout_b == Order::col, {}, form.scale_b, options.scale_layouts[1]};
+  a = {Role::a, form.a, form.layout_a == Order::row, {}, options.scale_a};
+  b = {Role::b, form.b, form.layout_b == Order::col, {}, options.scale_b};
   (options.sparse_operand == Role::a ? a : b).sparsity = form.sparsity;
-  scale_block = form.scale_block;
+
   c = form.c;
   d = form.d;
   accumulator = spec.accumulator.value_or(usual_accumulator(form.a));
@@ -35,15 +35,20 @@ Element Gemm::arithmetic() const {
 }
 
 Request Gemm::request() const {
+  const auto format = [](const GemmInput& input) {
+    if (!input.scaling) return Scale::none;
+    return input.scaling->format == Element::ue4m3 ? Scale::ue4m3 : Scale::ue8m0;
+  };
+
   return {.a = a.type,
           .b = b.type,
           .c = accumulator,
           .d = accumulator,
           .sparsity = a.sparsity,
           .selector = 0,
-          .scale_a = a.scale,
-          .scale_b = b.scale,
-          .scale_block = scale_block,
+          .scale_a = format(a),
+          .scale_b = format(b),
+          .scale_block = a.scaling ? a.scaling->k : 0,
           .satfinite = false,
           .rounding = Rounding::none};
 }

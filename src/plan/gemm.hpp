@@ -10,8 +10,7 @@ struct GemmInput {
   Element type{};
   bool k_contiguous = true;
   Sparsity sparsity = Sparsity::dense;
-  Scale scale = Scale::none;
-  ScaleLayout scale_layout = ScaleLayout::linear;
+  std::optional<Scaling> scaling;
 
   [[nodiscard]] bool is_sparse() const { return sparsity != Sparsity::dense; }
 };
@@ -24,7 +23,7 @@ struct Gemm {
 
   std::optional<int> m, n, k;  ///< Empty if dynamic.
   GemmInput a, b;
-  int scale_block = 0;
+
   Element c{}, d{}, accumulator{};
   Order layout_d = Order::row;
   GemmOptions options;

@@ -79,11 +79,14 @@ void take_nearest_inputs(Spec& spec) {
   const Form& form = nearest.form;
   Request& request = spec.request;
   const bool swapped = gemm.b.is_sparse();
-  std::tie(request.a, request.scale_a) =
-      swapped ? std::pair{form.b, form.scale_b} : std::pair{form.a, form.scale_a};
-  std::tie(request.b, request.scale_b) =
-      swapped ? std::pair{form.a, form.scale_a} : std::pair{form.b, form.scale_b};
-  request.scale_block = form.scale_block;
+  const auto scaling = [&](Scale format) -> std::optional<Scaling> {
+    if (format == Scale::none) return std::nullopt;
+    return Scaling{.format = element_of(format), .k = form.scale_block};
+  };
+  request.a = swapped ? form.b : form.a;
+  request.b = swapped ? form.a : form.b;
+  spec.gemm.scale_a = scaling(swapped ? form.scale_b : form.scale_a);
+  spec.gemm.scale_b = scaling(swapped ? form.scale_a : form.scale_b);
   request.sparsity = form.sparsity;
   spec.accumulator = form.d;
   spec.targets = {nearest.target};
@@ -184,6 +187,8 @@ Spec nearest_gemm(const Spec& spec) {
                        .c = f32,
                        .d = f32};
     nearest.accumulator.reset();
+    nearest.gemm.scale_a = nearest.gemm.scale_b = std::nullopt;
+
     nearest.gemm.fast_accumulate = false;
   }
   take_nearest_results(nearest);

@@ -100,17 +100,24 @@ Keys sparsity_keys() {
 
 Keys scale_keys(const std::string& path, const std::string& description) {
   const std::vector<Op> gemm{Op::gemm};
-  const std::string reserved = "Reserved: this version takes only false.";
   return {
       {path, description},
       {path + ".format",
-       "The type of a scale.",
-       {.words = texts(std::array{Scale::ue8m0, Scale::ue4m3})}},
-      {path + ".block", "The dense elements of K that share a scale.", between(1, largest_option)},
+       "The type of a scale. f32, f16 and bf16 are for a gemm.",
+       {.words = texts(gemm_scale_formats)}},
+      holding(Arity::one_or_more,
+              {path + ".block",
+               "The dense elements of K that share a scale. In a gemm also row, tensor, or [rows, "
+               "k], where a side may be all.",
+               {.words = {"row", "tensor", "all"}, .range = IntegerRange{1, largest_option}}}),
       {path + ".layout", "How the scales lie in memory. By default, linear.",
        choice_of<ScaleLayout>(), gemm},
-      {path + ".zero_point", reserved, boolean(), gemm},
-      {path + ".global", reserved, boolean(), gemm},
+      {path + ".zero_point",
+       "Subtracted from integer weights. true: each block has its own.",
+       {.range = IntegerRange{-128, 255}, .boolean = true},
+       gemm},
+      {path + ".global", "Adds one f32 factor for the whole matrix, as NVFP4 has.", boolean(),
+       gemm},
   };
 }
 
@@ -171,6 +178,10 @@ Keys gemm_keys() {
       {"alignment", "The bytes that the caller promises for pointers and strides.",
        powers_of_two(largest_size)},
       {"fast_accumulate", "Leaves FP8's sums in the tensor core's short accumulator.", boolean()},
+      {"weights", "How a checkpoint holds a narrow B, which packing reads."},
+      {"weights.order", "By default plain, which is as layout.b says.", choice_of<WeightOrder>()},
+      {"weights.g_idx", "GPTQ's activation order: an array names the group of each k.", boolean()},
+
   };
 }
 

@@ -1,6 +1,7 @@
 #include "spec/read_gemm.hpp"
 
 #include "spec/hints.hpp"
+#include "spec/read_scaling.hpp"
 #include "support/overloaded.hpp"
 
 namespace mmagen {
@@ -63,17 +64,6 @@ Role read_sparse_operand(const Node& sparsity) {
   return operand->choice<Role>();
 }
 
-ScaleLayout read_scale_layout(const Node& scale, std::string_view operand) {
-  const Node own = scale.find(operand).value_or(scale);
-  for (const auto& given : {own.find("zero_point"), own.find("global")}) {
-    if (given && given->word() != "false")
-      refuse("unimplemented", given->path(),
-             "this version's gemm has only the instructions' block scales");
-  }
-  const auto layout = own.find("layout");
-  return layout ? layout->choice<ScaleLayout>() : ScaleLayout::linear;
-}
-
 }  // namespace
 
 void read_gemm(const Node& node, Spec& spec) {
@@ -85,8 +75,7 @@ void read_gemm(const Node& node, Spec& spec) {
   if (const auto alignment = node.find("alignment")) gemm.alignment = alignment->integer();
   if (spec.request.sparsity != Sparsity::dense)
     gemm.sparse_operand = read_sparse_operand(node.at("sparsity"));
-  if (const auto scale = node.find("scale"))
-    gemm.scale_layouts = {read_scale_layout(*scale, "a"), read_scale_layout(*scale, "b")};
+  read_scaling(node, spec);
   if (spec.request.c != spec.request.d && !gemm.epilogue.beta && !gemm.epilogue.bias)
     refuse("inapplicable_key", "dtypes.c",
            "it is the type of C and of the bias, and the epilogue has neither");

@@ -44,13 +44,19 @@ void set_scale(std::optional<Scale>& scale, Request& request, Scale format, int 
 void read_types(const Node& node, Spec& spec) {
   Request& request = spec.request;
   node.check_keys();
-  const auto input = [&](const Node& each, std::optional<Scale>& scale) {
+  const auto input = [&](const Node& each, std::optional<Scale>& scale,
+                         std::optional<Scaling>& in_gemm) {
     const NamedType named = read_type(each, spec.targets);
-    if (named.scale != Scale::none) set_scale(scale, request, named.scale, named.block, each);
+    if (named.scale == Scale::none) return named.type;
+    if (spec.op == Op::gemm) {
+      in_gemm = Scaling{.format = element_of(named.scale), .k = named.block};
+    } else {
+      set_scale(scale, request, named.scale, named.block, each);
+    }
     return named.type;
   };
-  request.a = input(node.at("a"), request.scale_a);
-  request.b = input(node.find("b").value_or(node.at("a")), request.scale_b);
+  request.a = input(node.at("a"), request.scale_a, spec.gemm.scale_a);
+  request.b = input(node.find("b").value_or(node.at("a")), request.scale_b, spec.gemm.scale_b);
   const auto result = [&](std::string_view key) -> std::optional<Element> {
     const auto each = node.find(key);
     if (!each) return std::nullopt;
@@ -163,7 +169,7 @@ void read_request(const Node& node, Spec& spec) {
   if (!instruction || node.find("dtypes")) read_types(node.at("dtypes"), spec);
   if (const auto layout = node.find("layout")) read_layout(*layout, spec);
   if (const auto sparsity = node.find("sparsity")) read_sparsity(*sparsity, spec);
-  if (const auto scale = node.find("scale")) read_scale(*scale, spec);
+  if (const auto scale = node.find("scale"); scale && spec.op != Op::gemm) read_scale(*scale, spec);
   read_options(node, spec.request);
   if (instruction) {
     add_what_the_mnemonic_says(*instruction, spec);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/instruction.hpp"
+#include "spec/scaling.hpp"
 
 namespace mmagen {
 
@@ -32,6 +33,8 @@ struct Tuning {
   std::optional<bool> transposed;
   std::optional<int> held_pieces;
   std::optional<int> prefetch;
+  std::optional<bool> helpers;
+
   bool operator==(const Tuning&) const = default;
 };
 
@@ -56,16 +59,14 @@ struct Epilogue {
   bool operator==(const Epilogue&) const = default;
 };
 
-enum class ScaleLayout : std::uint8_t { linear, swizzled_128x4 };
-constexpr auto spellings(ScaleLayout /*tag*/) { return names("linear", "swizzled_128x4"); }
-
 struct GemmOptions {
   Epilogue epilogue;
   bool batched = false;
   bool fast_accumulate = false;
   int alignment = 0;  ///< The bytes that the caller promises; 0 for none.
   Role sparse_operand = Role::a;
-  std::array<ScaleLayout, 2> scale_layouts{};  ///< A's, then B's.
+  std::optional<Scaling> scale_a, scale_b;  ///< In place of the request's.
+  Weights weights;
 };
 
 struct Spec {

@@ -105,6 +105,14 @@ Scale read_scale_format(const Node& node) {
   node.reject("ue8m0 or ue4m3");
 }
 
+Element read_gemm_scale_format(const Node& node) {
+  const std::string name = canonical_type(node.word());
+  const auto format = value_named<Element>(name == "e4m3" ? "ue4m3" : name);
+  if (!format || !contains(gemm_scale_formats, *format))
+    node.reject(listing(texts(gemm_scale_formats)));
+  return *format;
+}
+
 Order read_order(const Node& node) {
   const auto order = find_match(node.word(), "^(row|col)(umn)?([-_ ]?major)?$");
   if (!order) node.reject("row or col");

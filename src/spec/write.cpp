@@ -24,21 +24,44 @@ void put(Json& object, const char* key, const std::optional<T>& value) {
   if (value) object[key] = json_of(*value);
 }
 
-Json scale_json(const Form& form, const GemmOptions& gemm) {
-  const auto of = [&](Scale format, ScaleLayout layout) {
-    Json json{{"format", name_of(format)}, {"block", form.scale_block}};
-    if (layout != ScaleLayout::linear) json["layout"] = name_of(layout);
-    return json;
+Json scale_json(const Form& form) {
+  const auto of = [&](Scale format) {
+    return Json{{"format", name_of(format)}, {"block", form.scale_block}};
   };
-  const Json a = of(form.scale_a, gemm.scale_layouts[0]);
-  const Json b = of(form.scale_b, gemm.scale_layouts[1]);
-  return a == b ? a : Json{{"a", a}, {"b", b}};
+  return form.scale_a == form.scale_b ? of(form.scale_a)
+                                      : Json{{"a", of(form.scale_a)}, {"b", of(form.scale_b)}};
+}
+
+Json block_json(const Scaling& scaling) {
+  const auto side = [](int size) { return size == Scaling::whole ? Json("all") : Json(size); };
+  if (scaling.rows == 1) return scaling.varies_along_k() ? Json(scaling.k) : Json("row");
+  if (scaling.rows == Scaling::whole && !scaling.varies_along_k()) return "tensor";
+  return Json::array({side(scaling.rows), side(scaling.k)});
+}
+
+Json scaling_json(const Scaling& scaling) {
+  Json json{{"format", name_of(scaling.format)}, {"block", block_json(scaling)}};
+  if (scaling.layout != ScaleLayout::linear) json["layout"] = name_of(scaling.layout);
+  if (scaling.has_zero())
+    json["zero_point"] = scaling.has_zero_array ? Json(true) : Json(scaling.zero_point);
+  if (scaling.has_global) json["global"] = true;
+  return json;
+}
+
+void put_scaling(Json& json, const GemmOptions& gemm) {
+  if (gemm.scale_a) json["scale"]["a"] = scaling_json(*gemm.scale_a);
+  if (gemm.scale_b) json["scale"]["b"] = scaling_json(*gemm.scale_b);
+  if (gemm.scale_a && gemm.scale_a == gemm.scale_b) json["scale"] = scaling_json(*gemm.scale_a);
+  if (gemm.weights.order != WeightOrder::plain)
+    json["weights"]["order"] = name_of(gemm.weights.order);
+  if (gemm.weights.has_g_idx) json["weights"]["g_idx"] = true;
 }
 
 void put_gemm(Json& json, const GemmOptions& gemm) {
   if (json.contains("sparsity"))
     json["sparsity"] = {{"pattern", json["sparsity"]["pattern"]},
                         {"operand", name_of(gemm.sparse_operand)}};
+  put_scaling(json, gemm);
   const Epilogue& epilogue = gemm.epilogue;
   for (const auto& [key, is_on] :
        {std::pair{"alpha", epilogue.alpha}, {"beta", epilogue.beta}, {"bias", epilogue.bias}}) {
@@ -104,7 +127,7 @@ Json to_json(const Spec& spec) {
     put(json["sparsity"], "metadata", request.metadata);
     put(json["sparsity"], "selector", request.selector);
   }
-  if (is_scaled(form)) json["scale"] = scale_json(form, spec.gemm);
+  if (is_scaled(form)) json["scale"] = scale_json(form);
   if (spec.op == Op::gemm) put_gemm(json, spec.gemm);
   put_options(json, request);
   if (const Json tuning = tuning_json(spec.tuning); !tuning.is_null()) json["tuning"] = tuning;

@@ -3,6 +3,7 @@
 #include "ir/ops/thread.hpp"
 #include "kernels/gemm/scales.hpp"
 #include "kernels/gemm/warp_parts.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -33,13 +34,13 @@ FunctionRef copy_scales(const PlaneParts& parts) {
   const Value batch = b.batch_parameter();
   const StagedTile& tile = parts.plane.tile;
   const int count = tile.line_bytes / parts.extent();
-  const Value blocks = b.let("blocks", ceil_div(b["k"], parts.plan.gemm.scale_block));
+  const Value blocks = b.let("blocks", ceil_div(b["k"], present(parts.input().scaling).k));
   const Value scales = b.let("scales", b[parts.name] + batch * b["stride_" + parts.name]);
   for_each_scale(b, parts, [&](const Value& i, const Value& place) {
     const Value row = b.let("row", first + place / count % parts.extent());
     const Value block =
         b.let("block", (step * tile.lines + place / tile.line_bytes) * count + place % count);
-    const Value index = parts.input().scale_layout == ScaleLayout::linear
+    const Value index = present(parts.input().scaling).layout == ScaleLayout::linear
                             ? row * b["ld_" + parts.name] + block
                             : call(swizzled_scale_index(), {row, block, blocks});
     b.assign(held[i], 0);

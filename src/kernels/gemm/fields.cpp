@@ -2,6 +2,7 @@
 
 #include "kernels/gemm/launching.hpp"
 #include "plan/gemm_plan.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -86,12 +87,12 @@ void GemmFields::add(std::string name, Type type, std::string note) {
 }
 
 void GemmFields::add_scales(const GemmInput& input) {
-  if (input.scale == Scale::none) return;
+  if (!input.scaling) return;
   const std::string name = formatted("scale_{}", input.role);
   add(name, pointer_to_const(none),
-      formatted("{} x ceil(k / {}), {}, {}.", input.role == Role::a ? 'm' : 'n', gemm_.scale_block,
-                input.scale, input.scale_layout));
-  if (input.scale_layout == ScaleLayout::linear) add("ld_" + name, i64);
+      formatted("{} x ceil(k / {}), {}, {}.", input.role == Role::a ? 'm' : 'n', input.scaling->k,
+                input.scaling->format, input.scaling->layout));
+  if (present(input.scaling).layout == ScaleLayout::linear) add("ld_" + name, i64);
   if (gemm_.options.batched) add("stride_" + name, i64);
 }
 
@@ -140,9 +141,9 @@ void GemmFields::check_scales(Builder& b, const GemmInput& input, Arguments& fou
   found[name] = cast(pointer_to_const(u8), (*this)[name]);
   const Value stride = found["stride_" + name] = (*this)["stride_" + name];
   if (gemm_.options.batched) give_if(b, is_no_stride(stride, 0), Status::short_stride);
-  if (input.scale_layout != ScaleLayout::linear) return;
+  if (present(input.scaling).layout != ScaleLayout::linear) return;
   const Value given = (*this)["ld_" + name];
-  const Value blocks = ceil_div(depth(), gemm_.scale_block);
+  const Value blocks = ceil_div(depth(), present(input.scaling).k);
   const Value ld = found["ld_" + name] = b.let("ld_" + name, select(given != 0, given, blocks));
   give_if(b, is_no_stride(ld, blocks), Status::short_stride);
 }
@@ -205,7 +206,7 @@ Arguments GemmFields::check_matrices(Builder& b) const {
       found[name + "_aligned"] =
           aligned(name, input->type, found["ld" + name] = check_input(b, *input));
     }
-    if (input->scale != Scale::none) check_scales(b, *input, found);
+    if (input->scaling) check_scales(b, *input, found);
   }
   check_results(b, found);
   found["workspace"] = cast(pointer_to(u8), field["workspace"]);

@@ -86,7 +86,7 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
     launcher_of(module).workspace_bytes = workspace_bytes_with_copies(fields, plan);
   }
   launcher_of(module).launch = b.finish();
-  if (gemm.a.scale != Scale::none) add_scale_converters(module);
+  if (gemm.a.scaling) add_scale_converters(module);
   return module;
 }
 

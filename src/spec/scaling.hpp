@@ -1,0 +1,43 @@
+// How a gemm's inputs are quantised.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "numeric/element.hpp"
+#include "support/enum_names.hpp"
+
+namespace mmagen {
+
+enum class ScaleLayout : std::uint8_t { linear, swizzled_128x4 };
+constexpr auto spellings(ScaleLayout /*tag*/) { return names("linear", "swizzled_128x4"); }
+
+/// A value is (q - zero) x scale x the global factor. A row of B is one n.
+struct Scaling {
+  /// As a side of a block: all that the matrix has.
+  static constexpr int whole = 0;
+
+  Element format{};
+  int rows = 1;   ///< A block, which shares one scale, is so many rows
+  int k = whole;  ///< by so many of K.
+  ScaleLayout layout = ScaleLayout::linear;
+  int zero_point = 0;
+  bool has_zero_array = false;  ///< Each block has its own zero point instead.
+  bool has_global = false;
+
+  [[nodiscard]] bool varies_along_k() const { return k != whole; }
+  [[nodiscard]] bool has_zero() const { return zero_point != 0 || has_zero_array; }
+  bool operator==(const Scaling&) const = default;
+};
+
+/// How the weights, scales and zero points lie that packing reads.
+enum class WeightOrder : std::uint8_t { plain, gptq, gptq_v2, awq };
+constexpr auto spellings(WeightOrder /*tag*/) { return names("plain", "gptq", "gptq_v2", "awq"); }
+
+struct Weights {
+  WeightOrder order = WeightOrder::plain;
+  bool has_g_idx = false;  ///< An array names the group of each k.
+  bool operator==(const Weights&) const = default;
+};
+
+}  // namespace mmagen
