@@ -21,9 +21,8 @@ void protect_inputs(const Options& options) {
   };
   protect(options.spec, "the spec");
   protect(options.from, "the input of --from");
-  protect(options.bias, "the input of --bias");
-  for (const auto& [role, path] : options.arrays)
-    protect(path, formatted("the input of {}", flag_of(role)));
+  for (const auto& [flag, path] : options.run_files())
+    protect(path, formatted("the input of {}", flag));
 }
 
 /// From the words themselves, since a wrong command line is never parsed.

@@ -187,9 +187,18 @@ void add_run(const Adder& root, Options& options) {
   for (const auto& [role, help] : {std::pair{Role::a, "M x K; a sparse A with its zeros"},
                                    {Role::b, "K x N"},
                                    {Role::c, "M x N; by default, zeros"},
-                                   {Role::scale_a, "M x K blocks"},
-                                   {Role::scale_b, "K blocks x N"}}) {
+                                   {Role::scale_a, "M blocks x K blocks"},
+                                   {Role::scale_b, "K blocks x N blocks"}}) {
     run.option(flag_of(role), options.arrays[role], "FILE", help)->check(not_empty);
+  }
+  run.option("--zero-b", options.zero_b, "FILE", "As --scale-b, for a gemm with zero points")
+      ->check(not_empty);
+  run.option("--g-idx", options.g_idx, "FILE", "K: the group of each k, for a gemm with g_idx")
+      ->check(not_empty);
+  for (const Role role : {Role::a, Role::b}) {
+    run.option(formatted("--global-scale-{}", role), options.global_scales[role], "NUMBER",
+               "Or a file that holds one, for a gemm with a global scale; by default, 1")
+        ->check(not_empty);
   }
   run.option("--bias", options.bias, "FILE", "N, for a gemm with a bias")->check(not_empty);
   run.option("--alpha", options.alpha, "NUMBER", "For a gemm with alpha; by default, 1");
@@ -320,6 +329,15 @@ CommandUsage usage_of(const CLI::App& app) {
 }  // namespace
 
 std::string flag_of(Role role) { return replace_all(formatted("--{}", role), "_", "-"); }
+
+std::vector<std::pair<std::string, std::string>> Options::run_files() const {
+  std::vector<std::pair<std::string, std::string>> files{
+      {"--bias", bias}, {"--zero-b", zero_b}, {"--g-idx", g_idx}};
+  for (const auto& [role, path] : arrays) files.emplace_back(flag_of(role), path);
+  for (const auto& [role, text] : global_scales)
+    files.emplace_back(formatted("--global-scale-{}", role), text);
+  return files;
+}
 
 Usage usage_of_program() {
   Options unused;

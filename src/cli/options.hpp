@@ -40,6 +40,9 @@ struct Options {
   std::string junit;
   std::map<Role, std::string> arrays;  ///< Of `run`; empty where none is given.
   std::string bias;
+  std::string zero_b;
+  std::string g_idx;
+  std::map<Role, std::string> global_scales;  ///< By input: a number or a file, or empty.
   std::optional<double> alpha;
   std::optional<double> beta;
   bool variations = false;
@@ -51,6 +54,8 @@ struct Options {
   unsigned jobs = 0;
   unsigned outputs = 1 << 20;
 
+  /// Each option of `run` that can name an input file, with its value.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> run_files() const;
   [[nodiscard]] On device() const { return value_named<On>(on).value_or(On::sim); }
   [[nodiscard]] Route route() const { return value_named<Route>(via).value_or(Route::llvm); }
 };

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "cli/inputs.hpp"
 #include "cli/messages.hpp"
 #include "cli/progress.hpp"
@@ -15,9 +17,7 @@ constexpr int h100_multiprocessors = 132;
 
 void check_streams(const Options& options) {
   const auto is_standard = [](const auto& array) { return array.second == "-"; };
-  if (std::ranges::count_if(options.arrays, is_standard) +
-          std::ranges::count(std::array{options.spec, options.bias}, "-") >
-      1)
+  if (std::ranges::count_if(options.run_files(), is_standard) + (options.spec == "-" ? 1 : 0) > 1)
     fail(Exit::usage, "only one input can be standard input");
   if (options.output == "-" && isatty(STDOUT_FILENO) != 0)
     fail(Exit::usage, "D is binary, and standard output is a terminal; name a file with -o");
@@ -40,22 +40,55 @@ UserArrays read_arrays(const Options& options, const Resolution& resolution) {
   return arrays;
 }
 
-RunInputs read_run_inputs(const Options& options, const Resolution& resolution) {
-  const Spec& spec = resolution.spec;
-  const Epilogue& epilogue = spec.gemm.epilogue;
-  for (const auto& [key, has, given] :
-       {std::tuple{"alpha", epilogue.alpha, options.alpha.has_value()},
-        {"beta", epilogue.beta, options.beta.has_value()},
-        {"bias", epilogue.bias, !options.bias.empty()}}) {
-    if (given && !has)
-      fail(Exit::usage, "--{0} does not apply: {1} has no epilogue.{0}", key, spec.name);
+/// An option that a key of a gemm's spec switches on.
+struct Switched {
+  std::string flag;
+  std::string key;
+  bool is_on = false;
+  bool is_given = false;
+  bool is_required = false;
+};
+
+void check_switched(const Options& options, const Spec& spec) {
+  const GemmOptions& gemm = spec.gemm;
+  const Scaling a = gemm.scale_a.value_or(Scaling{});
+  const Scaling b = gemm.scale_b.value_or(Scaling{});
+  const auto has_global = [&](Role role) { return !options.global_scales.at(role).empty(); };
+  const std::vector<Switched> all{
+      {"--alpha", "epilogue.alpha", gemm.epilogue.alpha, options.alpha.has_value()},
+      {"--beta", "epilogue.beta", gemm.epilogue.beta, options.beta.has_value()},
+      {"--bias", "epilogue.bias", gemm.epilogue.bias, !options.bias.empty(), true},
+      {"--zero-b", "array of zero points", b.has_zero_array, !options.zero_b.empty(), true},
+      {"--g-idx", "weights.g_idx", gemm.weights.has_g_idx, !options.g_idx.empty(), true},
+      {"--global-scale-a", "scale.a.global", a.has_global, has_global(Role::a)},
+      {"--global-scale-b", "scale.b.global", b.has_global, has_global(Role::b)}};
+  for (const Switched& each : all) {
+    if (each.is_given && !each.is_on)
+      fail(Exit::usage, "{} does not apply: {} has no {}", each.flag, spec.name, each.key);
+    if (each.is_on && each.is_required && !each.is_given)
+      fail(Exit::usage, "{} needs {}", spec.name, each.flag);
   }
-  if (epilogue.bias && options.bias.empty()) fail(Exit::usage, "{} needs --bias", spec.name);
+}
+
+double global_scale_from(Role role, const std::string& text) {
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  if (*end == '\0') return number;
+  return UserArray(formatted("--global-scale-{}", role), text, warn).number();
+}
+
+RunInputs read_run_inputs(const Options& options, const Resolution& resolution) {
+  check_switched(options, resolution.spec);
   if (options.beta.value_or(0) != 0 && options.arrays.at(Role::c).empty())
     fail(Exit::usage, "a --beta other than 0 needs --c");
   RunInputs inputs{
       .arrays = read_arrays(options, resolution), .alpha = options.alpha, .beta = options.beta};
-  if (epilogue.bias) inputs.bias.emplace("--bias", options.bias, warn);
+  if (!options.bias.empty()) inputs.bias.emplace("--bias", options.bias, warn);
+  if (!options.zero_b.empty()) inputs.zero_b.emplace("--zero-b", options.zero_b, warn);
+  if (!options.g_idx.empty()) inputs.g_idx.emplace("--g-idx", options.g_idx, warn);
+  for (const auto& [role, text] : options.global_scales) {
+    if (!text.empty()) inputs.global_scales[role] = global_scale_from(role, text);
+  }
   return inputs;
 }
 

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "support/arithmetic.hpp"
-#include "support/text.hpp"
+#include "support/error.hpp"
 
 namespace mmagen {
 namespace {
@@ -30,11 +30,13 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
     : shape(its_shape),
       batches(its_batches),
       spacing(its_spacing),
+      g_idx(Element::s32, 1, gemm.options.weights.has_g_idx ? shape.k : 0),
       bias(gemm.c, 1, gemm.options.epilogue.bias ? shape.n : 0) {
   if (gemm.options.alignment != 0) spacing.offset = 0;
   const auto add = [&](Role role, Element type, std::int64_t rows, std::int64_t cols,
                        bool by_rows) {
-    for (int batch = 0; batch < (contains(shared, role) ? 1 : batches); ++batch)
+    const Role leader = role == Role::scale_b && expands_weights(gemm) ? Role::b : role;
+    for (int batch = 0; batch < (contains(shared, leader) ? 1 : batches); ++batch)
       matrices[role].push_back(
           spaced(gemm, spacing, type, rows, cols, by_rows ? Order::row : Order::col));
   };
@@ -43,10 +45,59 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
   if (gemm.options.epilogue.beta)
     add(Role::c, gemm.c, shape.m, shape.n, gemm.layout_d == Order::row);
   add(Role::d, gemm.d, shape.m, shape.n, gemm.layout_d == Order::row);
-  if (!gemm.a.scaling || !gemm.b.scaling) return;
-  const std::int64_t blocks = ceil_div(shape.k, gemm.a.scaling->k);
-  add(Role::scale_a, gemm.a.scaling->format, shape.m, blocks, /*by_rows=*/true);
-  add(Role::scale_b, gemm.b.scaling->format, blocks, shape.n, /*by_rows=*/false);
+  for (const GemmInput* input : {&gemm.a, &gemm.b}) {
+    if (!input->scaling) continue;
+    const auto [rows, cols] = scale_sizes(*input, shape);
+    add(scale_role(input->role), input->scaling->format, rows, cols,
+        (input->role == Role::a) != spacing.transposed_scales);
+  }
+  for (std::int64_t k = 0; k < g_idx.cols(); ++k)
+    g_idx.set_code(0, k, static_cast<std::uint64_t>(k / group_size(gemm, shape.k)));
+  if (!gemm.b.scaling || !gemm.b.scaling->has_zero_array) return;
+  for (const Matrix& scales : matrices.at(Role::scale_b)) {
+    zeros.emplace_back(zero_type(gemm.b), scales.rows(), scales.cols(), scales.order(),
+                       scales.stride());
+    std::ranges::fill(zeros.back().bytes(), poison);
+  }
+}
+
+InputLines::InputLines(const Gemm& gemm, const GemmInput& input, const GemmData& data, int batch)
+    : role_(input.role),
+      count_(role_ == Role::a ? data.shape.m : data.shape.n),
+      dequantiser_(gemm, input),
+      global_scale_(data.global_scales.at(role_)),
+      elements_(&data.at(role_, batch)) {
+  if (!input.scaling) return;
+  scales_ = &data.at(scale_role(role_), batch);
+  group_ = input.scaling->k;
+  if (role_ == Role::a) return;
+  if (!data.zeros.empty()) zeros_ = &GemmData::of_batch(data.zeros, batch);
+  if (gemm.options.weights.has_g_idx) g_idx_ = &data.g_idx;
+}
+
+double InputLines::element(std::int64_t line, std::int64_t k) const {
+  const auto [row, col] = row_and_col(role_, line, k);
+  return elements_->at(row, col);
+}
+
+double InputLines::zero(std::int64_t line, std::int64_t k) const {
+  return zeros_ == nullptr ? 0 : of_block(*zeros_, line, k);
+}
+
+double InputLines::scale(std::int64_t line, std::int64_t k) const {
+  return scales_ == nullptr ? 1 : global_scale_ * of_block(*scales_, line, k);
+}
+
+double InputLines::value(std::int64_t line, std::int64_t k) const {
+  if (scales_ == nullptr) return element(line, k);
+  return global_scale_ *
+         dequantiser_.value(element(line, k), zero(line, k), of_block(*scales_, line, k));
+}
+
+double InputLines::of_block(const Matrix& blocks, std::int64_t line, std::int64_t k) const {
+  const auto [row, col] = dequantiser_.block_of(
+      line, g_idx_ == nullptr ? k : static_cast<std::int64_t>(g_idx_->code(0, k)) * group_);
+  return blocks.at(row, col);
 }
 
 }  // namespace mmagen

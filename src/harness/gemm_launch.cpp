@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "harness/placed_matrices.hpp"
+#include "harness/stored_orders.hpp"
 #include "harness/workspace.hpp"
 #include "ir/value.hpp"
-#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -13,24 +13,23 @@ namespace {
 
 constexpr std::int64_t own_stream = 0;
 
-const ir::Function& entry_point(const ir::Module& module, std::string_view name) {
-  return **std::ranges::find(present(module.launcher).others, name, &ir::Function::name);
+const ir::Function* find_entry_point(const ir::Module& module, std::string_view name) {
+  const std::vector<ir::FunctionRef>& others = present(module.launcher).others;
+  const auto found = std::ranges::find(others, name, &ir::Function::name);
+  return found == others.end() ? nullptr : found->get();
 }
 
-/// As cuBLAS documents its block-scale layout, in a matrix of one row.
-Matrix swizzled(const Matrix& scales) {
-  const bool by_rows = scales.order() == Order::row;
-  const auto [rows, blocks] =
-      by_rows ? std::pair{scales.rows(), scales.cols()} : std::pair{scales.cols(), scales.rows()};
-  Matrix result(scales.type(), 1, round_up(rows, 128) * round_up(blocks, 4));
-  for (std::int64_t i = 0; i < result.cols(); ++i) {
-    const std::int64_t tile = i / 512;
-    const std::int64_t row = tile / ceil_div(blocks, 4) * 128 + i % 512 / 16 + i % 16 / 4 * 32;
-    const std::int64_t block = tile % ceil_div(blocks, 4) * 4 + i % 4;
-    if (row < rows && block < blocks)
-      result.set_code(0, i, scales.code(by_rows ? row : block, by_rows ? block : row));
-  }
-  return result;
+const ir::Function& entry_point(const ir::Module& module, std::string_view name) {
+  const ir::Function* found = find_entry_point(module, name);
+  if (found == nullptr) fail(Exit::bug, "{} has no function {}", module.name, name);
+  return *found;
+}
+
+template <class Change>
+std::vector<Matrix> each_as(const std::vector<Matrix>& matrices, const Change& change) {
+  std::vector<Matrix> changed;
+  std::ranges::transform(matrices, std::back_inserter(changed), change);
+  return changed;
 }
 
 class GemmRun {
@@ -48,9 +47,17 @@ class GemmRun {
                    {"beta", scalar_argument(gemm.arithmetic(), data.beta)}} {}
 
   void run(Repeat repeat) {
-    for (const GemmInput* input : {&gemm_.a, &gemm_.b}) {
-      place(name_of(input->role), data_.matrices.at(input->role));
-      if (input->scaling) place_scales(*input);
+    place_input(gemm_.a);
+    if (gemm_.options.weights.order == WeightOrder::plain) {
+      place_input(gemm_.b);
+    } else {
+      place_checkpoint(gemm_.options.weights.order);
+    }
+    if (gemm_.options.weights.has_g_idx) place("g_idx", {data_.g_idx});
+    for (const auto& [role, value] : data_.global_scales) {
+      Matrix global(Element::f32, 1, 1);
+      global.set(0, 0, value);
+      place(formatted("global_scale_{}", role), {global});
     }
     if (data_.beta != 0) place("c", data_.matrices.at(Role::c));
     if (gemm_.options.epilogue.bias) place("bias", {data_.bias});
@@ -76,34 +83,55 @@ class GemmRun {
     placed.download(d);
   }
 
-  const PlacedMatrices& place(std::string_view name, const std::vector<Matrix>& matrices) {
-    const PlacedMatrices& placed = placed_.emplace_back(device_, matrices, data_.spacing.offset);
+  const PlacedMatrices& place(std::string_view name, const std::vector<Matrix>& matrices,
+                              std::int64_t stride = 0) {
+    const PlacedMatrices& placed =
+        placed_.emplace_back(device_, matrices, data_.spacing.offset, stride);
     arguments_[std::string(name)] = placed.address();
     arguments_[formatted("ld{}{}", name.size() == 1 ? "" : "_", name)] = placed.ld();
     arguments_[formatted("stride_{}", name)] = placed.stride();
     return placed;
   }
 
-  void place_scales(const GemmInput& input) {
-    const Role role = input.role == Role::a ? Role::scale_a : Role::scale_b;
-    std::vector<Matrix> scales = data_.matrices.at(role);
-    if (present(input.scaling).layout == ScaleLayout::swizzled_128x4)
-      std::ranges::transform(scales, scales.begin(), swizzled);
-    place(name_of(role), scales);
+  void place_input(const GemmInput& input) {
+    place(name_of(input.role), data_.matrices.at(input.role));
+    if (!input.scaling) return;
+    const Role role = scale_role(input.role);
+    const std::vector<Matrix>& scales = data_.matrices.at(role);
+    if (input.scaling->layout == ScaleLayout::swizzled_128x4) {
+      place(name_of(role), each_as(scales, [&](const Matrix& each) {
+              return swizzled(input.role == Role::a ? each : transpose_of(each), GemmData::poison);
+            }));
+      return;
+    }
+    const PlacedMatrices& placed = place(name_of(role), scales);
+    if (input.scaling->has_zero_array) place("zero_b", data_.zeros, placed.stride());
+    if (!data_.spacing.transposed_scales) return;
+    arguments_[formatted("ld_{}", role)] = 0;
+    arguments_[formatted("step_{}", role)] = scales.front().stride();
+  }
+
+  void place_checkpoint(WeightOrder order) {
+    place("b", each_as(data_.matrices.at(Role::b),
+                       [&](const Matrix& each) { return qweight_of(each, order); }));
+    if (gemm_.b.scaling)
+      place("scale_b", each_as(data_.matrices.at(Role::scale_b), packed_by_rows));
+    if (data_.zeros.empty()) return;
+    place("zero_b", each_as(data_.zeros, [&](const Matrix& each) {
+            return qzeros_of(each, bits_of(gemm_.b.type), order);
+          }));
   }
 
   std::optional<Buffer> pack() {
-    if (!gemm_.a.is_sparse() && !gemm_.b.is_sparse()) return std::nullopt;
-    Buffer packed(device_, static_cast<std::size_t>(run_host(entry_point(module_, "packed_bytes"),
-                                                             arguments_, {}, device_)));
-    std::array<std::uint8_t, 4> too_dense{};
-    const Buffer flag(device_, too_dense);
-    require_ok(module_, run_host(entry_point(module_, "pack"), arguments_,
-                                 {packed.argument(), flag.argument(), own_stream}, device_));
-    device_.download(too_dense, flag.address());
-    if (too_dense[0] != 0)
-      fail(Exit::wrong_result, "packing finds a group with too many non-zeros");
-    arguments_[gemm_.a.is_sparse() ? "a" : "b"] = packed.argument();
+    if (!has_packing(module_)) return std::nullopt;
+    Buffer packed(device_,
+                  std::vector(packed_bytes(module_, arguments_, device_), GemmData::poison));
+    pack_input(module_, arguments_, packed.address(), device_);
+    arguments_[std::string(name_of(packed_role(gemm_)))] = packed.argument();
+    // A launch must do without what was packed.
+    arguments_["zero_b"] = arguments_["g_idx"] = 0;
+    if (expands_weights(gemm_) && gemm_.b.scaling && gemm_.b.scaling->varies_along_k())
+      arguments_["scale_b"] = 0;
     return packed;
   }
 
@@ -127,12 +155,34 @@ void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, D
              static_cast<std::int64_t>(run_launcher(present(module.launcher), arguments, device)));
 }
 
+bool has_packing(const ir::Module& module) { return find_entry_point(module, "pack") != nullptr; }
+
+std::size_t packed_bytes(const ir::Module& module, const LauncherArguments& arguments,
+                         Device& device) {
+  return static_cast<std::size_t>(
+      run_host(entry_point(module, "packed_bytes"), arguments, {}, device));
+}
+
+void pack_input(const ir::Module& module, const LauncherArguments& arguments, DeviceAddress packed,
+                Device& device) {
+  std::array<std::uint8_t, 4> refused{};
+  const Buffer flag(device, refused);
+  require_ok(module,
+             run_host(entry_point(module, "pack"), arguments,
+                      {static_cast<std::int64_t>(packed), flag.argument(), own_stream}, device));
+  device.download(refused, flag.address());
+  if (refused[0] != 0)
+    fail(Exit::wrong_result,
+         "packing finds a group with too many non-zeros, or a g_idx that it cannot take");
+}
+
 void run_gemm(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device,
               Repeat repeat) {
   GemmRun(module, gemm, data, device).run(repeat);
 }
 
 void check_scale_converters(const ir::Module& module, const Matrix& scales, Device& device) {
+  if (find_entry_point(module, "swizzle_scales") == nullptr) return;
   const auto convert = [&](std::string_view name, const Matrix& from, const Matrix& expected) {
     std::vector found{expected};
     std::ranges::fill(found.front().bytes(), GemmData::poison);
@@ -146,8 +196,8 @@ void check_scale_converters(const ir::Module& module, const Matrix& scales, Devi
     if (!std::ranges::equal(found.front().bytes(), expected.bytes()))
       fail(Exit::wrong_result, "{} misplaces a scale", name);
   };
-  convert("swizzle_scales", scales, swizzled(scales));
-  convert("unswizzle_scales", swizzled(scales), scales);
+  convert("swizzle_scales", scales, swizzled(scales, 0));
+  convert("unswizzle_scales", swizzled(scales, GemmData::poison), scales);
 }
 
 }  // namespace mmagen

@@ -12,6 +12,15 @@ std::int64_t scalar_argument(Element arithmetic, double value);
 /// Runs the launcher, and refuses with its explanation if it returns an error.
 void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device);
 
+bool has_packing(const ir::Module& module);
+/// The input that packing takes, if any does.
+inline Role packed_role(const Gemm& gemm) { return gemm.a.is_sparse() ? Role::a : Role::b; }
+std::size_t packed_bytes(const ir::Module& module, const LauncherArguments& arguments,
+                         Device& device);
+/// Waits for it, and fails if it finds fault with the data.
+void pack_input(const ir::Module& module, const LauncherArguments& arguments, DeviceAddress packed,
+                Device& device);
+
 /// When to launch again, on what the first launch left in the workspace, and require the same bits.
 enum class Repeat : std::uint8_t { never, if_workspace_is_used, always };
 
@@ -20,7 +29,8 @@ enum class Repeat : std::uint8_t { never, if_workspace_is_used, always };
 void run_gemm(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device,
               Repeat repeat = Repeat::never);
 
-/// Fails unless the module's converters turn these linear scales into swizzled_128x4 and back.
+/// Fails unless the module's converters, if it has any, turn these linear scales into
+/// swizzled_128x4 and back.
 void check_scale_converters(const ir::Module& module, const Matrix& scales, Device& device);
 
 }  // namespace mmagen

@@ -33,9 +33,11 @@ void require_poison(std::span<const std::uint8_t> bytes, std::string_view where)
 
 }  // namespace
 
-PlacedMatrices::PlacedMatrices(Device& device, const std::vector<Matrix>& matrices, int offset)
+PlacedMatrices::PlacedMatrices(Device& device, const std::vector<Matrix>& matrices, int offset,
+                               std::int64_t stride)
     : device_(device),
-      pitch_(round_up(matrices.front().bytes().size(), guard_bytes) + guard_bytes),
+      pitch_(stride != 0 ? static_cast<std::size_t>(stride)
+                         : round_up(matrices.front().bytes().size(), guard_bytes) + guard_bytes),
       buffer_(device, matrices.size() * pitch_ + 2 * guard_bytes),
       first_(buffer_.address() + guard_bytes +
              static_cast<std::size_t>(offset * ceil_div(bits_of(matrices.front().type()), 8))),

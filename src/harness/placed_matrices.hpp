@@ -8,8 +8,10 @@ namespace mmagen {
 /// A batch of matrices on a device, with poison around and between them that no kernel may touch.
 class PlacedMatrices {
  public:
-  /// They start `offset` elements, or bytes, past an aligned address.
-  PlacedMatrices(Device& device, const std::vector<Matrix>& matrices, int offset);
+  /// They start `offset` elements, or bytes, past an aligned address. Matrices of bytes may be
+  /// given the `stride` of wider ones of their shape.
+  PlacedMatrices(Device& device, const std::vector<Matrix>& matrices, int offset,
+                 std::int64_t stride = 0);
 
   [[nodiscard]] std::int64_t address() const { return static_cast<std::int64_t>(first_); }
   /// In elements, as a launcher takes them: 0 for a packed matrix, and for a batch of one.

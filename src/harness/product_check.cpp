@@ -15,9 +15,22 @@ namespace {
 
 using Index = std::int64_t;
 
+constexpr Index promoted_every = 128;
+
+/// Each scale and global factor is a rounding in f32, and so is adding each scaled part of a sum.
+double scaling_error(const Gemm& gemm, Index k) {
+  Index roundings = 0;
+  for (const GemmInput* input : {&gemm.a, &gemm.b}) {
+    if (!input->scaling) continue;
+    roundings += 3;
+    if (input->scaling->varies_along_k() && !expands_weights(gemm))
+      roundings += ceil_div(k, std::min<Index>(input->scaling->k, promoted_every));
+  }
+  return static_cast<double>(roundings) * unit_roundoff(Element::f32);
+}
+
 /// As a share of the sum of the terms' magnitudes.
 double summation_error(const Gemm& gemm, const GemmPlan& plan, Index k) {
-  constexpr Index promoted_every = 128;
   double worst = 0;
   for (const Instruction* mma : plan.instructions()) {
     const auto steps = [&](Index depth) {
@@ -28,7 +41,7 @@ double summation_error(const Gemm& gemm, const GemmPlan& plan, Index k) {
                                 ? steps(std::min(k, promoted_every)) * each + steps(k) * 0x1p-24
                                 : steps(k) * each);
   }
-  return worst;
+  return worst + scaling_error(gemm, k);
 }
 
 /// A row of A or a column of B, scaled.
@@ -40,8 +53,8 @@ struct Line {
 class Product {
  public:
   Product(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, int batch, Sums sums)
-      : a(data.at(Role::a, batch)),
-        b(data.at(Role::b, batch)),
+      : a(gemm, gemm.a, data, batch),
+        b(gemm, gemm.b, data, batch),
         d(data.at(Role::d, batch)),
         gemm_(gemm),
         plan_(plan),
@@ -50,22 +63,16 @@ class Product {
         summation_error_(sums == Sums::exact ? 0 : summation_error(gemm, plan, data.shape.k)) {}
 
   [[nodiscard]] Line line_of(Role role, Index index) const {
-    const auto along = [&](const Matrix& matrix, Index k) {
-      return role == Role::a ? matrix.at(index, k) : matrix.at(k, index);
-    };
-    const Matrix& matrix = role == Role::a ? a : b;
-    const Element type = matrix.type();
+    const InputLines& input = role == Role::a ? a : b;
+    const Element type = (role == Role::a || expands_weights(gemm_) ? gemm_.a : gemm_.b).type;
     const double smallest_normal =
         is_integer(type) || bits_of(type) > 16 ? 0 : decode(type, 1) / (2 * unit_roundoff(type));
-    const Matrix* scales = !gemm_.a.scaling
-                               ? nullptr
-                               : &data_.at(role == Role::a ? Role::scale_a : Role::scale_b, batch_);
     Line line;
-    for (Index k = 0; k < data_.shape.k; ++k) {
-      const double scale = scales == nullptr ? 1 : along(*scales, k / gemm_.a.scaling->k);
-      const double value = along(matrix, k);
-      line.values.push_back(value * scale);
-      line.sizes.push_back(value == 0 ? 0 : std::max(std::abs(value), smallest_normal) * scale);
+    for (Index k = 0; k < depth(); ++k) {
+      const double value = input.value(index, k);
+      const double least = value == 0 ? 0 : smallest_normal * std::abs(input.scale(index, k));
+      line.values.push_back(value);
+      line.sizes.push_back(std::max(std::abs(value), least));
     }
     return line;
   }
@@ -102,8 +109,10 @@ class Product {
          expected, bound);
   }
 
-  const Matrix& a;
-  const Matrix& b;
+  [[nodiscard]] Index depth() const { return data_.shape.k; }
+
+  InputLines a;
+  InputLines b;
   const Matrix& d;
 
  private:
@@ -126,36 +135,41 @@ class Product {
   double summation_error_;
 };
 
-/// The matrix, or its transpose, times a vector.
-std::vector<double> times(const Matrix& matrix, bool transpose, const std::vector<double>& vector) {
-  const auto lines = static_cast<std::size_t>(transpose ? matrix.cols() : matrix.rows());
+/// A matrix of so many lines, whose elements `at(line, i)` gives, times a vector.
+template <class At>
+std::vector<double> times(Index count, const At& at, const std::vector<double>& vector) {
+  const auto lines = static_cast<std::size_t>(count);
   constexpr std::size_t lines_per_task = 32;  // Enough to use whole cache lines in either order.
   std::vector<double> result(lines);
   parallel_for((lines + lines_per_task - 1) / lines_per_task, [&](std::size_t task) {
     for (std::size_t i = 0; i < vector.size(); ++i) {
       for (std::size_t line = task * lines_per_task;
-           line < std::min(lines, (task + 1) * lines_per_task); ++line) {
-        result[line] += vector[i] * matrix.at(static_cast<Index>(transpose ? i : line),
-                                              static_cast<Index>(transpose ? line : i));
-      }
+           line < std::min(lines, (task + 1) * lines_per_task); ++line)
+        result[line] += vector[i] * at(static_cast<Index>(line), static_cast<Index>(i));
     }
   });
   return result;
 }
 
 void check_lines(const Product& product, bool columns, Random& random) {
-  const auto [a, b, d] = std::tie(product.a, product.b, product.d);
-  std::vector<double> weights(static_cast<std::size_t>(columns ? d.rows() : d.cols()));
+  const InputLines& own = columns ? product.b : product.a;
+  const InputLines& other = columns ? product.a : product.b;
+  std::vector<double> weights(static_cast<std::size_t>(other.count()));
   for (double& weight : weights) weight = static_cast<double>(random.between(1, 1024));
-  const std::vector<double> found = times(d, columns, weights);
+  const auto of_d = [&](Index line, Index i) {
+    return columns ? product.d.at(i, line) : product.d.at(line, i);
+  };
+  const auto of_own = [&](Index line, Index k) { return own.value(line, k); };
+  const auto of_other = [&](Index k, Index line) { return other.value(line, k); };
+  const std::vector<double> found = times(own.count(), of_d, weights);
   const std::vector<double> expected =
-      times(columns ? b : a, columns, times(columns ? a : b, columns, weights));
-  const auto wrong = std::ranges::mismatch(found, expected).in1;
-  if (wrong == found.end()) return;
-  const Index line = wrong - found.begin();
-  for (Index i = 0; i < std::ssize(weights); ++i)
-    product.check(columns ? i : line, columns ? line : i);
-  fail(Exit::bug, "a checksum differs, but none of its elements does");
+      times(own.count(), of_own, times(product.depth(), of_other, weights));
+  for (std::size_t each = 0; each < found.size(); ++each) {
+    if (found[each] == expected[each]) continue;
+    // An element is wrong or, rarely, too large for D to hold exactly.
+    const auto line = static_cast<Index>(each);
+    for (Index i = 0; i < other.count(); ++i) product.check(columns ? i : line, columns ? line : i);
+  }
 }
 
 Index check_all(const Product& product) {

@@ -50,10 +50,13 @@ std::string_view axes_of(Role role) {
 
 Need need_for(const Resolution& resolution, Role role) {
   if (role == Role::a || role == Role::b) return Need::required;
-  const bool lacks_c = resolution.spec.op == Op::gemm && !resolution.spec.gemm.epilogue.beta;
-  if (role == Role::c ? lacks_c : resolution.instruction().operand(role) == nullptr)
-    return Need::unused;
-  return role == Role::c ? Need::optional : Need::required;
+  const bool is_gemm = resolution.spec.op == Op::gemm;
+  const GemmOptions& gemm = resolution.spec.gemm;
+  if (role == Role::c) return is_gemm && !gemm.epilogue.beta ? Need::unused : Need::optional;
+  const std::optional<Scaling>& scaling = role == Role::scale_a ? gemm.scale_a : gemm.scale_b;
+  const bool has =
+      is_gemm ? scaling.has_value() : resolution.instruction().operand(role) != nullptr;
+  return has ? Need::required : Need::unused;
 }
 
 PreparedRun prepare_run(const Resolution& resolution, const RunInputs& inputs) {

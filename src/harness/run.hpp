@@ -18,6 +18,10 @@ struct RunInputs {
   std::optional<UserArray> bias;
   std::optional<double> alpha;
   std::optional<double> beta;
+  // Of a quantised gemm.
+  std::optional<UserArray> zero_b;
+  std::optional<UserArray> g_idx;
+  std::map<Role, double> global_scales;  ///< By input.
 };
 
 /// "M x K"

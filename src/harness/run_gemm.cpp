@@ -34,14 +34,56 @@ int batches_of(const Spec& spec, const UserArrays& arrays) {
   return 1;
 }
 
-ArrayShape shape_wanted(Role role, const GemmShape& shape, int scale_block) {
-  const std::int64_t blocks = scale_block == 0 ? 0 : (shape.k + scale_block - 1) / scale_block;
-  const std::map<Role, ArrayShape> shapes{{Role::a, {shape.m, shape.k}},
-                                          {Role::b, {shape.k, shape.n}},
-                                          {Role::c, {shape.m, shape.n}},
-                                          {Role::scale_a, {shape.m, blocks}},
-                                          {Role::scale_b, {blocks, shape.n}}};
-  return shapes.at(role);
+std::pair<std::int64_t, std::int64_t> sizes_of(Role role, const Gemm& gemm,
+                                               const GemmShape& shape) {
+  switch (role) {
+    case Role::a: return {shape.m, shape.k};
+    case Role::b: return {shape.k, shape.n};
+    case Role::scale_a: return scale_sizes(gemm.a, shape);
+    case Role::scale_b: return scale_sizes(gemm.b, shape);
+    default: return {shape.m, shape.n};
+  }
+}
+
+/// Whether it has an axis of batches. Scales may leave out their axes of 1.
+bool check_shape(const UserArray& array, Role role, const Gemm& gemm, const GemmShape& shape,
+                 int batches) {
+  const auto [rows, cols] = sizes_of(role, gemm, shape);
+  const bool is_scale = is_one_of(role, {Role::scale_a, Role::scale_b});
+  if (is_scale && std::min(rows, cols) == 1 && array.shape() == ArrayShape{rows * cols})
+    return false;
+  if (is_scale && rows * cols == 1 && array.shape().empty()) return false;
+  const bool has_batches = gemm.options.batched && array.shape().size() == 3;
+  std::string axes(axes_of(role));
+  if (is_scale) axes = role == Role::scale_a ? "M blocks x K blocks" : "K blocks x N blocks";
+  array.require_shape(has_batches ? ArrayShape{batches, rows, cols} : ArrayShape{rows, cols},
+                      formatted("{}{}", has_batches ? "batch x " : "", axes));
+  return has_batches;
+}
+
+/// A zero point is one of the weights' own values.
+void copy_zeros(const UserArray& array, const Gemm& gemm, std::vector<Matrix>& zeros) {
+  for (std::int64_t batch = 0; Matrix& matrix : zeros) {
+    Matrix narrow(gemm.b.type, matrix.rows(), matrix.cols());
+    array.copy_to(narrow, batch);
+    array.copy_to(matrix, batch++);
+  }
+}
+
+/// Each group must be named as often as it would be in plain order.
+void copy_g_idx(const UserArray& array, const Gemm& gemm, Matrix& g_idx) {
+  array.require_shape({g_idx.cols()}, "K");
+  array.copy_to(g_idx);
+  const std::int64_t size = group_size(gemm, g_idx.cols());
+  std::map<std::int64_t, std::int64_t> uses;
+  for (std::int64_t k = 0; k < g_idx.cols(); ++k) {
+    const auto group = static_cast<std::int64_t>(g_idx.at(0, k));
+    const std::int64_t room =
+        group < 0 ? 0 : std::clamp<std::int64_t>(g_idx.cols() - group * size, 0, size);
+    if (++uses[group] > room)
+      fail(Exit::refused, "{}: [{}] is {}, but that group has room for {} of K", array.name(), k,
+           group, room);
+  }
 }
 
 void copy_input(const UserArray& array, const GemmInput* input, std::vector<Matrix>& matrices) {
@@ -73,21 +115,22 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   const int batches = batches_of(spec, arrays);
   std::vector<Role> shared;
   for (const auto& [role, array] : arrays) {
-    ArrayShape wanted = shape_wanted(role, shape, gemm.a.scaling ? gemm.a.scaling->k : 0);
-    const bool has_batches = gemm.options.batched && array.shape().size() == 3;
-    if (has_batches) {
-      wanted.insert(wanted.begin(), batches);
-    } else {
-      shared.push_back(role);
-    }
-    array.require_shape(wanted, formatted("{}{}", has_batches ? "batch x " : "", axes_of(role)));
+    if (!check_shape(array, role, gemm, shape, batches)) shared.push_back(role);
   }
+  const bool has_batch_axis = shared.size() < arrays.size();
+  if (inputs.zero_b && check_shape(*inputs.zero_b, Role::scale_b, gemm, shape, batches))
+    std::erase(shared, Role::scale_b);
+  if (expands_weights(gemm) && gemm.b.scaling && !contains(shared, Role::scale_b))
+    std::erase(shared, Role::b);
   require_testable(shape, batches);
   const auto data = std::make_shared<GemmData>(gemm, shape, batches, Spacing{}, shared);
   for (const auto& [role, array] : arrays) {
     const GemmInput* input = role == Role::a ? &gemm.a : &gemm.b;
     copy_input(array, role <= Role::b ? input : nullptr, data->matrices.at(role));
   }
+  if (inputs.zero_b) copy_zeros(*inputs.zero_b, gemm, data->zeros);
+  if (inputs.g_idx) copy_g_idx(*inputs.g_idx, gemm, data->g_idx);
+  for (const auto& [role, value] : inputs.global_scales) data->global_scales[role] = value;
   if (inputs.bias) {
     inputs.bias->require_shape({shape.n}, "N");
     inputs.bias->copy_to(data->bias);
@@ -99,7 +142,7 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
             run_gemm(module, gemm, *data, device);
             return std::move(data->matrices.at(Role::d));
           },
-          batches, shared.size() < arrays.size()};
+          batches, has_batch_axis};
 }
 
 }  // namespace mmagen

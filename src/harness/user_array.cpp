@@ -84,12 +84,17 @@ void UserArray::require_shape(const ArrayShape& wanted, std::string_view axes) c
        excerpt(shape_text(shape())), shape_text(wanted), axes, transposed ? "; transpose it" : "");
 }
 
+double UserArray::number() const {
+  if (std::ranges::count(shape(), 1) != std::ssize(shape())) require_shape({}, "one number");
+  return rounded_to_odd(array_.at(ArrayShape(shape().size())));
+}
+
 void UserArray::copy_to(Matrix& matrix, std::int64_t leading) const {
   const Element type = matrix.type();
   const Range range(type);
   for (std::int64_t row = 0; row < matrix.rows(); ++row) {
     for (std::int64_t col = 0; col < matrix.cols(); ++col) {
-      const std::array place{leading, row, col};
+      const std::array place{leading, row, shape().size() == 1 ? row + col : col};
       const auto index = std::span(place).last(shape().size());
       const long double value = array_.at(index);
       const auto element = [&] {

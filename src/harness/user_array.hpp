@@ -18,9 +18,12 @@ class UserArray {
   [[nodiscard]] const ArrayShape& shape() const { return array_.shape(); }
   /// `axes` names them for the message: "M x K".
   void require_shape(const ArrayShape& wanted, std::string_view axes) const;
+  /// Refuses an array that has not exactly one.
+  [[nodiscard]] double number() const;
 
   /// Rounds the array, or one matrix along its leading axis, to the type of `matrix`, whose shape
-  /// it has. Refuses a value that the type has nothing near to, and warns of one past its range.
+  /// it has, but for axes of 1. Refuses a value that the type has nothing near to, and warns of one
+  /// past its range.
   void copy_to(Matrix& matrix, std::int64_t leading = 0) const;
 
  private:

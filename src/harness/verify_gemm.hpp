@@ -15,14 +15,11 @@ struct GemmTrial {
   GemmShape shape;
   int batches = 2;  ///< If the spec has them.
   /// Of the two launches. The first is packed, so that a ragged shape is unaligned.
-  std::array<Spacing, 2> spacings{{{.rounded = false}, {.padding = 3}}};
+  std::array<Spacing, 2> spacings{{{.rounded = false}, {.padding = 3, .transposed_scales = true}}};
   std::vector<Role> shared;  ///< By all batches.
   std::uint64_t seed = 1;
   Repeat repeat = Repeat::if_workspace_is_used;  ///< For the random data.
 };
-
-/// About normally distributed, at a scale that suits the type.
-std::vector<double> random_values(Element type, Random& random);
 
 /// About how many multiplications the simulator makes for it. Refuses too many.
 std::int64_t simulated_multiplies(const Spec& spec, const GemmTrial& trial);

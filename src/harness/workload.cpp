@@ -2,8 +2,9 @@
 
 #include <cmath>
 
+#include "harness/gemm_launch.hpp"
+#include "harness/gemm_values.hpp"
 #include "harness/product_check.hpp"
-#include "harness/verify_gemm.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
