@@ -91,12 +91,14 @@ ir::Module stand_in_for_tile(const Spec& spec, const Spec& nearest) {
 }
 
 /// With the entry points of a target that can serve it, if any can.
-ir::Module stand_in_for_gemm(const Spec& spec, const Spec& nearest) {
-  const bool same_entry_points = nearest.request.sparsity == spec.request.sparsity &&
-                                 nearest.request.scale_block == spec.request.scale_block;
-  return kernels::stand_in_gemm_module(
-      spec,
-      same_entry_points ? module_for(resolve(nearest, *nearest.targets.front())) : ir::Module{});
+ir::Module stand_in_for_gemm(const Spec& spec) {
+  Spec untuned = spec;
+  untuned.tuning = {};
+  for (const Target* target : all_targets()) {
+    if (const Resolution elsewhere = resolve(untuned, *target); elsewhere.impossible() == nullptr)
+      return kernels::stand_in_gemm_module(spec, module_for(elsewhere));
+  }
+  return kernels::stand_in_gemm_module(spec, {});
 }
 
 /// A compiler sees only static shared memory.
@@ -121,8 +123,7 @@ ir::Module module_for(const Resolution& resolution) {
       [&](const TilePlan& plan) { return kernels::tile_module(spec, plan); },
       [&](const Impossible& impossible) {
         if (spec.op == Op::tile) return stand_in_for_tile(spec, impossible.nearest);
-        return spec.op == Op::gemm ? stand_in_for_gemm(spec, impossible.nearest)
-                                   : stand_in_for_mma(spec);
+        return spec.op == Op::gemm ? stand_in_for_gemm(spec) : stand_in_for_mma(spec);
       });
   ir::verify(module);
   return module;

@@ -52,6 +52,9 @@ enum class Meaning : std::uint8_t {
   reciprocal,  ///< (x): likewise, within 1 ulp of 1 / x.
   /// (low, high): byte i of the result is the one of these eight that nibble i of `number` names.
   permute_bytes,
+  mask_and_set,    ///< (word, mask, bits): (word & mask) | bits.
+  subtract_pairs,  ///< (a, b): each holds two of `element`, and each half is rounded by itself.
+  multiply_pairs,
 
   // Global memory, or any that a pointer reaches. An access is aligned to its whole size.
   load_vector,   ///< (x, ..., memory): adjacent values of `number` bytes each.

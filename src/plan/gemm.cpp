@@ -1,23 +1,72 @@
 #include "plan/gemm.hpp"
 
+#include "catalog/table.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
+namespace {
 
-Gemm::Gemm(const Spec& spec)
+Element weights_multiplied_as(Element a, Element b) {
+  using enum Element;
+  const bool is_ocp = is_one_of(b, {e4m3, e5m2});
+  const bool is_fnuz = is_one_of(b, {e4m3fnuz, e5m2fnuz});
+  if (is_one_of(a, {f16, bf16}) && (is_ocp || is_fnuz || is_one_of(b, {s4, u4, s8, u8, e2m1})))
+    return a;
+  if (is_ocp && is_one_of(a, {e4m3fnuz, e5m2fnuz})) return b == e4m3 ? e4m3fnuz : e5m2fnuz;
+  if (is_fnuz && is_one_of(a, {e4m3, e5m2})) return b == e4m3fnuz ? e4m3 : e5m2;
+  return b;
+}
+
+bool has_scaled_instruction(Gemm gemm, const Target& target) {
+  gemm.scales_in_instruction = true;
+  Request request = (gemm.b.is_sparse() ? gemm.transposed() : gemm).request();
+  if (target.vendor() == Vendor::nvidia) request.family = Family::mma;
+  return !matching(target, request).empty();
+}
+
+}  // namespace
+
+Gemm::Gemm(const Spec& spec, const Target* target)
     : m(spec.request.m),
       n(spec.request.n),
       k(spec.request.k),
       layout_d(spec.layout_d),
       options(spec.gemm) {
   const Form form = completed(spec.request, plain_form);
-  a = {Role::a, form.a, form.layout_a == Order::row, {}, options.scale_a};
-  b = {Role::b, form.b, form.layout_b == Order::col, {}, options.scale_b};
+  a = {Role::a, form.a, form.layout_a == Order::row, {}, options.scale_a, form.a};
+  b = {Role::b, form.b,          form.layout_b == Order::col,
+       {},      options.scale_b, weights_multiplied_as(form.a, form.b)};
   (options.sparse_operand == Role::a ? a : b).sparsity = form.sparsity;
 
   c = form.c;
   d = form.d;
   accumulator = spec.accumulator.value_or(usual_accumulator(form.a));
+  if (target == nullptr && !spec.targets.empty()) target = spec.targets.front();
+  scales_in_instruction =
+      target != nullptr && has_block_scales() && has_scaled_instruction(*this, *target);
+}
+
+bool Gemm::has_block_scales() const {
+  return a.may_swizzle_scales() && b.may_swizzle_scales() && !expands_weights() &&
+         present(a.scaling).k == present(b.scaling).k;
+}
+
+bool Gemm::scales_partial_sums() const {
+  return (a.scales_along_k() || b.scales_along_k()) && !expands_weights() && !scales_in_instruction;
+}
+
+bool Gemm::scales_results() const {
+  const auto is_scaled = [](const GemmInput& input) {
+    return input.scaling && (!input.scaling->varies_along_k() || input.scaling->has_global);
+  };
+  return is_scaled(a) || is_scaled(b) || weights().is_converted();
+}
+
+int Gemm::shortest_block() const {
+  const auto block = [](const GemmInput& input) {
+    return input.scales_along_k() ? present(input.scaling).k : max_dimension;
+  };
+  return std::min(block(a), block(b));
 }
 
 Gemm Gemm::transposed() const {
@@ -35,20 +84,20 @@ Element Gemm::arithmetic() const {
 }
 
 Request Gemm::request() const {
-  const auto format = [](const GemmInput& input) {
-    if (!input.scaling) return Scale::none;
-    return input.scaling->format == Element::ue4m3 ? Scale::ue4m3 : Scale::ue8m0;
+  const auto format = [&](const GemmInput& input) {
+    if (!scales_in_instruction) return Scale::none;
+    return present(input.scaling).format == Element::ue4m3 ? Scale::ue4m3 : Scale::ue8m0;
   };
 
-  return {.a = a.type,
-          .b = b.type,
+  return {.a = a.multiplied_as,
+          .b = b.multiplied_as,
           .c = accumulator,
           .d = accumulator,
           .sparsity = a.sparsity,
           .selector = 0,
           .scale_a = format(a),
           .scale_b = format(b),
-          .scale_block = a.scaling ? a.scaling->k : 0,
+          .scale_block = scales_in_instruction ? shortest_block() : 0,
           .satfinite = false,
           .rounding = Rounding::none};
 }
@@ -56,7 +105,7 @@ Request Gemm::request() const {
 bool Gemm::needs_promotion(const Instruction& mma) const {
   const bool short_sums =
       mma.target->generation == Generation::ada || mma.form.family == Family::wgmma;
-  return short_sums && bits_of(a.type) == 8 && accumulator == Element::f32 &&
+  return short_sums && bits_of(a.multiplied_as) == 8 && accumulator == Element::f32 &&
          !options.fast_accumulate;
 }
 

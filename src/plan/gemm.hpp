@@ -11,15 +11,26 @@ struct GemmInput {
   bool k_contiguous = true;
   Sparsity sparsity = Sparsity::dense;
   std::optional<Scaling> scaling;
+  /// What the instruction gets: for narrow weights A's type, and for FP8 weights A's flavour.
+  Element multiplied_as{};
 
   [[nodiscard]] bool is_sparse() const { return sparsity != Sparsity::dense; }
+  [[nodiscard]] bool is_expanded() const { return bits_of(type) < bits_of(multiplied_as); }
+  [[nodiscard]] bool is_converted() const { return type != multiplied_as && !is_expanded(); }
+  [[nodiscard]] bool scales_along_k() const { return scaling && scaling->varies_along_k(); }
+  /// Whether its scales are of the kind that swizzled_128x4 holds, and that instructions take.
+  [[nodiscard]] bool may_swizzle_scales() const {
+    return scaling && scaling->varies_along_k() && scaling->rows == 1 &&
+           is_scale_format(scaling->format);
+  }
 };
 
 struct Gemm {
   /// What vector loads and TMA need of a matrix's address and strides, in bytes.
   static constexpr int vector_bytes = 16;
 
-  explicit Gemm(const Spec& spec);
+  /// On `target`, or else on the spec's first.
+  explicit Gemm(const Spec& spec, const Target* target = nullptr);
 
   std::optional<int> m, n, k;  ///< Empty if dynamic.
   GemmInput a, b;
@@ -27,14 +38,34 @@ struct Gemm {
   Element c{}, d{}, accumulator{};
   Order layout_d = Order::row;
   GemmOptions options;
+  bool scales_in_instruction = false;  ///< The target has one that takes exactly these scales.
 
   /// The same product as the transpose of D: the inputs swap, and the bias runs down the rows.
   [[nodiscard]] Gemm transposed() const;
   [[nodiscard]] bool is_transposed() const { return a.role == Role::b; }
+  /// The caller's B, on whichever side it is.
+  [[nodiscard]] const GemmInput& weights() const { return is_transposed() ? a : b; }
+  [[nodiscard]] bool expands_weights() const { return weights().is_expanded(); }
+  /// Whether a launch takes the input as `NAME_pack` wrote it.
+  [[nodiscard]] static bool packs(const GemmInput& input) {
+    return input.is_sparse() || input.type != input.multiplied_as;
+  }
+  /// Whether some target might have an instruction that takes the scales.
+  [[nodiscard]] bool has_block_scales() const;
+  /// Whether the kernel multiplies partial sums by scales that vary along K.
+  [[nodiscard]] bool scales_partial_sums() const;
+  /// Whether the epilogue applies a scale, a global factor, or the factor of converted weights.
+  [[nodiscard]] bool scales_results() const;
+  /// The most of K over which no scale changes.
+  [[nodiscard]] int shortest_block() const;
+  /// Of the sums that the epilogue gets.
+  [[nodiscard]] Element sums_type() const {
+    return scales_partial_sums() ? Element::f32 : accumulator;
+  }
   /// The type of the epilogue's arithmetic, and of alpha and beta: f32, f64 or s32.
   [[nodiscard]] Element arithmetic() const;
   [[nodiscard]] bool sums_are_results() const {
-    return options.epilogue == Epilogue{} && accumulator == arithmetic();
+    return options.epilogue == Epilogue{} && sums_type() == arithmetic() && !scales_results();
   }
   [[nodiscard]] bool promises_vectors() const { return options.alignment >= vector_bytes; }
   /// The instructions that multiply these types.

@@ -2,6 +2,7 @@
 
 #include "catalog/diagnose.hpp"
 #include "plan/hopper_choice.hpp"
+#include "plan/quantisation.hpp"
 #include "plan/tuning.hpp"
 #include "spec/hints.hpp"
 
@@ -18,7 +19,8 @@ std::vector<Element> results_of(const Gemm& gemm) {
   return types;
 }
 
-Diagnosis diagnose_inputs(const Gemm& gemm, const Target& target) {
+Diagnosis diagnose_inputs(Gemm gemm, const Target& target) {
+  gemm.scales_in_instruction = gemm.has_block_scales();
   Request request = (gemm.b.is_sparse() ? gemm.transposed() : gemm).request();
   if (target.vendor() == Vendor::nvidia) request.family = Family::mma;
   return diagnose(target, request);
@@ -84,19 +86,28 @@ void take_nearest_inputs(Spec& spec) {
     return Scaling{.format = element_of(format), .k = form.scale_block};
   };
   request.a = swapped ? form.b : form.a;
-  request.b = swapped ? form.a : form.b;
-  spec.gemm.scale_a = scaling(swapped ? form.scale_b : form.scale_a);
-  spec.gemm.scale_b = scaling(swapped ? form.scale_a : form.scale_b);
+  // A checkpoint's weights stay as they are, if packing can make them the instruction's type.
+  if (swapped || Gemm(spec).b.multiplied_as != form.b) request.b = swapped ? form.a : form.b;
+  if (gemm.has_block_scales()) {
+    spec.gemm.scale_a = scaling(swapped ? form.scale_b : form.scale_a);
+    spec.gemm.scale_b = scaling(swapped ? form.scale_a : form.scale_b);
+  }
   request.sparsity = form.sparsity;
   spec.accumulator = form.d;
   spec.targets = {nearest.target};
   spec.gemm.fast_accumulate &= bits_of(form.a) <= 8 && !is_integer(form.a);
 }
 
+void mend_quantisation(Spec& spec) {
+  while (const std::optional<Flaw> flaw = quantisation_flaw(spec, *spec.targets.front()))
+    flaw->mend(spec);
+}
+
 void take_nearest_results(Spec& spec) {
   const Gemm gemm(spec);
   const std::vector<Element> types = results_of(gemm);
-  if (!contains(types, gemm.d)) spec.request.d = types.front();
+  const bool is_scaled = gemm.a.scaling || gemm.b.scaling;
+  if (!contains(types, gemm.d)) spec.request.d = is_scaled ? f32 : types.front();
   if (!contains(types, gemm.c) || spec.request.d == s32 || gemm.c == gemm.d)
     spec.request.c = spec.request.d;
   Activation& activation = spec.gemm.epilogue.activation;
@@ -152,7 +163,8 @@ std::vector<std::string> GemmPlan::description() const {
 }
 
 GemmPlan plan_gemm(const Spec& spec, const Target& target) {
-  const Gemm gemm(spec);
+  const Gemm gemm(spec, &target);
+  if (const std::optional<Flaw> flaw = quantisation_flaw(spec, target)) throw Refused(flaw->why);
   check_inputs(gemm, target);
   check_results(gemm);
   GemmPlan plan{.advice = advice_for(gemm, target)};
@@ -171,13 +183,16 @@ GemmPlan plan_gemm(const Spec& spec, const Target& target) {
   plan.hopper = choose_hopper_kernels(gemm, target, spec.tuning);
 
   if (!gemm.promises_vectors()) plan.warps = plan_warps(gemm, target, {}, Duty::fallback);
-  plan.realign = plan_realignment(gemm);
+  // With g_idx, the copy of A that a launch makes is aligned already.
+  if (!gemm.options.weights.has_g_idx) plan.realign = plan_realignment(gemm);
   return plan;
 }
 
 Spec nearest_gemm(const Spec& spec) {
   Spec nearest = spec;
+  mend_quantisation(nearest);
   take_nearest_inputs(nearest);
+  mend_quantisation(nearest);
   if (Gemm(nearest).a.type == b1 || !warp_instruction(Gemm(nearest), *nearest.targets.front())) {
     nearest.request = {.m = spec.request.m,
                        .n = spec.request.n,
@@ -188,7 +203,7 @@ Spec nearest_gemm(const Spec& spec) {
                        .d = f32};
     nearest.accumulator.reset();
     nearest.gemm.scale_a = nearest.gemm.scale_b = std::nullopt;
-
+    nearest.gemm.weights = {};
     nearest.gemm.fast_accumulate = false;
   }
   take_nearest_results(nearest);

@@ -150,6 +150,7 @@ Tuning HopperPlan::tuning() const {
 }
 
 bool hopper_serves(const Gemm& gemm, const Target& target) {
+  if (Gemm::packs(gemm.weights()) || gemm.scales_partial_sums()) return false;
   return target.sm == 90 && target.reach == Reach::exact && !gemm.a.is_sparse() &&
          !gemm.b.is_sparse() && !instructions_for(gemm, target, 64).empty();
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "layout/banks.hpp"
+#include "plan/weight_format.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -204,6 +205,51 @@ class Planner {
   Plane plane_;
 };
 
+/// Packing has given each lane adjacent bytes, so there is no swizzle.
+Plane weight_plane(const WeightFormat& format, const Tiling& tiling, Content content) {
+  const bool is_codes = content == Content::codes;
+  const bool asynchronous = format.target->sm >= 80;
+  const int lines = tiling.tile[0] / format.rows;
+  const int depth = tiling.tile[2];
+  return {.role = is_codes ? Role::a : Role::metadata,
+          .content = content,
+          .bits = 32,
+          .asynchronous = asynchronous,
+          .tile = tile_of(lines, is_codes ? format.code_bytes(depth) : format.factor_bytes(depth)),
+          .stages = asynchronous ? tiling.stages : 2,
+          .steps_per_tile = is_codes ? 1 : std::max(format.group_k / depth, 1),
+          .slices_per_load = is_codes
+                                 ? format.chunk_slices()
+                                 : std::max(std::min(format.group_k, depth) / format.slice_k, 1),
+          .instructions = lines / tiling.warps[0],
+          .registers = is_codes ? WeightFormat::chunk_words : format.factor_registers()};
+}
+
+Plane sum_scales_plane(const Gemm& gemm, const Instruction& mma, const Tiling& tiling, Role role) {
+  // FP8's own sums may be short.
+  const int depth = std::min({gemm.shortest_block(), tiling.tile[2], std::max(mma.form.k, 128)});
+  return {.role = role,
+          .content = Content::sum_scales,
+          .bits = 32,
+          .tile = tile_of(tiling.tile[2] / depth, 4 * tiling.tile.at(belongs_to_b(role) ? 1 : 0)),
+          .stages = 3,  // A step's last line is read after the barrier that ends the step.
+          .slices_per_load = depth / mma.form.k};
+}
+
+std::optional<Plane> plane_for(const Gemm& gemm, const Instruction& mma, const Tiling& tiling,
+                               Role role) {
+  if (gemm.expands_weights() && (role == Role::a || role == Role::metadata)) {
+    const WeightFormat format(gemm, mma);
+    if (role == Role::a) return weight_plane(format, tiling, Content::codes);
+    if (format.has_factors()) return weight_plane(format, tiling, Content::factors);
+  }
+  if (mma.operand(role) != nullptr) return Planner(gemm, mma, tiling, role).plan();
+  if (role >= Role::scale_a && gemm.scales_partial_sums() &&
+      (belongs_to_b(role) ? gemm.b : gemm.a).scales_along_k())
+    return sum_scales_plane(gemm, mma, tiling, role);
+  return std::nullopt;
+}
+
 }  // namespace
 
 int Plane::load_bytes() const {
@@ -228,8 +274,9 @@ std::vector<Plane> planes_for(const Gemm& gemm, const Instruction& mma, const Ti
   std::vector<Plane> planes;
   int end = 0;
   for (const Role role : {Role::a, Role::b, Role::metadata, Role::scale_a, Role::scale_b}) {
-    if (mma.operand(role) == nullptr) continue;
-    Plane& plane = planes.emplace_back(Planner(gemm, mma, tiling, role).plan());
+    const std::optional<Plane> needed = plane_for(gemm, mma, tiling, role);
+    if (!needed) continue;
+    Plane& plane = planes.emplace_back(*needed);
     plane.offset = end;
     end = round_up(end + plane.stages * plane.tile.bytes(), 128);
   }

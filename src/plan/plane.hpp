@@ -35,14 +35,24 @@ enum class Fetch : std::uint8_t {
   transposed_matrices,  ///< These two are ldmatrix.
 };
 
+enum class Content : std::uint8_t {
+  operand,
+  codes,       ///< Of narrow weights, in A's role,
+  factors,     ///< and theirs, in the role of metadata.
+  sum_scales,  ///< As f32, with a line for each partial sum. They are no fragments.
+};
+
 struct Plane {
-  Role role{};                ///< In the instruction.
+  Role role{};  ///< In the instruction.
+  Content content = Content::operand;
   int bits = 0;               ///< Of an element in memory.
   bool asynchronous = false;  ///< By cp.async; else through registers, one step ahead.
   bool k_contiguous = true;   ///< In the tile.
   StagedTile tile;
   int stages = 0;
-  int offset = 0;  ///< Of its ring in shared memory.
+  int offset = 0;           ///< Of its ring in shared memory.
+  int steps_per_tile = 1;   ///< More if a group of weights is deeper than a step.
+  int slices_per_load = 1;  ///< So many slices use the same fragments, or the same line of scales.
 
   // A warp's fragments for one slice of K.
   int instructions = 0;

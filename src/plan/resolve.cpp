@@ -70,7 +70,8 @@ Resolution resolve_gemm(const Spec& spec, const Target& target) {
   } catch (const Refused& refused) {
     // A stub is for a target that lacks the instruction, not for a mistake in the spec.
     Spec refused_spec = spec;
-    if (find_match(refused.why().field, R"(^(tuning|epilogue|shape$|dtypes\.[cd]))"))
+    if (refused.why().code == "conflict" ||
+        find_match(refused.why().field, R"(^(tuning|epilogue|shape$|dtypes\.[cd]))"))
       refused_spec.unsupported = Unsupported::error;
     return {refused_spec, Impossible{refused.why(), suggestion(spec, nearest_gemm(spec))}};
   }

@@ -19,12 +19,16 @@ auto merit_of(const Instruction& mma, const Gemm& gemm) {
                              static_cast<int>((f.layout_b == Order::col) == gemm.b.k_contiguous);
   // A longer f64 instruction's fragments would take the accumulators' registers.
   const int depth = f.a == Element::f64 ? -f.k : f.k;
-  return std::tuple(mma.emulation.empty(), f.blocks == 1, f.m == 16, depth, orders_matched);
+  return std::tuple(f.k <= gemm.shortest_block() || gemm.scales_in_instruction,
+                    mma.emulation.empty(), f.blocks == 1, f.m == 16, depth, orders_matched);
 }
 
-/// The instruction's A must be the sparse input. Else a lane's adjacent results should be adjacent
-/// in D.
-Gemm oriented(const Gemm& gemm, const Target& target) {
+/// The instruction's A must be the sparse or the expanded input. Else a lane's adjacent results
+/// should be adjacent in D.
+Gemm oriented(Gemm gemm, const Target& target) {
+  if (gemm.is_transposed()) gemm = gemm.transposed();
+  gemm.b.k_contiguous |= gemm.b.type != gemm.b.multiplied_as;  // As packing leaves it.
+  if (gemm.expands_weights()) return gemm.transposed();
   if (gemm.a.is_sparse() || gemm.b.is_sparse())
     return gemm.b.is_sparse() ? gemm.transposed() : gemm;
   const bool in_rows = target.vendor() == Vendor::nvidia || target.generation == Generation::rdna3;
@@ -46,7 +50,13 @@ int registers_needed(const WarpPlan& plan) {
   const int width = plan.mma.d.register_bits() / 32;
   const bool on_amd = plan.mma.target->vendor() == Vendor::amd;
   int count = plan.accumulators() * width + (on_amd ? 56 : 40);
-  if (plan.gemm.needs_promotion(plan.mma)) count += 32;  // For the products not yet added.
+  if (plan.gemm.scales_partial_sums()) {
+    count += plan.accumulators() * 5 / 4;  // The totals, and the scales.
+  } else if (plan.gemm.needs_promotion(plan.mma)) {
+    count += 32;  // For the products not yet added.
+  }
+  if (plan.gemm.expands_weights())
+    count += plan.plane(Role::a).instructions * plan.mma.a.registers();
   // AMD's back end starts the next slice's loads early.
   const int slices_in_flight = on_amd ? 2 : 1;
   for (const Plane& plane : plan.planes) {
@@ -57,7 +67,7 @@ int registers_needed(const WarpPlan& plan) {
     if (plane.load_bytes() < 4)
       count += slices_in_flight * plane.instructions * plane.loads.slots() * plane.run *
                plane.bits / 8 / plane.load_bytes();
-    const int per_register = plane.role >= Role::scale_a ? 1 : 4;
+    const int per_register = plane.role >= Role::scale_a ? plane.bits / 8 : 4;
     if (!plane.asynchronous)
       count += 2 * ceil_div(plane.tile.bytes(), per_register * plan.threads());
   }
@@ -66,9 +76,18 @@ int registers_needed(const WarpPlan& plan) {
       count, plan.accumulators() * 32 / std::min(bits_of(plan.gemm.accumulator), 32) * width + 96);
 }
 
+/// A tile has whole chunks, and lies inside the padding.
+bool covers_weights(const WarpPlan& plan) {
+  const WeightFormat format(plan.gemm, plan.mma);
+  const int depth = plan.tile[2];
+  return plan.tile[0] <= WeightFormat::n_multiple && depth <= WeightFormat::k_multiple &&
+         depth >= format.chunk_k() && format.code_bytes(depth) <= plan.threads() * chunk_bytes;
+}
+
 bool covers(const WarpPlan& plan) {
   const Position size = product_size(plan.mma);
   const auto lines_are_chunks = [&](const GemmInput& input, int extent) {
+    if (input.is_expanded()) return covers_weights(plan);
     const int length = input.k_contiguous || input.is_sparse() || bits_of(input.type) < 8
                            ? plan.tile[2] / (input.is_sparse() ? 2 : 1)
                            : extent;
@@ -128,6 +147,7 @@ int usual_depth(const WarpPlan& plan) {
                        mma.form.k);
   while (depth * stored_k(mma.form) / mma.form.k * bits_of(mma.form.a) % (8 * chunk_bytes) != 0)
     depth *= 2;
+  if (plan.gemm.expands_weights()) depth = std::max(depth, WeightFormat(plan.gemm, mma).chunk_k());
   return depth;
 }
 
@@ -186,6 +206,10 @@ std::optional<Instruction> warp_instruction(const Gemm& gemm, const Target& targ
     if (!best || merit_of(mma, as_multiplied) > merit_of(*best, as_multiplied)) best = mma;
   }
   return best;
+}
+
+WeightFormat weight_format(const Gemm& gemm, const Target& target) {
+  return {gemm, present(warp_instruction(gemm, target))};
 }
 
 WarpPlan plan_warps(const Gemm& gemm, const Target& target, const Tuning& tuning, Duty duty) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plan/plane.hpp"
+#include "plan/weight_format.hpp"
 
 namespace mmagen {
 
@@ -26,6 +27,9 @@ enum class Duty : std::uint8_t {
 
 /// The instruction that such a kernel would use, if the target has one.
 std::optional<Instruction> warp_instruction(const Gemm& gemm, const Target& target);
+
+/// That of narrow weights, for every kernel on the target.
+WeightFormat weight_format(const Gemm& gemm, const Target& target);
 
 /// The target must have an instruction. Throws Refused for a tuning that cannot be.
 WarpPlan plan_warps(const Gemm& gemm, const Target& target, const Tuning& tuning, Duty duty);

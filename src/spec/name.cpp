@@ -25,11 +25,38 @@ constexpr std::string_view reserved =
     "log pow sin cos tan tanh erf norm round sqrt time clock dim3 half threadIdx blockIdx blockDim "
     "gridDim warpSize";
 
+/// As in f16g128_zero8, f32b128x128 or f32row.
+std::string scaling_part(const Scaling& scaling) {
+  const auto side = [](int size) { return size == Scaling::whole ? "all" : std::to_string(size); };
+  std::string block = formatted("b{}x{}", side(scaling.rows), side(scaling.k));
+  if (scaling.rows == 1) block = scaling.varies_along_k() ? formatted("g{}", scaling.k) : "row";
+  if (scaling.rows == Scaling::whole && !scaling.varies_along_k()) block = "tensor";
+  std::string part = formatted("{}{}", scaling.format, block);
+  if (scaling.has_zero_array) part += "_zeros";
+  if (scaling.zero_point != 0)
+    part += replace_all(formatted("_zero{}", scaling.zero_point), "-", "m");
+  if (scaling.layout != ScaleLayout::linear) part += "_swizzled";
+  return scaling.has_global ? part + "_global" : part;
+}
+
+std::string quantisation_part(const GemmOptions& gemm) {
+  std::string part;
+  if (gemm.scale_a && gemm.scale_a == gemm.scale_b) {
+    part = formatted("_{}", scaling_part(*gemm.scale_a));
+  } else {
+    if (gemm.scale_a) part += formatted("_a{}", scaling_part(*gemm.scale_a));
+    if (gemm.scale_b) part += formatted("_w{}", scaling_part(*gemm.scale_b));
+  }
+  if (gemm.weights.order != WeightOrder::plain) part += formatted("_{}", gemm.weights.order);
+  return gemm.weights.has_g_idx ? part + "_gidx" : part;
+}
+
 }  // namespace
 
 std::string name_for(const Spec& spec) {
   if (!spec.instruction.empty()) return join(split(spec.instruction, ".:"), "_");
-  return default_name(spec.op, spec.request) + (spec.layout_d == Order::col ? "_dcol" : "");
+  return default_name(spec.op, spec.request) + quantisation_part(spec.gemm) +
+         (spec.layout_d == Order::col ? "_dcol" : "");
 }
 
 void check_name(const std::string& name) {
@@ -53,7 +80,7 @@ std::vector<std::string> symbols_of(const Spec& spec) {
     suffixes.insert(suffixes.end(),
                     {"_args", "_error", "_workspace_bytes", "_detail", "_pack", "_packed_bytes",
                      "_swizzle_scales", "_unswizzle_scales", "_swizzled_bytes", "_any_kernel",
-                     "_pack_kernel", "_scales_kernel"});
+                     "_pack_kernel", "_scales_kernel", "_sort_kernel", "_gather_kernel"});
   return texts(suffixes, [&](const std::string& suffix) { return spec.name + suffix; });
 }
 

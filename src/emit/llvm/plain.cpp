@@ -35,6 +35,8 @@ class PlainCall {
       case Meaning::store_vector:
       case Meaning::store_shared: return store();
       // The rest are AMD's.
+      case Meaning::subtract_pairs: return as(result, on_pairs(LLVMFSub));
+      case Meaning::multiply_pairs: return as(result, on_pairs(LLVMFMul));
       case Meaning::sync_warp: return barrier("wavefront", "llvm.amdgcn.wave.barrier");
       case Meaning::sync_block: return barrier("workgroup", "llvm.amdgcn.s.barrier");
       case Meaning::shuffle:
@@ -56,6 +58,11 @@ class PlainCall {
   [[nodiscard]] LLVMTypeRef narrow_type() const {
     return c_.type_of(
         Vector{operation_.element == Element::f16 ? Vector::Lane::f16 : Vector::Lane::bf16});
+  }
+
+  [[nodiscard]] LLVMValueRef on_pairs(LLVMOpcode op) const {
+    LLVMTypeRef pair = LLVMVectorType(narrow_type(), 2);
+    return LLVMBuildBinOp(b_, op, as(pair, arguments_[0]), as(pair, arguments_[1]), "");
   }
 
   [[nodiscard]] LLVMValueRef through_empty_asm() const {

@@ -136,7 +136,7 @@ class Copy {
   }
 
  private:
-  [[nodiscard]] bool is_packed() const { return parts_.input().is_sparse(); }
+  [[nodiscard]] bool is_packed() const { return parts_.is_padded(); }
   [[nodiscard]] bool source_is_along_k() const {
     return is_packed() || parts_.input().k_contiguous;
   }
@@ -150,7 +150,7 @@ class Copy {
   /// A packed matrix is padded to whole tiles.
   void locate(const Value& step, const Value& first) {
     const Value batch = b_.batch_parameter();
-    const Value k_first = b_.let("k_first", step * depth());
+    const Value k_first = b_.let("k_first", step / plane_.steps_per_tile * depth());
     const Value k = is_packed() ? cast(i32, stride()) : b_["k"];
     // Negative past K. Clamped at 0 too, it gave wrong results on an H100 through nvcc 13.0.
     k_left_ = b_.let("k_left", smaller(k - k_first, depth()));

@@ -7,6 +7,8 @@
 #include "ir/ops/thread.hpp"
 #include "kernels/digits.hpp"
 #include "kernels/gemm/numbers.hpp"
+#include "kernels/gemm/scale_reader.hpp"
+#include "layout/distinct.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -92,21 +94,75 @@ Value GemmEpilogue::index_in(Scope& b, std::string_view matrix, const TilePlace&
 Value GemmEpilogue::accumulator_at(const Value& acc, const Value& slot) const {
   const int per_register = layout_.slots() / acc.variable()->count;
   const Value bits = per_register == 1 ? acc[slot] : acc[slot / 2] >> (slot % 2 * 16);
-  return number_from(parts_.target, gemm_.accumulator, bits, gemm_.arithmetic());
+  return number_from(parts_.target, gemm_.sums_type(), bits, gemm_.arithmetic());
+}
+
+bool GemmEpilogue::needs_place() const {
+  return gemm_.options.epilogue.beta || gemm_.options.epilogue.bias || gemm_.scales_results();
+}
+
+/// The product of all that is the same throughout a batch; empty if there is nothing.
+Value GemmEpilogue::common_scale(Scope& b, const Value& batch) const {
+  Value product;
+  const auto include = [&](const Value& factor) {
+    const Value own = cast(storage_for(gemm_.arithmetic()), factor);
+    product = product ? product * own : own;
+  };
+  for (const auto& [side, input] : {std::pair{Role::a, &gemm_.a}, {Role::b, &gemm_.b}}) {
+    if (input->is_converted())
+      include(real(f32, decode(input->type, 1) / decode(input->multiplied_as, 1)));
+    if (!input->scaling) continue;
+    if (input->scaling->has_global) include(b[formatted("global_scale_{}", side)][0]);
+    if (input->scaling->rows == Scaling::whole && !input->scales_along_k())
+      include(ScaleReader(parts_, gemm_, side).load(b, {0, 0, batch}));
+  }
+  return product ? b.let("common_scale", product) : product;
+}
+
+std::function<Value(const Value&, Value)> GemmEpilogue::scaler(Scope& b,
+                                                               const TilePlace& first) const {
+  const Scalar type = storage_for(gemm_.arithmetic());
+  Value common = common_scale(b, first.batch);
+  std::vector<std::pair<Value, Distinct>> sides;
+  for (const Role side : {Role::a, Role::b}) {
+    const bool is_a = side == Role::a;
+    const std::optional<Scaling>& scaling = (is_a ? gemm_.a : gemm_.b).scaling;
+    if (!scaling || scaling->varies_along_k() || scaling->rows == Scaling::whole) continue;
+    const Distinct own(layout_.slot, is_a ? rows(1) : cols(1));
+    const Value scales =
+        b.declare(array_of(is_a ? "row_scales" : "col_scales", type, own.count, Storage::variable));
+    b.unrolled("i", own.count, [&](const Value& i) {
+      const Value wanted = is_a ? first.row + walk(own.places, i, &Position::row)
+                                : first.col + walk(own.places, i, &Position::col);
+      const Value inside =
+          b.let(is_a ? "scaled_row" : "scaled_col", smaller(wanted, b[is_a ? "m" : "n"] - 1));
+      const Value scale =
+          cast(type, ScaleReader(parts_, gemm_, side).load(b, {inside, 0, first.batch}));
+      b.assign(scales[i], common ? scale * common : scale);
+    });
+    common = {};
+    sides.emplace_back(scales, own);
+  }
+  return [=](const Value& slot, Value number) {
+    for (const auto& [scales, own] : sides)
+      number = number * scales[walk(own.numbers, slot, &Position::col)];
+    return common ? number * common : number;
+  };
 }
 
 FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
   const Epilogue& epilogue = gemm_.options.epilogue;
   const Element arithmetic = gemm_.arithmetic();
   const bool loads = epilogue.beta || epilogue.bias;
-  Scope b(parts_, {.name = "finish",
-                   .summary = loads ? "The epilogue's arithmetic. Past an edge of D it reads the "
+  Scope b(parts_,
+          {.name = "finish",
+           .summary = needs_place() ? "The epilogue's arithmetic. Past an edge of D it reads the "
                                       "last row or column, for a result that is never stored."
                                     : "The epilogue's arithmetic."});
   const Value results =
       b.parameter(array_of("results", storage_for(arithmetic), layout_.slots(), Storage::output));
   const Value acc = b.parameter(as_parameter(accumulators, "acc"));
-  const TilePlace first = loads ? place_parameters(b) : TilePlace{};
+  const TilePlace first = needs_place() ? place_parameters(b) : TilePlace{};
   const auto each = [&](const std::function<Value(const Value&)>& value) {
     b.unrolled("i", layout_.slots(), [&](const Value& i) { b.assign(results[i], value(i)); });
   };
@@ -120,8 +176,10 @@ FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
   const auto load = [&](const char* matrix, const Value& index) {
     return number_from(parts_.target, gemm_.c, b[matrix][index], arithmetic);
   };
+  const auto scaled = scaler(b, first);
   each([&](const Value& i) {
-    return epilogue.alpha ? times(b["alpha"], accumulator_at(acc, i)) : accumulator_at(acc, i);
+    const Value product = scaled(i, accumulator_at(acc, i));
+    return epilogue.alpha ? times(b["alpha"], product) : product;
   });
   const auto activate = [&](const Value& i) {
     return activated(b.vendor, epilogue.activation, results[i]);
@@ -164,14 +222,12 @@ FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
 
 Value GemmEpilogue::finish(Scope& b, const Value& acc, const TilePlace& lane,
                            std::string name) const {
-  const Epilogue& epilogue = gemm_.options.epilogue;
   if (gemm_.sums_are_results()) return acc;
   const Value results = b.declare(array_of(std::move(name), storage_for(gemm_.arithmetic()),
                                            layout_.slots(), Storage::variable));
   b.run_with(make_finish(*acc.variable()),
-             epilogue.beta || epilogue.bias
-                 ? b.with_batch({results, acc, lane.row, lane.col}, lane.batch)
-                 : std::vector{results, acc});
+             needs_place() ? b.with_batch({results, acc, lane.row, lane.col}, lane.batch)
+                           : std::vector{results, acc});
   return results;
 }
 

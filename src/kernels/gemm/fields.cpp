@@ -46,6 +46,27 @@ std::string order_text(const GemmInput& input) {
   return input.k_contiguous == (input.role == Role::a) ? "row" : "col";
 }
 
+std::string input_note(const GemmInput& input, WeightOrder order) {
+  const std::string lying = input.role == Role::b && order != WeightOrder::plain
+                                ? formatted("as {}'s qweight", order)
+                                : order_text(input) + "-major";
+  return formatted("{}, {}, {}{}.", input.role == Role::a ? "m x k" : "k x n", input.type, lying,
+                   Gemm::packs(input) ? "; for a launch, what packing wrote" : "");
+}
+
+std::string scales_note(const GemmInput& input, bool is_checkpoint) {
+  const Scaling& scaling = present(input.scaling);
+  const auto count = [](char size, int block) {
+    if (block == Scaling::whole) return std::string("1");
+    return block == 1 ? std::string(1, size) : formatted("ceil({} / {})", size, block);
+  };
+  const std::string down = count(input.role == Role::a ? 'm' : 'n', scaling.rows);
+  const std::string along = count('k', scaling.k);
+  return formatted("{} x {}, {}, {}.{}", is_checkpoint ? along : down, is_checkpoint ? down : along,
+                   scaling.format, scaling.layout,
+                   input.is_expanded() && input.scales_along_k() ? " Only packing reads it." : "");
+}
+
 Value as_size(const Value& size) { return cast(i32, size); }
 
 }  // namespace
@@ -55,9 +76,7 @@ GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm) {
     add(name, i64, fixed ? formatted("Must be {}.", *fixed) : "");
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
     add(std::string(name_of(input->role)), pointer_to_const(none),
-        formatted("{}, {}, {}-major{}.", input->role == Role::a ? "m x k" : "k x n", input->type,
-                  order_text(*input),
-                  input->is_sparse() ? "; for a launch, what packing wrote" : ""));
+        input_note(*input, gemm.options.weights.order));
   }
   const Epilogue& epilogue = gemm.options.epilogue;
   if (epilogue.beta)
@@ -65,8 +84,10 @@ GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm) {
         formatted("As d, in {}; it may be d. Not read if beta is 0.", gemm.c));
   add("d", pointer_to(none), formatted("m x n, {}, {}-major.", gemm.d, gemm.layout_d));
   const std::vector<std::string> matrices = split(epilogue.beta ? "a b c d" : "a b d", " ");
-  for (const std::string& matrix : matrices)
-    add("ld" + matrix, i64, matrix == "a" ? "Strides count elements; 0 means packed." : "");
+  for (const std::string& matrix : matrices) {
+    if (matrix != "b" || !is_checkpoint(gemm.b))
+      add("ld" + matrix, i64, matrix == "a" ? "Strides count elements; 0 means packed." : "");
+  }
   if (gemm.options.batched) add("batch", i64, "How many products.");
   for (const std::string& matrix : matrices) {
     if (gemm.options.batched)
@@ -78,6 +99,8 @@ GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm) {
   if (epilogue.bias) add("bias", pointer_to_const(none), formatted("n of {}.", gemm.c));
   add_scales(gemm.a);
   add_scales(gemm.b);
+  if (gemm.options.weights.has_g_idx)
+    add("g_idx", pointer_to_const(none), "For packing: the group of each k, as int32.");
   add("workspace", pointer_to(none), "As many bytes as the function below says, zeroed once.");
 }
 
@@ -89,11 +112,26 @@ void GemmFields::add(std::string name, Type type, std::string note) {
 void GemmFields::add_scales(const GemmInput& input) {
   if (!input.scaling) return;
   const std::string name = formatted("scale_{}", input.role);
-  add(name, pointer_to_const(none),
-      formatted("{} x ceil(k / {}), {}, {}.", input.role == Role::a ? 'm' : 'n', input.scaling->k,
-                input.scaling->format, input.scaling->layout));
-  if (present(input.scaling).layout == ScaleLayout::linear) add("ld_" + name, i64);
+  const Scaling& scaling = *input.scaling;
+  add(name, pointer_to_const(none), scales_note(input, is_checkpoint(input)));
+  if (scaling.layout == ScaleLayout::linear && !is_checkpoint(input)) {
+    if (scaling.rows != Scaling::whole)
+      add("ld_" + name, i64, "From one row of scales to the next; 0 means packed.");
+    if (scaling.varies_along_k())
+      add("step_" + name, i64, "From one block of K to the next; 0 means 1.");
+  }
   if (gemm_.options.batched) add("stride_" + name, i64);
+  if (scaling.has_global) add("global_" + name, pointer_to_const(none), "One f32 on the device.");
+  if (!scaling.has_zero_array) return;
+  add(formatted("zero_{}", input.role), pointer_to_const(none),
+      is_checkpoint(input)
+          ? formatted("For packing: {}'s qzeros.", gemm_.options.weights.order)
+          : formatted("For packing: a zero point for each scale, lying as they do, in {}.",
+                      is_signed(input.type) ? "s8" : "u8"));
+}
+
+bool GemmFields::has(std::string_view name) const {
+  return std::ranges::find(fields_, name, &Variable::name) != fields_.end();
 }
 
 Value GemmFields::operator[](std::string_view name) const {
@@ -135,38 +173,57 @@ Value GemmFields::aligned(const std::string& name, Element type, const Value& ld
                                            (*this)["stride_" + name], Gemm::vector_bytes}));
 }
 
+Value GemmFields::check_array(Builder& b, const std::string& name, Element type,
+                              const Value& is_used) const {
+  const Value array = (*this)[name];
+  give_if(b, is_used && array == 0, Status::null_argument);
+  if (bits_of(type) > 8) give_if(b, cast(u64, array) % (bits_of(type) / 8) != 0, Status::unaligned);
+  return cast(pointer_to_const(storage_for(type)), array);
+}
+
 void GemmFields::check_scales(Builder& b, const GemmInput& input, Arguments& found) const {
   const std::string name = formatted("scale_{}", input.role);
-  give_if(b, depth() != 0 && (*this)[name] == 0, Status::null_argument);
-  found[name] = cast(pointer_to_const(u8), (*this)[name]);
+  found[name] = check_array(b, name, present(input.scaling).format,
+                            input.scales_along_k() ? depth() != 0 : literal(boolean, 1));
+  check_scale_strides(b, input, found);
+}
+
+/// Along an axis with one block, a stride is 0.
+void GemmFields::check_scale_strides(Builder& b, const GemmInput& input, Arguments& found) const {
+  const std::string name = formatted("scale_{}", input.role);
   const Value stride = found["stride_" + name] = (*this)["stride_" + name];
   if (gemm_.options.batched) give_if(b, is_no_stride(stride, 0), Status::short_stride);
-  if (present(input.scaling).layout != ScaleLayout::linear) return;
+  Value& ld = found["ld_" + name] = literal(i64, is_checkpoint(input) ? 1 : 0);
+  Value& step = found["step_" + name] = is_checkpoint(input) ? across(input) : literal(i64, 0);
+  Value packed = 1;
+  if (has("step_" + name)) {
+    const Value given = (*this)["step_" + name];
+    give_if(b, is_no_stride(given, 0), Status::short_stride);
+    step = b.let("step_" + name, select(given != 0, given, 1));
+    if (has("ld_" + name))
+      packed = b.let("packed_" + name,
+                     select(given != 0, 1, ceil_div(depth(), present(input.scaling).k)));
+  }
+  if (!has("ld_" + name)) return;
   const Value given = (*this)["ld_" + name];
-  const Value blocks = ceil_div(depth(), present(input.scaling).k);
-  const Value ld = found["ld_" + name] = b.let("ld_" + name, select(given != 0, given, blocks));
-  give_if(b, is_no_stride(ld, blocks), Status::short_stride);
+  ld = b.let("ld_" + name, select(given != 0, given, packed));
+  give_if(b, is_no_stride(ld, packed), Status::short_stride);
 }
 
 void GemmFields::check_results(Builder& b, Arguments& found) const {
   const GemmFields& field = *this;
   const Epilogue& epilogue = gemm_.options.epilogue;
   const Value length = across(gemm_.layout_d == Order::row ? gemm_.b : gemm_.a);
-  const Type of_c = pointer_to_const(storage_for(gemm_.c));
   if (epilogue.alpha) found["alpha"] = field["alpha"];
   if (epilogue.beta) {
     const Value ld =
         check_matrix(b, "c", gemm_.c, length, field["beta"] != cast(field["beta"].type(), 0));
     found.insert({{"beta", field["beta"]},
-                  {"c", cast(of_c, field["c"])},
+                  {"c", cast(pointer_to_const(storage_for(gemm_.c)), field["c"])},
                   {"ldc", ld},
                   {"stride_c", field["stride_c"]}});
   }
-  if (epilogue.bias) {
-    give_if(b, field["bias"] == 0, Status::null_argument);
-    give_if(b, cast(u64, field["bias"]) % (bits_of(gemm_.c) / 8) != 0, Status::unaligned);
-    found["bias"] = cast(of_c, field["bias"]);
-  }
+  if (epilogue.bias) found["bias"] = check_array(b, "bias", gemm_.c, literal(boolean, 1));
   const Value ld = check_matrix(b, "d", gemm_.d, length, literal(boolean, 1));
   if (gemm_.options.batched) {
     const Value stride = field["stride_d"];
@@ -199,14 +256,17 @@ Arguments GemmFields::check_matrices(Builder& b) const {
     const std::string name(name_of(input->role));
     found[name] = cast(pointer_to_const(u8), field[name]);
     found["stride_" + name] = field["stride_" + name];
-    if (input->is_sparse()) {
+    if (Gemm::packs(*input)) {
       give_if(b, depth() != 0 && field[name] == 0, Status::null_argument);
       give_if(b, cast(u64, field[name]) % Gemm::vector_bytes != 0, Status::unaligned);
     } else {
       found[name + "_aligned"] =
           aligned(name, input->type, found["ld" + name] = check_input(b, *input));
     }
-    if (input->scaling) check_scales(b, *input, found);
+    if (input->scaling && !(input->is_expanded() && input->scales_along_k()))
+      check_scales(b, *input, found);
+    if (const std::string global = "global_scale_" + name; has(global))
+      found[global] = check_array(b, global, Element::f32, literal(boolean, 1));
   }
   check_results(b, found);
   found["workspace"] = cast(pointer_to(u8), field["workspace"]);
@@ -214,10 +274,33 @@ Arguments GemmFields::check_matrices(Builder& b) const {
   return found;
 }
 
+Arguments GemmFields::check_weights(Builder& b) const {
+  const GemmInput& input = gemm_.b;
+  const Value always = literal(boolean, 1);
+  Arguments found{{"n", as_size(across(input))},
+                  {"k", as_size(depth())},
+                  {"b", cast(pointer_to_const(u8), (*this)["b"])},
+                  {"stride_b", (*this)["stride_b"]}};
+  if (gemm_.options.batched) found["batches"] = as_size((*this)["batch"]);
+  if (is_checkpoint(input)) {
+    check_array(b, "b", input.type, always);
+  } else {
+    found["ldb"] = check_input(b, input);
+  }
+  if (input.is_expanded() && input.scales_along_k()) {
+    check_scales(b, input, found);
+  } else if (has("zero_b")) {
+    check_scale_strides(b, input, found);
+  }
+  if (has("zero_b")) found["zero_b"] = check_array(b, "zero_b", Element::u8, always);
+  if (has("g_idx")) found["g_idx"] = check_array(b, "g_idx", Element::s32, always);
+  return found;
+}
+
 Arguments transposed(const Arguments& arguments) {
   std::map<std::string, std::string> partners{{"m", "n"}, {"n", "m"}};
-  for (const char* pattern :
-       {"?", "ld?", "stride_?", "?_aligned", "scale_?", "ld_scale_?", "stride_scale_?"}) {
+  for (const char* pattern : {"?", "ld?", "stride_?", "?_aligned", "scale_?", "ld_scale_?",
+                              "step_scale_?", "stride_scale_?", "global_scale_?"}) {
     const auto with = [&](std::string_view role) { return replace_all(pattern, "?", role); };
     partners.insert({{with("a"), with("b")}, {with("b"), with("a")}});
   }

@@ -21,6 +21,8 @@ class GemmFields {
   ir::Value check_input(ir::Builder& b, const GemmInput& input) const;
   /// Likewise for everything that a launch reads. Gives it all under the names of the spec.
   Arguments check_matrices(ir::Builder& b) const;
+  /// Likewise for everything that packing reads of narrow or converted weights.
+  Arguments check_weights(ir::Builder& b) const;
 
   /// M or N as an i64, a literal if it is fixed; likewise K.
   [[nodiscard]] ir::Value across(const GemmInput& input) const;
@@ -31,6 +33,14 @@ class GemmFields {
  private:
   void add(std::string name, ir::Type type, std::string note = "");
   void add_scales(const GemmInput& input);
+  [[nodiscard]] bool has(std::string_view name) const;
+  [[nodiscard]] bool is_checkpoint(const GemmInput& input) const {
+    return input.role == Role::b && gemm_.options.weights.order != WeightOrder::plain;
+  }
+  /// Gives the pointer as one to `type`.
+  ir::Value check_array(ir::Builder& b, const std::string& name, Element type,
+                        const ir::Value& is_used) const;
+  void check_scale_strides(ir::Builder& b, const GemmInput& input, Arguments& found) const;
   ir::Value check_matrix(ir::Builder& b, const std::string& name, Element type,
                          const ir::Value& length, const ir::Value& is_used) const;
   void check_scales(ir::Builder& b, const GemmInput& input, Arguments& found) const;

@@ -5,6 +5,7 @@
 #include "kernels/digits.hpp"
 #include "kernels/fragment_types.hpp"
 #include "kernels/gemm/warp_parts.hpp"
+#include "kernels/gemm/weight_expander.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -125,6 +126,33 @@ class Load {
   Value own_;
 };
 
+FunctionRef load_packed_weights(const PlaneParts& parts) {
+  const Plane& plane = parts.plane;
+  const bool is_codes = plane.content == Content::codes;
+  const WeightFormat format(parts.plan.gemm, parts.plan.mma);
+  const WeightExpander expander(format);
+  Scope b(parts.kernel, {.name = "load_" + parts.name,
+                         .summary = formatted("For {} slices of {} instructions, from instruction "
+                                              "`first` of the tile on.",
+                                              plane.slices_per_load, plane.instructions)});
+  const Value fragments = b.parameter(parts.fragments("fragments"));
+  const Value step = b.parameter("step", i32);
+  const Value slice = b.parameter("slice", i32);
+  const Value first = b.parameter("first", u32);
+  const Value lane = b.let("lane", ops::thread_index(b.vendor) % format.layout.lanes());
+  const Value own = b.let("own", parts.address(step, first,
+                                               is_codes ? expander.offset_in_chunk(lane)
+                                                        : expander.offset_in_record(lane)));
+  const int bytes =
+      is_codes ? format.chunk_bytes() : format.slice_records() * format.record_bytes();
+  b.unrolled("i", plane.instructions, [&](const Value& i) {
+    const Registers into{fragments, i * plane.registers};
+    const Value address = parts.beside(own, i, slice / plane.slices_per_load * bytes);
+    is_codes ? expander.load_codes(b, into, address) : expander.load_factors(b, into, address);
+  });
+  return b.finish();
+}
+
 }  // namespace
 
 FunctionRef bare_instruction(const KernelParts& kernel, const Instruction& mma) {
@@ -139,21 +167,25 @@ FunctionRef bare_instruction(const KernelParts& kernel, const Instruction& mma) 
   return std::make_shared<Function>(std::move(bare));
 }
 
-FunctionRef load_fragments(const PlaneParts& parts) { return Load(parts).build(); }
+FunctionRef load_fragments(const PlaneParts& parts) {
+  return parts.plane.content == Content::operand ? Load(parts).build() : load_packed_weights(parts);
+}
 
-FunctionRef multiply_fragments(const std::vector<PlaneParts>& planes,
+FunctionRef multiply_fragments(const KernelParts& kernel, const WarpPlan& plan,
                                const Variable& accumulators) {
-  const WarpPlan& plan = planes.front().plan;
-  const bool promotes = plan.gemm.needs_promotion(plan.mma);
-  Scope b(planes.front().kernel,
+  const bool promotes = plan.gemm.needs_promotion(plan.mma) && !plan.gemm.scales_partial_sums();
+  Scope b(kernel,
           {.name = "multiply",
            .summary = promotes
                           ? "The instruction's own sums are short, so each product is added in f32."
                           : ""});
   const Value acc = b.parameter(accumulators);
-  std::vector<Value> inputs;
-  inputs.reserve(planes.size());
-  for (const PlaneParts& each : planes) inputs.push_back(read_only(b, each.fragments(each.name)));
+  std::map<Role, Value> inputs;
+  for (const Plane& plane : plan.planes) {
+    if (plan.mma.operand(plane.role) != nullptr)
+      inputs[plane.role] =
+          read_only(b, operand_fragments(plan, plane.role, formatted("{}", plane.role)));
+  }
   const auto take = [&](const std::string& name, const Value& all, const Value& which, int count) {
     const Value one = b.declare(array_of(name, all.type().scalar, count, Storage::variable));
     b.unrolled("r", count, [&](const Value& r) { b.assign(one[r], all[which * count + r]); });
@@ -167,11 +199,13 @@ FunctionRef multiply_fragments(const std::vector<PlaneParts>& planes,
       const Value sum = promotes ? b.declare(array_of("sum", f32, results, Storage::variable), 0)
                                  : take("sum", acc, which, results);
       std::vector arguments{sum};
-      for (std::size_t p = 0; p < planes.size(); ++p)
-        arguments.push_back(take("one_" + planes[p].name, inputs[p], planes[p].is_of_b() ? j : i,
-                                 planes[p].plane.registers));
+      for (const auto& [role, all] : inputs) {
+        arguments.push_back(take(formatted("one_{}", role), all,
+                                 role == Role::b || role == Role::scale_b ? j : i,
+                                 plan.mma.operand(role)->registers()));
+      }
       arguments.insert(arguments.begin() + 3, sum);  // C follows A and B.
-      b.run(bare_instruction(planes.front().kernel, plan.mma), arguments);
+      b.run(bare_instruction(kernel, plan.mma), arguments);
       b.unrolled("r", results, [&](const Value& r) {
         const Value total = acc[which * results + r];
         b.assign(total, promotes ? total + sum[r] : sum[r]);

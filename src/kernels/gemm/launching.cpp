@@ -9,6 +9,21 @@ namespace mmagen::kernels {
 
 using namespace ir;
 
+namespace {
+
+void start_blocks(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& count,
+                  const Value& stream, const std::vector<Value>& arguments) {
+  // HIP counts a grid's threads in 32 bits.
+  const std::int64_t most =
+      vendor == Vendor::amd ? 0xffffffff / evaluate(kernel->launch.threads) : 0x7fffffff;
+  give_if(b, count > most, Status::wrong_size);
+  give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
+  give_if(b, !ops::launch(kernel, cast(Scalar::i32, count), stream, arguments),
+          Status::launch_failed);
+}
+
+}  // namespace
+
 Launcher& launcher_of(Module& module) {
   if (!module.launcher) fail(Exit::bug, "{} has no launcher", module.name);
   return *module.launcher;
@@ -29,15 +44,14 @@ Value is_no_stride(const Value& stride, const Value& shortest) {
 
 void launch_blocks(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& blocks,
                    const Value& stream, const std::vector<Value>& arguments) {
-  const Value count = b.let("grid", blocks);
-  // HIP counts a grid's threads in 32 bits.
-  const std::int64_t most =
-      vendor == Vendor::amd ? 0xffffffff / evaluate(kernel->launch.threads) : 0x7fffffff;
-  give_if(b, count > most, Status::wrong_size);
-  give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
-  give_if(b, !ops::launch(kernel, cast(Scalar::i32, count), stream, arguments),
-          Status::launch_failed);
+  start_blocks(b, vendor, kernel, b.let("grid", blocks), stream, arguments);
   b.give(status(Status::ok));
+}
+
+void start_threads(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& count,
+                   const Value& stream, const std::vector<Value>& arguments) {
+  start_blocks(b, vendor, kernel, b.let("first_grid", ceil_div(count, helper_threads)), stream,
+               arguments);
 }
 
 void launch_threads(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& count,

@@ -23,6 +23,10 @@ void launch_blocks(ir::Builder& b, Vendor vendor, const ir::FunctionRef& kernel,
 void launch_threads(ir::Builder& b, Vendor vendor, const ir::FunctionRef& kernel,
                     const ir::Value& count, const ir::Value& stream,
                     const std::vector<ir::Value>& arguments);
+/// The same, but it returns only if the launch fails, so that another can follow.
+void start_threads(ir::Builder& b, Vendor vendor, const ir::FunctionRef& kernel,
+                   const ir::Value& count, const ir::Value& stream,
+                   const std::vector<ir::Value>& arguments);
 ir::Value thread_in_grid(Vendor vendor);
 
 }  // namespace mmagen::kernels

@@ -1,7 +1,9 @@
 #include "kernels/gemm/module.hpp"
 
 #include "ir/contents.hpp"
+#include "kernels/gemm/activation_order.hpp"
 #include "kernels/gemm/hopper_launch.hpp"
+#include "kernels/gemm/packed_weights.hpp"
 #include "kernels/gemm/realign.hpp"
 #include "kernels/gemm/scales.hpp"
 #include "kernels/gemm/sparse_packing.hpp"
@@ -61,7 +63,16 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
   Builder b = begin_launch();
   const Value stream = b.parameter("stream", pointer_to(none));
   fields.check_sizes(b);
-  const Arguments arguments = fields.check_matrices(b);
+  Arguments arguments = fields.check_matrices(b);
+  const bool packs_weights = gemm.b.is_expanded() || gemm.b.is_converted();
+  if (packs_weights) use_packed_weights(b, fields, gemm, *module.target, arguments);
+  // Like any copy, it keeps clear of the counters of the gemms that share its workspace.
+  const std::int64_t reserved =
+      std::max<std::int64_t>(plan.workspace_bytes(), HopperPlan::counters_bytes);
+  const FunctionRef gatherer =
+      gemm.options.weights.has_g_idx
+          ? gather_activations(b, module, fields, gemm, reserved, arguments, stream)
+          : nullptr;
   b.blank_line();
   const auto [for_tma, copier] = plan.realign
                                      ? realign_inputs(b, module, fields, plan, arguments, stream)
@@ -85,8 +96,13 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
     module.kernels.push_back(copier);
     launcher_of(module).workspace_bytes = workspace_bytes_with_copies(fields, plan);
   }
+  if (gatherer) {
+    module.kernels.push_back(gatherer);
+    launcher_of(module).workspace_bytes = workspace_bytes_with_gather(fields, gemm, reserved);
+  }
   launcher_of(module).launch = b.finish();
-  if (gemm.a.scaling) add_scale_converters(module);
+  if (packs_weights) add_weight_packing(module, fields, gemm);
+  if (gemm.a.may_swizzle_scales() || gemm.b.may_swizzle_scales()) add_scale_converters(module);
   return module;
 }
 

@@ -6,7 +6,9 @@
 #include "ir/ops/memory.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/gemm/epilogue.hpp"
+#include "kernels/gemm/scaled_sums.hpp"
 #include "kernels/gemm/warp_parts.hpp"
+#include "kernels/gemm/weight_expander.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -28,7 +30,7 @@ struct Input {
   explicit Input(const PlaneParts& its_parts)
       : parts(its_parts),
         copy(parts.is_scales() ? copy_scales(parts) : copy_values(parts)),
-        load(load_fragments(parts)) {
+        load(parts.plane.content == Content::sum_scales ? nullptr : load_fragments(parts)) {
     const auto through_registers = parts.is_scales() ? deliver_scales : deliver_values;
     second_half = (parts.plane.asynchronous ? send_values : through_registers)(parts);
   }
@@ -36,7 +38,7 @@ struct Input {
   const PlaneParts& parts;
   FunctionRef copy;
   FunctionRef second_half;
-  FunctionRef load;
+  FunctionRef load;  ///< Null if it has no fragments.
   std::vector<Value> state;
   Value fragments;
 };
@@ -75,11 +77,13 @@ class Schedule {
     const Value acc = b_.declare(array_of("acc", register_for(plan_.gemm.accumulator),
                                           plan_.accumulators(), Storage::variable),
                                  0);
+    if (plan_.gemm.scales_partial_sums())
+      totals_ = b_.declare(array_of("totals", f32, plan_.accumulators(), Storage::variable), 0);
     b_.loop("step", {.end = ceil_div(b_["k"], tile_k_)},
             [&](const Value& step) { run_step(acc, step); });
     if (is_asynchronous()) b_.run(ops::wait_for_copies(), {0});
     b_.blank_line();
-    store(acc);
+    store(totals_ ? totals_ : acc);
     return {b_.finish(), order_.count_on_host()};
   }
 
@@ -116,9 +120,20 @@ class Schedule {
     b_.run(ops::sync_block(b_.vendor));
   }
 
+  void copy_array(const Value& to, const Value& from) {
+    b_.unrolled("r", to.variable()->count, [&](const Value& r) { b_.assign(to[r], from[r]); });
+  }
+
   Value load(const Input& operand, const std::string& name, const Value& step, const Value& slice) {
     const Value fragments = b_.declare(operand.parts.fragments(name));
-    b_.run(operand.load, {fragments, step, slice, first_.at(operand.parts.is_of_b() ? 1 : 0)});
+    const auto keep = [&] { copy_array(fragments, operand.fragments); };
+    b_.when(
+        slice % operand.parts.plane.slices_per_load == 0,
+        [&] {
+          b_.run(operand.load,
+                 {fragments, step, slice, first_.at(operand.parts.is_of_b() ? 1 : 0)});
+        },
+        keep);
     return fragments;
   }
 
@@ -136,7 +151,37 @@ class Schedule {
     }
     begin_copies(/*asynchronous=*/false, 0);
     await(0);
-    for (Input& each : inputs_) each.fragments = load(each, each.parts.name + "_now", 0, 0);
+    for (Input& each : inputs_) {
+      if (each.load) each.fragments = load(each, each.parts.name + "_now", 0, 0);
+    }
+  }
+
+  Value expand_weights(const Value& slice) {
+    const WeightFormat format(plan_.gemm, plan_.mma);
+    const Value expanded = b_.declare(operand_fragments(plan_, Role::a, "weights"));
+    b_.unrolled("i", plan_.plane(Role::a).instructions, [&](const Value& i) {
+      WeightExpander(format).expand(b_, {expanded, i * format.registers()},
+                                    {inputs_.front().fragments, i * WeightFormat::chunk_words},
+                                    slice % format.chunk_slices(),
+                                    {inputs_.back().fragments, i * format.factor_registers()});
+    });
+    return expanded;
+  }
+
+  void multiply(const Value& acc, const Value& step, const Value& slice) {
+    std::vector arguments{acc};
+    for (const Input& each : inputs_) {
+      if (each.parts.plane.content == Content::codes) arguments.push_back(expand_weights(slice));
+      if (each.parts.plane.content == Content::operand) arguments.push_back(each.fragments);
+    }
+    b_.run(multiply_fragments(parts_, plan_, *acc.variable()), arguments);
+    if (!plan_.gemm.scales_partial_sums()) return;
+    const int period = plan_.planes.back().slices_per_load;
+    b_.when((slice + 1) % period == 0, [&] {
+      b_.run(add_scaled_sums(planes_, accumulators_of_warp(plan_), *totals_.variable(),
+                             *acc.variable()),
+             {totals_, acc, step, slice / period, first_[0], first_[1]});
+    });
   }
 
   void run_step(const Value& acc, const Value& step) {
@@ -148,19 +193,16 @@ class Schedule {
         if (is_asynchronous()) b_.run(ops::commit_copies());
         await(step + 1);
       });
-      std::vector arguments{acc};
-      std::vector<Value> next;
+      std::vector<std::pair<Value, Value>> now_and_next;
       for (const Input& each : inputs_) {
-        next.push_back(load(each, each.parts.name + "_next", step + (slice + 1) / slices_,
-                            (slice + 1) % slices_));
-        arguments.push_back(each.fragments);
+        if (!each.load) continue;
+        now_and_next.emplace_back(
+            each.fragments, load(each, each.parts.name + "_next", step + (slice + 1) / slices_,
+                                 (slice + 1) % slices_));
       }
       if (plan_.slices() > 1) send(slice);
-      b_.run(multiply_fragments(planes_, *acc.variable()), arguments);
-      for (std::size_t p = 0; p < next.size(); ++p) {
-        b_.unrolled("r", next[p].variable()->count,
-                    [&](const Value& r) { b_.assign(inputs_[p].fragments[r], next[p][r]); });
-      }
+      multiply(acc, step, slice);
+      for (const auto& [now, next] : now_and_next) copy_array(now, next);
     });
   }
 
@@ -187,6 +229,7 @@ class Schedule {
   std::vector<Input> inputs_;
   TilePlace place_;
   std::array<Value, 2> first_;
+  Value totals_;  ///< Of scaled partial sums, if there are any.
 };
 
 }  // namespace

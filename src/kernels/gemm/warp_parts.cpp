@@ -9,8 +9,17 @@ namespace mmagen::kernels {
 using namespace ir;
 using enum Scalar;
 
+namespace {
+
+std::string_view name_for(const Plane& plane) {
+  if (plane.content == Content::codes) return "codes";
+  return plane.content == Content::factors ? "factors" : name_of(plane.role);
+}
+
+}  // namespace
+
 PlaneParts::PlaneParts(KernelParts& its_kernel, const WarpPlan& its_plan, const Plane& its_plane)
-    : kernel(its_kernel), plan(its_plan), plane(its_plane), name(name_of(plane.role)) {
+    : kernel(its_kernel), plan(its_plan), plane(its_plane), name(name_for(plane)) {
   const Value bytes = its_kernel.constant(
       name + "_bytes", plane.tile.bytes(),
       formatted("A stage: {} lines of {} bytes.", plane.tile.lines, plane.tile.line_bytes));
@@ -54,7 +63,7 @@ Value read_only(Scope& b, Variable array) {
 }
 
 Variable PlaneParts::held() const {
-  const int per_thread = is_scales() ? 1 : Gemm::vector_bytes;
+  const int per_thread = is_scales() ? plane.bits / 8 : Gemm::vector_bytes;
   const int copies = mmagen::ceil_div(plane.tile.bytes(), per_thread * plan.threads());
   return array_of(name + "_held", u32, is_scales() ? copies : 4 * copies, Storage::variable);
 }
@@ -69,8 +78,16 @@ std::vector<Variable> PlaneParts::copy_state() const {
 }
 
 Variable PlaneParts::fragments(std::string variable) const {
-  return array_of(std::move(variable), register_for(plan.mma.operand(plane.role)->type),
-                  plane.instructions * plane.registers, Storage::variable);
+  if (plane.content == Content::operand)
+    return operand_fragments(plan, plane.role, std::move(variable));
+  return array_of(std::move(variable), u32, plane.instructions * plane.registers,
+                  Storage::variable);
+}
+
+Variable operand_fragments(const WarpPlan& plan, Role role, std::string name) {
+  const Operand& operand = *plan.mma.operand(role);
+  return array_of(std::move(name), register_for(operand.type),
+                  plan.plane(role).instructions * operand.registers(), Storage::variable);
 }
 
 }  // namespace mmagen::kernels

@@ -19,6 +19,8 @@ struct PlaneParts {
   /// The tile's rows of A or columns of B, and the matrix's.
   [[nodiscard]] int extent() const { return plan.tile.at(is_of_b() ? 1 : 0); }
   [[nodiscard]] const char* size_name() const { return is_of_b() ? "n" : "m"; }
+  /// Whether packing has padded it to whole tiles.
+  [[nodiscard]] bool is_padded() const { return input().is_sparse() || input().is_expanded(); }
   /// One thread's registers for a copy in flight.
   [[nodiscard]] ir::Variable held() const;
   /// Those and `is_pending`; for cp.async, `destination`, `source` and `is_pending`.
@@ -60,8 +62,12 @@ ir::Value read_only(Scope& b, ir::Variable array);
 /// tile.
 ir::FunctionRef load_fragments(const PlaneParts& parts);
 
-/// `multiply(acc, fragments...)`, with an array for each plane.
-ir::FunctionRef multiply_fragments(const std::vector<PlaneParts>& planes, const ir::Variable& acc);
+/// The array of one of the instruction's operands, for all of a warp's instructions.
+ir::Variable operand_fragments(const WarpPlan& plan, Role role, std::string name);
+
+/// `multiply(acc, fragments...)`, with an array for each input of the instruction.
+ir::FunctionRef multiply_fragments(const KernelParts& kernel, const WarpPlan& plan,
+                                   const ir::Variable& acc);
 
 /// The instruction on plain arrays, since a GEMM's source has no fragment types.
 ir::FunctionRef bare_instruction(const KernelParts& kernel, const Instruction& mma);

@@ -36,6 +36,17 @@ Word paired(Element type, double value) {
                 bits_of(type) == 8 ? std::clamp(value, -largest(type), largest(type)) : value);
 }
 
+Word of_pairs(const Call& call, int lane) {
+  const Element type = call.operation.element;
+  Word result = 0;
+  for (const int shift : {0, 16}) {
+    const double a = decode(type, (call[0][lane] >> shift) & 0xffff);
+    const double b = decode(type, (call[1][lane] >> shift) & 0xffff);
+    result |= encode(type, call.operation.meaning == subtract_pairs ? a - b : a * b) << shift;
+  }
+  return result;
+}
+
 Word result_in(const Call& call, int lane) {
   const Element type = call.operation.element;
   const auto real = [&](std::size_t i) { return from_word<float>(call[i][lane]); };
@@ -49,6 +60,9 @@ Word result_in(const Call& call, int lane) {
     case exp2: return to_word(flushed(std::exp2(flushed(real(0)))));
     case reciprocal: return to_word(flushed(1 / flushed(real(0))));
     case permute_bytes: return permuted(first | call[1][lane] << 32, call.operation.number);
+    case mask_and_set: return (first & call[1][lane]) | call[2][lane];
+    case subtract_pairs:
+    case multiply_pairs: return of_pairs(call, lane);
     default:
       return call.result_type() == ir::Scalar::f32 ? to_word(of_reals<float>(call, lane))
                                                    : to_word(of_reals<double>(call, lane));

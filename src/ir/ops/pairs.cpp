@@ -1,0 +1,83 @@
+#include "ir/ops/pairs.hpp"
+
+#include "ir/meaning.hpp"
+#include "ir/ops/numbers.hpp"
+#include "support/text.hpp"
+
+namespace mmagen::ir::ops {
+namespace {
+
+using enum Scalar;
+
+/// Before sm_90, bf16 has only an fma: with -1 as a factor, or -0 as the addend.
+std::vector<std::string> as_fma(bool subtracts) {
+  return {"{", ".reg .b32 c;", formatted("mov.b32 c, {};", subtracts ? "0xbf80bf80" : "0x80008000"),
+          formatted("fma.rn.bf16x2 $result, {};", subtracts ? "$b, c, $a" : "$a, $b, c"), "}"};
+}
+
+Value packed_step(const Target& target, Element type, const Value& pair, const PairStep& step) {
+  const bool subtracts = step.op == BinaryOp::subtract;
+  Operation definition{.meaning = subtracts ? Meaning::subtract_pairs : Meaning::multiply_pairs,
+                       .element = type};
+  if (target.vendor() == Vendor::amd) {
+    definition.statements = {
+        "using pair = mmagen::vector<_Float16, 2>;",
+        formatted("const pair result = mmagen::bits_as<pair>(a) {} mmagen::bits_as<pair>(b);",
+                  step.op),
+        "return mmagen::bits_as<uint32_t>(result);"};
+  } else if (type == Element::bf16 && target.sm < 90) {
+    definition.assembly = as_fma(subtracts);
+  } else {
+    definition.assembly = {
+        formatted("{}.rn.{}x2 $result, $a, $b;", subtracts ? "sub" : "mul", type)};
+  }
+  return call(operation(formatted("{}_{}x2", subtracts ? "subtract" : "multiply", type), "", u32,
+                        {{"a", u32}, {"b", u32}}, definition),
+              {pair, step.operand});
+}
+
+Value bf16_half(const Value& pair, int half) {
+  if (const auto* known = pair.as<Literal>())
+    return real(f32,
+                decode(Element::bf16, static_cast<std::uint16_t>(known->value >> (16 * half))));
+  return bit_cast(f32, half == 0 ? pair << 16 : pair & hexadecimal(u32, 0xffff0000));
+}
+
+}  // namespace
+
+Value compute_pairs(const Target& target, Element type, const Value& pair,
+                    const std::vector<PairStep>& steps) {
+  if (target.vendor() == Vendor::nvidia || type == Element::f16 || steps.empty()) {
+    Value result = pair;
+    for (const PairStep& step : steps) result = packed_step(target, type, result, step);
+    return result;
+  }
+  const auto in_f32 = [&](int half) {
+    Value result = bf16_half(pair, half);
+    for (const PairStep& step : steps)
+      result = binary(step.op, result, bf16_half(step.operand, half));
+    return result;
+  };
+  return pack_pair(target, type, in_f32(0), in_f32(1));
+}
+
+Value pair_of(Element type, double value) {
+  return hexadecimal(u32, encode(type, value) * 0x10001);
+}
+
+Value broadcast_half(Vendor vendor, const Value& pair, int half) {
+  return permute_bytes(vendor, pair, literal(u32, 0),
+                       {2 * half, 2 * half + 1, 2 * half, 2 * half + 1});
+}
+
+Value mask_and_set(Vendor vendor, const Value& word, const Value& mask, const Value& bits) {
+  if (vendor == Vendor::amd) return (word & mask) | bits;
+  return call(
+      operation("mask_and_set", "(word & mask) | bits, which ptxas would make two instructions.",
+                u32, {{"word", u32}, {"mask", u32}, {"bits", u32}},
+                {.meaning = Meaning::mask_and_set,
+                 .assembly = {"lop3.b32 $result, $word, $mask, $bits, 0xea;"}}),
+      {word, mask, bits});
+}
+
+}  // namespace mmagen::ir::ops

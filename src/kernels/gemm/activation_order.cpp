@@ -1,0 +1,136 @@
+#include "kernels/gemm/activation_order.hpp"
+
+#include "kernels/gemm/launching.hpp"
+#include "kernels/gemm/weight_packer.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+constexpr int line_alignment = 128;
+constexpr int element_bytes = 2;
+
+FunctionRef sort_kernel(std::string name, const KernelParts& parts, int group_k) {
+  Scope b(parts, {.name = std::move(name),
+                  .summary = "A thread lists the members of one group. Whatever g_idx holds, each "
+                             "place gets a k that lies inside.",
+                  .side = Side::kernel,
+                  .launch = {.threads = helper_threads}});
+  const Value group = b.let("group", cast(i32, thread_in_grid(b.vendor)));
+  b.when(group < ceil_div(b["k"], group_k), [&] {
+    const Value next = b.variable("next", group * group_k);
+    const Value end = b.let("end", smaller(next + group_k, b["k"]));
+    b.loop("depth", {.end = b["k"]}, [&](const Value& depth) {
+      b.when(b["g_idx"][depth] == group, [&] {
+        b.when(next < end, [&] { b.assign(b["order"][next], depth); });
+        b.assign(next, next + 1);
+      });
+    });
+    flag_if(b, next != end);
+    b.loop("place", {next, end}, [&](const Value& place) { b.assign(b["order"][place], 0); });
+  });
+  return b.finish();
+}
+
+/// The copy of A. Each is an i64 that the launcher computes.
+struct Gathered {
+  Gathered(Builder& b, const GemmFields& fields, const Gemm& gemm) {
+    constexpr int multiple = line_alignment / element_bytes;
+    const Value m = fields.across(gemm.a);
+    const bool along_k = gemm.a.k_contiguous;
+    ld = b.let("gathered_ld", ceil_div(along_k ? fields.depth() : m, multiple) * multiple);
+    elements = b.let("gathered_elements", ld * (along_k ? m : fields.depth()));
+    if (gemm.options.batched)
+      matrices = b.let("gathered_matrices", select(fields["stride_a"] != 0, fields["batch"], 1));
+  }
+
+  /// It has a thread for each element.
+  [[nodiscard]] Value is_too_large() const {
+    const Value most = constant("max_gathered", std::int64_t{1} << 36);
+    if (matrices.as<Literal>() != nullptr) return elements > most;
+    return elements > most / select(matrices > 0, matrices, 1);
+  }
+
+  Value ld;
+  Value elements;  ///< Of one matrix.
+  Value matrices = 1;
+};
+
+FunctionRef gather_kernel(std::string name, const KernelParts& parts, const Gemm& gemm) {
+  Scope b(parts, {.name = std::move(name),
+                  .summary = "A thread copies one element of A to the place of its weights.",
+                  .side = Side::kernel,
+                  .launch = {.threads = helper_threads}});
+  const Value index = b.let("index", thread_in_grid(b.vendor));
+  const bool batched = gemm.options.batched;
+  const bool along_k = gemm.a.k_contiguous;
+  const Value own = batched ? b.let("own", index % b["elements"]) : index;
+  const Value line = b.let("line", own / b["ld"]);
+  const Value place = b.let("place", own % b["ld"]);
+  b.when(index < b["count"] && place < b[along_k ? "k" : "m"], [&] {
+    const Value first = batched ? index / b["elements"] * b["stride_a"] : 0;
+    const Value depth = b.let("depth", b["order"][along_k ? place : line]);
+    const Value source = first + (along_k ? line * b["lda"] + depth : depth * b["lda"] + place);
+    b.assign(b["gathered"][index], cast(pointer_to_const(u16), b["a"])[source]);
+  });
+  return b.finish();
+}
+
+}  // namespace
+
+void sort_by_group(Builder& b, Module& module, const KernelParts& parts, const Gemm& gemm,
+                   const Value& stream) {
+  const int group_k = present(gemm.b.scaling).k;
+  const FunctionRef kernel = sort_kernel(module.name + "_sort_kernel", parts, group_k);
+  start_threads(b, module.target->vendor(), kernel,
+                ceil_div(cast(i64, parts.arguments.at("k")), group_k), stream,
+                parts.arguments_for(*kernel));
+  module.kernels.push_back(kernel);
+}
+
+FunctionRef workspace_bytes_with_gather(const GemmFields& fields, const Gemm& gemm,
+                                        std::int64_t reserved) {
+  Builder b({.name = "workspace_bytes",
+             .summary = "It includes a copy of A, so a launch cannot do without it.",
+             .side = Side::host,
+             .result = u64});
+  const Value batches = gemm.options.batched ? fields["batch"] : 1;
+  b.when(is_no_size(fields.across(gemm.a)) || is_no_size(fields["k"]) || is_no_size(batches),
+         [&] { b.give(0); });
+  const Gathered copy(b, fields, gemm);
+  b.when(copy.is_too_large(), [&] { b.give(0); });
+  b.give(cast(u64, copy.elements * copy.matrices * element_bytes + (reserved + line_alignment)));
+  return b.finish();
+}
+
+FunctionRef gather_activations(Builder& b, const Module& module, const GemmFields& fields,
+                               const Gemm& gemm, std::int64_t reserved, Arguments& arguments,
+                               const Value& stream) {
+  const Value workspace = arguments.at("workspace");
+  give_if(b, workspace == 0, Status::null_argument);
+  const Gathered copy(b, fields, gemm);
+  give_if(b, copy.is_too_large(), Status::wrong_size);
+  const Value start = b.let("past_reserved", workspace + reserved);
+  const Value place =
+      b.let("gathered", start + (line_alignment - 1 - (cast(u64, start) - 1) % line_alignment));
+  const Value count = copy.elements * copy.matrices;
+  KernelParts parts(*module.target, arguments);
+  parts.arguments.insert({{"gathered", cast(pointer_to(u16), place)},
+                          {"ld", copy.ld},
+                          {"elements", copy.elements},
+                          {"count", count}});
+  FunctionRef kernel = gather_kernel(module.name + "_gather_kernel", parts, gemm);
+  b.when(count != 0, [&] {
+    start_threads(b, module.target->vendor(), kernel, count, stream, parts.arguments_for(*kernel));
+  });
+  arguments["a"] = cast(pointer_to_const(u8), place);
+  arguments["lda"] = copy.ld;
+  if (gemm.options.batched) arguments["stride_a"] = select(copy.matrices > 1, copy.elements, 0);
+  arguments["a_aligned"] = 1;
+  return kernel;
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,64 @@
+// A checkpoint's int32 words are little-endian and filled from the low bits, so each of its arrays
+// is also an array of nibbles or bytes. The orders are those of AutoGPTQ, GPTQModel and AutoAWQ.
+#include "kernels/gemm/checkpoint.hpp"
+
+#include "kernels/compressor.hpp"
+#include "kernels/gemm/scale_reader.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+Value element(const Value& bytes, int bits, const Value& index) {
+  return cast(u32, bits == 8 ? bytes[index] : call(packed_reader(bits), {bytes, index}));
+}
+
+/// In an array whose lines have the columns of B side by side, in whole words.
+Value index_along_n(Scope& b, const Gemm& gemm, const Value& line, const Value& col) {
+  const int per_word = 32 / bits_of(gemm.b.type);
+  const Value first = cast(i64, line) * (ceil_div(b["n"], per_word) * per_word);
+  if (gemm.options.weights.order != WeightOrder::awq) return first + col;
+  b.note("A word has its four even columns, and then the odd ones.");
+  return first + (col / 8 * 8 + col % 2 * 4 + col % 8 / 2);
+}
+
+}  // namespace
+
+FunctionRef weight_reader(const KernelParts& parts, const Gemm& gemm) {
+  Scope b(parts, {.name = "read_weight", .result = u32});
+  const Value col = b.parameter("col", i32);
+  const Value depth = b.parameter("depth", i32);
+  const Value batch = b.batch_parameter();
+  const int bits = bits_of(gemm.b.type);
+  const int per_word = 32 / bits;
+  Value index;
+  switch (gemm.options.weights.order) {
+    case WeightOrder::plain:
+      index = batch * b["stride_b"] +
+              (gemm.b.k_contiguous ? col * b["ldb"] + depth : depth * b["ldb"] + col);
+      break;
+    case WeightOrder::awq: index = index_along_n(b, gemm, depth, col); break;
+    default: index = (cast(i64, depth / per_word) * b["n"] + col) * per_word + depth % per_word;
+  }
+  b.give(element(b["b"], bits, index));
+  return b.finish();
+}
+
+FunctionRef zero_reader(const KernelParts& parts, const Gemm& gemm) {
+  Scope b(parts, {.name = "read_zero", .result = u32});
+  const ScalePlace place{b.parameter("col", i32), b.parameter("block", i32), b.batch_parameter()};
+  const WeightOrder order = gemm.options.weights.order;
+  if (order == WeightOrder::plain) {
+    b.give(element(b["zero_b"], 8, ScaleReader(parts, gemm, Role::b).index_of(b, place)));
+    return b.finish();
+  }
+  const int bits = bits_of(gemm.b.type);
+  const Value stored = element(b["zero_b"], bits, index_along_n(b, gemm, place.block, place.row));
+  if (order == WeightOrder::gptq) b.note("The checkpoint holds one less.");
+  b.give(order == WeightOrder::gptq ? (stored + 1) & ((1 << bits) - 1) : stored);
+  return b.finish();
+}
+
+}  // namespace mmagen::kernels

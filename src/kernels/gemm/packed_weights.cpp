@@ -1,0 +1,157 @@
+#include "kernels/gemm/packed_weights.hpp"
+
+#include "kernels/gemm/activation_order.hpp"
+#include "kernels/gemm/launching.hpp"
+#include "kernels/gemm/weight_packer.hpp"
+#include "plan/warp_plan.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+/// Each is an i64 that the launcher computes, and all but `lines` count words.
+struct PackedSizes {
+  PackedSizes(Builder& b, const GemmFields& fields, const Gemm& gemm, const Target& target) {
+    const Value n = fields.across(gemm.b);
+    if (gemm.b.is_converted()) {
+      lines = n;
+      code_line = b.let("code_line", ceil_div(fields.depth(), Gemm::vector_bytes) * 4);
+      return;
+    }
+    constexpr int span = WeightFormat::k_multiple;
+    const WeightFormat format = weight_format(gemm, target);
+    const Value spans = b.let("spans", ceil_div(fields.depth(), span));
+    lines = b.let("weight_lines",
+                  ceil_div(n, WeightFormat::n_multiple) * (WeightFormat::n_multiple / format.rows));
+    code_line = b.let("code_line", spans * (format.code_bytes(span) / 4));
+    factor_line = b.let("factor_line", spans * (format.factor_bytes(span) / 4));
+    if (gemm.options.weights.has_g_idx) order = spans * span;
+  }
+
+  /// Of one batch.
+  [[nodiscard]] Value words() const { return lines * (code_line + factor_line); }
+
+  Value lines;
+  Value code_line;
+  Value factor_line = literal(i64, 0);
+  Value order = literal(i64, 0);
+};
+
+bool packs_scales(const Gemm& gemm) {
+  const GemmInput& input = gemm.b;
+  return input.is_expanded() && input.scaling &&
+         (input.scales_along_k() || input.scaling->has_zero_array);
+}
+
+/// Otherwise all batches share one packed matrix.
+Value batches_differ(const GemmFields& fields, const Gemm& gemm) {
+  const Value in_codes = fields["stride_b"] != 0;
+  return packs_scales(gemm) ? in_codes || fields["stride_scale_b"] != 0 : in_codes;
+}
+
+Value copies_of(Builder& b, const GemmFields& fields, const Gemm& gemm) {
+  if (!gemm.options.batched) return literal(i64, 1);
+  return b.let("copies", select(batches_differ(fields, gemm), fields["batch"], 1));
+}
+
+/// Kernels count the words of a line in 32 bits, and packing has a thread for each word.
+Value is_too_large(const PackedSizes& sizes, const Value& copies) {
+  const Value most = constant("max_packed_words", std::int64_t{1} << 36);
+  return is_no_size(sizes.code_line) ||
+         sizes.words() >
+             (copies.as<Literal>() != nullptr ? most : most / select(copies > 0, copies, 1));
+}
+
+FunctionRef packed_bytes(const GemmFields& fields, const Gemm& gemm, const Target& target) {
+  Builder b({.name = "packed_bytes",
+             .summary = "The size of the packed weights; 0 if a size is wrong.",
+             .side = Side::host,
+             .result = u64});
+  const Value copies = copies_of(b, fields, gemm);
+  b.when(is_no_size(fields.across(gemm.b)) || is_no_size(fields["k"]) || is_no_size(copies),
+         [&] { b.give(0); });
+  const PackedSizes sizes(b, fields, gemm, target);
+  b.when(is_too_large(sizes, copies), [&] { b.give(0); });
+  b.give(cast(u64, sizes.order + sizes.words() * copies) * 4);
+  return b.finish();
+}
+
+std::string pack_summary(const Gemm& gemm) {
+  std::vector<std::string> sources{"b"};
+  if (gemm.b.is_expanded() && gemm.b.scales_along_k()) sources.emplace_back("scale_b");
+  if (gemm.b.scaling && gemm.b.scaling->has_zero_array) sources.emplace_back("zero_b");
+  if (gemm.options.weights.has_g_idx) sources.emplace_back("g_idx");
+  return formatted(
+      "Packs {} into `packed` on the device; a launch then takes that as its b. For data that it "
+      "cannot take, the device's `*flag`, unless null, becomes 1.",
+      listing(sources, "and"));
+}
+
+}  // namespace
+
+void use_packed_weights(Builder& b, const GemmFields& fields, const Gemm& gemm,
+                        const Target& target, Arguments& arguments) {
+  const PackedSizes sizes(b, fields, gemm, target);
+  give_if(b, is_too_large(sizes, copies_of(b, fields, gemm)), Status::wrong_size);
+  const Value stride =
+      gemm.options.batched
+          ? b.let("packed_stride", select(batches_differ(fields, gemm), sizes.words(), 0))
+          : literal(i64, 0);
+  if (gemm.b.is_converted()) {
+    arguments["ldb"] = sizes.code_line * 4;
+    arguments["stride_b"] = stride * 4;
+    arguments["b_aligned"] = 1;
+    return;
+  }
+  const Value codes = arguments.at("b") + sizes.order * 4;
+  arguments.insert({{"order", cast(pointer_to_const(i32), arguments.at("b"))},
+                    {"weight_lines", sizes.lines},
+                    {"codes", codes},
+                    {"ldcodes", sizes.code_line},
+                    {"stride_codes", stride},
+                    {"codes_aligned", 1},
+                    {"factors", codes + sizes.lines * sizes.code_line * 4},
+                    {"ldfactors", sizes.factor_line},
+                    {"stride_factors", stride},
+                    {"factors_aligned", 1},
+                    {"b_aligned", 1}});
+}
+
+void add_weight_packing(Module& module, const GemmFields& fields, const Gemm& gemm) {
+  const Target& target = *module.target;
+  Builder b({.name = "pack", .summary = pack_summary(gemm), .side = Side::host, .result = i32});
+  const Value packed = b.parameter("packed", pointer_to(none));
+  const Value flag = b.parameter("flag", pointer_to(i32));
+  const Value stream = b.parameter("stream", pointer_to(none));
+  fields.check_sizes(b);
+  const PackedSizes sizes(b, fields, gemm, target);
+  const Value copies = copies_of(b, fields, gemm);
+  give_if(b, is_too_large(sizes, copies), Status::wrong_size);
+  const Value words = b.let("words", sizes.words());
+  give_if(b, words == 0 || copies == 0, Status::ok);
+  KernelParts parts(target, fields.check_weights(b), "pack_");
+  give_if(b, packed == 0, Status::null_argument);
+  give_if(b, cast(u64, packed) % Gemm::vector_bytes != 0, Status::unaligned);
+  parts.arguments.insert(
+      {{"packed", cast(pointer_to(u32), cast(pointer_to(u8), packed) + sizes.order * 4)},
+       {"order", cast(pointer_to(i32), packed)},
+       {"flag", flag},
+       {"copies", copies},
+       {"words", words},
+       {"code_words", sizes.lines * sizes.code_line},
+       {"ldcodes", sizes.code_line},
+       {"ldfactors", sizes.factor_line}});
+  if (gemm.options.weights.has_g_idx) sort_by_group(b, module, parts, gemm, stream);
+  const std::string name = module.name + "_pack_kernel";
+  const FunctionRef kernel = gemm.b.is_converted()
+                                 ? flavour_converter(name, parts, gemm)
+                                 : narrow_packer(name, parts, gemm, weight_format(gemm, target));
+  launch_threads(b, target.vendor(), kernel, words * copies, stream, parts.arguments_for(*kernel));
+  module.kernels.push_back(kernel);
+  std::vector<FunctionRef>& others = launcher_of(module).others;
+  others.insert(others.end(), {packed_bytes(fields, gemm, target), b.finish()});
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,54 @@
+#include "kernels/gemm/scale_reader.hpp"
+
+#include "ir/ops/numbers.hpp"
+#include "kernels/gemm/numbers.hpp"
+#include "kernels/gemm/scales.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+FunctionRef ue8m0_decoder() {
+  Builder b({.name = "widen_ue8m0", .result = f32});
+  const Value code = b.parameter("code", u32);
+  b.note("With this bit, code 0 is 2^-127 and code 255 a NaN.");
+  b.give(ops::bit_cast(
+      f32, (code << 23) | select(code == 0 || code == 255, hexadecimal(u32, 0x400000), 0)));
+  return b.finish();
+}
+
+}  // namespace
+
+ScaleReader::ScaleReader(const KernelParts& parts, const Gemm& gemm, Role side)
+    : target_(parts.target),
+      scaling_(present((side == Role::a ? gemm.a : gemm.b).scaling)),
+      name_(formatted("scale_{}", side)) {}
+
+Value ScaleReader::index_of(Scope& b, const ScalePlace& place) const {
+  const Value first = place.batch * b["stride_" + name_];
+  if (scaling_.layout == ScaleLayout::swizzled_128x4) {
+    return first +
+           call(swizzled_scale_index(), {place.row, place.block, ceil_div(b["k"], scaling_.k)});
+  }
+  const Value down = scaling_.rows == Scaling::whole ? 0 : place.row / scaling_.rows;
+  return first + down * b["ld_" + name_] + place.block * b["step_" + name_];
+}
+
+Value ScaleReader::load_code(Scope& b, const ScalePlace& place) const {
+  const Value stored = b[name_][index_of(b, place)];
+  return scaling_.format == Element::f32 ? ops::bit_cast(u32, stored) : cast(u32, stored);
+}
+
+Value ScaleReader::value_of(const Value& code) const {
+  switch (scaling_.format) {
+    case Element::f32: return ops::bit_cast(f32, code);
+    case Element::ue8m0: return call(ue8m0_decoder(), {code});
+    case Element::ue4m3: return number_from(target_, Element::e4m3, code & 127, Element::f32);
+    default: return ops::widen(target_, scaling_.format, code);
+  }
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,148 @@
+#include "plan/quantisation.hpp"
+
+#include <bit>
+
+#include "plan/warp_plan.hpp"
+
+namespace mmagen {
+namespace {
+
+using enum Element;
+using Mend = std::function<void(Spec&)>;
+
+int power_of_two_from(int value) {
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(value)));
+}
+
+class Inspection {
+ public:
+  Inspection(const Spec& spec, const Target& target) : gemm_(spec, &target), target_(target) {
+    check_packing();
+    for (const GemmInput* input : {&gemm_.a, &gemm_.b}) {
+      if (!input->scaling) continue;
+      check_block(*input);
+      check_zero(*input);
+      if (input->scales_along_k() && !input->is_expanded()) check_partial_sums(*input);
+    }
+    check_order();
+    check_results();
+  }
+
+  std::optional<Flaw> first;
+
+ private:
+  void require(bool holds, std::string field, std::string message, Mend mend,
+               std::string code = "conflict") {
+    if (holds || first) return;
+    first = {{std::move(code), std::move(field), std::move(message)}, std::move(mend)};
+  }
+
+  /// Of `key` in the input's scale, which `change` mends.
+  void require_of(const GemmInput& input, std::string_view key, bool holds, std::string message,
+                  const std::function<void(Scaling&)>& change, std::string code = "conflict") {
+    const auto mend = [is_a = input.role == Role::a, change](Spec& spec) {
+      if (auto& scaling = is_a ? spec.gemm.scale_a : spec.gemm.scale_b) change(*scaling);
+    };
+    require(holds, formatted("scale.{}.{}", input.role, key), std::move(message), mend,
+            std::move(code));
+  }
+
+  void check_packing() {
+    require(gemm_.b.type == gemm_.b.multiplied_as || !(gemm_.a.is_sparse() || gemm_.b.is_sparse()),
+            "sparsity",
+            formatted("{} weights are packed for {} activations, and then neither can be sparse",
+                      gemm_.b.type, gemm_.a.type),
+            [](Spec& spec) { spec.request.sparsity = Sparsity::dense; });
+  }
+
+  void check_block(const GemmInput& input) {
+    const Scaling& scaling = present(input.scaling);
+    const int rows = power_of_two_from(scaling.rows);
+    const int k = scaling.varies_along_k() ? std::max(power_of_two_from(scaling.k), 16) : scaling.k;
+    require_of(input, "block", scaling.rows == rows && scaling.k == k,
+               "each side of a block is a power of two or all, and k is at least 16",
+               [=](Scaling& mended) { std::tie(mended.rows, mended.k) = std::pair{rows, k}; });
+    require_of(input, "layout", scaling.layout == ScaleLayout::linear || input.may_swizzle_scales(),
+               "swizzled_128x4 holds ue8m0 or ue4m3 scales, each for a part of one row",
+               [](Scaling& mended) { mended.layout = ScaleLayout::linear; });
+  }
+
+  void check_zero(const GemmInput& input) {
+    const Scaling& scaling = present(input.scaling);
+    require_of(input, "zero_point",
+               !scaling.has_zero() || (input.is_expanded() && is_integer(input.type)),
+               "only an integer B with an f16 or bf16 A has zero points", [](Scaling& mended) {
+                 mended.zero_point = 0;
+                 mended.has_zero_array = false;
+               });
+    if (!is_integer(input.type) || !input.is_expanded()) return;
+    const int highest = static_cast<int>(largest(input.type));
+    const int lowest = is_signed(input.type) ? -highest - 1 : 0;
+    const int within = std::clamp(scaling.zero_point, lowest, highest);
+    require_of(input, "zero_point", within == scaling.zero_point,
+               formatted("that of {} weights is from {} to {}", input.type, lowest, highest),
+               [=](Scaling& mended) { mended.zero_point = within; });
+  }
+
+  void check_partial_sums(const GemmInput& input) {
+    require_of(
+        input, "block", bits_of(input.type) <= 8,
+        formatted("the scale of an {} input cannot vary along K; use row or tensor", input.type),
+        [](Scaling& mended) { mended.k = Scaling::whole; });
+    const std::optional<Instruction> mma = warp_instruction(gemm_, target_);
+    if (gemm_.scales_in_instruction || !mma) return;
+    const int least = std::max(mma->form.k, 32);
+    require_of(
+        input, "block", present(input.scaling).k >= least,
+        formatted(
+            "no instruction of {} takes these scales, and partial sums need a k of at least {}",
+            target_, least),
+        [=](Scaling& mended) { mended.k = least; }, "no_such_scale");
+    require(bits_of(gemm_.accumulator) == 32, "dtypes.acc",
+            "partial sums that are scaled need a 32-bit accumulator",
+            [](Spec& spec) { spec.accumulator.reset(); });
+  }
+
+  void check_order() {
+    const GemmInput& b = gemm_.b;
+    const auto& [order, has_g_idx] = gemm_.options.weights;
+    require(!has_g_idx || (b.is_expanded() && b.scales_along_k()), "weights.g_idx",
+            "it needs an f16 or bf16 A, and a narrower B whose scales vary along K",
+            [](Spec& spec) { spec.gemm.weights.has_g_idx = false; });
+    if (order == WeightOrder::plain) return;
+    const auto make_plain = [](Spec& spec) { spec.gemm.weights.order = WeightOrder::plain; };
+    require(b.is_expanded() && b.scaling && b.scaling->rows == 1 &&
+                b.scaling->layout == ScaleLayout::linear,
+            "weights.order",
+            formatted("{} needs an f16 or bf16 A, and a narrower B with linear scales for each n",
+                      order),
+            make_plain);
+    const bool has_bytes = order != WeightOrder::awq;
+    require(b.type == u4 || (has_bytes && b.type == u8), "dtypes.b",
+            formatted("{} holds {} weights", order, has_bytes ? "u4 or u8" : "u4"),
+            [](Spec& spec) { spec.request.b = u4; });
+    require(b.k_contiguous, "layout.b", formatted("the order {} says how B lies", order),
+            [](Spec& spec) { spec.request.layout_b = Order::col; });
+    require(!gemm_.options.batched, "batched", formatted("the order {} has no batches", order),
+            make_plain);
+  }
+
+  void check_results() {
+    require(gemm_.d != s32 || !(gemm_.a.scaling || gemm_.b.scaling), "dtypes.d",
+            "a scaled product is no integer; name a floating-point or 8-bit type", [](Spec& spec) {
+              spec.request.d = f32;
+              if (spec.request.c == s32) spec.request.c = f32;
+            });
+  }
+
+  Gemm gemm_;
+  const Target& target_;
+};
+
+}  // namespace
+
+std::optional<Flaw> quantisation_flaw(const Spec& spec, const Target& target) {
+  return Inspection(spec, target).first;
+}
+
+}  // namespace mmagen
