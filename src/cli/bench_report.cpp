@@ -14,18 +14,31 @@ double tera_ops(const BenchRow& row, double microseconds) {
 }
 
 /// For the shapes of decoding, whose time goes into reading B.
-std::optional<double> weight_terabytes(const BenchRow& row, double microseconds) {
+std::optional<double> weight_terabytes(const BenchRow& row, double bytes, double microseconds) {
   constexpr int most_rows = 32;
   if (row.shape.m > most_rows) return std::nullopt;
-  return 1e-6 * weight_bytes(Gemm(row.spec), row.shape, row.batches) / microseconds;
+  return 1e-6 * bytes / microseconds;
+}
+
+double weight_bytes(const BenchRow& row) {
+  return input_bytes(Gemm(row.spec).b, row.shape, row.batches);
 }
 
 Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
-Json timing_json(const BenchRow& row, double microseconds) {
+Json timing_json(const BenchRow& row, double bytes, double microseconds) {
   return {{"microseconds", microseconds},
           {"tera_ops", tera_ops(row, microseconds)},
-          {"weight_terabytes_per_second", or_null(weight_terabytes(row, microseconds))}};
+          {"weight_terabytes_per_second", or_null(weight_terabytes(row, bytes, microseconds))}};
+}
+
+Json peer_json(const BenchRow& row, const std::optional<PeerTime>& peer) {
+  if (!peer) return nullptr;
+  Json json{{"name", peer->name},
+            {"same_epilogue", !peer->is_plain},
+            {"difference", peer->difference.empty() ? Json() : Json(peer->difference)}};
+  json.update(timing_json(row, peer->weight_bytes, peer->microseconds));
+  return json;
 }
 
 /// Over the rows that have a ratio.
@@ -42,9 +55,20 @@ struct Standing {
   const BenchRow* worst = nullptr;
 };
 
+std::string title_of(const PeerTime& peer) {
+  std::vector<std::string> differences;
+  if (!peer.difference.empty()) differences.push_back(peer.difference);
+  if (peer.is_plain) differences.emplace_back("without the epilogue");
+  return differences.empty() ? peer.name : formatted("{} {}", peer.name, join(differences, ", "));
+}
+
 std::string remarks_on(const BenchRow& row) {
-  std::vector<std::string> all{row.peer.empty() ? "none, so left out of the mean" : row.peer};
-  if (row.peer_is_plain) all.front() += " without the epilogue";
+  std::vector<std::string> all{row.peer ? title_of(*row.peer) : "none, so left out of the mean"};
+  if (row.dense_peer) {
+    all.push_back(formatted("{:.3f} against dense {} ({:.2f} us)",
+                            present(row.ratio_to(row.dense_peer)), title_of(*row.dense_peer),
+                            row.dense_peer->microseconds));
+  }
   all.insert(all.end(), row.remarks.begin(), row.remarks.end());
   return join(all, "; ");
 }
@@ -84,9 +108,9 @@ std::string BenchReport::line_for(const BenchRow& row) const {
   };
   const std::optional<double> ratio = row.ratio();
   const std::optional<double> share = share_of(row);
-  const std::optional<double> rate = weight_terabytes(row, row.microseconds);
+  const std::optional<double> rate = weight_terabytes(row, weight_bytes(row), row.microseconds);
   return formatted("{}{}{:>18}{:>7}{:>9}{:>6}  {}\n", start, timing(row.microseconds),
-                   ratio ? timing(row.peer_microseconds) : "",
+                   row.peer ? timing(row.peer->microseconds) : "",
                    ratio ? formatted("{:.3f}", *ratio) : "",
                    share ? formatted("{:.0f}%", 100 * *share) : "",
                    rate ? formatted("{:.2f}", *rate) : "", remarks_on(row));
@@ -111,13 +135,13 @@ Json BenchReport::json_for(const BenchRow& row) const {
     json["message"] = row.failure->what();
     return json;
   }
-  json["mmagen"] = timing_json(row, row.microseconds);
-  json["peer"] = nullptr;
-  if (row.ratio()) {
-    json["peer"] = {{"name", row.peer}, {"same_epilogue", !row.peer_is_plain}};
-    json["peer"].update(timing_json(row, row.peer_microseconds));
-  }
+  json["mmagen"] = timing_json(row, weight_bytes(row), row.microseconds);
+  json["peer"] = peer_json(row, row.peer);
   json["ratio"] = or_null(row.ratio());
+  if (row.spec.request.sparsity != Sparsity::dense) {
+    json["dense_peer"] = peer_json(row, row.dense_peer);
+    json["dense_ratio"] = or_null(row.ratio_to(row.dense_peer));
+  }
   json["share_of_ceiling"] = or_null(share_of(row));
   json["remarks"] = row.remarks;
   return json;

@@ -5,6 +5,7 @@
 #include "cli/options.hpp"
 #include "cli/replies.hpp"
 #include "gpu/cublas.hpp"
+#include "gpu/cusparselt.hpp"
 #include "support/files.hpp"
 #include "support/version.hpp"
 #include "toolchain/tools.hpp"
@@ -88,6 +89,7 @@ std::string driver_release() {
 void add_gpu(std::vector<Finding>& findings) {
   Finding gpu{"GPU", "--on gpu, and the commands that time or compare kernels"};
   Finding cublas{"cuBLAS", "the peer that bench compares with"};
+  Finding cusparselt{"cuSPARSELt", "the peer that bench compares a sparse gemm with"};
   attempt(gpu, [&] {
     CudaDevice device;
     gpu.found.push_back(formatted("{} ({}; a driver for CUDA {})", device.name(), device.target(),
@@ -96,9 +98,13 @@ void add_gpu(std::vector<Finding>& findings) {
       const Cublas loaded(device, device.stream());
       cublas.found.emplace_back("loaded");
     });
+    attempt(cusparselt, [&] {
+      const Cusparselt loaded(device, device.stream());
+      cusparselt.found.emplace_back("loaded");
+    });
   });
   findings.push_back(gpu);
-  if (!gpu.found.empty()) findings.push_back(cublas);
+  if (!gpu.found.empty()) findings.insert(findings.end(), {cublas, cusparselt});
 }
 
 std::vector<Finding> examine() {

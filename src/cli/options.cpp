@@ -243,8 +243,8 @@ void add_timing(const Adder& command, Options& options) {
 }
 
 void add_bench(const Adder& root, Options& options) {
-  const Adder bench =
-      root.subcommand("bench", "Times a gemm on the GPU beside cuBLAS", bench_command);
+  const Adder bench = root.subcommand(
+      "bench", "Times a gemm on the GPU beside cuBLAS or cuSPARSELt", bench_command);
   add_timing(bench, options);
   bench.option("--rounds", options.rounds, "N", "Turns that each side gets; by default, 16")
       ->check(CLI::Range(2, 1000).description(""));

@@ -1,13 +1,16 @@
 #include "gpu/cublas.hpp"
 
-#include "support/error.hpp"
-#include "support/process.hpp"
+#include "gpu/cublas_scales.hpp"
+#include "gpu/vendor_library.hpp"
 
 namespace mmagen {
 namespace {
 
 using cuda::Handle;
 using cuda::Owned;
+using vendor::call;
+using vendor::data_type;
+using vendor::is_fp8;
 using enum Element;
 
 constexpr std::size_t workspace_bytes = std::size_t{64} << 20;
@@ -20,15 +23,6 @@ struct Heuristic {
   float waves = 0;
   std::array<int, 4> reserved{};
 };
-
-/// cudaDataType, or -1.
-int data_type(Element type) {
-  static const std::map<Element, int> numbers{{f32, 0},  {tf32, 0},  {f64, 1},   {f16, 2},  {s8, 3},
-                                              {s32, 10}, {bf16, 14}, {e4m3, 28}, {e5m2, 29}};
-  return numbers.contains(type) ? numbers.at(type) : -1;
-}
-
-bool is_fp8(Element type) { return is_one_of(type, {e4m3, e5m2}); }
 
 /// cublasComputeType_t.
 int compute_type(const GemmProblem& problem) {
@@ -64,19 +58,8 @@ struct ColumnMajor {
 };
 
 SharedLibrary load(std::string_view stem) {
-  std::vector<std::string> files;
-  for (const std::string& folder : {std::string(), environment_variable("CUDA_HOME") + "/lib64/",
-                                    std::string("/usr/local/cuda/lib64/")}) {
-    for (const int major : {13, 12}) files.push_back(formatted("{}{}.so.{}", folder, stem, major));
-  }
-  return {files, "install the CUDA toolkit's cuBLAS, or add its folder to LD_LIBRARY_PATH"};
-}
-
-template <class... Args>
-void call(const SharedLibrary& library, const char* function, Args... args) {
-  if (const int status = library.call(function, args...); status != 0) {
-    fail(Exit::environment, "{} failed with status {}", function, status);
-  }
+  return vendor::load(stem, {13, 12},
+                      "install the CUDA toolkit's cuBLAS, or add its folder to LD_LIBRARY_PATH");
 }
 
 /// Calls `create(&object, args...)`, and `destroy(object)` when the last owner goes.
@@ -153,6 +136,26 @@ Descriptor describe_product(const SharedLibrary& library, const GemmProblem& pro
   return product;
 }
 
+/// Those of cuBLAS's left matrix, then those of its right one; or none.
+std::vector<CublasScales> place_scales(Device& device, const GemmProblem& problem) {
+  if (!problem.scales) return {};
+  std::vector<CublasScales> scales{{device, problem, Role::a}, {device, problem, Role::b}};
+  if (ColumnMajor(problem).swapped) std::swap(scales[0], scales[1]);
+  return scales;
+}
+
+void use_scales(const Descriptor& product, const std::vector<CublasScales>& scales,
+                std::size_t copy) {
+  constexpr int a_scale_pointer = 17;
+  constexpr int a_scale_mode = 31;
+  for (int side = 0; const CublasScales& each : scales) {
+    // Releases before 12.8 have only the default mode, and no attribute for it.
+    if (each.mode() != ScaleMode::scalar)
+      product.set(a_scale_mode + side, static_cast<std::int32_t>(each.mode()));
+    product.set(a_scale_pointer + side++, each.address(copy));
+  }
+}
+
 Descriptor describe_preference(const SharedLibrary& library, const GemmProblem& problem) {
   constexpr int max_workspace_bytes = 1;
   constexpr int reduction_scheme_mask = 3;
@@ -177,6 +180,7 @@ MatrixLayout c_for(const GemmProblem& problem) {
 Cublas::Cublas(Device& device, Handle stream)
     : lt_library_(load("libcublasLt")),
       library_(load("libcublas")),
+      device_(device),
       stream_(stream),
       workspace_(device, workspace_bytes),
       lt_handle_(owned(lt_library_, "cublasLtCreate", "cublasLtDestroy")),
@@ -217,6 +221,8 @@ std::vector<Contestant> Cublas::heuristics(const GemmProblem& problem) const {
   const Descriptor right = describe_matrix(lt_library_, seen.right, problem.batches);
   const Descriptor c = describe_matrix(lt_library_, c_for(problem), problem.batches);
   const Descriptor d = describe_matrix(lt_library_, problem.d, problem.batches);
+  const std::vector<CublasScales> scales = place_scales(device_, problem);
+  use_scales(product, scales, 0);
 
   std::array<Heuristic, 8> found{};
   int count = 0;
@@ -229,6 +235,7 @@ std::vector<Contestant> Cublas::heuristics(const GemmProblem& problem) const {
   for (const Heuristic& heuristic : std::span(found).first(static_cast<std::size_t>(count))) {
     const auto launch = [=, this](const GemmBuffers& buffers) {
       const auto [first, second] = seen.inputs(buffers);
+      use_scales(product, scales, buffers.copy);
       call(lt_library_, "cublasLtMatmul", lt_handle_.get(), product.get(), &seen.alpha, first,
            left.get(), second, right.get(), &seen.beta, problem.adds_c ? buffers.c : buffers.d,
            c.get(), buffers.d, d.get(), heuristic.algorithm.data(), workspace_.address(),
@@ -243,6 +250,7 @@ std::vector<Contestant> Cublas::contestants(const GemmProblem& problem) const {
   for (const MatrixLayout& matrix : {problem.a, problem.b, problem.c, problem.d}) {
     if (data_type(matrix.type) < 0) return {};
   }
+  if (problem.scales && !cublas_scale_modes(problem)) return {};
   // cuBLASLt's bias runs along the lines of D.
   if (problem.bias != 0 && problem.d.order != Order::row) return {};
   std::vector<Contestant> all = heuristics(problem);

@@ -1,5 +1,5 @@
-// The CUDA driver, loaded at run time. The numbers in this folder are those of cuda.h and
-// cublasLt.h.
+// The CUDA driver, loaded at run time. The numbers in this folder are those of cuda.h and of
+// the libraries' headers.
 #pragma once
 
 #include <memory>

@@ -22,6 +22,10 @@ std::vector<double> GpuArena::time(const std::vector<Turn>& turns,
 }
 
 std::vector<Contestant> GpuArena::peers(const GemmProblem& problem) {
+  if (problem.sparse) {
+    if (!cusparselt_) cusparselt_ = std::make_unique<Cusparselt>(gpu_, gpu_.stream());
+    return cusparselt_->contestants(problem);
+  }
   if (!cublas_) cublas_ = std::make_unique<Cublas>(gpu_, gpu_.stream());
   return cublas_->contestants(problem);
 }

@@ -3,6 +3,7 @@
 
 #include "gpu/cublas.hpp"
 #include "gpu/cuda_device.hpp"
+#include "gpu/cusparselt.hpp"
 #include "gpu/timed_graph.hpp"
 
 namespace mmagen {
@@ -23,7 +24,8 @@ class Arena {
   /// The microseconds of each turn that `order` names, run with no pause between them.
   virtual std::vector<double> time(const std::vector<Turn>& turns,
                                    const std::vector<std::size_t>& order) = 0;
-  /// The vendor's kernels for it. Fails if the library is missing.
+  /// The vendor's kernels for it: cuSPARSELt's if it is sparse, else cuBLAS's. Fails if the library
+  /// is missing.
   virtual std::vector<Contestant> peers(const GemmProblem& problem) = 0;
   /// Fails if a kernel has faulted, after which nothing more can run.
   virtual void require_alive() = 0;
@@ -44,6 +46,7 @@ class GpuArena : public Arena {
  private:
   CudaDevice gpu_;
   std::unique_ptr<Cublas> cublas_;  ///< Loaded late, while the first kernels compile.
+  std::unique_ptr<Cusparselt> cusparselt_;
 };
 
 }  // namespace mmagen

@@ -38,21 +38,22 @@ void attempt(BenchRow& row, const std::function<void()>& work) {
   }
 }
 
-void record_peer(BenchRow& row, const Peer& peer, const std::vector<double>& times) {
-  row.remarks.insert(row.remarks.end(), peer.remarks.begin(), peer.remarks.end());
-  if (peer.kernels.empty()) return;
-  const std::size_t best = ranking(times).front();
-  row.peer = peer.kernels[best].name;
-  row.peer_microseconds = times[best];
-  row.peer_is_plain = peer.computes == Computes::plain_product;
+/// `times` starts with those of the peer's kernels.
+std::optional<PeerTime> time_of(const Peer& peer, std::span<const double> times) {
+  if (peer.kernels.empty()) return std::nullopt;
+  const std::span own = times.first(peer.kernels.size());
+  const auto best = static_cast<std::size_t>(std::ranges::min_element(own) - own.begin());
+  return PeerTime{peer.kernels[best].name, own[best], peer.computes == Computes::plain_product,
+                  peer.difference, peer.weight_bytes};
 }
 
 void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const Pace& pace) {
   const BenchRow& first = *lineup.front();
-  require_timeable(first.spec);
   arena.require_alive();
   const Workload workload(Gemm(first.spec), first.shape, first.batches, arena);
   const Peer peer = choose_peer(workload);
+  const bool is_sparse = first.spec.request.sparsity != Sparsity::dense;
+  const Peer dense = is_sparse ? choose_peer(workload, Zeros::multiplied) : Peer{};
   Lineup starters;
   std::vector<Contestant> contestants;
   for (BenchRow* row : lineup) {
@@ -69,23 +70,21 @@ void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const P
   }
   if (starters.empty()) return;
   arena.require_alive();
-  contestants.insert(contestants.end(), peer.kernels.begin(), peer.kernels.end());
+  for (const Peer* each : {&peer, &dense})
+    contestants.insert(contestants.end(), each->kernels.begin(), each->kernels.end());
   const std::vector<double> times = race(contestants, workload, pace);
   for (std::size_t i = 0; i < starters.size(); ++i) {
     starters[i]->microseconds = times[i];
-    record_peer(*starters[i], peer, {times.begin() + std::ssize(starters), times.end()});
+    starters[i]->peer = time_of(peer, std::span(times).subspan(starters.size()));
+    starters[i]->dense_peer = time_of(dense, std::span(times).last(dense.kernels.size()));
+    for (const Peer* each : {&peer, &dense})
+      std::ranges::copy(each->remarks, std::back_inserter(starters[i]->remarks));
     // Again, for a kernel that leaves its workspace unfit for the next launch.
     attempt(*starters[i], [&] { workload.check(contestants[i]); });
   }
 }
 
 }  // namespace
-
-void require_timeable(const Spec& spec) {
-  const Gemm gemm(spec);
-  if (gemm.a.is_sparse() || gemm.b.is_sparse() || gemm.a.scaling || gemm.b.scaling)
-    refuse("unimplemented", "", "only a dense gemm without scales can be timed");
-}
 
 void bench(std::vector<BenchRow>& rows, Arena& arena, CompileQueue& queue, const Pace& pace,
            const std::function<void(const BenchRow&)>& finished) {

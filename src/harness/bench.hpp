@@ -18,6 +18,15 @@ constexpr std::array<GemmShape, 11> suite_shapes{{{1024, 1024, 1024},
                                                   {16, 14336, 4096},
                                                   {16, 4096, 14336}}};
 
+/// The fastest of a library's kernels.
+struct PeerTime {
+  std::string name;
+  double microseconds = 0;
+  bool is_plain = false;   ///< It leaves out the epilogue.
+  std::string difference;  ///< From the spec's inputs, if there is one.
+  double weight_bytes = 0;
+};
+
 /// One spec at one shape.
 struct BenchRow {
   Spec spec;  ///< With one target.
@@ -27,18 +36,15 @@ struct BenchRow {
   // What `bench` finds.
   std::optional<Error> failure;
   double microseconds = 0;
-  std::string peer;  ///< The fastest of the library's kernels; empty if it has none.
-  double peer_microseconds = 0;
-  bool peer_is_plain = false;  ///< It leaves out the epilogue.
+  std::optional<PeerTime> peer;        ///< Empty if the library has no kernel.
+  std::optional<PeerTime> dense_peer;  ///< For a sparse spec, one that multiplies the zeros too.
   std::vector<std::string> remarks;
 
-  [[nodiscard]] std::optional<double> ratio() const {
-    return failure || peer.empty() ? std::nullopt : std::optional(peer_microseconds / microseconds);
+  [[nodiscard]] std::optional<double> ratio_to(const std::optional<PeerTime>& other) const {
+    return failure || !other ? std::nullopt : std::optional(other->microseconds / microseconds);
   }
+  [[nodiscard]] std::optional<double> ratio() const { return ratio_to(peer); }
 };
-
-/// Refuses a gemm whose operands a workload cannot make.
-void require_timeable(const Spec& spec);
 
 /// Checks and times every row. Those of one product and shape share their data and their race. A
 /// row that fails leaves the others be. `finished` is told of each row as soon as it is.

@@ -13,8 +13,8 @@ struct Card {
 };
 
 const Card* card_named(std::string_view name) {
-  // Measured with bare loops of reads and of wgmma in bf16 and e4m3. The other types follow by the
-  // datasheet's proportions, and f64 is the datasheet's figure.
+  // Measured with bare loops of reads and of wgmma in bf16 and e4m3. The other types and sparsity
+  // follow by the datasheet's proportions, and f64 is the datasheet's figure.
   static const Card h100{3.09,
                          {{bf16, 940},
                           {f16, 940},
@@ -37,8 +37,18 @@ double operations_of(const GemmShape& shape, int batches) {
   return 2 * static_cast<double>(shape.m * shape.n) * static_cast<double>(shape.k) * batches;
 }
 
-double weight_bytes(const Gemm& gemm, const GemmShape& shape, int batches) {
-  return bytes_of(gemm.b.type, shape.k * shape.n, batches);
+double input_bytes(const GemmInput& input, const GemmShape& shape, int batches) {
+  const std::int64_t elements = shape.k * (input.role == Role::a ? shape.m : shape.n);
+  double bytes = bytes_of(input.type, elements, batches);
+  // Four bits say which elements of a group are kept.
+  if (input.is_sparse())
+    bytes = bytes / 2 + bytes_of(u4, elements / group_of(input.sparsity).elements(), batches);
+  if (!input.scaling) return bytes;
+  const auto [rows, cols] = scale_sizes(input, shape);
+  const Scaling& scaling = *input.scaling;
+  const bool is_rounded = input.is_expanded() && scaling.varies_along_k() && scaling.format == f32;
+  return bytes + bytes_of(is_rounded ? input.multiplied_as : scaling.format, rows * cols, batches) +
+         (scaling.has_zero_array ? bytes_of(input.type, rows * cols, batches) : 0);
 }
 
 std::optional<double> least_microseconds(std::string_view card, const Gemm& gemm,
@@ -46,11 +56,13 @@ std::optional<double> least_microseconds(std::string_view card, const Gemm& gemm
   const Card* rates = card_named(card);
   if (rates == nullptr || !rates->tera_ops.contains(gemm.a.type)) return std::nullopt;
   const std::int64_t results = shape.m * shape.n;
-  const double bytes = bytes_of(gemm.a.type, shape.m * shape.k, batches) +
-                       weight_bytes(gemm, shape, batches) + bytes_of(gemm.d, results, batches) +
+  const double bytes = input_bytes(gemm.a, shape, batches) + input_bytes(gemm.b, shape, batches) +
+                       bytes_of(gemm.d, results, batches) +
                        (gemm.options.epilogue.beta ? bytes_of(gemm.c, results, batches) : 0);
-  return 1e-6 * std::max(operations_of(shape, batches) / rates->tera_ops.at(gemm.a.type),
-                         bytes / rates->terabytes_per_second);
+  const double tera_ops =
+      rates->tera_ops.at(gemm.a.type) * (gemm.a.is_sparse() || gemm.b.is_sparse() ? 2 : 1);
+  return 1e-6 *
+         std::max(operations_of(shape, batches) / tera_ops, bytes / rates->terabytes_per_second);
 }
 
 }  // namespace mmagen

@@ -1,14 +1,13 @@
 // The fastest that a card could compute a product.
 #pragma once
 
-#include "harness/gemm_shape.hpp"
-#include "plan/gemm.hpp"
+#include "harness/quantised.hpp"
 
 namespace mmagen {
 
 double operations_of(const GemmShape& shape, int batches);
-/// Of B.
-double weight_bytes(const Gemm& gemm, const GemmShape& shape, int batches);
+/// What a launch must read of A or B: compressed, and with its scales and zero points.
+double input_bytes(const GemmInput& input, const GemmShape& shape, int batches);
 
 /// The longer of the tensor cores' time and the time to move each matrix once. Empty unless the
 /// card's rates for the type are known.

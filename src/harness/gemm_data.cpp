@@ -35,7 +35,7 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
   if (gemm.options.alignment != 0) spacing.offset = 0;
   const auto add = [&](Role role, Element type, std::int64_t rows, std::int64_t cols,
                        bool by_rows) {
-    const Role leader = role == Role::scale_b && expands_weights(gemm) ? Role::b : role;
+    const Role leader = role == Role::scale_b && gemm.expands_weights() ? Role::b : role;
     for (int batch = 0; batch < (contains(shared, leader) ? 1 : batches); ++batch)
       matrices[role].push_back(
           spaced(gemm, spacing, type, rows, cols, by_rows ? Order::row : Order::col));
@@ -61,18 +61,16 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
   }
 }
 
-InputLines::InputLines(const Gemm& gemm, const GemmInput& input, const GemmData& data, int batch)
+InputLines::InputLines(const GemmInput& input, const GemmData& data, int batch)
     : role_(input.role),
       count_(role_ == Role::a ? data.shape.m : data.shape.n),
-      dequantiser_(gemm, input),
+      dequantiser_(input),
       global_scale_(data.global_scales.at(role_)),
-      elements_(&data.at(role_, batch)) {
+      elements_(&data.at(role_, batch)),
+      g_idx_(&data.g_idx) {
   if (!input.scaling) return;
   scales_ = &data.at(scale_role(role_), batch);
-  group_ = input.scaling->k;
-  if (role_ == Role::a) return;
-  if (!data.zeros.empty()) zeros_ = &GemmData::of_batch(data.zeros, batch);
-  if (gemm.options.weights.has_g_idx) g_idx_ = &data.g_idx;
+  if (role_ == Role::b && !data.zeros.empty()) zeros_ = &GemmData::of_batch(data.zeros, batch);
 }
 
 double InputLines::element(std::int64_t line, std::int64_t k) const {
@@ -95,8 +93,7 @@ double InputLines::value(std::int64_t line, std::int64_t k) const {
 }
 
 double InputLines::of_block(const Matrix& blocks, std::int64_t line, std::int64_t k) const {
-  const auto [row, col] = dequantiser_.block_of(
-      line, g_idx_ == nullptr ? k : static_cast<std::int64_t>(g_idx_->code(0, k)) * group_);
+  const auto [row, col] = dequantiser_.block_of(line, k, *g_idx_);
   return blocks.at(row, col);
 }
 

@@ -51,7 +51,7 @@ struct GemmData {
 /// One batch of A or B, by its lines: the rows of A or the columns of B.
 class InputLines {
  public:
-  InputLines(const Gemm& gemm, const GemmInput& input, const GemmData& data, int batch);
+  InputLines(const GemmInput& input, const GemmData& data, int batch);
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] double element(std::int64_t line, std::int64_t k) const;
@@ -69,10 +69,9 @@ class InputLines {
   Dequantiser dequantiser_;
   double global_scale_;
   const Matrix* elements_;
+  const Matrix* g_idx_;
   const Matrix* scales_ = nullptr;
   const Matrix* zeros_ = nullptr;
-  const Matrix* g_idx_ = nullptr;
-  int group_ = 0;
 };
 
 }  // namespace mmagen

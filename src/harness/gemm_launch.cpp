@@ -118,7 +118,7 @@ class GemmRun {
       place("scale_b", each_as(data_.matrices.at(Role::scale_b), packed_by_rows));
     if (data_.zeros.empty()) return;
     place("zero_b", each_as(data_.zeros, [&](const Matrix& each) {
-            return qzeros_of(each, bits_of(gemm_.b.type), order);
+            return qzeros_of(each, gemm_.b.type, order);
           }));
   }
 
@@ -130,8 +130,7 @@ class GemmRun {
     arguments_[std::string(name_of(packed_role(gemm_)))] = packed.argument();
     // A launch must do without what was packed.
     arguments_["zero_b"] = arguments_["g_idx"] = 0;
-    if (expands_weights(gemm_) && gemm_.b.scaling && gemm_.b.scaling->varies_along_k())
-      arguments_["scale_b"] = 0;
+    if (gemm_.expands_weights() && gemm_.b.scales_along_k()) arguments_["scale_b"] = 0;
     return packed;
   }
 
@@ -171,9 +170,7 @@ void pack_input(const ir::Module& module, const LauncherArguments& arguments, De
              run_host(entry_point(module, "pack"), arguments,
                       {static_cast<std::int64_t>(packed), flag.argument(), own_stream}, device));
   device.download(refused, flag.address());
-  if (refused[0] != 0)
-    fail(Exit::wrong_result,
-         "packing finds a group with too many non-zeros, or a g_idx that it cannot take");
+  if (refused[0] != 0) throw Unpackable();
 }
 
 void run_gemm(const ir::Module& module, const Gemm& gemm, GemmData& data, Device& device,

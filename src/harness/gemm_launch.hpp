@@ -3,6 +3,7 @@
 
 #include "harness/gemm_data.hpp"
 #include "runtime/interpreter.hpp"
+#include "support/error.hpp"
 
 namespace mmagen {
 
@@ -17,7 +18,14 @@ bool has_packing(const ir::Module& module);
 inline Role packed_role(const Gemm& gemm) { return gemm.a.is_sparse() ? Role::a : Role::b; }
 std::size_t packed_bytes(const ir::Module& module, const LauncherArguments& arguments,
                          Device& device);
-/// Waits for it, and fails if it finds fault with the data.
+/// Packing has found fault with the data. On mmagen's own, that is a wrong result.
+struct Unpackable : Error {
+  Unpackable()
+      : Error(Exit::wrong_result,
+              "packing cannot take the data: a weight or scale that is not finite or is too "
+              "large, a wrong zero point or g_idx, or a group with too many non-zeros") {}
+};
+/// Waits for it. Throws Unpackable.
 void pack_input(const ir::Module& module, const LauncherArguments& arguments, DeviceAddress packed,
                 Device& device);
 

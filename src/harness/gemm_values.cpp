@@ -21,7 +21,7 @@ Values all_values_of(Element type) {
 /// then holds every result.
 Values small_integers(const Gemm& gemm, Index k) {
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
-    if (input->scaling && input->scaling->varies_along_k()) k *= 6;
+    if (input->scales_along_k()) k *= 6;
   }
   Values values(std::max<std::size_t>(3, static_cast<std::size_t>(std::ceil(std::sqrt(k) / 12))));
   values[0] = -1;
@@ -51,7 +51,7 @@ void fill_around_zeros(GemmData& data, const Gemm& gemm, Random& random, const V
   Matrix drawn(Element::s8, data.shape.k, data.shape.n, Order::col);
   const int zero_point = present(gemm.b.scaling).zero_point;
   for (int batch = 0; Matrix& weights : data.matrices.at(Role::b)) {
-    const InputLines lines(gemm, gemm.b, data, batch++);
+    const InputLines lines(gemm.b, data, batch++);
     random.fill(drawn, offsets);
     for (Index n = 0; n < weights.cols(); ++n) {
       for (Index k = 0; k < weights.rows(); ++k)
@@ -77,8 +77,8 @@ Values random_values(Element type, Random& random) {
   return values;
 }
 
-Values random_elements(const Gemm& gemm, const GemmInput& input, Random& random) {
-  if (input.role == Role::a || !expands_weights(gemm)) return random_values(input.type, random);
+Values random_elements(const GemmInput& input, Random& random) {
+  if (!input.is_expanded()) return random_values(input.type, random);
   if (is_integer(input.type) || bits_of(input.type) < 8) return all_values_of(input.type);
   Values values = random_values(input.type, random);
   for (int multiple = -32; multiple < 32; ++multiple) values.push_back(multiple * 0x1p-9);
@@ -114,7 +114,7 @@ void fill_with_integers(GemmData& data, const Gemm& gemm, Random& random) {
   fill_groups(data, gemm, random);
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
     fill_input(data, *input, random, integers);
-    const bool varies = input->scaling && input->scaling->varies_along_k();
+    const bool varies = input->scales_along_k();
     fill_each(data, scale_role(input->role), random,
               varies ? Values{0.5, 1, 2} : Values{0.25, 0.5, 2, 4});
   }
@@ -126,7 +126,7 @@ void fill_with_integers(GemmData& data, const Gemm& gemm, Random& random) {
 void fill_at_random(GemmData& data, const Gemm& gemm, Random& random) {
   fill_groups(data, gemm, random);
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
-    fill_input(data, *input, random, random_elements(gemm, *input, random));
+    fill_input(data, *input, random, random_elements(*input, random));
     if (input->scaling)
       fill_each(data, scale_role(input->role), random, random_scales(*input, random));
   }

@@ -9,7 +9,7 @@ namespace mmagen {
 /// About normally distributed, at a scale that suits the type.
 std::vector<double> random_values(Element type, Random& random);
 /// The same, but narrow weights take all their values.
-std::vector<double> random_elements(const Gemm& gemm, const GemmInput& input, Random& random);
+std::vector<double> random_elements(const GemmInput& input, Random& random);
 /// They bring integers to about 1, where their format can.
 std::vector<double> random_scales(const GemmInput& input, Random& random);
 /// All that B's type and order can hold.

@@ -23,7 +23,7 @@ double scaling_error(const Gemm& gemm, Index k) {
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
     if (!input->scaling) continue;
     roundings += 3;
-    if (input->scaling->varies_along_k() && !expands_weights(gemm))
+    if (input->scaling->varies_along_k() && !gemm.expands_weights())
       roundings += ceil_div(k, std::min<Index>(input->scaling->k, promoted_every));
   }
   return static_cast<double>(roundings) * unit_roundoff(Element::f32);
@@ -53,8 +53,8 @@ struct Line {
 class Product {
  public:
   Product(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, int batch, Sums sums)
-      : a(gemm, gemm.a, data, batch),
-        b(gemm, gemm.b, data, batch),
+      : a(gemm.a, data, batch),
+        b(gemm.b, data, batch),
         d(data.at(Role::d, batch)),
         gemm_(gemm),
         plan_(plan),
@@ -64,7 +64,7 @@ class Product {
 
   [[nodiscard]] Line line_of(Role role, Index index) const {
     const InputLines& input = role == Role::a ? a : b;
-    const Element type = (role == Role::a || expands_weights(gemm_) ? gemm_.a : gemm_.b).type;
+    const Element type = (role == Role::a || gemm_.expands_weights() ? gemm_.a : gemm_.b).type;
     const double smallest_normal =
         is_integer(type) || bits_of(type) > 16 ? 0 : decode(type, 1) / (2 * unit_roundoff(type));
     Line line;

@@ -15,17 +15,16 @@ std::pair<std::int64_t, std::int64_t> scale_sizes(const GemmInput& input, const 
 }
 
 std::int64_t group_size(const Gemm& gemm, std::int64_t k) {
-  return gemm.b.scaling && gemm.b.scaling->varies_along_k() ? gemm.b.scaling->k : k;
+  return gemm.b.scales_along_k() ? present(gemm.b.scaling).k : k;
 }
 
 Element zero_type(const GemmInput& input) {
   return is_signed(input.type) ? Element::s8 : Element::u8;
 }
 
-Dequantiser::Dequantiser(const Gemm& gemm, const GemmInput& input)
+Dequantiser::Dequantiser(const GemmInput& input)
     : role_(input.role), scaling_(input.scaling.value_or(Scaling{})) {
-  if (role_ == Role::b && expands_weights(gemm) && scaling_.varies_along_k())
-    expanded_ = &Codec::of(gemm.a.type);
+  if (input.is_expanded() && input.scales_along_k()) expanded_ = &Codec::of(input.multiplied_as);
 }
 
 }  // namespace mmagen

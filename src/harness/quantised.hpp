@@ -3,15 +3,12 @@
 
 #include "harness/gemm_shape.hpp"
 #include "numeric/codec.hpp"
+#include "numeric/matrix.hpp"
 #include "plan/gemm.hpp"
 
 namespace mmagen {
 
 constexpr Role scale_role(Role input) { return input == Role::a ? Role::scale_a : Role::scale_b; }
-
-inline bool expands_weights(const Gemm& gemm) {
-  return bits_of(gemm.a.type) == 16 && bits_of(gemm.b.type) <= 8;
-}
 
 /// A line is a row of A or a column of B. Gives the row and the column; scales lie likewise.
 constexpr std::pair<std::int64_t, std::int64_t> row_and_col(Role input, std::int64_t line,
@@ -29,11 +26,13 @@ Element zero_type(const GemmInput& input);
 /// Turns an input's elements into the numbers that are multiplied.
 class Dequantiser {
  public:
-  Dequantiser(const Gemm& gemm, const GemmInput& input);
+  explicit Dequantiser(const GemmInput& input);
 
-  /// The row and the column of an element's scale.
-  [[nodiscard]] std::pair<std::int64_t, std::int64_t> block_of(std::int64_t line,
-                                                               std::int64_t k) const {
+  /// The row and the column of an element's scale. `g_idx` is B's, and may be empty.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> block_of(std::int64_t line, std::int64_t k,
+                                                               const Matrix& g_idx) const {
+    if (role_ == Role::b && g_idx.cols() != 0)
+      k = static_cast<std::int64_t>(g_idx.code(0, k)) * scaling_.k;
     const auto along = [](std::int64_t index, int side) {
       return side == Scaling::whole ? 0 : index / side;
     };

@@ -120,7 +120,7 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   const bool has_batch_axis = shared.size() < arrays.size();
   if (inputs.zero_b && check_shape(*inputs.zero_b, Role::scale_b, gemm, shape, batches))
     std::erase(shared, Role::scale_b);
-  if (expands_weights(gemm) && gemm.b.scaling && !contains(shared, Role::scale_b))
+  if (gemm.expands_weights() && gemm.b.scaling && !contains(shared, Role::scale_b))
     std::erase(shared, Role::b);
   require_testable(shape, batches);
   const auto data = std::make_shared<GemmData>(gemm, shape, batches, Spacing{}, shared);
@@ -139,7 +139,11 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   data->beta = scalar_for(gemm, "--beta", inputs.beta.value_or(arrays.contains(Role::c) ? 1 : 0));
   return {shape,
           [gemm, data](const ir::Module& module, Device& device) {
-            run_gemm(module, gemm, *data, device);
+            try {
+              run_gemm(module, gemm, *data, device);
+            } catch (const Unpackable& error) {
+              fail(Exit::refused, "{}", error.what());
+            }
             return std::move(data->matrices.at(Role::d));
           },
           batches, has_batch_axis};

@@ -10,40 +10,50 @@ namespace {
 
 using Index = std::int64_t;
 
-/// Which of a word's elements its fields hold, from the low bits up. AWQ has the even ones first.
-Index element_in(Index field, Index fields, WeightOrder order) {
-  return order == WeightOrder::awq ? field % (fields / 2) * 2 + field / (fields / 2) : field;
-}
-
-/// Joins neighbours along each row into words, after taking `less` from each code.
-Matrix words_of(const Matrix& matrix, int bits, WeightOrder order, std::uint64_t less = 0) {
-  const Index fields = 32 / bits;
-  const std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
-  Matrix words(Element::s32, matrix.rows(), ceil_div(matrix.cols(), fields));
-  for (Index row = 0; row < words.rows(); ++row) {
-    for (Index word = 0; word < words.cols(); ++word) {
-      std::uint64_t code = 0;
-      for (Index field = 0; field < fields; ++field) {
-        const Index col = word * fields + element_in(field, fields, order);
-        const std::uint64_t own = col < matrix.cols() ? matrix.code(row, col) - less : mask;
-        code |= (own & mask) << (field * bits);
-      }
-      words.set_code(row, word, code);
-    }
+/// So many words, in which `index_of(row, col)` places each element as one of `type`.
+template <class IndexOf>
+Matrix words_of(const Matrix& matrix, Element type, Index count, int less,
+                const IndexOf& index_of) {
+  Matrix fields(type, 1, count * 32 / bits_of(type));
+  std::ranges::fill(fields.bytes(), 0xff);
+  for (Index col = 0; col < matrix.cols(); ++col) {
+    for (Index row = 0; row < matrix.rows(); ++row)
+      fields.set_code(0, index_of(row, col), matrix.code(row, col) - static_cast<unsigned>(less));
   }
+  Matrix words(Element::s32, 1, count);
+  std::ranges::copy(fields.bytes(), words.bytes().begin());
   return words;
 }
 
 }  // namespace
 
-Matrix qweight_of(const Matrix& weights, WeightOrder order) {
-  const int bits = bits_of(weights.type());
-  if (order == WeightOrder::awq) return words_of(weights, bits, order);
-  return packed_by_rows(transpose_of(words_of(transpose_of(weights), bits, order)));
+Index qweight_index(WeightOrder order, int bits, Index n, Index row, Index col) {
+  if (order == WeightOrder::awq) return qzeros_index(order, bits, n, row, col);
+  const Index fields = 32 / bits;
+  return (row / fields * n + col) * fields + row % fields;
 }
 
-Matrix qzeros_of(const Matrix& zeros, int bits, WeightOrder order) {
-  return words_of(zeros, bits, order, order == WeightOrder::gptq ? 1 : 0);
+Index qzeros_index(WeightOrder order, int bits, Index n, Index row, Index col) {
+  const Index fields = 32 / bits;
+  const Index own = col % fields;
+  // AWQ fills a word's low half with the even columns.
+  const Index field = order == WeightOrder::awq ? own / 2 + own % 2 * (fields / 2) : own;
+  return row * round_up(n, fields) + (col - own) + field;
+}
+
+Matrix qweight_of(const Matrix& weights, WeightOrder order) {
+  if (order == WeightOrder::awq) return qzeros_of(weights, weights.type(), order);
+  const int bits = bits_of(weights.type());
+  return words_of(
+      weights, weights.type(), ceil_div(weights.rows(), 32 / bits) * weights.cols(), 0,
+      [&](Index row, Index col) { return qweight_index(order, bits, weights.cols(), row, col); });
+}
+
+Matrix qzeros_of(const Matrix& zeros, Element type, WeightOrder order) {
+  const int bits = bits_of(type);
+  return words_of(
+      zeros, type, zeros.rows() * ceil_div(zeros.cols(), 32 / bits), zero_offset(order),
+      [&](Index row, Index col) { return qzeros_index(order, bits, zeros.cols(), row, col); });
 }
 
 Matrix packed_by_rows(const Matrix& matrix) {
@@ -62,16 +72,19 @@ Matrix transpose_of(const Matrix& matrix) {
   return result;
 }
 
+Index swizzled_index(Index line, Index block, Index blocks) {
+  const Index tile = line / 128 * ceil_div(blocks, 4) + block / 4;
+  return ((tile * 32 + line % 32) * 4 + line % 128 / 32) * 4 + block % 4;
+}
+
 Matrix swizzled(const Matrix& scales, std::uint8_t padding) {
   const Index rows = scales.rows();
   const Index blocks = scales.cols();
   Matrix result(scales.type(), 1, round_up(rows, 128) * round_up(blocks, 4));
   std::ranges::fill(result.bytes(), padding);
-  for (Index i = 0; i < result.cols(); ++i) {
-    const Index tile = i / 512;
-    const Index row = tile / ceil_div(blocks, 4) * 128 + i % 512 / 16 + i % 16 / 4 * 32;
-    const Index block = tile % ceil_div(blocks, 4) * 4 + i % 4;
-    if (row < rows && block < blocks) result.set_code(0, i, scales.code(row, block));
+  for (Index row = 0; row < rows; ++row) {
+    for (Index block = 0; block < blocks; ++block)
+      result.set_code(0, swizzled_index(row, block, blocks), scales.code(row, block));
   }
   return result;
 }

@@ -6,15 +6,26 @@
 
 namespace mmagen {
 
+/// Where an element of a matrix of `n` columns lies in `qweight` or `qzeros`, counted in elements.
+std::int64_t qweight_index(WeightOrder order, int bits, std::int64_t n, std::int64_t row,
+                           std::int64_t col);
+std::int64_t qzeros_index(WeightOrder order, int bits, std::int64_t n, std::int64_t row,
+                          std::int64_t col);
+/// A zero point is so much more than `qzeros` holds.
+constexpr int zero_offset(WeightOrder order) { return order == WeightOrder::gptq ? 1 : 0; }
+
 /// A K x N matrix as GPTQ's or AWQ's `qweight`, in words of 32 bits. Spare bits are ones.
 Matrix qweight_of(const Matrix& weights, WeightOrder order);
-/// Groups x N zero points as their `qzeros`, for weights of so many bits.
-Matrix qzeros_of(const Matrix& zeros, int bits, WeightOrder order);
+/// Groups x N zero points as their `qzeros`, for weights of this type.
+Matrix qzeros_of(const Matrix& zeros, Element type, WeightOrder order);
 /// With no padding.
 Matrix packed_by_rows(const Matrix& matrix);
 /// With its bytes as they are.
 Matrix transpose_of(const Matrix& matrix);
-/// Lines x blocks of K as cuBLAS documents its block-scale layout, in a matrix of one row.
+
+/// Where a scale lies in the block-scale layout that cuBLAS documents, with `blocks` along K.
+std::int64_t swizzled_index(std::int64_t line, std::int64_t block, std::int64_t blocks);
+/// Lines x blocks of K in that layout, as a matrix of one row.
 Matrix swizzled(const Matrix& scales, std::uint8_t padding);
 
 }  // namespace mmagen

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "harness/bench.hpp"
 #include "harness/peer.hpp"
+#include "harness/race.hpp"
 #include "harness/verify_gemm.hpp"
 #include "plan/candidates.hpp"
 #include "spec/write.hpp"
@@ -54,7 +54,6 @@ class Search {
  public:
   Search(const TuneTask& task, Arena& arena, CompileQueue& queue, const TuneOptions& options)
       : task_(task), arena_(arena), queue_(queue), options_(options) {
-    require_timeable(task.untuned);
     arena.require_alive();
     for (const GemmShape& shape : task.shapes) courses_.emplace_back(task, shape, arena);
     for (Course& course : courses_) course.untuned = checked(queue.get(task.untuned), course);

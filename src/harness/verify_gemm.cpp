@@ -45,11 +45,7 @@ std::string verify_gemm(const Resolution& resolution, const ir::Module& module,
                 ? formatted("{} checksums", check_checksums(gemm, plan, data, random))
                 : formatted("{} elements", check_elements(gemm, plan, data, Sums::exact, random));
   }
-  Spacing spacing = trial.spacings[1];
-  spacing.transposed_scales &=
-      std::ranges::any_of(present(module.launcher).fields,
-                          [](const auto& field) { return field->name.starts_with("step_"); });
-  GemmData data(gemm, trial.shape, batches, spacing, trial.shared);
+  GemmData data(gemm, trial.shape, batches, trial.spacings[1], trial.shared);
   fill_at_random(data, gemm, random);
   run_gemm(module, gemm, data, device, trial.repeat);
   const std::int64_t compared = check_elements(gemm, plan, data, Sums::rounded, random);

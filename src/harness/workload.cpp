@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "harness/ceiling.hpp"
 #include "harness/gemm_launch.hpp"
 #include "harness/gemm_values.hpp"
 #include "harness/product_check.hpp"
@@ -14,19 +15,16 @@ namespace {
 
 using Index = std::int64_t;
 
-/// Whole bytes of any type, times a prime, so that nearby lines differ.
-constexpr Index period_elements = Index{8} * 8191;
-
-std::size_t bytes_of(Element type, Index elements) {
-  return static_cast<std::size_t>(ceil_div(elements * bits_of(type), 8));
+std::size_t copies_for(const Gemm& gemm, const GemmShape& shape, int batches,
+                       std::size_t l2_bytes) {
+  constexpr double most_copies = 1024;
+  const double inputs = input_bytes(gemm.a, shape, batches) + input_bytes(gemm.b, shape, batches);
+  return static_cast<std::size_t>(
+      std::min(std::ceil(3 * static_cast<double>(l2_bytes) / inputs), most_copies));
 }
 
-std::size_t pitch_of(const MatrixLayout& layout, int batches) {
-  constexpr std::size_t widest_promise = 4096;
-  return round_up(bytes_of(layout.type, layout.stride() * batches), widest_promise);
-}
-
-GemmProblem plain_problem(const Gemm& gemm, const GemmShape& shape, int batches) {
+GemmProblem plain_problem(const Gemm& gemm, const GemmShape& shape, int batches,
+                          std::size_t copies) {
   const auto layout = [&](Element type, Index rows, Index cols, bool by_rows) {
     return MatrixLayout{type, rows, cols, by_rows ? Order::row : Order::col,
                         stride_for(gemm, {.rounded = false}, type, by_rows ? cols : rows)};
@@ -38,20 +36,8 @@ GemmProblem plain_problem(const Gemm& gemm, const GemmShape& shape, int batches)
           .d = layout(gemm.d, shape.m, shape.n, d_by_rows),
           .batches = batches,
           .accumulator = gemm.accumulator,
-          .fast_accumulate = gemm.options.fast_accumulate};
-}
-
-std::size_t copies_for(const GemmProblem& problem, std::size_t l2_bytes) {
-  constexpr std::size_t most_copies = 1024;
-  const std::size_t inputs =
-      pitch_of(problem.a, problem.batches) + pitch_of(problem.b, problem.batches);
-  return std::clamp<std::size_t>(ceil_div(3 * l2_bytes, inputs), 1, most_copies);
-}
-
-/// Repeats the first `filled` bytes up to `total`, doubling them each time.
-void repeat(Arena& arena, DeviceAddress address, std::size_t filled, std::size_t total) {
-  for (; filled < total; filled *= 2)
-    arena.copy(address + filled, address, std::min(filled, total - filled));
+          .fast_accumulate = gemm.options.fast_accumulate,
+          .copies = copies};
 }
 
 /// One in each of a few equal parts, and the last.
@@ -69,64 +55,54 @@ std::vector<Index> sample_of(Index size, Random& random) {
 /// block of K that is missing; holding a kernel to its own arithmetic is the job of `verify`.
 double tolerance_of(const Gemm& gemm, Index k) {
   if (gemm.arithmetic() == Element::s32) return 0;
-  const bool short_sums = gemm.options.fast_accumulate || gemm.accumulator == Element::f16;
+  // cuSPARSELt has no choice of how FP8 is summed.
+  const bool is_sparse_fp8 =
+      (gemm.a.is_sparse() || gemm.b.is_sparse()) && bits_of(gemm.a.type) == 8;
+  const bool short_sums =
+      gemm.options.fast_accumulate || is_sparse_fp8 || gemm.accumulator == Element::f16;
   return 0x1p-7 + (short_sums ? std::sqrt(static_cast<double>(k)) * 0x1p-10 : 0);
 }
 
 }  // namespace
 
-Workload::Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena)
+Workload::Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
+                   std::optional<std::size_t> copies)
     : arena_(arena),
       gemm_(gemm),
       shape_(shape),
-      problem_(plain_problem(gemm, shape, batches)),
-      copies_(copies_for(problem_, arena.l2_bytes())),
-      a_(allocate(problem_.a, batches, copies_)),
-      b_(allocate(problem_.b, batches, copies_)),
-      c_(allocate(problem_.c, batches, gemm.options.epilogue.beta ? copies_ : 0)),
-      d_(allocate(problem_.d, batches, copies_)),
-      bias_(allocate({gemm.c, 1, shape.n, Order::row, shape.n}, 1, 1)) {
-  Random random(1);
-  fill(a_, copies_, random);
-  fill(b_, copies_, random);
-  if (gemm.options.epilogue.beta) fill(c_, copies_, random);
-  if (gemm.options.epilogue.bias) fill(bias_, 1, random);
-  choose_spots(0, random);
-  if (batches > 1) choose_spots(batches - 1, random);
+      problem_(plain_problem(gemm, shape, batches,
+                             copies.value_or(copies_for(gemm, shape, batches, arena.l2_bytes())))),
+      a_(gemm, gemm.a, problem_, arena, random_),
+      b_(gemm, gemm.b, problem_, arena, random_),
+      d_(arena, bytes_of(gemm.d, problem_.d.stride() * batches), problem_.copies) {
+  const auto addends = [&] { return period_of(gemm.c, random_values(gemm.c, random_), random_); };
+  if (gemm.options.epilogue.beta)
+    c_.emplace(arena, problem_.c, batches, problem_.copies, addends());
+  if (gemm.options.epilogue.bias)
+    bias_.emplace(arena, MatrixLayout{gemm.c, 1, shape.n, Order::row, shape.n}, 1, 1, addends());
+  if (gemm.a.scaling || gemm.b.scaling) problem_.scales = {a_.scales(), b_.scales()};
+  if (gemm.a.is_sparse() || gemm.b.is_sparse()) problem_.sparse = packed_role(gemm);
+  problem_.first = copy(0);
+  choose_spots(0);
+  if (batches > 1) choose_spots(batches - 1);
   std::ranges::sort(spots_, {}, [&](const Spot& spot) {
-    return d_.layout.index(spot.batch, spot.row, spot.col);
+    return problem_.d.index(spot.batch, spot.row, spot.col);
   });
 }
 
-Workload::Operand Workload::allocate(const MatrixLayout& layout, int batches,
-                                     std::size_t copies) const {
-  const std::size_t pitch = pitch_of(layout, batches);
-  return {layout, pitch, Buffer(arena_.device(), pitch * copies),
-          Matrix(layout.type, 1, period_elements)};
-}
-
-void Workload::fill(Operand& operand, std::size_t copies, Random& random) const {
-  random.fill(operand.period, random_values(operand.layout.type, random));
-  const std::span<const std::uint8_t> period = operand.period.bytes();
-  const DeviceAddress address = operand.memory.address();
-  arena_.device().upload(address, period.first(std::min(period.size(), operand.pitch)));
-  repeat(arena_, address, period.size(), operand.pitch);
-  repeat(arena_, address, operand.pitch, operand.pitch * copies);
-}
-
-void Workload::choose_spots(Index batch, Random& random) {
-  const std::vector<Index> rows = sample_of(shape_.m, random);
-  const std::vector<Index> cols = sample_of(shape_.n, random);
+void Workload::choose_spots(Index batch) {
+  const std::vector<Index> rows = sample_of(shape_.m, random_);
+  const std::vector<Index> cols = sample_of(shape_.n, random_);
   std::vector<std::vector<double>> columns(cols.size());
   parallel_for(cols.size(), [&](std::size_t j) {
-    for (Index k = 0; k < shape_.k; ++k) columns[j].push_back(b_.at(batch, k, cols[j]));
+    for (Index k = 0; k < shape_.k; ++k) columns[j].push_back(b_.value(batch, cols[j], k));
   });
   const std::size_t first = spots_.size();
   spots_.resize(first + rows.size() * cols.size());
   parallel_for(rows.size(), [&](std::size_t i) {
     std::vector<double> row;
     row.reserve(static_cast<std::size_t>(shape_.k));
-    for (Index k = 0; k < shape_.k; ++k) row.push_back(a_.at(batch, rows[i], k));
+    for (Index k = 0; k < shape_.k; ++k) row.push_back(a_.value(batch, rows[i], k));
     for (std::size_t j = 0; j < cols.size(); ++j) {
       double sum = 0;
       double squares = 1;  // Leaves a short sum room for the error of an activation.
@@ -135,8 +111,8 @@ void Workload::choose_spots(Index batch, Random& random) {
         sum += term;
         squares += term * term;
       }
-      // An operand that was never filled holds zeros.
-      const double addend = c_.at(batch, rows[i], cols[j]) + bias_.at(0, 0, cols[j]);
+      const double addend =
+          (c_ ? c_->at(batch, rows[i], cols[j]) : 0) + (bias_ ? bias_->at(0, 0, cols[j]) : 0);
       spots_[first + i * cols.size() + j] = {batch, rows[i], cols[j], sum, std::sqrt(squares),
                                              addend};
     }
@@ -158,46 +134,62 @@ std::optional<GemmProblem> Workload::problem(Computes computes) const {
   if (!activations.contains(epilogue.activation)) return std::nullopt;
   GemmProblem whole = problem_;
   whole.adds_c = epilogue.beta;
-  whole.bias = epilogue.bias ? bias_.memory.address() : 0;
+  whole.bias = bias_ ? bias_->address() : 0;
   whole.activation = activations.at(epilogue.activation);
   return whole;
 }
 
 GemmBuffers Workload::copy(std::size_t index) const {
-  const auto address = [&](const Operand& operand) {
-    return operand.memory.address() + index % copies_ * operand.pitch;
-  };
-  return {address(a_), address(b_), gemm_.options.epilogue.beta ? address(c_) : 0, address(d_)};
+  index %= copies();
+  return {a_.address(index), b_.address(index), c_ ? c_->address(index) : 0, d_.address(index),
+          index};
+}
+
+LauncherArguments Workload::arguments_for(std::size_t copy) const {
+  const std::int64_t one = scalar_argument(gemm_.arithmetic(), 1);
+  LauncherArguments arguments{{"m", shape_.m},
+                              {"n", shape_.n},
+                              {"k", shape_.k},
+                              {"batch", problem_.batches},
+                              {"alpha", one},
+                              {"beta", one},
+                              {"bias", bias_ ? bias_->argument() : 0},
+                              {"c", c_ ? c_->argument(copy) : 0},
+                              {"d", d_.argument(copy)}};
+  for (const auto& [name, layout] : {std::pair{'c', problem_.c}, {'d', problem_.d}}) {
+    arguments[formatted("ld{}", name)] = layout.ld;
+    arguments[formatted("stride_{}", name)] = layout.stride();
+  }
+  a_.pass(arguments, copy);
+  b_.pass(arguments, copy);
+  return arguments;
+}
+
+std::shared_ptr<const Copies> Workload::packed_by(const ir::Module& module) const {
+  if (!has_packing(module)) return nullptr;
+  const LauncherArguments arguments = arguments_for(0);
+  auto packed = std::make_shared<const Copies>(
+      arena_, packed_bytes(module, arguments, arena_.device()), copies());
+  pack_input(module, arguments, packed->address(), arena_.device());
+  packed->spread(packed->pitch());
+  return packed;
 }
 
 Contestant Workload::enter(const ir::Module& module, const std::string& binary) const {
-  const std::int64_t one = scalar_argument(gemm_.arithmetic(), 1);
-  LauncherArguments fixed{{"m", shape_.m},
-                          {"n", shape_.n},
-                          {"k", shape_.k},
-                          {"batch", problem_.batches},
-                          {"alpha", one},
-                          {"beta", one},
-                          {"bias", bias_.memory.argument()}};
-  for (const auto& [name, operand] : {std::pair{'a', &a_}, {'b', &b_}, {'c', &c_}, {'d', &d_}}) {
-    fixed[formatted("ld{}", name)] = operand->layout.ld;
-    fixed[formatted("stride_{}", name)] = operand->layout.stride();
-  }
-  const auto with = [](LauncherArguments arguments, const GemmBuffers& buffers) {
-    for (const auto& [name, address] :
-         {std::pair{"a", buffers.a}, {"b", buffers.b}, {"c", buffers.c}, {"d", buffers.d}})
-      arguments[name] = static_cast<std::int64_t>(address);
-    return arguments;
-  };
   Device& device = arena_.device();
   const std::function<void()> use_kernels = arena_.load(binary);
   use_kernels();
+  const auto with_copy = [this, packed = packed_by(module)](std::size_t copy) {
+    LauncherArguments arguments = arguments_for(copy);
+    if (packed) arguments[std::string(name_of(packed_role(gemm_)))] = packed->argument(copy);
+    return arguments;
+  };
   const auto bytes = static_cast<std::size_t>(
-      run_host(*present(module.launcher).workspace_bytes, with(fixed, copy(0)), {}, device));
+      run_host(*present(module.launcher).workspace_bytes, with_copy(0), {}, device));
   const auto workspace = std::make_shared<Buffer>(device, bytes);
   if (bytes != 0) arena_.fill(workspace->address(), 0, bytes);
   return {module.name, [=, &module, &device](const GemmBuffers& buffers) {
-            LauncherArguments arguments = with(fixed, buffers);
+            LauncherArguments arguments = with_copy(buffers.copy);
             arguments["workspace"] = workspace->argument();
             use_kernels();
             launch_gemm(module, arguments, device);
@@ -205,15 +197,16 @@ Contestant Workload::enter(const ir::Module& module, const std::string& binary) 
 }
 
 void Workload::check(const Contestant& contestant, Computes computes) const {
-  const MatrixLayout& d = d_.layout;
-  arena_.fill(d_.memory.address(), GemmData::poison, d_.pitch);
-  contestant.launch(copy(0));
+  const MatrixLayout& d = problem_.d;
+  const GemmBuffers last = copy(copies() - 1);
+  arena_.fill(last.d, GemmData::poison, d_.pitch());
+  contestant.launch(last);
   Matrix line(d.type, 1, d.length());
   Index line_start = -1;
   for (const Spot& spot : spots_) {
     const Index index = d.index(spot.batch, spot.row, spot.col);
     if (const Index start = index - index % d.ld; start != line_start) {
-      arena_.device().download(line.bytes(), d_.memory.address() + bytes_of(d.type, start));
+      arena_.device().download(line.bytes(), last.d + bytes_of(d.type, start));
       line_start = start;
     }
     check_spot(spot, line.at(0, index - line_start), computes);

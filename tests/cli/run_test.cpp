@@ -38,6 +38,13 @@ class Command {
     }
     return with(formatted("--{}", name), folder_.write(name, npy_of(matrices)));
   }
+  Command& list(const std::string& name, int size, const Formula& formula) {
+    array(name, 1, size, formula);
+    const std::string file =
+        replace_all(folder_.read(name), formatted("(1, {})", size), formatted("({},)  ", size));
+    write_output(path(name), file);
+    return *this;
+  }
   Command& with(const std::string& flag, const std::string& value) {
     words_.insert(words_.end(), {flag, value});
     return *this;
@@ -187,6 +194,71 @@ TEST_CASE("run gives a gemm its batches, epilogue, sparse input and scales") {
       .array("scale-a", 5, 2, [](int, int row, int block) { return (block + 1) << row; })
       .array("scale-b", 2, 9, all(0.5))
       .gives({5, 9}, [](int, int row, int) { return 1.5 * (32 + 8 * 2) * (1 << row); });
+}
+
+std::string quantised(std::string_view keys) {
+  return formatted(R"({{"op":"gemm","target":"sm_80","shape":["dynamic","dynamic","dynamic"],{}}})",
+                   keys);
+}
+double weight_code(int /*block*/, int k, int col) { return (5 * k + 3 * col + k / 7) % 16; }
+double zero_point(int /*block*/, int group, int col) { return 1 + (4 * group + col) % 15; }
+
+TEST_CASE("run lays logical weights out in each order, with their zero points and g_idx") {
+  const Formula group_of = [](int, int, int k) { return k * 7 % 72 / 32; };
+  const Formula weight = [&](int, int k, int col) {
+    const auto group = static_cast<int>(group_of(0, 0, k));
+    return (weight_code(0, k, col) - zero_point(0, group, col)) * scale_value(0, group, col) / 4;
+  };
+  const auto spec = [](std::string_view order) {
+    return quantised(
+        formatted(R"("dtypes":{{"a":"f16","b":"u4"}},"weights":{{"order":"{}","g_idx":true}},
+        "scale":{{"b":{{"format":"f16","block":32,"zero_point":true,"global":true}}}})",
+                  order));
+  };
+  const auto fill = [](Command&& command) -> Command& {
+    return command.array("a", 3, 72, a_value)
+        .array("b", 72, 16, weight_code)
+        .array("scale-b", 3, 16, scale_value);
+  };
+  for (const char* order : {"plain", "gptq", "gptq_v2", "awq"}) {
+    fill(Command(spec(order)))
+        .array("zero-b", 3, 16, zero_point)
+        .list("g-idx", 72, group_of)
+        .with("--global-scale-b", "0.25")
+        .gives({3, 16}, product(a_value, weight, 72));
+  }
+  fill(Command(spec("plain"))).list("g-idx", 72, group_of).says(2, "needs --zero-b");
+  fill(Command(spec("plain")))
+      .array("zero-b", 3, 16, zero_point)
+      .list("g-idx", 72, zero)
+      .says(1, "[32] is 0, but that group has room for 32 of K");
+  fill(Command(spec("plain")))
+      .array("zero-b", 3, 16, [](int, int, int) { return 16; })
+      .list("g-idx", 72, group_of)
+      .says(1, "u4 holds the integers from 0 to 15");
+}
+
+TEST_CASE("run refuses weights that packing cannot take") {
+  Command(quantised(R"("dtypes":{"a":"f16","b":"e4m3"})"))
+      .array("a", 5, 7, a_value)
+      .array("b", 7, 9, one_value(std::nan("")))
+      .says(1, "packing cannot take the data");
+}
+
+TEST_CASE("run takes scales of rows and tensors without their axes of 1") {
+  const std::string spec = quantised(R"("dtypes":{"a":"s8","d":"f32"},"scale":{
+      "a":{"format":"f32","block":"row","global":true},"b":{"format":"bf16","block":"tensor"}})");
+  const auto only = [](double value) { return [=](int, int, int) { return value; }; };
+  Command(spec)
+      .array("a", 5, 7, a_value)
+      .array("b", 7, 9, b_value)
+      .list("scale-a", 5, scale_value)
+      .list("scale-b", 1, only(3))
+      .list("global-scale-a", 1, only(0.5))
+      .gives({5, 9}, [](int, int row, int col) {
+        return 1.5 * scale_value(0, 0, row) * product(a_value, b_value, 7)(0, row, col);
+      });
+  Command(spec).with("--global-scale-b", "2").says(2, "has no scale.b.global");
 }
 
 TEST_CASE("run rounds its inputs, and warns of one past the range") {

@@ -105,6 +105,24 @@ void check_rebuilds(const std::string& generator) {
 TEST_CASE("under Ninja, mmagen runs only for what changed") { check_rebuilds("Ninja"); }
 TEST_CASE("under Make, mmagen runs only for what changed") { check_rebuilds("Unix Makefiles"); }
 
+TEST_CASE("a quantised spec's library has its packing") {
+  if (!can_compile_for(*find_target("sm_80"))) return;
+  const Project project("C", formatted(R"(
+    mmagen_add_library(kernels SPECS "{}" ARCHITECTURES 80)
+    add_executable(user main.c)
+    target_link_libraries(user PRIVATE kernels))",
+                                       source_path("specs/quantised/gptq_g_idx.json")));
+  project.write("main.c", R"(#include "gptq_g_idx.h"
+    int main(void) {
+      gptq_g_idx_args args = {.m = 1, .n = 4096, .k = 4096, .scale_b = 0, .zero_b = 0, .g_idx = 0};
+      const size_t codes = 4096 * 4096 / 2, bytes = gptq_g_idx_packed_bytes(&args);
+      return bytes > codes && bytes < codes * 9 / 8 && gptq_g_idx_pack(&args, 0, 0, 0) != 0 ? 0 : 1;
+    })");
+  project.configure({});
+  CHECK(project.build().size() == 2);
+  CHECK(run_program({project.path("b/user")}).status == 0);
+}
+
 TEST_CASE("the architectures are the project's, with their suffixes") {
   const Project project("NONE", R"(mmagen_add_headers(tiles SPECS "a tile.json"))");
   const auto call_with = [&](std::string_view cuda, std::string_view hip) {

@@ -1,4 +1,5 @@
-// Every file in specs/ compiles by both routes, cleanly, to the instruction that it names.
+// Every file at the top of specs/ compiles by both routes, cleanly, to the instruction that it
+// names.
 #include <filesystem>
 
 #include "generate/compile.hpp"
@@ -10,6 +11,7 @@ namespace {
 void check_examples(Route route) {
   int compiled = 0;
   for (const auto& file : std::filesystem::directory_iterator(source_path("specs"))) {
+    if (file.is_directory()) continue;
     for (const Resolution& resolution :
          resolve_all(source_text("specs/" + file.path().filename().string()))) {
       if (resolution.spec.op == Op::tile) continue;  // They have tests of their own.

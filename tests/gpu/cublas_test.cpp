@@ -57,9 +57,10 @@ void load_mock() {
 Gemm gemm_with(const std::string& keys) { return Gemm(gemm_spec("sm_90a", keys)); }
 
 /// How many kernels the library offers. Each must be right.
-std::size_t right_kernels(Arena& arena, const std::string& keys, int batches = 1) {
+std::size_t right_kernels(Arena& arena, const std::string& keys, int batches = 1,
+                          const GemmShape& shape = {13, 22, 35}) {
   INFO(keys);
-  const Workload workload(gemm_with(keys), {13, 22, 35}, batches, arena);
+  const Workload workload(gemm_with(keys), shape, batches, arena);
   const std::vector<Contestant> kernels =
       arena.peers(present(workload.problem(Computes::everything)));
   for (const Contestant& kernel : kernels)
@@ -107,6 +108,39 @@ void check_epilogues(Arena& arena) {
   }
 }
 
+std::string scaled_fp8(std::string_view of_a, std::string_view of_b) {
+  return formatted(R"("dtypes": {{"a": "e4m3", "d": "bf16"}}, "scale": {{
+      "a": {{"format": "f32", "block": {}, "global": true}}, "b": {{"format": "ue8m0", "block": {}}}}})",
+                   of_a, of_b);
+}
+
+void check_scales(Arena& arena) {
+  for (const auto& [of_a, of_b] : {std::pair{R"("tensor")", R"("tensor")"},
+                                   {R"("row")", R"("row")"},
+                                   {R"("tensor")", R"("row")"},
+                                   {"128", "[128, 128]"},
+                                   {R"("row")", "256"}})
+    CHECK(right_kernels(arena, scaled_fp8(of_a, of_b), 1, {4, 136, 272}) == 2);
+  CHECK(right_kernels(arena, scaled_fp8("[128, 128]", "128") + R"(, "layout": {"d": "col"})", 1,
+                      {136, 4, 272}) == 2);
+  CHECK(right_kernels(arena, scaled_fp8("32", "32")) == 0);
+}
+
+void check_stand_ins(Arena& arena) {
+  for (const auto& [keys, difference] :
+       {std::pair<std::string, std::string>{scaled_fp8("32", "32"), "without the scales"},
+        {R"("dtypes": {"a": "s8", "d": "bf16"}, "scale": {"format": "f32", "block": "row"})",
+         "without the scales, to s32"},
+        {R"("dtypes": {"a": "bf16", "b": "s4"}, "scale": {"b": {"format": "f16", "block": 32}})",
+         "with bf16 weights"}}) {
+    const Workload workload(gemm_with(keys), {13, 22, 35}, 1, arena);
+    const Peer peer = choose_peer(workload);
+    CHECK(peer.difference == difference);
+    CHECK_FALSE(peer.kernels.empty());
+    CHECK(peer.remarks.empty());
+  }
+}
+
 TEST_CASE("cuBLAS is asked for the spec's product") {
   if (!have_tool(cublas_headers)) return;
   load_mock();
@@ -116,6 +150,8 @@ TEST_CASE("cuBLAS is asked for the spec's product") {
   arena.library = [&](const GemmProblem& problem) { return cublas.contestants(problem); };
   check_types_and_layouts(arena);
   check_epilogues(arena);
+  check_scales(arena);
+  check_stand_ins(arena);
 }
 
 }  // namespace

@@ -77,6 +77,23 @@ struct Operand {
   double at(int batch, int64_t row, int64_t col) const { return read(type, data, index(batch, row, col)); }
 };
 
+/// Of the rows of op(A), or the columns of op(B).
+struct Scales {
+  const float* data = nullptr;
+  int32_t mode = CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
+
+  double at(int64_t line, int64_t lines, int64_t i, int64_t k) const {
+    if (data == nullptr) return 1;
+    switch (mode) {
+      case CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F: return data[0];
+      case CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F: return data[line];
+      case CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F: return data[i / 128 * lines + line];
+      case CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F: return data[line / 128 * ((k + 511) / 512 * 4) + i / 128];
+      default: return NAN;
+    }
+  }
+};
+
 struct Product {
   Operand a, b, c, d;
   int64_t m, n, k;
@@ -84,10 +101,12 @@ struct Product {
   double alpha, beta;
   cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
   Operand bias{};
+  Scales of_a{}, of_b{};
 
   double element(int batch, int64_t row, int64_t col) const {
     double x = 0;
-    for (int64_t i = 0; i < k; ++i) x += a.at(batch, row, i) * b.at(batch, i, col);
+    for (int64_t i = 0; i < k; ++i)
+      x += a.at(batch, row, i) * of_a.at(row, m, i, k) * b.at(batch, i, col) * of_b.at(col, n, i, k);
     x = alpha * x + (beta == 0 ? 0 : beta * c.at(batch, row, col));
     if (epilogue & CUBLASLT_EPILOGUE_BIAS) x += bias.at(0, row, 0);
     if (epilogue & CUBLASLT_EPILOGUE_RELU) return std::fmax(x, 0);
@@ -223,6 +242,10 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t handle, con
   product.epilogue = cublasLtEpilogue_t(how.get<uint32_t>(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_DEFAULT));
   product.bias = {how.get<const void*>(CUBLASLT_MATMUL_DESC_BIAS_POINTER, nullptr),
                   cudaDataType(how.get<int32_t>(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, result.type)), 0, 0};
+  product.of_a = {how.get<const float*>(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, nullptr),
+                  how.get<int32_t>(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, 0)};
+  product.of_b = {how.get<const float*>(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, nullptr),
+                  how.get<int32_t>(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, 0)};
   const auto sizes = [](const Layout& layout, const Operand& operand) {
     return operand.operation == CUBLAS_OP_T ? std::pair{layout.cols, layout.rows} : std::pair{layout.rows, layout.cols};
   };

@@ -2,6 +2,7 @@
 #include "harness/bench.hpp"
 
 #include <cmath>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "harness/ceiling.hpp"
@@ -105,7 +106,7 @@ TEST_CASE("bench races a product's specs together, and a failure costs only its 
        named("refused_1", R"("dtypes": {"a": "f16"}, "tuning": {"stages": 999})"),
        named("alone_80", R"("dtypes": {"a": "s4"})")});
   CHECK(rig.arena.races == 3);  // The peer's heats, the f16 specs, and the s4 one.
-  CHECK(rows[0].peer == "fast");
+  CHECK(present(rows[0].peer).name == "fast");
   CHECK(is_near(present(rows[0].ratio()), 0.5));
   CHECK(has(join(rows[0].remarks, ""), "wrong is left out"));
   CHECK(present(rows[1].failure).status() == Exit::wrong_result);
@@ -129,6 +130,74 @@ TEST_CASE("bench's check passes right kernels of any layout, epilogue and batch"
       2);
   for (const BenchRow& row : rows) CHECK((row.failure ? row.failure->what() : "") == std::string());
   CHECK(has(join(rows[0].remarks, ""), "padded"));
+}
+
+TEST_CASE("bench's check passes right kernels of every ready spec") {
+  Rig rig;
+  std::vector<BenchRow> rows;
+  for (const auto& file : std::filesystem::directory_iterator(source_path("specs/quantised"))) {
+    const std::string text =
+        source_text(formatted("specs/quantised/{}", file.path().filename().string()));
+    rows.push_back(
+        {std::get<Spec>(read_specs(text, {find_target("sm_89")}).front()), {5, 24, 136}});
+    rows.back().spec.name = "ready_90";
+  }
+  rows.push_back({named("swizzled_90", R"("dtypes": {"a": "f16", "b": "mxfp4"}, "batched": true,
+      "scale": {"b": {"layout": "swizzled_128x4"}})"),
+                  small_shape, 2});
+  rows.push_back({named("zeros_90", R"("dtypes": {"a": "f16", "b": "s8"}, "batched": true,
+      "scale": {"b": {"format": "f32", "block": [16, 32], "zero_point": true}})"),
+                  small_shape, 2});
+  bench(rows, rig.arena, rig.queue, {100, 2}, [](const BenchRow&) {});
+  CHECK(rows.size() > 12);
+  for (const BenchRow& row : rows) {
+    INFO(to_json(row.spec).dump());
+    CHECK((row.failure ? row.failure->what() : "") == std::string());
+  }
+}
+
+TEST_CASE("narrow weights have copies for the bytes that are read") {
+  Rig rig;
+  const auto copies = [&](std::string_view keys) {
+    return Workload(Gemm(named("any", keys)), {1, 32, 128}, 1, rig.arena).copies();
+  };
+  CHECK(copies(R"("dtypes": {"a": "f16"})") == 4);                 // 30000 / (256 + 8192)
+  CHECK(copies(R"("dtypes": {"a": "f16", "b": "mxfp4"})") == 13);  // 30000 / (256 + 2048 + 128)
+}
+
+TEST_CASE("bench packs a sparse input, and times the sparse library and the dense one") {
+  Rig rig;
+  rig.arena.library = [&](const GemmProblem& problem) {
+    if (problem.a.order == Order::col) fail(Exit::environment, "no such layout");
+    return std::vector{problem.sparse ? rig.peer("sparse", 100) : rig.peer("dense", 150)};
+  };
+  const auto sparse = [](std::string_view operand, std::string_view layout_a) {
+    return named("sparse_50", formatted(R"("dtypes": {{"a": "f16"}}, "layout": {{"a": "{}"}},
+        "sparsity": {{"pattern": "2:4", "operand": "{}"}})",
+                                        layout_a, operand));
+  };
+  const std::vector<BenchRow> rows = rig.bench_all({sparse("b", "row"), sparse("a", "col")});
+  CHECK(is_near(present(rows[0].ratio()), 2));
+  CHECK(is_near(present(rows[0].ratio_to(rows[0].dense_peer)), 3));
+  CHECK(is_near(present(rows[0].peer).weight_bytes, 40 * 72 * 1.125));
+  CHECK(is_near(present(rows[0].dense_peer).weight_bytes, 40 * 72 * 2));
+  CHECK_FALSE(rows[1].failure);
+  CHECK_FALSE(rows[1].ratio());
+  CHECK(has(join(rows[1].remarks, ""), "no such layout"));
+}
+
+TEST_CASE("the ceiling counts the bytes that are read, and sparse tensor cores") {
+  const auto least = [&](std::string_view keys, const GemmShape& shape) {
+    return present(least_microseconds("NVIDIA H100 80GB HBM3", Gemm(named("any", keys)), shape, 1));
+  };
+  const std::string_view sparse = R"("dtypes": {"a": "bf16", "d": "bf16"},
+      "sparsity": {"pattern": "2:4", "operand": "b"})";
+  const std::string_view narrow = R"("dtypes": {"a": "bf16", "b": "u4", "d": "bf16"},
+      "scale": {"b": {"format": "f16", "block": 128, "zero_point": true}})";
+  CHECK(is_near(least(sparse, {4096, 4096, 4096}), 137439.0 / 1880, 1e-4));
+  CHECK(is_near(least(sparse, {16, 14336, 4096}), (66.060 + 0.590) / 3.09, 1e-4));
+  CHECK(is_near(least(narrow, {4096, 4096, 4096}), 137439.0 / 940, 1e-4));
+  CHECK(is_near(least(narrow, {16, 14336, 4096}), (29.360 + 1.147 + 0.590) / 3.09, 1e-4));
 }
 
 TEST_CASE("the ceiling is the slower of the tensor cores and the memory") {

@@ -39,6 +39,7 @@ TEST_CASE("gemm: no aligned main loop has a bank conflict") {
     const Gemm product(drawn.spec);
     GemmData data(product, shape_for(drawn.spec, std::nullopt, {16, 16, 256}), 1, {});
     for (auto& [role, matrices] : data.matrices) Random(1).fill(matrices.front(), {0});
+    for (Matrix& zeros : data.zeros) Random(1).fill(zeros, {1});
     const ir::Module module = module_for(drawn);
     sim::Simulator simulator(module);
     run_gemm(module, product, data, simulator);
