@@ -22,6 +22,8 @@ class Packed:
     data: Tensor = field(repr=False)
     shape: tuple[int, ...]
     spec: str = field(repr=False)
+    # Scales that `pack` was given, and that each launch reads.
+    scales: dict[str, Tensor] = field(repr=False, default_factory=dict)
 
 
 class Gemm:
@@ -33,7 +35,7 @@ class Gemm:
         # Only plain values, which torch.compile can trace and pickle can store.
         self._spec = spec
         self._simulate = simulate
-        self._sparse = problem.sparse
+        self._packed = problem.packed
 
     def __repr__(self) -> str:
         return f"<mmagen.Gemm {self.name}>"
@@ -50,6 +52,8 @@ class Gemm:
         bias: Tensor | None = None,
         scale_a: Tensor | None = None,
         scale_b: Tensor | None = None,
+        global_scale_a: Tensor | None = None,
+        global_scale_b: Tensor | None = None,
         workspace: Tensor | None = None,
     ) -> Tensor:
         """Launches on the current stream of the tensors' device, and returns `d`, or a new tensor.
@@ -57,7 +61,16 @@ class Gemm:
         `a` is M x K and `b` is K x N. `alpha` is 1 by default, and so is `beta` if there is a `c`.
         """
         tensors, packed_shape = self._tensors(
-            a, b, c=c, d=d, bias=bias, scale_a=scale_a, scale_b=scale_b, workspace=workspace
+            a,
+            b,
+            c=c,
+            d=d,
+            bias=bias,
+            scale_a=scale_a,
+            scale_b=scale_b,
+            global_scale_a=global_scale_a,
+            global_scale_b=global_scale_b,
+            workspace=workspace,
         )
         if _may_skip_dispatcher(tensors):
             result = launcher_for(self._spec, self._simulate).launch(
@@ -78,16 +91,31 @@ class Gemm:
         )
         return result if d is None else _copied_to(d, result)
 
-    def pack(self, matrix: Tensor, *, check: bool = True) -> Packed:
-        """Compresses the sparse input, given with its zeros.
+    def pack(
+        self,
+        matrix: Tensor,
+        *,
+        scale_b: Tensor | None = None,
+        zero_b: Tensor | None = None,
+        g_idx: Tensor | None = None,
+        global_scale_b: Tensor | None = None,
+        check: bool = True,
+    ) -> Packed:
+        """Packs narrow weights, or compresses a sparse input that is given with its zeros.
 
-        `check` waits for the GPU and raises if a group has too many non-zeros; without it, the
-        first are kept.
+        The result keeps the scales that a launch reads, so a call needs none of B's. `check` waits
+        for the GPU, and raises on data that cannot be packed, such as a wrong `g_idx`.
         """
-        data, shape = launcher_for(self._spec, self._simulate).pack(
-            _tensor("matrix", matrix), check
+        if self._packed is None:
+            raise TypeError(f"{self.name} has nothing to pack: no sparsity and no narrow weights")
+        launcher = launcher_for(self._spec, self._simulate)
+        arrays = _given(
+            {"scale_b": scale_b, "zero_b": zero_b, "g_idx": g_idx, "global_scale_b": global_scale_b}
         )
-        return Packed(data, shape, self._spec)
+        data, shape = launcher.pack({self._packed: _tensor("matrix", matrix), **arrays}, check)
+        for name in launcher.problem.only_for_packing:
+            del arrays[name]
+        return Packed(data, shape, self._spec, arrays)
 
     def swizzle_scales(self, scales: Tensor) -> Tensor:
         """From M (or N) x blocks of K, row-major, to the flat layout swizzled_128x4."""
@@ -101,18 +129,15 @@ class Gemm:
     def _tensors(
         self, a: Tensor | Packed, b: Tensor | Packed, **others: Tensor | None
     ) -> tuple[dict[str, Tensor], tuple[int, ...] | None]:
-        tensors, packed_shape = {}, None
+        tensors, scales, packed_shape = {}, {}, None
         for name, given in ("a", a), ("b", b):
-            if name != self._sparse:
+            if name != self._packed:
                 tensors[name] = _tensor(name, given)
             elif isinstance(given, Packed) and given.spec == self._spec:
-                tensors[name], packed_shape = given.data, given.shape
+                tensors[name], scales, packed_shape = given.data, given.scales, given.shape
             else:
-                raise TypeError(f"{name} is sparse, and must come from this function's pack()")
-        for name, other in others.items():
-            if other is not None:
-                tensors[name] = _tensor(name, other)
-        return tensors, packed_shape
+                raise TypeError(f"{name} must come from this function's pack()")
+        return {**tensors, **scales, **_given(others)}, packed_shape
 
 
 def gemm(spec: Mapping[str, object] | str | os.PathLike[str], *, simulate: bool = False) -> Gemm:
@@ -134,6 +159,10 @@ def _tensor(name: str, given: object) -> Tensor:
     if not isinstance(given, Tensor):
         raise TypeError(f"{name} must be a tensor, not {type(given).__name__}")
     return given
+
+
+def _given(tensors: Mapping[str, Tensor | None]) -> dict[str, Tensor]:
+    return {name: _tensor(name, each) for name, each in tensors.items() if each is not None}
 
 
 def _may_skip_dispatcher(tensors: Mapping[str, Tensor]) -> bool:

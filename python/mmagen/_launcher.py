@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from mmagen import _images, _library
-from mmagen._matrices import Form
+from mmagen._matrices import Form, Matrix
 from mmagen._problem import Problem
 
 # Each value takes 8 bytes.
@@ -63,32 +63,48 @@ class Launcher:
         values, d = self._values(tensors, packed_shape)
         return self._call(b"workspace_bytes", values, d.device)
 
-    def pack(self, matrix: Tensor, check: bool) -> tuple[Tensor, tuple[int, ...]]:
-        device, name = matrix.device, self.problem.sparse or ""
-        fields, shape = self.problem.packing_fields(Form(*_form_of(matrix)))
-        self._check_device(name, device)
+    def pack(self, tensors: Mapping[str, Tensor], check: bool) -> tuple[Tensor, tuple[int, ...]]:
+        """`tensors` has the input that is packed, first."""
+        forms = {name: Form(*_form_of(tensor)) for name, tensor in tensors.items()}
+        device = self._device_of(forms)
+        fields, shape = self.problem.packing_fields(forms)
+        if "zero_b" in tensors and self.problem.order == "plain":
+            tensors = _with_equal_strides(tensors, self.problem.only_for_packing)
+            forms = {name: Form(*_form_of(tensor)) for name, tensor in tensors.items()}
+            fields, shape = self.problem.packing_fields(forms)
         values: list[Value] = [*self._in_order(fields)]
         size = self._call(b"packed_bytes", values, device)
         packed = torch.empty(size, dtype=torch.uint8, device=device)
-        too_dense = torch.zeros((), dtype=torch.int32, device=device)
-        values[self._slots[name]] = matrix
-        self._call(b"pack", [*values, packed, too_dense], device)
-        if check and too_dense.item():
-            raise ValueError(
-                f"a group of {name} has more non-zeros than the spec's sparsity allows"
-            )
+        refused = torch.zeros((), dtype=torch.int32, device=device)
+        for name, tensor in tensors.items():
+            values[self._slots[name]] = tensor
+        self._call(b"pack", [*values, packed, refused], device)
+        if check and refused.item():
+            raise ValueError(self._complaint_about_packing(tensors))
         return packed, shape
 
     def swizzle_scales(self, scales: Tensor) -> Tensor:
-        if not self.problem.scales:
-            raise TypeError(f"{self.problem.name} has no scales")
+        each = self.problem.scales.values()
+        scale = next((x for x in each if x.element in ("ue8m0", "ue4m3")), None)
+        if scale is None:
+            raise TypeError(f"{self.problem.name} has no scales of 8 bits")
         self._check_device("scales", scales.device)
-        matrix = self.problem.scales["scale_a"].matrix
+        matrix = Matrix(scale.element, bits=8, row_major=True)
         placed = matrix.place("scales", Form(*_form_of(scales)), batched=False)
         fields, sizes = self._in_order({}), [placed.rows, placed.cols]
         result = scales.new_empty(self._call(b"swizzled_bytes", [*fields, *sizes], scales.device))
         self._call(b"swizzle_scales", [*fields, result, scales, *sizes, placed.ld], scales.device)
         return result
+
+    def _complaint_about_packing(self, given: Mapping[str, Tensor]) -> str:
+        if self.problem.is_sparse:
+            return f"a group of {self.problem.packed} has more non-zeros than the spec allows"
+        rules = ["weights and scales must be finite, also in the activations' type"]
+        if "zero_b" in given:
+            rules.append("zero_b must be in the weights' range")
+        if "g_idx" in given:
+            rules.append("g_idx must name each group as often as plain order does")
+        return "b cannot be packed: " + "; ".join(rules)
 
     def _values(
         self, tensors: Mapping[str, Tensor], packed_shape: tuple[int, ...] | None
@@ -109,19 +125,24 @@ class Launcher:
         self, packed_shape: tuple[int, ...] | None, names: tuple[str, ...], *each: _FormTuple
     ) -> _Plan:
         forms = {name: Form(*form) for name, form in zip(names, each, strict=True)}
-        device = forms["a"].device
-        for name, form in forms.items():
-            self._check_device(name, form.device)
-            if form.device != device:
-                raise ValueError(f"{name} is on {form.device}, and a is on {device}")
-        if self.problem.sparse and packed_shape:
-            forms[self.problem.sparse] = forms[self.problem.sparse]._replace(shape=packed_shape)
+        device = self._device_of(forms)
+        if self.problem.packed and packed_shape:
+            forms[self.problem.packed] = forms[self.problem.packed]._replace(shape=packed_shape)
         shape, strides = self.problem.result_for(forms["a"].shape, forms["b"].shape)
         forms.setdefault("d", Form(shape, strides, self._dtype, device))
         return _Plan(self._in_order(self.problem.launch_fields(forms)), device, shape, strides)
 
     def _in_order(self, fields: Mapping[str, int]) -> list[int]:
         return [fields.get(name, 0) for name in self._slots]
+
+    def _device_of(self, forms: Mapping[str, Form]) -> torch.device:
+        first = next(iter(forms))
+        device = forms[first].device
+        for name, form in forms.items():
+            self._check_device(name, form.device)
+            if form.device != device:
+                raise ValueError(f"{name} is on {form.device}, and {first} is on {device}")
+        return device
 
     def _check_device(self, name: str, device: torch.device) -> None:
         if self._simulate and device.type != "cpu":
@@ -172,6 +193,14 @@ def launcher_for(spec: str, simulate: bool) -> Launcher:
 
 def _form_of(tensor: Tensor) -> _FormTuple:
     return tensor.shape, tensor.stride(), tensor.dtype, tensor.device
+
+
+def _with_equal_strides(tensors: Mapping[str, Tensor], packed: Sequence[str]) -> dict[str, Tensor]:
+    """Packing reads the zero points with the strides of the scales."""
+    if "scale_b" not in packed:
+        return {**tensors}
+    scales, zeros = torch.broadcast_tensors(tensors["scale_b"], tensors["zero_b"])
+    return {**tensors, "scale_b": scales.contiguous(), "zero_b": zeros.contiguous()}
 
 
 def _extent(value: Value) -> int:

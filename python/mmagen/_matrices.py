@@ -1,5 +1,6 @@
 """From a tensor's dtype, shape and strides to a matrix as the launcher takes it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -59,6 +60,15 @@ def check_dimensions(name: str, shape: Sequence[int], batched: bool) -> None:
     if len(shape) != 2 and not (batched and len(shape) == 3):
         wanted = "2 or 3" if batched else '2, since the spec is not "batched"'
         raise ValueError(f"{name} has {len(shape)} dimensions, and must have {wanted}")
+
+
+def check_contiguous(name: str, form: Form, element: str, shape: tuple[int, ...]) -> None:
+    check_dtype(name, form, element)
+    if tuple(form.shape) != shape:
+        raise ValueError(f"{name} has shape {tuple(form.shape)}, and must have {shape}")
+    for axis, size in enumerate(shape):
+        if size > 1 and 0 not in shape and form.strides[axis] != math.prod(shape[axis + 1 :]):
+            raise ValueError(f"{name} has strides {tuple(form.strides)}; pass {name}.contiguous()")
 
 
 @dataclass(frozen=True)

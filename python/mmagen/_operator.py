@@ -45,8 +45,8 @@ def _trace(
     """Checks are left to the launch, where they need no guards and raise their own errors."""
     problem = launcher_for(spec, simulate).problem
     shapes: dict[str, Sequence[int]] = {"a": tensors[0].shape, "b": tensors[1].shape}
-    if problem.sparse and packed_shape:
-        shapes[problem.sparse] = packed_shape
+    if problem.packed and packed_shape:
+        shapes[problem.packed] = packed_shape
     return tensors[0].new_empty_strided(*problem.result_for(**shapes), dtype=problem.result_dtype())
 
 

@@ -1,30 +1,38 @@
 """What a spec asks of its tensors, and the sizes and strides that the launcher gets from them."""
 
+import dataclasses
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import torch
 
 from mmagen import _library
-from mmagen._matrices import Form, Matrix, Placement, check_dimensions, check_dtype, dtypes_for
+from mmagen._matrices import (
+    Form,
+    Matrix,
+    Placement,
+    check_contiguous,
+    check_dimensions,
+    check_dtype,
+    dtypes_for,
+)
+from mmagen._scales import Scale, ScaleStrides
 
 _SWITCHES = {
     "c": "epilogue.beta",
     "alpha": "epilogue.alpha",
     "beta": "epilogue.beta",
     "bias": "epilogue.bias",
-    "scale_a": "scale",
-    "scale_b": "scale",
+    "scale_a": "scale.a",
+    "scale_b": "scale.b",
+    "global_scale_a": "scale.a.global",
+    "global_scale_b": "scale.b.global",
+    "zero_b": "an array of zero points",
+    "g_idx": "weights.g_idx",
 }
-
-
-@dataclass(frozen=True)
-class Scale:
-    matrix: Matrix
-    block: int
-    swizzled: bool
+_GLOBAL_SCALES = ("global_scale_a", "global_scale_b")
 
 
 class Problem:
@@ -36,13 +44,16 @@ class Problem:
         self.fields: dict[str, str] = description["fields"]
         self.fixed: dict[str, int] = description["fixed"]
         self.batched = "batch" in self.fields
-        self.sparse = next((name for name in "ab" if description[name]["sparse"]), None)
+        self.packed = next((name for name in "ab" if description[name]["packed"]), None)
+        self.is_sparse = any(description[name]["sparse"] for name in "ab")
+        self.only_for_packing: list[str] = description["only_for_packing"]
         self.matrices = {name: _matrix(description[name]) for name in "abcd"}
         self.scales = {
-            f"scale_{name}": Scale(_matrix(scale), scale["block"], scale["swizzled"])
+            f"scale_{name}": Scale(name, s["type"], s["rows"], s["block"], s["swizzled"])
             for name in "ab"
-            if (scale := description[name].get("scale"))
+            if (s := description[name].get("scale"))
         }
+        self.order: str = description["order"]
 
     def check_applies(self, name: str) -> None:
         if name not in self.fields:
@@ -63,12 +74,12 @@ class Problem:
         return dtypes_for(self.matrices["d"].element)[0]
 
     def launch_fields(self, forms: Mapping[str, Form]) -> dict[str, int]:
-        """`forms` has D. That of a sparse input has only its logical shape."""
+        """`forms` has D. That of a packed input has only its logical shape."""
         for name in forms:
-            self.check_applies(name)
-        for name in ("bias", *self.scales):
-            if name in self.fields and name not in forms:
-                raise TypeError(f"{self.name} needs {name}")
+            if name in self.only_for_packing:
+                raise TypeError(f"{name} is packed with the weights; give it to pack() alone")
+        scales = [name for name in self.scales if name not in self.only_for_packing]
+        self._check_given(forms, ("bias", *scales, *_GLOBAL_SCALES))
         placed = {name: self._place(name, forms[name]) for name in "abcd" if name in forms}
         a, b = placed["a"], placed["b"]
         if a.cols != b.rows:
@@ -80,10 +91,12 @@ class Problem:
         if "c" in placed:
             _check_sizes("c", placed["c"], a.rows, b.cols)
         if "bias" in forms:
-            _check_vector("bias", forms["bias"], self.matrices["c"].element, b.cols)
-        for name in self.scales:
-            placed[name] = self._place_scales(name, forms[name], fields)
-        for name, placement in placed.items():
+            check_contiguous("bias", forms["bias"], self.matrices["c"].element, (b.cols,))
+        for name in _GLOBAL_SCALES:
+            if name in forms:
+                _check_number(name, forms[name])
+        scaled = {name: self._place_scales(name, forms[name], fields) for name in scales}
+        for name, placement in (placed | scaled).items():
             if list(placement.batch) not in ([], [1], shape[:-2]):
                 raise ValueError(
                     f"{name} has {placement.batch[0]} batches, and d is {tuple(shape)}"
@@ -91,21 +104,40 @@ class Problem:
             fields |= _strides(name, placement)
         return fields | {"batch": shape[0] if len(shape) == 3 else 1}
 
-    def packing_fields(self, form: Form) -> tuple[dict[str, int], tuple[int, ...]]:
-        """Also the logical shape of the sparse input."""
-        if self.sparse is None:
-            raise TypeError(f"{self.name} has nothing to pack, since its spec lacks sparsity")
-        placed = self.matrices[self.sparse].place(self.sparse, form, self.batched)
+    def packing_fields(self, forms: Mapping[str, Form]) -> tuple[dict[str, int], tuple[int, ...]]:
+        """Also the logical shape of the packed input."""
+        name = self.packed or ""
+        self._check_given(forms, self.only_for_packing)
+        if self.order == "plain":
+            placed = self.matrices[name].place(name, forms[name], self.batched)
+        else:
+            placed = self._place_qweight(forms[name])
         batch = placed.batch[0] if placed.batch else 1
         if batch > 1 and placed.stride == 0:
-            raise ValueError(f"the batches of {self.sparse} are one matrix; pack just that")
-        names = "mk" if self.sparse == "a" else "kn"
-        sizes = self._checked_sizes(dict(zip(names, (placed.rows, placed.cols), strict=True)))
-        fields = self.fixed | sizes | _strides(self.sparse, placed) | {"batch": batch}
+            raise ValueError(f"the batches of {name} are one matrix; pack just that")
+        axes = "mk" if name == "a" else "kn"
+        sizes = self._checked_sizes(dict(zip(axes, (placed.rows, placed.cols), strict=True)))
+        fields = self.fixed | sizes | _strides(name, placed) | {"batch": batch}
+        # Zero points lie as the scales do, and decide the strides if the scales are not packed.
+        for array in "scale_b", "zero_b":
+            if array in self.only_for_packing:
+                strides = self._place_scales(array, forms[array], sizes)
+                if list(strides.batch) not in ([], [1], list(placed.batch)):
+                    raise ValueError(f"{array} has {strides.batch[0]} batches, and b has {batch}")
+                fields |= _strides("scale_b", strides)
+        if "g_idx" in forms:
+            check_contiguous("g_idx", forms["g_idx"], "s32", (sizes["k"],))
         return fields, (*placed.batch, placed.rows, placed.cols)
 
+    def _check_given(self, given: Collection[str], needed: Sequence[str]) -> None:
+        for name in given:
+            self.check_applies(name)
+        for name in needed:
+            if name in self.fields and name not in given:
+                raise TypeError(f"{self.name} needs {name}")
+
     def _sizes(self, name: str, shape: Sequence[int]) -> Sequence[int]:
-        return shape[-2:] if name == self.sparse else self.matrices[name].sizes(shape)
+        return shape[-2:] if name == self.packed else self.matrices[name].sizes(shape)
 
     def _checked_sizes(self, sizes: dict[str, int]) -> dict[str, int]:
         for name, size in sizes.items():
@@ -114,32 +146,45 @@ class Problem:
         return sizes
 
     def _place(self, name: str, form: Form) -> Placement:
-        if name != self.sparse:
+        if name != self.packed:
             return self.matrices[name].place(name, form, self.batched)
         *batch, rows, cols = form.shape
         return Placement(batch, rows, cols, 0, rows * cols if batch and batch[0] > 1 else 0)
 
-    def _place_scales(self, name: str, form: Form, sizes: Mapping[str, int]) -> Placement:
-        scale = self.scales[name]
-        lines, blocks = sizes["m" if name == "scale_a" else "n"], -(-sizes["k"] // scale.block)
-        if not scale.swizzled:
-            placed = scale.matrix.place(name, form, self.batched)
-            _check_sizes(name, placed, *((lines, blocks) if name == "scale_a" else (blocks, lines)))
-            return placed
-        batch = form.shape[:1] if self.batched and len(form.shape) == 2 else ()
-        one = form._replace(shape=form.shape[len(batch) :], strides=form.strides[len(batch) :])
-        size = -(-lines // 128) * -(-blocks // 4) * 512
-        _check_vector(name, one, scale.matrix.element, size)
-        return Placement(batch, 1, size, 0, form.strides[0] if batch and batch[0] > 1 else 0)
+    def _place_qweight(self, form: Form) -> Placement:
+        """AWQ's words run along N, and GPTQ's along K."""
+        if len(form.shape) != 2:
+            raise ValueError(f"b has {len(form.shape)} dimensions, and a qweight has 2")
+        check_contiguous("b", form, "s32", tuple(form.shape))
+        (k, n), fields = form.shape, 32 // self.matrices["b"].bits
+        k, n = (k, n * fields) if self.order == "awq" else (k * fields, n)
+        return Placement((), k, n, 0, 0)
+
+    def _place_scales(self, name: str, form: Form, sizes: Mapping[str, int]) -> ScaleStrides:
+        """Zero points too."""
+        scale, weights = self.scales.get(name) or self.scales["scale_b"], self.matrices["b"]
+        lines = sizes["m" if scale.input == "a" else "n"]
+        if name == "zero_b":
+            scale = dataclasses.replace(scale, element="s8" if weights.element[0] == "s" else "u8")
+        if scale.input == "a" or self.order == "plain":
+            return scale.place(name, form, lines, sizes["k"], self.batched)
+        cols, groups = scale.blocks(lines, sizes["k"])
+        if name == "zero_b":
+            check_contiguous(name, form, "s32", (groups, -(-cols * weights.bits // 32)))
+        else:
+            check_contiguous(name, form, scale.element, (groups, cols))
+        return ScaleStrides(())
 
 
 def _matrix(description: Mapping[str, Any]) -> Matrix:
     return Matrix(description["type"], description["bits"], description["row_major"])
 
 
-def _strides(name: str, placed: Placement) -> dict[str, int]:
-    ld = f"ld{name}" if len(name) == 1 else f"ld_{name}"
-    return {ld: placed.ld, f"stride_{name}": placed.stride}
+def _strides(name: str, placed: Placement | ScaleStrides) -> dict[str, int]:
+    batches = {f"stride_{name}": placed.stride}
+    if isinstance(placed, Placement):
+        return batches | {f"ld{name}": placed.ld}
+    return batches | {f"ld_{name}": placed.ld, f"step_{name}": placed.step}
 
 
 def _check_sizes(name: str, placed: Placement, rows: int, cols: int) -> None:
@@ -147,9 +192,7 @@ def _check_sizes(name: str, placed: Placement, rows: int, cols: int) -> None:
         raise ValueError(f"{name} is {placed.rows} x {placed.cols}, and must be {rows} x {cols}")
 
 
-def _check_vector(name: str, form: Form, element: str, size: int) -> None:
-    check_dtype(name, form, element)
-    if tuple(form.shape) != (size,):
-        raise ValueError(f"{name} has shape {tuple(form.shape)}, and must have {(size,)}")
-    if size > 1 and form.strides[0] != 1:
-        raise ValueError(f"{name} has stride {form.strides[0]}; pass {name}.contiguous()")
+def _check_number(name: str, form: Form) -> None:
+    check_dtype(name, form, "f32")
+    if math.prod(form.shape) != 1:
+        raise ValueError(f"{name} has shape {tuple(form.shape)}, and must hold one number")

@@ -38,14 +38,24 @@ Json input_json(const GemmInput& input) {
   const bool is_a = input.role == Role::a;
   Json json = matrix_json(input.type, input.k_contiguous == is_a);
   json["sparse"] = input.is_sparse();
+  json["packed"] = Gemm::packs(input);
   if (input.scaling) {
     json["scale"] = {{"type", name_of(input.scaling->format)},
                      {"bits", bits_of(input.scaling->format)},
-                     {"row_major", is_a},
+                     {"rows", input.scaling->rows},
                      {"block", input.scaling->k},
                      {"swizzled", input.scaling->layout != ScaleLayout::linear}};
   }
   return json;
+}
+
+/// The fields that a launch does not read.
+std::vector<std::string> only_for_packing(const Gemm& gemm) {
+  std::vector<std::string> names;
+  if (gemm.expands_weights() && gemm.b.scales_along_k()) names.emplace_back("scale_b");
+  if (gemm.b.scaling && gemm.b.scaling->has_zero_array) names.emplace_back("zero_b");
+  if (gemm.options.weights.has_g_idx) names.emplace_back("g_idx");
+  return names;
 }
 
 }  // namespace
@@ -56,6 +66,8 @@ std::string GemmSpec::description() const {
   const Gemm gemm(spec_);
   Json json{{"name", spec_.name},
             {"fixed", Json::object()},
+            {"order", name_of(gemm.options.weights.order)},
+            {"only_for_packing", only_for_packing(gemm)},
             {"a", input_json(gemm.a)},
             {"b", input_json(gemm.b)},
             {"c", matrix_json(gemm.c, gemm.layout_d == Order::row)},

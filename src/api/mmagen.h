@@ -26,7 +26,8 @@ const char* mmagen_version(void);
 const char* mmagen_error(void);
 
 /* Reads one spec, whose `target` may be left out, and describes its matrices and the fields of its
-   launcher as JSON. The text lasts until this thread calls the function again. */
+   launcher as JSON. An input that is "packed" goes through the function "pack" first, with the
+   fields in "only_for_packing". A side of a scale's block is 0 where it is whole. The text lasts until this thread calls the function again. */
 int mmagen_gemm_describe(const char* spec, const char** description);
 
 /* Plans the best of the spec's targets for a CUDA device or, if it lists none, the device's own. */

@@ -1,0 +1,68 @@
+"""From a tensor of scales or zero points to the strides that the launcher takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mmagen._matrices import Form, check_contiguous, check_dimensions, check_dtype
+
+
+class ScaleStrides(NamedTuple):
+    """In elements: between blocks of lines, between blocks of K, and between batches."""
+
+    batch: Sequence[int]
+    ld: int = 0
+    step: int = 0
+    stride: int = 0
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Of A or B. A block is `lines` rows of A, or columns of B, by `depth` of K; 0 means all."""
+
+    input: str
+    element: str
+    lines: int
+    depth: int
+    swizzled: bool
+
+    def blocks(self, lines: int, k: int) -> tuple[int, int]:
+        return (
+            -(-lines // self.lines) if self.lines else 1,
+            -(-k // self.depth) if self.depth else 1,
+        )
+
+    def place(self, name: str, form: Form, lines: int, k: int, batched: bool) -> ScaleStrides:
+        """A's scales are M blocks x K blocks, and B's K blocks x N blocks, with any strides."""
+        check_dtype(name, form, self.element)
+        blocks = self.blocks(lines, k)
+        if self.swizzled:
+            return self._place_swizzled(name, form, blocks, batched)
+        wanted = blocks if self.input == "a" else blocks[::-1]
+        shape, strides = tuple(form.shape), tuple(form.strides)
+        if len(shape) < 2 and 1 in wanted and sum(shape or [1]) == wanted[0] * wanted[1]:
+            shape, strides = wanted, (strides or (1,)) * 2
+        check_dimensions(name, shape, batched)
+        if shape[-2:] != wanted:
+            raise ValueError(
+                f"{name} is {shape[-2]} x {shape[-1]}, and must be {wanted[0]} x {wanted[1]}"
+            )
+        # PyTorch leaves any stride on a dimension of 1, and the launcher reads 0 as packed.
+        down, across = (strides[i] if shape[i] > 1 and 0 not in shape else 1 for i in (-2, -1))
+        if 0 in (down, across):
+            raise ValueError(f"{name} has strides {strides}; pass {name}.contiguous()")
+        ld, step = (down, across) if self.input == "a" else (across, down)
+        return ScaleStrides(shape[:-2], ld, step, _batch_stride(shape[:-2], strides))
+
+    def _place_swizzled(
+        self, name: str, form: Form, blocks: tuple[int, int], batched: bool
+    ) -> ScaleStrides:
+        batch = form.shape[:1] if batched and len(form.shape) == 2 else ()
+        one = form._replace(shape=form.shape[len(batch) :], strides=form.strides[len(batch) :])
+        size = -(-blocks[0] // 128) * -(-blocks[1] // 4) * 512
+        check_contiguous(name, one, self.element, (size,))
+        return ScaleStrides(batch, stride=_batch_stride(batch, form.strides))
+
+
+def _batch_stride(batch: Sequence[int], strides: Sequence[int]) -> int:
+    return strides[0] if batch and batch[0] > 1 else 0
