@@ -59,6 +59,8 @@ Finding cuda_tool(const std::string& name, const std::string& adds,
     attempt(finding, [&] {
       releases.push_back(release_of(program));
       finding.found.push_back(formatted("{} ({})", releases.back(), program));
+      const std::optional<std::string> fault = wgmma_fault_of(releases.back());
+      if (fault && name == "ptxas") add_once(finding.advice, *fault);
     });
   }
   if (releases.empty()) {

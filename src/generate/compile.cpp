@@ -3,12 +3,15 @@
 #include "emit/cpp/source.hpp"
 #include "emit/llvm/bitcode.hpp"
 #include "emit/mlir/module.hpp"
+#include "ir/contents.hpp"
+#include "ir/meaning.hpp"
 #include "ir/value.hpp"
 #include "ir/verify.hpp"
 #include "kernels/gemm/module.hpp"
 #include "kernels/mma_module.hpp"
 #include "kernels/tile_module.hpp"
 #include "support/overloaded.hpp"
+#include "support/warning.hpp"
 #include "toolchain/backend.hpp"
 #include "toolchain/code_object.hpp"
 #include "toolchain/external.hpp"
@@ -41,6 +44,20 @@ std::string source_for(const Modules& modules) {
   return cpp::source_file(specs, /*with_probes=*/true);
 }
 
+bool has_wgmma_from_registers(const ir::Module& module) {
+  return std::ranges::any_of(ir::contents_of(module.kernels).functions, [](const auto& function) {
+    const std::optional<ir::Operation>& operation = function->operation;
+    return operation && operation->meaning == ir::Meaning::wgmma &&
+           operation->instruction->form.a_from == Place::registers;
+  });
+}
+
+void warn_of_faulty_ptxas(const Modules& modules, const Target& gpu) {
+  if (std::ranges::none_of(modules, has_wgmma_from_registers)) return;
+  const Version release = release_of(find_cuda_tool("ptxas", gpu, ptx_for(modules)));
+  if (const std::optional<std::string> fault = wgmma_fault_of(release)) warn_once(*fault);
+}
+
 Compiled compile_for_nvidia(const Modules& modules, const CompileOptions& options) {
   const Target& target = *modules.front().target;
   const std::string ptx = options.route == Route::llvm
@@ -49,7 +66,9 @@ Compiled compile_for_nvidia(const Modules& modules, const CompileOptions& option
   if (!options.binary) return {ptx};
   const bool has_many_kernels = std::ranges::any_of(
       modules, [](const ir::Module& each) { return each.launcher && each.kernels.size() > 3; });
-  Cubin cubin = assemble_ptx(ptx, options.gpu != nullptr ? *options.gpu : target, ptx_for(modules),
+  const Target& gpu = options.gpu != nullptr ? *options.gpu : target;
+  warn_of_faulty_ptxas(modules, gpu);
+  Cubin cubin = assemble_ptx(ptx, gpu, ptx_for(modules),
                              has_many_kernels);
   return {ptx, std::move(cubin.binary), std::move(cubin.reports)};
 }

@@ -52,6 +52,7 @@ enum class Meaning : std::uint8_t {
   reciprocal,  ///< (x): likewise, within 1 ulp of 1 / x.
   /// (low, high): byte i of the result is the one of these eight that nibble i of `number` names.
   permute_bytes,
+  broadcast_half,  ///< (pair): its 16-bit half `number` in both halves.
   mask_and_set,    ///< (word, mask, bits): (word & mask) | bits.
   subtract_pairs,  ///< (a, b): each holds two of `element`, and each half is rounded by itself.
   multiply_pairs,

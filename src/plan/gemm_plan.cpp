@@ -81,16 +81,16 @@ void take_nearest_inputs(Spec& spec) {
   const Form& form = nearest.form;
   Request& request = spec.request;
   const bool swapped = gemm.b.is_sparse();
-  const auto scaling = [&](Scale format) -> std::optional<Scaling> {
-    if (format == Scale::none) return std::nullopt;
-    return Scaling{.format = element_of(format), .k = form.scale_block};
+  const auto rescale = [&](std::optional<Scaling>& scaling, Scale format) {
+    if (format == Scale::none) scaling.reset();
+    if (scaling) std::tie(scaling->format, scaling->k) = std::pair{element_of(format), form.scale_block};
   };
   request.a = swapped ? form.b : form.a;
   // A checkpoint's weights stay as they are, if packing can make them the instruction's type.
   if (swapped || Gemm(spec).b.multiplied_as != form.b) request.b = swapped ? form.a : form.b;
   if (gemm.has_block_scales()) {
-    spec.gemm.scale_a = scaling(swapped ? form.scale_b : form.scale_a);
-    spec.gemm.scale_b = scaling(swapped ? form.scale_a : form.scale_b);
+    rescale(spec.gemm.scale_a, swapped ? form.scale_b : form.scale_a);
+    rescale(spec.gemm.scale_b, swapped ? form.scale_a : form.scale_b);
   }
   request.sparsity = form.sparsity;
   spec.accumulator = form.d;

@@ -87,7 +87,7 @@ class Inspection {
   void check_partial_sums(const GemmInput& input) {
     require_of(
         input, "block", bits_of(input.type) <= 8,
-        formatted("the scale of an {} input cannot vary along K; use row or tensor", input.type),
+        formatted("scales of {} cannot vary along K; use row or tensor", input.type),
         [](Scaling& mended) { mended.k = Scaling::whole; });
     const std::optional<Instruction> mma = warp_instruction(gemm_, target_);
     if (gemm_.scales_in_instruction || !mma) return;

@@ -19,7 +19,10 @@ auto merit_of(const Instruction& mma, const Gemm& gemm) {
                              static_cast<int>((f.layout_b == Order::col) == gemm.b.k_contiguous);
   // A longer f64 instruction's fragments would take the accumulators' registers.
   const int depth = f.a == Element::f64 ? -f.k : f.k;
-  return std::tuple(f.k <= gemm.shortest_block() || gemm.scales_in_instruction,
+  // Bytes without K contiguous are loaded one by one, each into a register.
+  const bool is_unwieldy = !gemm.a.k_contiguous && !gemm.b.k_contiguous && bits_of(f.a) == 8 &&
+                           bits_of(f.b) == 8 && mma.b.registers() > 4;
+  return std::tuple(f.k <= gemm.shortest_block() || gemm.scales_in_instruction, !is_unwieldy,
                     mma.emulation.empty(), f.blocks == 1, f.m == 16, depth, orders_matched);
 }
 
@@ -108,11 +111,14 @@ std::optional<WarpPlan> with_tile(WarpPlan plan, const Tile& tile, int most_warp
   plan.tile = tile;
   for (const int count : {4, 8, 16, 2, 1}) {
     plan.warps = {1, 1};
+    // Warps that lie side by side each expand the same weights.
+    const int tie_break = plan.gemm.expands_weights() ? 1 : 0;
     while (plan.warps[0] * plan.warps[1] < count)
-      plan.warps.at(tile[0] / plan.warps[0] > tile[1] / plan.warps[1] ? 0 : 1) *= 2;
+      plan.warps.at(tile[0] / plan.warps[0] + tie_break > tile[1] / plan.warps[1] ? 0 : 1) *= 2;
     if (count > most_warps || !covers(plan)) continue;
     plan.planes = planes_for(plan.gemm, plan.mma, plan);
-    if (registers_needed(plan) <= registers_allowed(plan)) return plan;
+    const bool is_smallest = plan.accumulators() == plan.mma.d.registers() && count == 1;
+    if (is_smallest || registers_needed(plan) <= registers_allowed(plan)) return plan;
   }
   return std::nullopt;
 }
@@ -154,8 +160,9 @@ int usual_depth(const WarpPlan& plan) {
 WarpPlan usual_plan(const WarpPlan& start, Duty duty) {
   const Position size = product_size(start.mma);
   // Lines along M or N stay long enough to be swizzled over all the banks.
-  const auto within = [](int side, const std::optional<int>& fixed, const GemmInput& input) {
-    const int least = input.k_contiguous ? 16 : std::max(1024 / bits_of(input.type), 16);
+  const auto within = [&](int side, const std::optional<int>& fixed, const GemmInput& input) {
+    int least = std::max({input.k_contiguous ? 0 : 1024 / bits_of(input.type), 16, size.row});
+    if (input.is_expanded()) least = 32;  // One warp alone may not copy a whole line of codes.
     return std::min(
         side, std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(fixed.value_or(side)))),
                        least));
@@ -223,9 +230,11 @@ WarpPlan plan_warps(const Gemm& gemm, const Target& target, const Tuning& tuning
     const std::optional<WarpPlan> tuned =
         with_tile(start, tile_as_seen(start.gemm, *tuning.tile), 16);
     if (!tuned) {
-      refuse_tile(start.gemm, plan.tile,
-                  "its sides must be powers of two, it must hold whole instructions and 16-byte "
-                  "chunks, and its accumulators must fit in registers");
+      refuse_tile(
+          start.gemm, plan.tile,
+          formatted("its sides must be powers of two{}, it must hold whole instructions and "
+                    "16-byte chunks, and its accumulators must fit in registers",
+                    gemm.expands_weights() ? " with n up to 256" : ""));
     }
     if (stages_within(*tuned, target.shared_bytes) < 2) {
       refuse_tile(start.gemm, plan.tile,

@@ -76,6 +76,10 @@ void read_gemm(const Node& node, Spec& spec) {
   if (spec.request.sparsity != Sparsity::dense)
     gemm.sparse_operand = read_sparse_operand(node.at("sparsity"));
   read_scaling(node, spec);
+  const auto dtypes = node.find("dtypes");
+  const bool names_results = dtypes && (dtypes->find("c") || dtypes->find("d"));
+  if ((gemm.scale_a || gemm.scale_b) && !names_results && spec.request.d == Element::s32)
+    spec.request.c = spec.request.d = Element::f32;
   if (spec.request.c != spec.request.d && !gemm.epilogue.beta && !gemm.epilogue.bias)
     refuse("inapplicable_key", "dtypes.c",
            "it is the type of C and of the bias, and the epilogue has neither");

@@ -81,6 +81,17 @@ std::string find_cuda_tool(const std::string& name, const Target& target, Versio
        others.empty() ? "none was found" : listing(others, "and"));
 }
 
+// Triton's issue 9433 and pull request 11781 have the cases, and confirm the fix.
+std::optional<std::string> wgmma_fault_of(Version release) {
+  constexpr Version first_wgmma{12, 0};
+  constexpr Version fixed{13, 3};
+  if (release < first_wgmma || release >= fixed) return std::nullopt;
+  return formatted(
+      "ptxas {} may rewrite a register that a wgmma still reads as its A, which {} no longer does; "
+      "use that, or check such kernels with verify --on gpu",
+      release, fixed);
+}
+
 std::string find_llvm_tool(const std::string& name) {
   const std::vector<std::string> programs =
       programs_named({formatted("{}-{}", name, LLVM_VERSION_MAJOR), name});

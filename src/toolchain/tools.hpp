@@ -1,6 +1,7 @@
 // Finds the programs that mmagen runs. Each function fails with what to install.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ Version release_of(const std::string& program);
 
 /// `ptxas`, `nvcc` or `fatbinary`: the first whose release can build PTX `ptx` for `target`.
 std::string find_cuda_tool(const std::string& name, const Target& target, Version ptx);
+
+/// What this release of ptxas is known to get wrong in a wgmma whose A is in registers, if anything.
+std::optional<std::string> wgmma_fault_of(Version release);
 
 /// `clang`, `ld.lld` and their kin, by their versioned name first.
 std::string find_llvm_tool(const std::string& name);

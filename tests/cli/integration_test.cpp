@@ -108,6 +108,7 @@ TEST_CASE("doctor tells a missing tool, an old one and a broken one apart") {
   CHECK(run.status == 0);
   CHECK(find_match(run.output, "ptxas +12\\.4 \\("));
   CHECK(has(run.output, "release 12.8 or later would add sm_100, sm_100a, sm_120 and sm_120a\n"));
+  CHECK(has(run.output, "ptxas 12.4 may rewrite a register"));
   CHECK(has(run.output, "no licence"));
   CHECK(find_match(run.output, "fatbinary +missing; it would add --emit fatbin"));
   CHECK(find_match(run.output, "GPU +missing"));

@@ -1,5 +1,6 @@
 #include "kernels/gemm/activation_order.hpp"
 
+#include "ir/ops/memory.hpp"
 #include "kernels/gemm/launching.hpp"
 #include "kernels/gemm/weight_packer.hpp"
 #include "support/error.hpp"
@@ -12,6 +13,7 @@ using enum Scalar;
 
 constexpr int line_alignment = 128;
 constexpr int element_bytes = 2;
+constexpr int chunk_elements = Gemm::vector_bytes / element_bytes;
 
 FunctionRef sort_kernel(std::string name, const KernelParts& parts, int group_k) {
   Scope b(parts, {.name = std::move(name),
@@ -47,7 +49,7 @@ struct Gathered {
       matrices = b.let("gathered_matrices", select(fields["stride_a"] != 0, fields["batch"], 1));
   }
 
-  /// It has a thread for each element.
+  /// For one grid.
   [[nodiscard]] Value is_too_large() const {
     const Value most = constant("max_gathered", std::int64_t{1} << 36);
     if (matrices.as<Literal>() != nullptr) return elements > most;
@@ -61,20 +63,28 @@ struct Gathered {
 
 FunctionRef gather_kernel(std::string name, const KernelParts& parts, const Gemm& gemm) {
   Scope b(parts, {.name = std::move(name),
-                  .summary = "A thread copies one element of A to the place of its weights.",
+                  .summary = "A thread fills 16 bytes of the copy of A, whose K is in the order of "
+                             "the packed weights.",
                   .side = Side::kernel,
                   .launch = {.threads = helper_threads}});
-  const Value index = b.let("index", thread_in_grid(b.vendor));
+  const Value index = b.let("index", thread_in_grid(b.vendor) * chunk_elements);
   const bool batched = gemm.options.batched;
   const bool along_k = gemm.a.k_contiguous;
-  const Value own = batched ? b.let("own", index % b["elements"]) : index;
-  const Value line = b.let("line", own / b["ld"]);
-  const Value place = b.let("place", own % b["ld"]);
-  b.when(index < b["count"] && place < b[along_k ? "k" : "m"], [&] {
-    const Value first = batched ? index / b["elements"] * b["stride_a"] : 0;
-    const Value depth = b.let("depth", b["order"][along_k ? place : line]);
-    const Value source = first + (along_k ? line * b["lda"] + depth : depth * b["lda"] + place);
-    b.assign(b["gathered"][index], cast(pointer_to_const(u16), b["a"])[source]);
+  b.when(index < b["count"], [&] {
+    const Value own = batched ? b.let("own", index % b["elements"]) : index;
+    const Value line = b.let("line", cast(i32, own / b["ld"]));
+    const Value first = b.let("first", cast(i32, own % b["ld"]));
+    const Value matrix = b.let("matrix", cast(pointer_to_const(u16), b["a"]) +
+                                             (batched ? index / b["elements"] * b["stride_a"] : 0));
+    const Value words = b.declare(array_of("words", u32, 4, Storage::variable), 0);
+    b.unrolled("i", chunk_elements, [&](const Value& i) {
+      b.note("Padding repeats the last element, so that no load waits for a branch.");
+      const Value place = b.let("place", smaller(first + i, b[along_k ? "k" : "m"] - 1));
+      const Value depth = b.let("depth", b["order"][along_k ? place : line]);
+      const Value element = matrix[along_k ? line * b["lda"] + depth : depth * b["lda"] + place];
+      b.assign(words[i / 2], words[i / 2] | (cast(u32, element) << (i % 2 * 16)));
+    });
+    b.run(ops::store_vector(u32, 4), {b["gathered"] + index, words[0], words[1], words[2], words[3]});
   });
   return b.finish();
 }
@@ -124,7 +134,7 @@ FunctionRef gather_activations(Builder& b, const Module& module, const GemmField
                           {"count", count}});
   FunctionRef kernel = gather_kernel(module.name + "_gather_kernel", parts, gemm);
   b.when(count != 0, [&] {
-    start_threads(b, module.target->vendor(), kernel, count, stream, parts.arguments_for(*kernel));
+    start_threads(b, module.target->vendor(), kernel, count / chunk_elements, stream, parts.arguments_for(*kernel));
   });
   arguments["a"] = cast(pointer_to_const(u8), place);
   arguments["lda"] = copy.ld;

@@ -34,6 +34,7 @@ void give_if(Builder& b, const Value& condition, Status result) {
 }
 
 Value is_no_size(const Value& size) {
+  if (size.as<Literal>() != nullptr) return size < 0 || size > max_dimension;
   return size < 0 || size > constant("max_size", max_dimension);
 }
 

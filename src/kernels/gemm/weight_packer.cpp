@@ -130,6 +130,15 @@ class NarrowPacker {
     return b.finish();
   }
 
+  /// Of the groups that lie wholly outside B.
+  [[nodiscard]] Value padding_word() const {
+    const Value code = literal(u32, scaling_.zero_point & ((1 << bits_of(type_)) - 1));
+    Value word = literal(u32, 0);
+    for (int pair = 0; is_integer(type_) && pair < codes_.pairs(); ++pair)
+      word = word | codes_.placed(pair, code, code);
+    return hexadecimal(u32, static_cast<std::uint64_t>(evaluate(word)));
+  }
+
   [[nodiscard]] FunctionRef make_codes() const {
     constexpr int chunk_words = WeightFormat::chunk_words;
     Scope b(parts_, {.name = "codes",
@@ -140,11 +149,13 @@ class NarrowPacker {
     const Value line = b.let("line", cast(i32, word / b["ldcodes"]));
     const Value in_line = b.let("in_line", cast(i32, word % b["ldcodes"]));
     const int lanes = format_.holders.count;
+    const Value chunk = b.let("chunk", in_line / (chunk_words * lanes));
+    const Value group_start = chunk * format_.chunk_k() / format_.group_k * format_.group_k;
+    b.when(!is_inside(b, line * format_.rows, group_start), [&] { b.give(padding_word()); });
     const Value lane = b.let("lane", in_line / chunk_words % lanes);
     const int count = 2 * codes_.pairs();
     b.note("Among all the weights that the lane has in this line.");
-    const Value first = b.let(
-        "first", (in_line / (chunk_words * lanes) * chunk_words + in_line % chunk_words) * count);
+    const Value first = b.let("first", (chunk * chunk_words + in_line % chunk_words) * count);
     const Value weights = b.declare(array_of("weights", u32, count, Storage::variable));
     b.unrolled("i", count, [&](const Value& i) {
       const int slots = format_.layout.slots();
