@@ -44,7 +44,9 @@ constexpr LaunchAttribute programmatic_stream_serialization{6, {1}};
 void encode(Parameter& parameter, const TensorMap& map) {
   const int unsigned_type = map.element_bytes / 2;
   constexpr int no_interleave = 0;
-  constexpr int swizzle_128_bytes = 3;
+  // CU_TENSOR_MAP_SWIZZLE_32B is 1, 64B 2 and 128B 3.
+  const int swizzle = map.swizzles ? std::min(map.box_cols * map.element_bytes / 32, 3) : 0;
+
   constexpr int promote_256_bytes = 3;
   constexpr int fill_with_zeros = 0;
   const std::array sizes{map.cols, map.rows, map.batches};
@@ -53,8 +55,8 @@ void encode(Parameter& parameter, const TensorMap& map) {
   const std::array box{map.box_cols, map.box_rows, 1};
   const std::array steps{1, 1, 1};
   call("cuTensorMapEncodeTiled", &parameter, unsigned_type, map.batches == 0 ? 2U : 3U, map.matrix,
-       sizes.data(), stride_bytes.data(), box.data(), steps.data(), no_interleave,
-       swizzle_128_bytes, promote_256_bytes, fill_with_zeros);
+       sizes.data(), stride_bytes.data(), box.data(), steps.data(), no_interleave, swizzle,
+       promote_256_bytes, fill_with_zeros);
 }
 
 }  // namespace

@@ -77,7 +77,8 @@ Tuning draw_hopper_tuning(Random& random, Element input) {
       .cluster = any_of<int>(random, {1, 2}),
       .side_by_side = one_in(random, 2),
       .transposed = one_in(random, 2),
-      .held_pieces = any_of<int>(random, {0, 1, 4})};
+      .held_pieces = any_of<int>(random, {0, 1, 4}),
+      .head_start = any_of<int>(random, {0, 1, 2})};
   if (tuning.transposed == true) std::swap((*tuning.tile)[0], (*tuning.tile)[1]);
   return tuning;
 }

@@ -44,6 +44,7 @@ std::vector<Tuning> variations_of(const Tuning& usual) {
   const int stages = present(usual.stages);
   vary(&Tuning::stages, {std::max(stages - 1, 2), stages + 1});
   vary(&Tuning::band, {1, 4, 16});
+  vary(&Tuning::head_start, {0, 1, 2});
   vary(&Tuning::held_pieces, {2, 4});
   vary(&Tuning::prefetch, {usual.prefetch.value_or(0) / 2, usual.prefetch.value_or(0) * 2});
   return all;

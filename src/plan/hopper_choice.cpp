@@ -18,10 +18,25 @@ struct GemmSizes {
   std::int64_t m, n, k;
 };
 
+/// The packed input is the instruction's A at any M, so these must serve every M.
+std::vector<std::array<int, 3>> tiles_for_packed_input() {
+  std::vector<std::array<int, 3>> tiles;
+  for (const int m : {64, 128, 192, 256}) {
+    for (const int n : {8, 16, 32, 48, 64, 96, 128, 160, 176, 192, 208, 224, 256}) {
+      for (const int lines : {1, 2, 4}) {
+        if (n * lines <= 256 && n * lines >= 32) tiles.push_back({m, n, lines});
+      }
+    }
+  }
+  return tiles;
+}
+
 /// Tiles as the instruction sees them, with K in lines of 128 bytes.
 std::vector<std::array<int, 3>> tiles_to_weigh(const Gemm& gemm, bool is_turned) {
+  if (forced_transposition(gemm)) return tiles_for_packed_input();
   // Turned tiles are for a small M. Lanes store their results, which wide ones could not afford.
-  if (is_turned) return {{64, 8, 4}, {64, 16, 4}, {64, 32, 2}, {64, 64, 2}};
+  if (is_turned)
+    return {{64, 8, 4}, {64, 16, 4}, {64, 32, 2}, {64, 64, 2}, {128, 16, 2}, {128, 32, 2}};
   std::vector<std::array<int, 3>> tiles;
   for (const int m : {64, 128, 192, 256}) {
     for (int n = 32; n <= 256; n += 16) {
@@ -35,7 +50,7 @@ std::vector<std::array<int, 3>> tiles_to_weigh(const Gemm& gemm, bool is_turned)
 
 /// Larger tiles take longer to add up than splitting them saves.
 bool may_split(const HopperPlan& plan) {
-  return plan.tile_m * plan.tile_n <= 128 * 64 && plan.gemm.accumulator != Element::f16;
+  return plan.is_small() && plan.gemm.accumulator != Element::f16;
 }
 
 /// Whether a choice is open, or was made this way.
@@ -54,12 +69,11 @@ void add_schedules(std::vector<HopperPlan>& plans, const Gemm& gemm, const Targe
     Tuning tuning = given;
     tuning.cluster = cluster;
     tuning.side_by_side = side_by_side;
-    HopperPlan plan = plans.emplace_back(plan_hopper(gemm, target, tuning));
-    if (given.split_k || !may_split(plan)) continue;
-    plan.split_k = 8;
-    plan.held_pieces = 0;
-    plan.least_part_steps = cost::least_part_steps(plan);
-    plans.push_back(plan);
+    if (!may_split(plans.emplace_back(plan_hopper(gemm, target, tuning))) || given.split_k)
+      continue;
+    tuning.split_k = 8;
+    HopperPlan& split = plans.emplace_back(plan_hopper(gemm, target, tuning));
+    split.least_part_steps = cost::least_part_steps(split);
   }
 }
 
@@ -124,13 +138,15 @@ std::vector<std::size_t> best_few(const Costs& costs) {
 
 std::vector<HopperPlan> hopper_candidates(const Gemm& gemm, const Target& target, Tuning given) {
   std::vector<HopperPlan> plans;
-  const int depth = 1024 / bits_of(gemm.a.type);
-  const std::optional<bool> orientation = given.transposed;
+  const int depth = line_depth(gemm);
+  const std::optional<bool> orientation =
+      forced_transposition(gemm) ? forced_transposition(gemm) : given.transposed;
   for (const bool transposed : {false, true}) {
     if (!allows(orientation, transposed)) continue;
     given.transposed = transposed;
 
-    const bool is_turned = transposed != (gemm.layout_d == Order::col);
+    const bool is_turned =
+        !forced_transposition(gemm) && transposed != (gemm.layout_d == Order::col);
     for (auto [m, n, lines] : tiles_to_weigh(gemm, is_turned)) {
       if (transposed) std::swap(m, n);
       given.tile = {m, n, lines * depth};

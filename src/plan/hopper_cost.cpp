@@ -9,17 +9,14 @@ namespace {
 
 constexpr int multiprocessors = 132;
 constexpr int line_bytes = 128;
+constexpr double row_time = 0.77;
 
 std::int64_t unnamed(const char* /*name*/, std::int64_t value) { return value; }
 
-/// The lines of a stage that each row of a tile has.
-int depth_of(const HopperPlan& plan) {
-  return plan.tile_k * bits_of(plan.gemm.a.type) / 8 / line_bytes;
-}
-
 int own_lines(const HopperPlan& plan) {
-  return (plan.a_tile.bytes() / plan.cluster_cols + plan.b_tile.bytes() / plan.cluster_rows) /
-         line_bytes;
+  int bytes = 0;
+  for (const Feed& feed : plan.feeds) bytes += feed.bytes() / feed.sharers;
+  return bytes / line_bytes;
 }
 
 /// A box's row takes several requests if it straddles L2's lines, as it does in packed rows of an
@@ -32,15 +29,20 @@ double time_of_row(const HopperPlan& plan, const GemmInput& input, std::optional
   };
   const bool straddles = input.k_contiguous ? is_odd(plan.gemm.k.value_or(0))
                                             : is_odd(across.value_or(0)) || is_odd(tile_side);
-  return straddles ? 2.8 : 0.77;
+  return straddles ? 2.8 : row_time;
 }
 
 double load_time(const HopperPlan& plan) {
   const Gemm& gemm = plan.gemm;
-  return (time_of_row(plan, gemm.a, gemm.m, plan.tile_m) * plan.a_tile.bytes() / plan.cluster_cols +
-          time_of_row(plan, gemm.b, gemm.n, plan.tile_n) * plan.b_tile.bytes() /
-              plan.cluster_rows) /
-         line_bytes;
+  double time = 0;
+  for (const Feed& feed : plan.feeds) {
+    const bool is_packed = !feed.is_of_b && forced_transposition(gemm).has_value();
+    const double each = feed.is_of_b ? time_of_row(plan, gemm.b, gemm.n, plan.tile_n)
+                                     : time_of_row(plan, gemm.a, gemm.m, plan.tile_m);
+    time += (is_packed ? row_time : each) * feed.bytes() / std::min(feed.box_bytes, line_bytes) /
+            feed.sharers;
+  }
+  return time;
 }
 
 /// What was measured beyond the rates of the units.
@@ -64,9 +66,11 @@ double slowest_of(std::initializer_list<double> times) {
 }
 
 double step_time(const HopperPlan& plan) {
-  const double strip_lines = plan.tile_m / 64.0 * depth_of(plan);
+  const double strip_lines = plan.tile_m / 64.0 * plan.depth();
   const bool is_alone = plan.consumers() == 1;
-  double tensor = strip_lines * plan.tile_n * 1.19;
+  const double density = plan.gemm.a.is_sparse() ? 0.5 : 1;
+  const double a_share = plan.weights ? plan.weights->bits() / 16.0 : density;
+  double tensor = strip_lines * density * plan.tile_n * 1.19;
   double handover = is_alone ? 26 : 6;
   if (plan.gemm.accumulator == Element::f64) {
     tensor *= is_alone ? 5.3 : 3.5;
@@ -74,8 +78,10 @@ double step_time(const HopperPlan& plan) {
   } else if (plan.promotes()) {
     tensor = is_alone ? tensor * 1.4 + strip_lines * 60 : tensor * 1.08;
   }
-  const double arrivals = plan.stage_bytes() * 0.96 / line_bytes;
-  const double shared_reads = strip_lines * (HopperPlan::strip_rows + plan.tile_n) * 0.63;
+  // Expanding weights takes the slots in which the warps issue instructions.
+  if (plan.weights) tensor = slowest_of({tensor, strip_lines * (is_alone ? 75 : 50)});
+  const double arrivals = plan.arriving_bytes() * 0.96 / line_bytes;
+  const double shared_reads = strip_lines * (HopperPlan::strip_rows * a_share + plan.tile_n) * 0.63;
   const double latency = 550 / std::max(plan.stages - 1.5, 0.7);
   const double slowest = slowest_of({tensor, arrivals, load_time(plan), shared_reads, latency});
   return slowest * penalty_of(plan) + handover + own_lines(plan) * 0.06;
@@ -84,7 +90,7 @@ double step_time(const HopperPlan& plan) {
 double straddling_time(const HopperPlan& plan) {
   if (plan.gemm.k) return 0;
   HopperPlan odd = plan;
-  odd.gemm.k = Gemm::vector_bytes * 8 / bits_of(plan.gemm.a.type);
+  odd.gemm.k = Gemm::vector_bytes * 8 / bits_of(plan.gemm.b.type);
   return step_time(odd) - step_time(plan);
 }
 
@@ -103,7 +109,7 @@ Rates::Rates(const HopperPlan& plan)
     : step(std::llround(step_time(plan))),
       straddling(std::llround(straddling_time(plan))),
       own_loads(std::llround(load_time(plan))),
-      overhang(std::int64_t{5} * depth_of(plan)),
+      overhang(std::int64_t{5} * plan.depth()),
       between_tiles(std::llround(450 + result_bytes(plan) * 0.021 * (1 - held_share(plan)))),
       first_and_last(std::llround(1000 + result_bytes(plan) * 0.028)),
       part(plan.sums_bytes() / 78) {}

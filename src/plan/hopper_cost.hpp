@@ -101,7 +101,7 @@ Number nanoseconds(const HopperPlan& plan, const Rates& rates, const Sizes<Numbe
   const int tile_tokens = turned ? plan.tile_n : plan.tile_m;
   const int cluster_tokens = tile_tokens * (turned ? plan.cluster_cols : plan.cluster_rows);
 
-  const Number row_bytes = sizes.k * (bits_of(plan.gemm.a.type) / 8);
+  const Number row_bytes = sizes.k * (bits_of(plan.gemm.b.type) / 8);
   const Number step = name("step", rates.step + (least(row_bytes % half_line_bytes, 1) -
                                                  least(row_bytes % Gemm::vector_bytes, 1)) *
                                                     rates.straddling);
@@ -117,10 +117,14 @@ Number nanoseconds(const HopperPlan& plan, const Rates& rates, const Sizes<Numbe
   const Number last_products = name("last_products", (load.steps + parts - 1) / parts * last_step);
 
   // Weights that several clusters load cost a seventh more, as measured.
-  const Number weights = name("weights", (turned ? sizes.m : sizes.n) * sizes.k);
-  const Number inputs =
-      tokens * sizes.k + weights + least((tokens - 1) / cluster_tokens, 1) * weights / 7;
-  const Number bytes = name("bytes", inputs * (bits_of(plan.gemm.a.type) / 8) +
+  const auto bytes_of = [&](bool is_b) {
+    const Number elements = (is_b ? sizes.n : sizes.m) * sizes.k;
+    const int each = plan.bytes_per_128(is_b);
+    return each % 128 == 0 ? elements * (each / 128) : elements / 128 * each;
+  };
+  const Number weights = name("weights", bytes_of(!turned));
+  const Number bytes = name("bytes", bytes_of(turned) + weights +
+                                         least((tokens - 1) / cluster_tokens, 1) * weights / 7 +
                                          sizes.m * sizes.n * (bits_of(plan.gemm.d) / 8));
   const Number memory = name("memory", bytes * sizes.batches / memory_bytes_per_ns);
   const Number last_memory =

@@ -1,7 +1,10 @@
 #include "plan/hopper_plan.hpp"
 
+#include <numeric>
 #include "catalog/table.hpp"
+#include "plan/plane.hpp"
 #include "plan/tuning.hpp"
+#include "plan/warp_plan.hpp"
 
 namespace mmagen {
 namespace {
@@ -11,6 +14,7 @@ constexpr int swizzle_bytes = width_of(Swizzle::bytes_128);
 
 std::vector<Entry> instructions_for(const Gemm& gemm, const Target& target, int n) {
   Request request = gemm.request();
+  if (gemm.expands_weights()) request.a_from = Place::registers;
   request.layout_a = gemm.a.k_contiguous ? Order::row : Order::col;
   request.layout_b = gemm.b.k_contiguous ? Order::col : Order::row;
   if (gemm.a.type == Element::f64) {
@@ -24,16 +28,93 @@ std::vector<Entry> instructions_for(const Gemm& gemm, const Target& target, int 
   return matching(target, request);
 }
 
-SharedTile tile_for(const GemmInput& input, int extent, int depth) {
+Gemm as_multiplied(const Gemm& original, bool transposed) {
+  Gemm gemm = transposed ? original.transposed() : original;
+  for (GemmInput* input : {&gemm.a, &gemm.b})
+    input->k_contiguous |= Gemm::packs(*input);  // As packing leaves it.
+  return gemm;
+}
+
+Feed feed_for(const GemmInput& input, bool is_of_b, int extent, int depth) {
   const int bytes = bits_of(input.type) / 8;
-  return input.k_contiguous ? SharedTile{extent, depth * bytes} : SharedTile{depth, extent * bytes};
+  Feed feed{.name = is_of_b ? "b" : "a",
+            .is_of_b = is_of_b,
+            .element_bytes = bytes,
+            .k_contiguous = input.k_contiguous,
+            .lines = extent,
+            .unit_k = input.is_sparse() ? 2 : 1};
+  feed.line_bytes = depth / feed.unit_k * bytes;
+  if (!input.k_contiguous) std::tie(feed.lines, feed.line_bytes) = std::pair{depth, extent * bytes};
+  feed.box_bytes = input.is_sparse() ? std::min(feed.line_bytes, swizzle_bytes) : swizzle_bytes;
+  return feed;
+}
+
+/// A matrix that packing made, with `unit_bytes` in a line for every `unit_k` of K.
+Feed packed_feed(const HopperPlan& plan, std::string name, int unit_bytes, int unit_k) {
+  constexpr int word = 4;
+  constexpr int widest_box = 256 * word;
+  const int line_bytes = ceil_div(plan.tile_k, unit_k) * unit_bytes;
+  return {.name = std::move(name),
+          .element_bytes = word,
+          .lines = plan.tile_m / HopperPlan::warp_rows,
+          .line_bytes = line_bytes,
+          .box_bytes = std::min(line_bytes, widest_box),
+          .is_swizzled = false,
+          .unit_elements = unit_bytes / word,
+          .unit_k = unit_k};
+}
+
+std::vector<Feed> feeds_for(const HopperPlan& plan) {
+  constexpr int box_alignment = 128;
+  const std::optional<WeightFormat>& weights = plan.weights;
+  std::vector feeds{weights ? packed_feed(plan, "codes", weights->chunk_bytes(), weights->chunk_k())
+                            : feed_for(plan.gemm.a, false, plan.tile_m, plan.tile_k),
+                    feed_for(plan.gemm.b, true, plan.tile_n, plan.tile_k)};
+  if (weights && weights->has_factors())
+    feeds.push_back(packed_feed(plan, "factors", weights->record_bytes(), weights->group_k));
+  if (plan.gemm.a.is_sparse())
+    feeds.push_back(
+        packed_feed(plan, "metadata", 4 * packed_metadata(plan.mma).extent().col, plan.mma.form.k));
+  for (int end = 0; Feed& feed : feeds) {
+    feed.offset = round_up(end, box_alignment);
+    end = feed.offset + feed.bytes();
+  }
+  return feeds;
+}
+
+/// Empty if lanes must store D themselves.
+SharedTile output_tile_for(const HopperPlan& plan) {
+  const int bits = bits_of(plan.gemm.d);
+  if (plan.gemm.accumulator == Element::f64 || bits < 16 || plan.tile_n < plan.piece_cols())
+    return {};
+  if (plan.gemm.layout_d == Order::row) return {HopperPlan::warp_rows, swizzle_bytes};
+  // stmatrix transposes only 16-bit elements.
+  return bits == 16 ? SharedTile{plan.piece_cols(), 2 * HopperPlan::warp_rows, Swizzle::bytes_32}
+                    : SharedTile{};
+}
+
+int fetched_registers(const HopperPlan& plan) {
+  if (!plan.weights) return 0;
+  const WeightFormat& format = *plan.weights;
+  return plan.strips() * (plan.tile_k / format.chunk_k() * WeightFormat::chunk_words +
+                          ceil_div(plan.tile_k, format.group_k) * format.factor_registers());
+}
+
+int scale_registers(const HopperPlan& plan) {
+  int count = 0;
+  for (const Role side : {Role::a, Role::b}) {
+    const ScaleLines lines = plan.scale_lines(side);
+    count += 2 * lines.registers() + lines.in_each_lane;
+  }
+  return count;
 }
 
 /// The registers of a consumer's thread that hold sums or results from one step to the next.
 int live_registers(const HopperPlan& plan) {
   const int words = plan.strip_sums() * (plan.gemm.accumulator == Element::f64 ? 2 : 1);
   return words * (plan.strips() + (plan.promotes() ? 1 : 0)) +
-         plan.held_pieces * HopperPlan::piece_words;
+         plan.held_pieces * HopperPlan::piece_words + plan.input_registers() +
+         fetched_registers(plan) + scale_registers(plan);
 }
 
 /// What is left for those, of the most that a thread can have.
@@ -55,12 +136,13 @@ std::optional<HopperPlan::Registers> registers_for(const HopperPlan& plan) {
 /// For a tuning that names no tile.
 int usual_width(const HopperPlan& plan) {
   if (plan.gemm.accumulator == Element::f64) return 64;
+  if (plan.gemm.scales_partial_sums()) return 64;
   return plan.promotes() ? 128 : 256;
 }
 
 void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
   const Gemm& gemm = plan.gemm;
-  const int depth = swizzle_bytes * 8 / bits_of(gemm.a.type);
+  const int depth = line_depth(gemm);
   const Tile usual{128, usual_width(plan), depth};
   const Tile tile = tuning.tile ? tile_as_seen(gemm, *tuning.tile) : usual;
   std::tie(plan.tile_m, plan.tile_n, plan.tile_k) = std::tuple_cat(tile);
@@ -74,12 +156,8 @@ void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
                           down, across, depth, 2 * depth, 4 * depth));
   }
   plan.mma = instructions_for(gemm, target, plan.tile_n).front().describe();
-  plan.a_tile = tile_for(gemm.a, plan.tile_m, plan.tile_k);
-  plan.b_tile = tile_for(gemm.b, plan.tile_n, plan.tile_k);
-  const int bits = bits_of(gemm.d);
-  if (gemm.layout_d == Order::row && gemm.accumulator != Element::f64 && bits >= 16 &&
-      plan.tile_n * bits >= swizzle_bytes * 8)
-    plan.output_tile = {HopperPlan::warp_rows, swizzle_bytes};
+  plan.feeds = feeds_for(plan);
+  plan.output_tile = output_tile_for(plan);
   // ptxas wants each instruction to fit in the registers that a thread starts with.
   const bool starts_short = plan.consumers() == 3 && plan.tile_n > 192;
   // With no loop over K to hold them apart, it gives each strip's short sums their own registers.
@@ -95,11 +173,11 @@ void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
 void choose_cluster(HopperPlan& plan, const Tuning& tuning) {
   const bool one_tile_high = plan.gemm.m.value_or(max_dimension) <= plan.tile_m;
   const bool side_by_side = tuning.side_by_side.value_or(false);
-  const SharedTile& shared = side_by_side ? plan.a_tile : plan.b_tile;
+  Feed& shared = plan.feeds[side_by_side ? 0 : 1];
   // Each block's share must start where the swizzle's pattern does.
-  if (shared.lines % (2 * SharedTile::lines_per_group) != 0) return;
-  (side_by_side ? plan.cluster_cols : plan.cluster_rows) =
-      tuning.cluster.value_or(one_tile_high && !side_by_side ? 1 : 2);
+  if (shared.is_swizzled && shared.lines % (2 * SharedTile::lines_per_group) != 0) return;
+  shared.sharers = tuning.cluster.value_or(one_tile_high && !side_by_side ? 1 : 2);
+  (side_by_side ? plan.cluster_cols : plan.cluster_rows) = shared.sharers;
 }
 
 void choose_split(HopperPlan& plan, const Tuning& tuning) {
@@ -121,15 +199,35 @@ int pieces_to_hold(const HopperPlan& plan, const Tuning& tuning) {
       {tuning.held_pieces.value_or(3), room, plan.strips() * plan.strip_pieces() - at_once});
 }
 
+int stages_that_fit(HopperPlan plan, const Target& target, int output_buffers) {
+  plan.output_buffers = output_buffers;
+  while (plan.shared_bytes() <= target.shared_bytes) ++plan.stages;
+  return plan.stages - 1;
+}
+
+void choose_stages(HopperPlan& plan, const Target& target, const Tuning& tuning) {
+  const int usual = stages_that_fit(plan, target, 2);
+  const int most = stages_that_fit(plan, target, 1);
+  plan.stages = tuning.stages.value_or(usual);
+  if (plan.stages > usual) plan.output_buffers = 1;
+  check_stages(plan.stages, most, plan.shared_bytes(), target);
+}
+
+void choose_head_start(HopperPlan& plan, const Tuning& tuning) {
+  if (plan.consumers() != 2) return;
+  const int usual = plan.stores_by_tma() && !plan.is_small() ? 2 : 0;
+  plan.head_start = std::min(tuning.head_start.value_or(usual), plan.stages - 2);
+}
+
 void choose_cache_use(HopperPlan& plan, const Tuning& tuning) {
   constexpr int prefetch_bytes = 65536;
-  const bool is_small = plan.tile_m * plan.tile_n <= 128 * 64;
-  // Small tiles serve a wave or two, in which neighbours do best to share both inputs.
-  plan.band = tuning.band.value_or(is_small && plan.cluster_rows > 1 ? 2 : 16 / plan.cluster_rows);
-  const SharedTile& weights = plan.gemm.is_transposed() ? plan.a_tile : plan.b_tile;
+  // In a wave or two, neighbours do best to share both inputs.
+  plan.band =
+      tuning.band.value_or(plan.is_small() && plan.cluster_rows > 1 ? 2 : 16 / plan.cluster_rows);
+  const Feed& weights = plan.feeds[plan.gemm.is_transposed() ? 0 : 1];
   plan.prefetch = tuning.prefetch.value_or(std::max(prefetch_bytes / weights.bytes(), 1));
   if (plan.gemm.options.batched) plan.prefetch = 0;  // Its batches may share the weights.
-  plan.warm_up = is_small ? 0 : 1;
+  plan.warm_up = plan.is_small() ? 0 : 1;
 }
 
 }  // namespace
@@ -146,30 +244,71 @@ Tuning HopperPlan::tuning() const {
           .side_by_side = unless(cluster_cols > 1, false),
           .transposed = gemm.is_transposed(),
           .held_pieces = held_pieces,
-          .prefetch = prefetch};
+          .prefetch = prefetch,
+          .head_start = head_start};
+}
+
+ScaleLines HopperPlan::scale_lines(Role side) const {
+  const GemmInput& input = side == Role::a ? gemm.a : gemm.b;
+  if (!gemm.scales_partial_sums() || !input.scales_along_k()) return {};
+  // A warp's rows or columns start at a multiple of their count, and a whole side counts as 0.
+  const int extent = side == Role::a ? warp_rows : tile_n;
+  const int repeats = side == Role::a ? strips() : 1;
+  const int span = std::gcd(present(input.scaling).rows, extent);
+  if (span >= (side == Role::a ? warp_rows : 8))
+    return {span, repeats * extent / span, repeats * extent / span};
+  return {1, repeats * extent, side == Role::a ? 2 * repeats : extent / 4};
+}
+
+int HopperPlan::batch_slices() const {
+  constexpr int most = 4;
+  if (promotes()) return round_k() / mma.form.k;
+  return slice_registers() == 0 ? slices() : std::min(slices() / 2, most);
+}
+
+int HopperPlan::arriving_bytes() const {
+  int sum = 0;
+  for (const Feed& feed : feeds) sum += feed.bytes();
+  return sum;
+}
+
+int HopperPlan::bytes_per_128(bool of_b) const {
+  int sum = 0;
+  for (const Feed& feed : feeds) {
+    if (feed.is_of_b == of_b)
+      sum += 128 * feed.element_bytes * feed.unit_elements / (feed.unit_k * feed.rows_per_line());
+  }
+  return sum;
+}
+
+std::optional<bool> forced_transposition(const Gemm& gemm) {
+  if (!gemm.a.is_sparse() && !gemm.b.is_sparse() && !gemm.expands_weights()) return std::nullopt;
+  return !gemm.a.is_sparse();
 }
 
 bool hopper_serves(const Gemm& gemm, const Target& target) {
-  if (Gemm::packs(gemm.weights()) || gemm.scales_partial_sums()) return false;
-  return target.sm == 90 && target.reach == Reach::exact && !gemm.a.is_sparse() &&
-         !gemm.b.is_sparse() && !instructions_for(gemm, target, 64).empty();
+  if (target.sm != 90 || target.reach != Reach::exact) return false;
+  const std::vector<Entry> entries =
+      instructions_for(as_multiplied(gemm, forced_transposition(gemm).value_or(false)), target, 64);
+  if (entries.empty()) return false;
+  return !gemm.scales_partial_sums() ||
+         (bits_of(gemm.accumulator) == 32 && gemm.shortest_block() >= entries.front().form.k);
 }
 
 HopperPlan plan_hopper(const Gemm& original, const Target& target, const Tuning& tuning) {
-  const bool transposed = tuning.transposed.value_or(original.layout_d == Order::col);
-  const Gemm gemm = transposed ? original.transposed() : original;
+  const bool transposed = forced_transposition(original).value_or(
+      tuning.transposed.value_or(original.layout_d == Order::col));
+  const Gemm gemm = as_multiplied(original, transposed);
   HopperPlan plan{.gemm = gemm, .mma = instructions_for(gemm, target, 64).front().describe()};
+  if (gemm.expands_weights()) plan.weights.emplace(gemm, present(warp_instruction(gemm, target)));
   choose_tile(plan, target, tuning);
   choose_cluster(plan, tuning);
   choose_split(plan, tuning);
   plan.held_pieces = pieces_to_hold(plan, tuning);
   plan.registers = registers_for(plan);
-  while (plan.shared_bytes() <= target.shared_bytes) ++plan.stages;
-  const int most = plan.stages - 1;
-  plan.stages = tuning.stages.value_or(most);
-  check_stages(plan.stages, most, plan.shared_bytes(), target);
+  choose_stages(plan, target, tuning);
   choose_cache_use(plan, tuning);
-
+  choose_head_start(plan, tuning);
   return plan;
 }
 

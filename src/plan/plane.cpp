@@ -175,13 +175,13 @@ class Planner {
   /// Packing has left each lane's registers ready: a line has an instruction's rows, slice by
   /// slice.
   void plan_metadata() {
-    const int words = mma_.form.wave * plane_.registers;
+    const Layout packed = packed_metadata(mma_);
+    const int words = packed.extent().col;
     plane_.bits = plane_.slot_bits = 32;
     plane_.tile = tile_of(extent_ / side_, slices_ * words * 4);
     plane_.per_instruction = rows(1);
     plane_.per_slice = cols(words);
-    use_runs(plane_,
-             {{{mma_.form.wave, cols(plane_.registers)}}, in_bits({{plane_.registers, cols(1)}})});
+    use_runs(plane_, packed);
   }
 
   /// A line has one slice's scales of every row, so that lanes read adjacent bytes.
@@ -268,6 +268,17 @@ Layout single_product(const Instruction& mma, Role role) {
   *blocks = {2, rows(role == Role::b ? 0 : mma.form.m)};
   layout.lane.insert(blocks + 1, {2, cols(role == Role::a ? 0 : mma.form.n)});
   return layout;
+}
+
+Layout packed_metadata(const Instruction& mma) {
+  const Operand& operand = present(mma.metadata);
+  Layout words{.slot = in_bits({{operand.registers(), cols(1)}})};
+  for (const Digit& digit : operand.layout.lane) {
+    if (words.lanes() == mma.form.wave) break;  // wgmma's last digit counts warps.
+    words.lane.push_back(digit.only ? copies(digit.radix)
+                                    : Digit{digit.radix, cols(words.extent().col)});
+  }
+  return words;
 }
 
 std::vector<Plane> planes_for(const Gemm& gemm, const Instruction& mma, const Tiling& tiling) {

@@ -83,6 +83,9 @@ Layout single_product(const Instruction& mma, Role role);
 /// The rows and columns of that product.
 Position product_size(const Instruction& mma);
 
+/// Which word of a packed slice each register of a warp's metadata is. A lane that the instruction
+/// does not read has none of its own.
+Layout packed_metadata(const Instruction& mma);
 /// A plane for each input of the instruction, one after the other in shared memory.
 std::vector<Plane> planes_for(const Gemm& gemm, const Instruction& mma, const Tiling& tiling);
 

@@ -13,7 +13,7 @@ namespace mmagen {
 
 using DeviceAddress = std::uint64_t;
 
-/// A row-major matrix, cut into boxes that are swizzled as wide as they are.
+/// A row-major matrix, cut into boxes.
 struct TensorMap {
   DeviceAddress matrix = 0;
   int element_bytes = 0;
@@ -24,6 +24,7 @@ struct TensorMap {
   int box_rows = 0;
   std::int64_t batches = 0;  ///< A third dimension, unless 0.
   std::int64_t batch_stride = 0;
+  bool swizzles = true;  ///< As wide as a box is: 32, 64 or 128 bytes.
 };
 
 /// An integer or an address, or a tensor map.

@@ -55,8 +55,9 @@ RegistersOf<Word> Call::output(std::string_view name) const {
 
 RegistersOf<Word> Call::lend(std::string_view name) const {
   const std::size_t i = find(name);
-  return warp.registers.lend(slot(i), parameter(i).count, warp.timeline.now(Stream::product),
-                             call_.names[i], parameter(i).is_written());
+  return warp.registers.lend(slot(i), std::max(parameter(i).count, 1),
+                             warp.timeline.now(Stream::product), call_.names[i],
+                             parameter(i).is_written());
 }
 
 void Call::require_whole_warp() const {

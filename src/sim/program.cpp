@@ -202,8 +202,11 @@ class Flattener {
     if (operation.meaning == Meaning::dynamic_shared) return constant(program_.shared[0].begin);
     if (operation.meaning == Meaning::shared_address) return arguments.front();
     OperationCall call{node.callee.get(), std::move(arguments)};
-    for (const Value& argument : node.arguments)
-      call.names.push_back(argument.variable() == nullptr ? "" : argument.variable()->name);
+    for (const Value& argument : node.arguments) {
+      const auto* element = argument.as<Index>();
+      const Variable* named = (element == nullptr ? argument : element->base).variable();
+      call.names.push_back(named == nullptr ? "" : named->name);
+    }
     if (const Instruction* instruction = operation.instruction.get()) {
       call.placements = &program_.placements.try_emplace(instruction, *instruction).first->second;
     }
@@ -217,7 +220,10 @@ class Flattener {
     std::vector<Slot> arguments;
     for (std::size_t i = 0; i < node.arguments.size(); ++i) {
       const Variable& parameter = *callee.parameters[i];
-      const bool by_reference = parameter.count > 0 || parameter.is_written();
+      // A wgmma goes on reading the very registers that it was given.
+      const bool is_lent = callee.operation && callee.operation->meaning == Meaning::wgmma &&
+                           parameter.type == Scalar::u32;
+      const bool by_reference = parameter.count > 0 || parameter.is_written() || is_lent;
       arguments.push_back(by_reference ? place(node.arguments[i]) : snapshot(node.arguments[i]));
     }
     if (callee.operation) return operate(node, std::move(arguments));

@@ -17,8 +17,9 @@ namespace {
 void check(const TensorMap& map) {
   const bool aligned =
       map.matrix % 16 == 0 && (map.stride | map.batch_stride) * map.element_bytes % 16 == 0;
-  const bool box_fits =
-      map.box_rows <= 256 && is_one_of(map.box_cols * map.element_bytes, {32, 64, 128});
+  const int width = map.box_cols * map.element_bytes;
+  const bool box_fits = map.box_rows <= 256 && map.box_cols <= 256 &&
+                        (map.swizzles ? is_one_of(width, {32, 64, 128}) : width % 16 == 0);
   if (!aligned || !box_fits || map.rows < 1 || map.cols < 1)
     fault("a tensor map is misaligned or empty, or its box is too large");
 }

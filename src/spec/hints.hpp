@@ -31,8 +31,8 @@ inline constexpr std::array hints{
     Hint{"prefetch", &Tuning::prefetch,
          "sm_90a: steps of a B that is read once, fetched into L2 before the kernel ahead ends.", 0,
          64},
-    Hint{"helpers", &Tuning::helpers,
-         "sm_90a: blocks that the last wave leaves idle take the start of its tiles' K."},
+    Hint{"head_start", &Tuning::head_start,
+         "sm_90a: steps by which one consumer finishes a tile before the other.", 0, 8},
 };
 
 }  // namespace mmagen

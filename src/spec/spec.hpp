@@ -33,7 +33,7 @@ struct Tuning {
   std::optional<bool> transposed;
   std::optional<int> held_pieces;
   std::optional<int> prefetch;
-  std::optional<bool> helpers;
+  std::optional<int> head_start;
 
   bool operator==(const Tuning&) const = default;
 };

@@ -106,8 +106,9 @@ Module module_that_overlaps_others(const Target& target) {
   b.run(ops::allow_next_grid());
   b.run(ops::tma_load(false, ops::Eviction::first), {shared, map, 0, 0, shared + 1024});
   for (const int cluster : {2, 4})
-    b.run(ops::tma_multicast(cluster, false, ops::Eviction::last), {shared, map, 0, 0, shared + 8});
-  b.run(ops::tma_store(true, ops::Eviction::first), {map, 0, 0, 0, shared});
+    b.run(ops::tma_multicast(cluster, false, ops::Eviction::first),
+          {shared, map, 0, 0, shared + 8});
+  b.run(ops::tma_store(true), {map, 0, 0, 0, shared});
   const Value pair = b.declare(array_of("pair", f64, 2, Storage::variable));
   b.run(ops::load_from_l2(f64, 2), {pair[0], pair[1], sums + ops::count_in(counter)});
   const Value x = b.let("x", cast(f32, pair[0] + pair[1]));

@@ -19,10 +19,11 @@ struct TensorMapSource {
   Value cols;  ///< The contiguous dimension.
   Value rows;
   Value stride;
-  Value box_cols;  ///< A box's row is as wide as its swizzle.
+  Value box_cols;
   Value box_rows;
   Value batches = 0;  ///< A third dimension, unless 0.
   Value batch_stride = 0;
+  bool swizzles = true;  ///< As wide as a box is.
 };
 /// False on failure, like `launch`.
 Value encode_tensor_map(const Value& map, const TensorMapSource& source);

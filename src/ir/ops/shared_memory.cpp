@@ -128,14 +128,14 @@ FunctionRef tma_multicast(int cluster, bool batched, Eviction eviction) {
                      (1 << cluster) - 1, batched, eviction);
 }
 
-FunctionRef tma_store(bool batched, Eviction eviction) {
-  std::vector<std::string> lines = copy_lines(
-      formatted("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group", batched ? 3 : 2),
-      formatted("{}, [$source]", box_text(batched)), eviction);
-  lines.emplace_back("cp.async.bulk.commit_group;");
-  return ptx_statement(Meaning::tma_store, name_with("tma_store", eviction),
-                       "Copies one box out; what lies outside the matrix is dropped.",
-                       box_parameters({}, batched, {address("source")}), lines);
+FunctionRef tma_store(bool batched) {
+  return ptx_statement(
+      Meaning::tma_store, "tma_store",
+      "Copies one box out; what lies outside the matrix is dropped.",
+      box_parameters({}, batched, {address("source")}),
+      {formatted("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group {}, [$source];",
+                 batched ? 3 : 2, box_text(batched)),
+       "cp.async.bulk.commit_group;"});
 }
 
 FunctionRef wait_for_stores() {

@@ -18,8 +18,8 @@ FunctionRef barrier_arrive_in();  ///< (barrier, rank): the same barrier of that
 FunctionRef barrier_expect();     ///< (barrier, bytes): also arrives.
 
 /// When L2 should give up the lines that a copy touches, compared with others.
-enum class Eviction : std::uint8_t { normal, first, last };
-constexpr auto spellings(Eviction /*tag*/) { return names("normal", "first", "last"); }
+enum class Eviction : std::uint8_t { normal, first };
+constexpr auto spellings(Eviction /*tag*/) { return names("normal", "first"); }
 
 FunctionRef tma_prefetch_map();  ///< (map)
 /// (map, col, row[, batch]): brings a box into L2. It may come before wait_for_prior_grids.
@@ -28,7 +28,7 @@ FunctionRef tma_prefetch(bool batched);
 FunctionRef tma_load(bool batched, Eviction eviction = Eviction::normal);
 FunctionRef tma_multicast(int cluster, bool batched, Eviction eviction = Eviction::normal);
 /// (map, col, row[, batch], source): one committed group.
-FunctionRef tma_store(bool batched, Eviction eviction = Eviction::normal);
+FunctionRef tma_store(bool batched);
 FunctionRef wait_for_stores();  ///< <pending>: until all but so many have read their source.
 
 }  // namespace mmagen::ir::ops

@@ -10,16 +10,26 @@ FunctionRef wgmma(const Instruction& instruction, Variable accumulator,
   const bool a_is_shared = form.a_from == Place::shared;
   accumulator.name = std::string(name_of(Role::d));
   accumulator.storage = Storage::variable;
-  std::vector<Variable> parameters{
-      accumulator,
-      a_is_shared ? Variable{"a", Scalar::u64} : fragment_of("a", fragments.at(Role::a)),
-      {"b", Scalar::u64},
-      {"accumulate", Scalar::boolean}};
-  std::vector<std::string> operands{"{$d}", a_is_shared ? "$a" : "{$a}", "$b"};
-  if (is_sparse(form)) {
-    parameters.push_back(fragment_of("metadata", fragments.at(Role::metadata)));
-    operands.push_back(formatted("$metadata, {}", form.selector));
-  }
+  std::vector<Variable> parameters{accumulator};
+  const auto add_registers = [&](Role role) {
+    const std::string name(name_of(role));
+    if (fragments.contains(role)) {
+      parameters.push_back(fragment_of(name, fragments.at(role)));
+      return formatted("${}", name);
+    }
+    std::vector<std::string> each;
+    for (int i = 0; i < instruction.operand(role)->registers(); ++i) {
+      parameters.push_back({i == 0 ? name : formatted("{}{}", name, i), Scalar::u32});
+      each.push_back(formatted("${}", parameters.back().name));
+    }
+    return join(each, ", ");
+  };
+  if (a_is_shared) parameters.push_back({"a", Scalar::u64});
+  std::vector<std::string> operands{
+      "{$d}", a_is_shared ? "$a" : formatted("{{{}}}", add_registers(Role::a)), "$b"};
+  parameters.insert(parameters.end(), {{"b", Scalar::u64}, {"accumulate", Scalar::boolean}});
+  if (is_sparse(form))
+    operands.push_back(formatted("{}, {}", add_registers(Role::metadata), form.selector));
   operands.emplace_back("keep_d");
   if (!is_integer(form.a)) operands.emplace_back("1, 1");  // Neither A nor B is negated.
   if (bits_of(form.a) == 16) {

@@ -29,11 +29,9 @@ struct HopperConstants {
   ir::Value band_rows =
       parts.constant("band_rows", plan.band, "In cluster tiles; see locate_tile.");
   ir::Value stages = parts.constant("stages", plan.stages);
-  ir::Value line_bytes =
-      parts.constant("line_bytes", plan.a_tile.width(), "Of a box that TMA copies.");
-  ir::Value a_bytes = parts.constant("a_bytes", plan.a_tile.bytes());
+  ir::Value a_bytes = parts.constant("a_bytes", plan.feeds[1].offset);
   ir::Value stage_bytes =
-      parts.constant("stage_bytes", a_bytes + plan.b_tile.bytes(), "A tile of A, then one of B.");
+      parts.constant("stage_bytes", plan.stage_bytes(), "A tile of A, then one of B.");
   ir::Value full_offset = parts.constant("full_offset", plan.barrier_offset());
   ir::Value empty_offset =
       parts.constant("empty_offset", full_offset + stages * HopperPlan::barrier_bytes);

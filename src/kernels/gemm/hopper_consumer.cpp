@@ -25,7 +25,7 @@ class Consumer {
   }
 
   FunctionRef build() {
-    const StageProduct product(b_, c_, ring_, first_strip_);
+    StageProduct product(b_, c_, ring_, {warp_, first_strip_, rows_});
     // Kept from tile to tile they need no clearing, but then the results cannot take their
     // registers.
     const bool keeps =

@@ -2,6 +2,7 @@
 
 #include "ir/ops/shared_memory.hpp"
 #include "ir/ops/thread.hpp"
+#include "kernels/gemm/head_start.hpp"
 #include "kernels/gemm/hopper_consumer.hpp"
 #include "kernels/gemm/hopper_producer.hpp"
 
@@ -18,13 +19,18 @@ FunctionRef hopper_kernel(std::string name, const HopperConstants& c) {
                                          plan.gemm.is_transposed() ? transposed_note : ""),
                     .side = Side::kernel,
                     .launch = {c.threads, c.cluster_size, c.shared_bytes}});
-  std::vector maps{b.parameter("a_map", Scalar::tensor_map),
-                   b.parameter("b_map", Scalar::tensor_map)};
+  std::vector<Value> inputs;
+  inputs.reserve(plan.feeds.size());
+  for (const Feed& feed : plan.feeds)
+    inputs.push_back(b.parameter(feed.name + "_map", Scalar::tensor_map));
+  std::vector<Value> maps = inputs;
   if (plan.stores_by_tma()) maps.push_back(b.parameter("d_map", Scalar::tensor_map));
   b.run(ops::allow_next_grid());
   b.when(ops::thread_index() == 0, [&] {
     for (const Value& map : maps) b.run(ops::tma_prefetch_map(), {map});
     ring.initialize(b);
+    if (plan.head_start != 0) HeadStart::initialize(b, c);
+    b.run(ops::fence_barrier_init());
   });
   b.run(plan.cluster() == 1 ? ops::sync_block() : ops::share_barriers());
   b.blank_line();
@@ -34,14 +40,13 @@ FunctionRef hopper_kernel(std::string name, const HopperConstants& c) {
       [&] {
         if (plan.registers) b.run(ops::give_up_registers(plan.registers->producer));
         b.when(plan.registers ? warp == plan.consumer_warps() : literal(Scalar::boolean, 1), [&] {
-          b.when(ops::elect_one(),
-                 [&] { b.run_with(hopper_producer(c, ring), {maps[0], maps[1]}); });
+          b.when(ops::elect_one(), [&] { b.run_with(hopper_producer(c, ring), inputs); });
         });
       },
       [&] {
         if (plan.registers) b.run(ops::take_registers(plan.registers->consumer));
         std::vector arguments{warp};
-        if (plan.stores_by_tma()) arguments.push_back(maps[2]);
+        if (plan.stores_by_tma()) arguments.push_back(maps.back());
         b.run_with(hopper_consumer(c, ring), arguments);
       });
   return b.finish();

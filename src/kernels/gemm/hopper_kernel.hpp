@@ -4,7 +4,7 @@
 
 namespace mmagen::kernels {
 
-/// `name(a_map, b_map[, d_map], ...)`
+/// `name(maps of the feeds...[, d_map], ...)`
 ir::FunctionRef hopper_kernel(std::string name, const HopperConstants& constants);
 
 }  // namespace mmagen::kernels

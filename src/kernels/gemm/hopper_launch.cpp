@@ -31,12 +31,12 @@ using ops::host_min;
 Value untyped(const Value& pointer) { return converted(pointer_to_const(none), pointer); }
 
 ops::TensorMapSource source_of(Scope& b, const HopperPlan& plan, const std::string& name,
-                               Element type, const SharedTile& box) {
+                               int element_bytes, int box_bytes, int box_rows) {
   ops::TensorMapSource source{.matrix = untyped(b[name]),
-                              .element_bytes = bits_of(type) / 8,
+                              .element_bytes = element_bytes,
                               .stride = b["ld" + name],
-                              .box_cols = box.width() * 8 / bits_of(type),
-                              .box_rows = box.lines};
+                              .box_cols = box_bytes / element_bytes,
+                              .box_rows = box_rows};
   if (plan.gemm.options.batched) {
     source.batch_stride = b["stride_" + name];
     source.batches = select(source.batch_stride != 0, b["batches"], 1);
@@ -44,30 +44,30 @@ ops::TensorMapSource source_of(Scope& b, const HopperPlan& plan, const std::stri
   return source;
 }
 
-ops::TensorMapSource input_source(Scope& b, const HopperPlan& plan, bool is_b,
+ops::TensorMapSource input_source(Scope& b, const HopperPlan& plan, const Feed& feed,
                                   const Value& is_empty) {
-  const GemmInput& input = is_b ? plan.gemm.b : plan.gemm.a;
-  SharedTile box = is_b ? plan.b_tile : plan.a_tile;
-  box.lines /= is_b ? plan.cluster_rows : plan.cluster_cols;
-  ops::TensorMapSource source = source_of(b, plan, is_b ? "b" : "a", input.type, box);
-  Value k = b["k"];
+  ops::TensorMapSource source =
+      source_of(b, plan, feed.name, feed.element_bytes, feed.box_bytes, feed.lines / feed.sharers);
+  source.swizzles = feed.is_swizzled;
+  // Packing pads its lines to their stride.
+  const bool is_packed = !feed.is_of_b && forced_transposition(plan.gemm).has_value();
+  Value along = is_packed ? source.stride : b["k"];
   if (is_empty.as<Literal>() == nullptr) {
-    k = select(is_empty, 1, k);
-    source.matrix =
-        b.let(is_b ? "b_memory" : "a_memory", select(!is_empty, source.matrix, untyped(b["d"])));
+    along = select(is_empty, 1, along);
+    source.matrix = b.let(feed.name + "_memory", select(!is_empty, source.matrix, untyped(b["d"])));
     source.stride = select(is_empty, 0, source.stride);
     if (plan.gemm.options.batched) source.batch_stride = select(is_empty, 0, source.batch_stride);
   }
-  const Value across = b[is_b ? "n" : "m"];
+  const Value across = feed.is_swizzled ? b[feed.is_of_b ? "n" : "m"] : b["weight_lines"];
   std::tie(source.cols, source.rows) =
-      input.k_contiguous ? std::pair{k, across} : std::pair{across, k};
+      feed.k_contiguous ? std::pair{along, across} : std::pair{across, along};
   return source;
 }
 
 ops::TensorMapSource output_source(Scope& b, const HopperPlan& plan) {
-  ops::TensorMapSource source = source_of(b, plan, "d", plan.gemm.d, plan.output_tile);
-  source.rows = b["m"];
-  source.cols = b["n"];
+  ops::TensorMapSource source = source_of(b, plan, "d", bits_of(plan.gemm.d) / 8,
+                                          plan.output_tile.width(), plan.output_tile.lines);
+  std::tie(source.rows, source.cols) = as_in_d(plan, b["m"], b["n"]);
   if (may_be_ragged(plan)) {
     const int chunk = chunk_columns(plan);
     b.note("D's map ends at the last whole chunk. If there is none, the kernel does not use it.");
@@ -83,8 +83,9 @@ std::vector<Value> encode_maps(Scope& b, const HopperPlan& plan) {
     b.note("With no K nothing is loaded, but a map must still describe some memory.");
     is_empty = b.let("is_empty", b["k"] == 0);
   }
-  std::vector sources{std::pair{"a_map", input_source(b, plan, false, is_empty)},
-                      std::pair{"b_map", input_source(b, plan, true, is_empty)}};
+  std::vector<std::pair<std::string, ops::TensorMapSource>> sources;
+  for (const Feed& feed : plan.feeds)
+    sources.emplace_back(feed.name + "_map", input_source(b, plan, feed, is_empty));
   if (plan.stores_by_tma()) sources.emplace_back("d_map", output_source(b, plan));
   std::vector<Value> maps;
   for (const auto& [name, source] : sources) {

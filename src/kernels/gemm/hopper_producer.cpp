@@ -10,38 +10,24 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-/// One input, as this block loads it.
+/// One feed, as this block loads it.
 class Source {
  public:
-  Source(Scope& b, const HopperConstants& c, Role role)
-      : b_(b),
-        c_(c),
-        is_a_(role == Role::a),
-        input_(is_a_ ? c.plan.gemm.a : c.plan.gemm.b),
-        tile_(is_a_ ? c.plan.a_tile : c.plan.b_tile),
-        map_(b.parameter(formatted("{}_map", role), tensor_map)),
-        stride_(formatted("stride_{}", role)),
-        sharers_(is_a_ ? c.plan.cluster_cols : c.plan.cluster_rows) {}
+  Source(Scope& b, const HopperConstants& c, const Feed& feed)
+      : b_(b), c_(c), feed_(feed), map_(b.parameter(feed.name + "_map", tensor_map)) {}
 
-  void prepare() {
-    if (input_.role == Role::b && !is_batched()) {
-      b_.note("Weights that are read only once should not push anything else out of L2.");
-      is_read_once_ = b_.let("is_read_once", is_a_ ? b_["n"] <= c_.tile_n * c_.cluster_cols
-                                                   : b_["m"] <= c_.tile_m * c_.cluster_rows);
-    }
-
-    if (sharers_ == 1) return;
+  void prepare(const Value& weights_are_read_once) {
+    if (are_weights()) is_read_once_ = weights_are_read_once;
+    if (feed_.sharers == 1) return;
     b_.note(formatted("Each block of the cluster loads its lines of {}'s tile for all of them.",
-                      is_a_ ? 'A' : 'B'));
-    first_line_ = b_.let("first_line", ops::rank_in_cluster() * (tile_.lines / c_.cluster_size));
+                      feed_.is_of_b ? 'B' : 'A'));
+    first_line_ = b_.let("first_line", ops::rank_in_cluster() * (feed_.lines / c_.cluster_size));
   }
 
   void prefetch(const Work& work) const {
-    const Value steps = input_.role == Role::b && !is_batched()
-                            ? select(is_read_once_, c_.plan.prefetch, c_.plan.warm_up)
-                            : c_.plan.warm_up;
+    const Value steps = select(is_read_once_, c_.plan.prefetch, c_.plan.warm_up);
     if (steps.as<Literal>() != nullptr && evaluate(steps) == 0) return;
-    const Value ahead = b_.let(is_a_ ? "a_ahead" : "b_ahead", work.k_begin + steps * c_.tile_k);
+    const Value ahead = b_.let(feed_.name + "_ahead", work.k_begin + steps * c_.tile_k);
     b_.loop("k_first", {work.k_begin, smaller(ahead, work.k_end), c_.tile_k},
             [&](const Value& k_first) {
               for_each_box(work.tile, k_first,
@@ -55,11 +41,11 @@ class Source {
             const Value& barrier) const {
     const auto copy = [&](ops::Eviction eviction) {
       for_each_box(tile, k_first, [&](const Value& box, std::vector<Value> arguments) {
-        arguments.insert(arguments.begin(),
-                         address + box * tile_.panel_bytes() + first_line_ * c_.line_bytes);
+        arguments.insert(arguments.begin(), address + feed_.offset + box * feed_.panel_bytes() +
+                                                first_line_ * feed_.box_bytes);
         arguments.push_back(barrier);
-        b_.run(sharers_ == 1 ? ops::tma_load(is_batched(), eviction)
-                             : ops::tma_multicast(sharers_, is_batched(), eviction),
+        b_.run(feed_.sharers == 1 ? ops::tma_load(is_batched(), eviction)
+                                  : ops::tma_multicast(feed_.sharers, is_batched(), eviction),
                arguments);
       });
     };
@@ -70,38 +56,47 @@ class Source {
  private:
   [[nodiscard]] bool is_batched() const { return c_.plan.gemm.options.batched; }
 
-  /// A box is as wide as the swizzle, so a tile with longer lines takes several.
+  /// A tile with lines longer than a box takes several.
   void for_each_box(const TilePlace& tile, const Value& k_first,
                     const std::function<void(const Value&, std::vector<Value>)>& body) const {
-    const int box_cols = tile_.width() * 8 / bits_of(input_.type);
-    const Value& across = is_a_ ? tile.row : tile.col;
-    const Value& col = input_.k_contiguous ? k_first : across;
-    const Value& row = input_.k_contiguous ? across : k_first;
-    b_.unrolled("box", tile_.panels(), [&](const Value& box) {
-      std::vector place{map_, col + box * box_cols, row + first_line_};
-      if (is_batched()) place.push_back(select(b_[stride_] != 0, tile.batch, 0));
+    const Value across = (feed_.is_of_b ? tile.col : tile.row) / feed_.rows_per_line();
+    const Value along = k_first / feed_.unit_k * feed_.unit_elements;
+    const Value& col = feed_.k_contiguous ? along : across;
+    const Value& row = feed_.k_contiguous ? across : along;
+    b_.unrolled("box", feed_.boxes(), [&](const Value& box) {
+      std::vector place{map_, col + box * (feed_.box_bytes / feed_.element_bytes),
+                        row + first_line_};
+      if (is_batched()) place.push_back(select(b_["stride_" + feed_.name] != 0, tile.batch, 0));
       body(box, place);
     });
   }
 
+  [[nodiscard]] bool are_weights() const { return feed_.is_of_b != c_.plan.gemm.is_transposed(); }
+
   Scope& b_;
   const HopperConstants& c_;
-  bool is_a_;
-  const GemmInput& input_;
-  const SharedTile& tile_;
+  const Feed& feed_;
   Value map_;
-  std::string stride_;
-  int sharers_;
   Value first_line_ = 0;
   Value is_read_once_ = literal(boolean, 0);
 };
+
+Value weights_are_read_once(Scope& b, const HopperConstants& c) {
+  if (c.plan.gemm.options.batched) return literal(boolean, 0);
+  b.note("Weights that are read only once should not push anything else out of L2.");
+  return b.let("is_read_once", c.plan.gemm.is_transposed() ? b["n"] <= c.tile_n * c.cluster_cols
+                                                           : b["m"] <= c.tile_m * c.cluster_rows);
+}
 
 }  // namespace
 
 FunctionRef hopper_producer(const HopperConstants& c, const StageRing& ring) {
   Scope b(c.parts, {.name = "produce", .summary = "Producer: one thread keeps the ring full."});
-  std::array sources{Source(b, c, Role::a), Source(b, c, Role::b)};
-  for (Source& source : sources) source.prepare();
+  std::vector<Source> sources;
+  sources.reserve(c.plan.feeds.size());
+  for (const Feed& feed : c.plan.feeds) sources.emplace_back(b, c, feed);
+  const Value is_read_once = weights_are_read_once(b, c);
+  for (Source& source : sources) source.prepare(is_read_once);
   const RingPlace place = StageRing::start(b);
   const Value is_first = b.variable("is_first", literal(boolean, 1));
   for_each_work(b, c, [&](const Work& work) {
@@ -114,8 +109,8 @@ FunctionRef hopper_producer(const HopperConstants& c, const StageRing& ring) {
     b.loop("k_first", {work.k_begin, work.k_end, c.tile_k}, [&](const Value& k_first) {
       ring.acquire(b, place);
       const Value stage = b.let("address", ring.stage_address(place));
-      sources[0].load(work.tile, k_first, stage, ring.full_barrier(place));
-      sources[1].load(work.tile, k_first, stage + c.a_bytes, ring.full_barrier(place));
+      for (const Source& source : sources)
+        source.load(work.tile, k_first, stage, ring.full_barrier(place));
       ring.advance(b, place);
     });
   });

@@ -4,7 +4,7 @@
 
 namespace mmagen::kernels {
 
-/// `produce(a_map, b_map, ...)`, by one thread.
+/// `produce(maps of the feeds..., ...)`, by one thread.
 ir::FunctionRef hopper_producer(const HopperConstants& c, const StageRing& ring);
 
 }  // namespace mmagen::kernels

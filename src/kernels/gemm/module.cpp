@@ -73,6 +73,12 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
       gemm.options.weights.has_g_idx
           ? gather_activations(b, module, fields, gemm, reserved, arguments, stream)
           : nullptr;
+  const bool is_sparse = gemm.a.is_sparse() || gemm.b.is_sparse();
+  // The kernel without TMA defines how a sparse input is packed, even where it is left out.
+  const std::optional<WarpPlan> packing =
+      is_sparse && !plan.warps ? plan_warps(gemm, *module.target, {}, Duty::fallback) : plan.warps;
+  if (is_sparse) use_packed_input(b, fields, *packing, arguments);
+
   b.blank_line();
   const auto [for_tma, copier] = plan.realign
                                      ? realign_inputs(b, module, fields, plan, arguments, stream)
@@ -85,13 +91,14 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
     KernelParts parts(*module.target,
                       warps->gemm.is_transposed() ? transposed(arguments) : arguments,
                       plan.hopper.empty() ? "" : "any_");
-    if (warps->gemm.a.is_sparse()) use_packed_input(b, fields, *warps, parts.arguments);
+
     const auto [kernel, blocks] =
         warp_kernel(formatted("{}_{}", spec.name, parts.name("kernel")), parts, *warps);
     launch_blocks(b, module.target->vendor(), kernel, blocks, stream, parts.arguments_for(*kernel));
     add_kernel(module, parts, kernel);
-    if (warps->gemm.a.is_sparse()) add_packing(module, fields, *warps);
   }
+  if (is_sparse) add_packing(module, fields, *packing);
+
   if (copier) {
     module.kernels.push_back(copier);
     launcher_of(module).workspace_bytes = workspace_bytes_with_copies(fields, plan);

@@ -153,7 +153,9 @@ class Packer {
 
   [[nodiscard]] FunctionRef make_metadata() const {
     const Operand& operand = present(plan_.mma.metadata);
-    const Layout& layout = operand.layout;
+    Layout layout = operand.layout;
+    std::erase_if(layout.lane, [](const Digit& digit) { return digit.only.has_value(); });
+
     const int registers = operand.registers();
     const int slots = layout.slots() / registers;
     Scope b(parts_,
@@ -213,15 +215,18 @@ void use_packed_input(Builder& b, const GemmFields& fields, const WarpPlan& plan
                       Arguments& arguments) {
   const PackedSizes sizes(b, fields, plan);
   const Plane& values = plan.plane(Role::a);
+  const std::string name(name_of(plan.gemm.a.role));
   Value stride = literal(i64, 0);
   if (plan.gemm.options.batched)
-    stride = b.let("packed_stride", select(arguments.at("stride_a") != 0, sizes.words, 0));
-  arguments["lda"] = sizes.steps * (plan.tile[2] / 2);
-  arguments["stride_a"] = stride * 32 / values.bits;
-  arguments["metadata"] = arguments.at("a") + sizes.value_words * 4;
+    stride = b.let("packed_stride", select(arguments.at("stride_" + name) != 0, sizes.words, 0));
+  arguments["ld" + name] = sizes.steps * (plan.tile[2] / 2);
+  arguments["stride_" + name] = stride * 32 / values.bits;
+  arguments["metadata"] = arguments.at(name) + sizes.value_words * 4;
   arguments["ldmetadata"] = sizes.steps * (plan.plane(Role::metadata).tile.line_bytes / 4);
   arguments["stride_metadata"] = stride;
-  arguments["a_aligned"] = arguments["metadata_aligned"] = 1;
+  arguments["weight_lines"] =
+      ceil_div(fields.across(plan.gemm.a), plan.tile[0]) * plan.plane(Role::metadata).tile.lines;
+  arguments[name + "_aligned"] = arguments["metadata_aligned"] = 1;
 }
 
 void add_packing(Module& module, const GemmFields& fields, const WarpPlan& plan) {

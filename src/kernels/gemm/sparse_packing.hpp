@@ -7,7 +7,7 @@
 
 namespace mmagen::kernels {
 
-/// Points the arguments of the instruction's A, and of its metadata, into the packed data.
+/// Points the sparse input's arguments, and of its metadata, into the packed data.
 void use_packed_input(ir::Builder& b, const GemmFields& fields, const WarpPlan& plan,
                       Arguments& arguments);
 

@@ -11,7 +11,7 @@ using enum Scalar;
 
 FunctionRef add_parts(const HopperConstants& c, const std::vector<Value>& strips) {
   const HopperPlan& plan = c.plan;
-  const Scalar type = register_for(plan.gemm.accumulator);
+  const Scalar type = register_for(plan.gemm.sums_type());
   const int per_chunk = Gemm::vector_bytes * 8 / bits_of(type);
   const int chunks = plan.strip_sums() / per_chunk;
   constexpr int warp_chunk_bytes = 32 * Gemm::vector_bytes;

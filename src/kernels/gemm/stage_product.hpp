@@ -1,23 +1,23 @@
 // How a consumer multiplies the stages of one piece of work into its sums.
 #pragma once
 
+#include "kernels/gemm/head_start.hpp"
+#include "kernels/gemm/register_inputs.hpp"
+#include "kernels/gemm/round_scales.hpp"
 #include "kernels/gemm/stage_ring.hpp"
 #include "kernels/gemm/work_list.hpp"
 
 namespace mmagen::kernels {
 
+struct WarpPlace {
+  ir::Value warp;
+  ir::Value first_strip;  ///< Its consumer's, in the tile.
+  ir::Value rows;         ///< Which 16 rows of the tile are its own, in that strip.
+};
+
 class StageProduct {
  public:
-  /// `first_strip` is the consumer's in the tile.
-  StageProduct(Scope& b, const HopperConstants& c, const StageRing& ring, ir::Value first_strip)
-      : b_(b),
-        c_(c),
-        plan_(c.plan),
-        ring_(ring),
-        first_strip_(std::move(first_strip)),
-        place_(StageRing::start(b)),
-        in_use_(overwrites() ? b.variable("stage_in_use", place_.stage) : ir::Value()),
-        first_stage_(plan_.mma.form.family == Family::wgmma ? describe_ring() : Descriptors()) {}
+  StageProduct(Scope& b, const HopperConstants& c, const StageRing& ring, const WarpPlace& warp);
 
   /// Whether the first product overwrites the sums, so that they need no clearing.
   [[nodiscard]] bool overwrites() const;
@@ -26,7 +26,7 @@ class StageProduct {
 
   /// `each_step` adds work that hides behind the tensor cores'.
   void accumulate(const std::vector<ir::Value>& sums, const Work& work,
-                  const ir::Builder::Body& each_step) const;
+                  const ir::Builder::Body& each_step);
 
  private:
   struct Descriptors {
@@ -38,8 +38,9 @@ class StageProduct {
   [[nodiscard]] Descriptors describe_stage() const;
   void issue(const ir::Value& sums, const Descriptors& stage, int strip, const ir::Value& slice,
              const ir::Value& accumulates) const;
-  void multiply_in_place(const std::vector<ir::Value>& sums, const ir::Value& started) const;
-  void multiply_and_promote(const std::vector<ir::Value>& sums, const ir::Value& part) const;
+  void multiply_in_place(const std::vector<ir::Value>& sums, const ir::Value& started);
+  void multiply_and_promote(const std::vector<ir::Value>& sums, const ir::Value& part,
+                            const ir::Value& k_first, RoundScales* scales);
   void multiply_doubles(const std::vector<ir::Value>& sums) const;
 
   Scope& b_;
@@ -47,9 +48,12 @@ class StageProduct {
   const HopperPlan& plan_;
   const StageRing& ring_;
   ir::Value first_strip_;
+  ir::Value rows_;
   RingPlace place_;
   ir::Value in_use_;  ///< The stage that the batch in flight reads.
   Descriptors first_stage_;
+  std::optional<RegisterInputs> registers_;
+  std::optional<HeadStart> head_start_;
 };
 
 }  // namespace mmagen::kernels

@@ -50,7 +50,6 @@ void StageRing::initialize(Builder& b) const {
     b.run(ops::barrier_init(),
           {call(empty_barrier_, {stage}), c_.cluster_size * c_.plan.consumer_warps()});
   });
-  b.run(ops::fence_barrier_init());
 }
 
 RingPlace StageRing::start(Builder& b) {
@@ -73,7 +72,10 @@ void StageRing::wait_until_empty(Builder& b, const RingPlace& place) const {
 
 void StageRing::acquire(Builder& b, const RingPlace& place) const {
   wait_until_empty(b, place);
-  b.run(ops::barrier_expect(), {full_barrier(place), c_.stage_bytes});
+  b.run(ops::barrier_expect(),
+        {full_barrier(place), c_.plan.arriving_bytes() == c_.plan.stage_bytes()
+                                  ? c_.stage_bytes
+                                  : c_.plan.arriving_bytes()});
 }
 
 void StageRing::drain(Builder& b, const RingPlace& place) const {

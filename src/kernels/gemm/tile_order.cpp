@@ -33,13 +33,16 @@ FunctionRef TileOrder::make_locate() const {
   const Value band_tiles = b.let("band_tiles", band_rows * ceil_div(n, cluster_cols * tile_n));
   const Value top = b.let("top", tile / band_tiles * band_rows);
   const Value rows_left = b.let("rows_left", ceil_div(m, cluster_rows * tile_m) - top);
-  const Value height = b.let("height", smaller(rows_left, band_rows));
   const Value place = b.let("place", tile % band_tiles);
   const auto of_block = [](const Value& of_cluster, const Value& blocks) {
     return evaluate(blocks) == 1 ? of_cluster : of_cluster * blocks + ops::rank_in_cluster();
   };
-  b.assign(row, of_block(top + place % height, cluster_rows) * tile_m);
-  b.assign(col, of_block(place / height, cluster_cols) * tile_n);
+  const auto place_in = [&](const Value& height) {
+    b.assign(row, of_block(top + place % height, cluster_rows) * tile_m);
+    b.assign(col, of_block(place / height, cluster_cols) * tile_n);
+  };
+  b.note("Only the last band needs a division by a variable, which is slow.");
+  b.when(rows_left < band_rows, [&] { place_in(rows_left); }, [&] { place_in(band_rows); });
   return b.finish();
 }
 

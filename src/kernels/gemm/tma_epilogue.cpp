@@ -4,6 +4,7 @@
 #include "ir/ops/shared_memory.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/gemm/numbers.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -15,7 +16,7 @@ using enum Scalar;
 constexpr int group_bytes = 32;
 
 FunctionRef buffer_offset(const SharedTile& tile) {
-  Builder b({.name = "swizzled",
+  Builder b({.name = formatted("swizzled_{}", tile.swizzle),
              .summary = "Where TMA expects a byte of a row in a buffer.",
              .result = u32});
   const Value row = b.parameter("row", u32);
@@ -28,8 +29,14 @@ void fill_buffer(Builder& b, const HopperPlan& plan, const Value& words, const V
   const auto address = [&](const Value& row, const Value& byte) {
     return buffer + call(buffer_offset(plan.output_tile), {row, byte});
   };
-  b.unrolled("group", plan.output_tile.line_bytes / group_bytes, [&](const Value& group) {
+  b.unrolled("group", HopperPlan::piece_words / 4, [&](const Value& group) {
     const auto word = [&](const Value& i) { return words[group * 4 + i]; };
+    if (plan.gemm.layout_d == Order::col) {
+      b.run(ops::store_matrices(4, Order::col),
+            {address(group * 16 + lane / 16 * 8 + lane % 8, lane / 8 % 2 * 16), word(0), word(1),
+             word(2), word(3)});
+      return;
+    }
     if (bits_of(plan.gemm.d) == 16) {
       b.run(ops::store_matrices(), {address(lane % 16, group * group_bytes + lane / 16 * 16),
                                     word(0), word(1), word(2), word(3)});
@@ -53,19 +60,21 @@ FunctionRef ragged_store(const HopperConstants& c) {
   const Value row = b.parameter("row", i32);
   const Value col = b.parameter("col", i32);
   const Value batch = b.batch_parameter();
-  const Value n = b["n"];
+  const auto [lines, length] = as_in_d(plan, b["m"], b["n"]);
+  const Value first = b.let("first", length - length % chunk_columns(plan) - col);
+  const Value end = b.let("end", length - col);
   const Value lane = b.let("lane", cast(i32, ops::thread_index() % 32));
-  const Value first = b.let("first", n - n % chunk_columns(plan) - col);
-  b.when(first >= 0 && first < plan.piece_cols() && lane < plan.output_tile.lines &&
-             row + lane < b["m"],
-         [&] {
-           b.loop("i", {.begin = first, .end = n - col}, [&](const Value& i) {
-             const Value offset =
-                 call(buffer_offset(plan.output_tile), {lane, i * (bits_of(plan.gemm.d) / 8)});
-             b.assign(b["d"][batch * b["stride_d"] + (row + lane) * b["ldd"] + col + i],
-                      ops::load_shared(storage_for(plan.gemm.d), buffer + offset));
-           });
-         });
+  const Value own_lines = smaller(lines - row, plan.output_tile.lines);
+  b.when(first >= 0 && first < plan.output_tile.line_bytes * 8 / bits_of(plan.gemm.d), [&] {
+    b.loop("line", {lane, own_lines, 32}, [&](const Value& line) {
+      b.loop("i", {first, end}, [&](const Value& i) {
+        const Value offset =
+            call(buffer_offset(plan.output_tile), {line, i * (bits_of(plan.gemm.d) / 8)});
+        b.assign(b["d"][batch * b["stride_d"] + (row + line) * b["ldd"] + col + i],
+                 ops::load_shared(storage_for(plan.gemm.d), buffer + offset));
+      });
+    });
+  });
   return b.finish();
 }
 
@@ -76,7 +85,7 @@ int chunk_columns(const HopperPlan& plan) {
 }
 
 bool may_be_ragged(const HopperPlan& plan) {
-  return plan.gemm.n.value_or(1) % chunk_columns(plan) != 0;
+  return as_in_d(plan, plan.gemm.m, plan.gemm.n).second.value_or(1) % chunk_columns(plan) != 0;
 }
 
 TmaEpilogue::TmaEpilogue(Scope& b, const HopperConstants& c, Value d_map, Value warp)
@@ -92,6 +101,11 @@ TmaEpilogue::TmaEpilogue(Scope& b, const HopperConstants& c, Value d_map, Value 
       sent_(b.variable("pieces_sent", literal(u32, 0))) {
   rest_.options.epilogue.activation = Activation::none;
   rest_.options.epilogue.bias &= rest_.is_transposed();
+  const Epilogue& terms = rest_.options.epilogue;
+  if (const auto& scaling = rest_.b.scaling; scaling && !scaling->varies_along_k() &&
+                                             scaling->rows != Scaling::whole &&
+                                             !scaling->has_global && !terms.beta && !terms.bias)
+    rest_.b.scaling.reset();
   if (plan_.held_pieces == 0) return;
   b.note("A tile's last pieces leave during the next tile's products, one in each step.");
   held_ = b.declare(
@@ -114,8 +128,9 @@ FunctionRef TmaEpilogue::make_send() const {
   const Value row = b.parameter("row", i32);
   const Value col = b.parameter("col", i32);
   const Value batch = b.batch_parameter();
+  const char* length = as_in_d<const char*>(plan_, "m", "n").second;
   const bool ragged = may_be_ragged(plan_);
-  constexpr int buffers = HopperPlan::output_buffers;
+  const int buffers = plan_.output_buffers;
   const Value piece_bytes = c_.parts.constant("piece_bytes", plan_.output_tile.bytes());
   const Value offset = c_.parts.constant("pieces_offset", plan_.output_offset(),
                                          "In shared memory, after the stages.");
@@ -133,10 +148,10 @@ FunctionRef TmaEpilogue::make_send() const {
   b.run(ops::sync_warp());
   std::vector arguments = b.with_batch({map, col, row}, batch);
   arguments.push_back(buffer);
-  b.when(ragged ? lane == 0 && b["n"] >= chunk_columns(plan_) : lane == 0,
+  b.when(ragged ? lane == 0 && b[length] >= chunk_columns(plan_) : lane == 0,
          [&] { b.run(ops::tma_store(plan_.gemm.options.batched), arguments); });
   if (ragged) {
-    b.when(b["n"] % chunk_columns(plan_) != 0,
+    b.when(b[length] % chunk_columns(plan_) != 0,
            [&] { b.run_with(ragged_store(c_), b.with_batch({buffer, row, col}, batch)); });
   }
   return b.finish();
@@ -149,16 +164,17 @@ Value TmaEpilogue::first_column(const Value& piece) const {
 }
 
 void TmaEpilogue::send(const Value& words, const Value& piece, const TilePlace& rows) const {
-  b_.run_with(send_,
-              b_.with_batch({map_, words, warp_, sent_, rows.row, rows.col + first_column(piece)},
-                            rows.batch));
+  const auto [row, col] = as_in_d(plan_, rows.row, rows.col + first_column(piece));
+  b_.run_with(send_, b_.with_batch({map_, words, warp_, sent_, row, col}, rows.batch));
 }
 
 void TmaEpilogue::begin(const Work& work) {
   first_own_row_ = work.first_own_row;
 
   if (plan_.gemm.options.epilogue.bias != rest_.options.epilogue.bias)
-    bias_.emplace(b_, c_, work.tile.col);
+    bias_.emplace(b_, c_, bias_source(b_, c_), work.tile.col);
+  if (plan_.gemm.b.scaling != rest_.b.scaling)
+    scales_.emplace(b_, c_, scale_source(b_, c_, work.tile.batch), work.tile.col);
 }
 
 /// Finishes and rounds a piece, into the words from `first` on.
@@ -168,10 +184,11 @@ void TmaEpilogue::take_piece(const Value& into, const Value& first, const Value&
   b_.unrolled("j", plan_.piece_cols() / 8, [&](const Value& j) {
     const Value group = b_.let("group", first_column(piece) / 8 + j);
     std::vector<Value> numbers = elements_of(results, group * 4, 4);
-    if (bias_) {
-      const std::array<Value, 2> bias = bias_->of_group(group);
+    for (const auto& [columns, apply] : {std::pair{&scales_, &times}, {&bias_, &plus}}) {
+      if (!*columns) continue;
+      const std::array<Value, 2> pair = present(*columns).of_group(group);
       for (std::size_t i = 0; i < numbers.size(); ++i)
-        numbers[i] = plus(numbers[i], bias.at(i % 2));
+        numbers[i] = apply(numbers[i], pair.at(i % 2));
     }
     for (Value& number : numbers)
       number = activated(b_.vendor, plan_.gemm.options.epilogue.activation, number);

@@ -2,7 +2,7 @@
 // own, so it never waits for another warp. The last pieces may stay in registers for a while.
 #pragma once
 
-#include "kernels/gemm/tile_bias.hpp"
+#include "kernels/gemm/tile_columns.hpp"
 #include "kernels/gemm/work_list.hpp"
 
 namespace mmagen::kernels {
@@ -13,12 +13,20 @@ int chunk_columns(const HopperPlan& plan);
 /// Whether a row of D can end inside a chunk.
 bool may_be_ragged(const HopperPlan& plan);
 
+/// Something of the tile's rows and its like of the columns, as those of D's lines and along them.
+template <class T>
+std::pair<T, T> as_in_d(const HopperPlan& plan, const T& of_rows, const T& of_cols) {
+  return plan.gemm.layout_d == Order::row ? std::pair{of_rows, of_cols}
+                                          : std::pair{of_cols, of_rows};
+}
+
 class TmaEpilogue {
  public:
   /// Declares, in the consumer `b`, what lasts from tile to tile.
   TmaEpilogue(Scope& b, const HopperConstants& c, ir::Value d_map, ir::Value warp);
 
-  /// The gemm without the terms that this class applies: the activation, and a bias along columns.
+  /// The gemm without the terms that this class applies: the activation, and scales or a bias along
+  /// columns.
   [[nodiscard]] const Gemm& rest() const { return rest_; }
   /// Before the tile's products.
   void begin(const Work& work);
@@ -44,7 +52,8 @@ class TmaEpilogue {
   ir::Value piece_cols_;
   ir::FunctionRef send_;
   ir::Value sent_;
-  std::optional<TileBias> bias_;
+  std::optional<TileColumns> scales_;
+  std::optional<TileColumns> bias_;
   ir::Value first_own_row_;
   ir::Value held_;
   ir::Value next_held_;

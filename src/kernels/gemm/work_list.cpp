@@ -28,14 +28,18 @@ void for_each_work(Scope& b, const HopperConstants& c,
   const Value clusters = b.let("clusters", ops::grid_blocks() / c.cluster_size);
   const Value first = ops::block_index() / c.cluster_size;
   if (c.plan.split_k == 1) {
-    b.loop("tile", {first, tiles, clusters},
-           [&](const Value& tile) { body(whole_tile(b, c, tile)); });
+    b.loop("tile", {first, tiles, clusters}, [&](const Value& tile) {
+      Work work = whole_tile(b, c, tile);
+      work.is_last = tile + clusters >= tiles;
+      body(work);
+    });
     return;
   }
   const Value whole = b["whole_tiles"];
   const Value split_tiles = b.let("split_tiles", tiles - whole);
   const Value steps = b.let("steps", ceil_div(cast(u32, b["k"]), c.tile_k));
-  b.loop("item", {first, whole + split_tiles * b["parts"], clusters}, [&](const Value& item) {
+  const Value items = b.let("items", whole + split_tiles * b["parts"]);
+  b.loop("item", {first, items, clusters}, [&](const Value& item) {
     const Value share = b.let("share", cast(i32, item - whole));
     const Value tile = b.variable("tile", item);
     const Value k_begin = b.variable("k_begin", 0);
@@ -47,7 +51,8 @@ void for_each_work(Scope& b, const HopperConstants& c,
       b.assign(k_end, (part + 1) * steps / b["parts"] * c.tile_k);
     });
     const Work placed = whole_tile(b, c, tile);
-    body({placed.tile, placed.first_own_row, k_begin, k_end, share, split_tiles});
+    body({placed.tile, placed.first_own_row, k_begin, k_end, share, split_tiles,
+          item + clusters >= items});
   });
 }
 

@@ -17,11 +17,14 @@ struct Work {
   /// split tiles, plus the tile's number among them.
   ir::Value share;
   ir::Value split_tiles;
+  ir::Value is_last;  ///< Of this block's work.
 };
 
 /// Where a warp stores 16 rows that it computed at `row`: below D, if they are not its own.
 inline ir::Value row_to_store(Scope& b, const ir::Value& row, const ir::Value& first_own_row) {
-  return first_own_row ? ir::select(row < first_own_row, b["m"], row) : row;
+  // TMA takes only aligned places.
+  const ir::Value below = ceil_div(b["m"], HopperPlan::warp_rows) * HopperPlan::warp_rows;
+  return first_own_row ? ir::select(row < first_own_row, below, row) : row;
 }
 
 /// Loops over this block's work. Splitting reads the launcher's `whole_tiles` and `parts`.

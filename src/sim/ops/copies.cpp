@@ -33,7 +33,7 @@ class Box {
   /// Calls `visit(shared address, global address, bytes inside the matrix)` for each chunk.
   template <class Visit>
   void for_each_chunk(const Visit& visit) const {
-    const auto pattern = static_cast<Word>(width() / chunk_bytes);
+    const auto pattern = static_cast<Word>(map_.swizzles ? width() / chunk_bytes : 1);
     for (int offset = 0; offset < bytes(); offset += chunk_bytes) {
       const std::int64_t row = first_row_ + offset / width();
       const std::int64_t byte = first_byte_ + offset % width();

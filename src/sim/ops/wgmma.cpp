@@ -2,8 +2,21 @@
 #include "sim/ops/descriptor.hpp"
 #include "sim/ops/ops.hpp"
 #include "sim/ops/product.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::sim::ops {
+
+namespace {
+
+/// A fragment, or adjacent elements of an array, one by one.
+RegistersOf<Word> lend_a(const Call& call) {
+  const RegistersOf<Word> first = call.lend("a");
+  for (int i = 1; call.has(formatted("a{}", i)); ++i)
+    ensure(call.lend(formatted("a{}", i)).words == &first(i, 0), "A's registers lie apart");
+  return first;
+}
+
+}  // namespace
 
 void start_wgmma(const Call& call) {
   constexpr int rows = 16;
@@ -24,7 +37,7 @@ void start_wgmma(const Call& call) {
                call.warp.index % 4 * rows, rows, stored_k(form)},
               codes.a);
   } else {
-    codes.a = gather(Role::a, call.lend("a"));
+    codes.a = gather(Role::a, lend_a(call));
   }
   read_tile(call.block.shared, agent,
             {call.uniform("b"), form.layout_b == Order::row, bits, bits, 0, form.n, form.k},
