@@ -36,7 +36,7 @@ struct Simulated {
   }
 
   /// A is the identity, so that D is B as the kernel sees it.
-  GemmData with_identity(int n, int k) const {
+  [[nodiscard]] GemmData with_identity(int n, int k) const {
     GemmData data(gemm, {k, n, k}, 1, {});
     for (int i = 0; i < k * k; ++i)
       data.matrices.at(Role::a).front().set(i / k, i % k, i / k == i % k ? 1 : 0);

@@ -8,7 +8,6 @@
 #include "kernels/digits.hpp"
 #include "kernels/gemm/numbers.hpp"
 #include "kernels/gemm/scale_reader.hpp"
-#include "layout/distinct.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -111,17 +110,37 @@ Value GemmEpilogue::common_scale(Scope& b, const Value& batch) const {
   for (const auto& [side, input] : {std::pair{Role::a, &gemm_.a}, {Role::b, &gemm_.b}}) {
     if (input->is_converted())
       include(real(f32, decode(input->type, 1) / decode(input->multiplied_as, 1)));
-    if (!input->scaling) continue;
-    if (input->scaling->has_global) include(b[formatted("global_scale_{}", side)][0]);
-    if (input->scaling->rows == Scaling::whole && !input->scales_along_k())
+    const std::optional<Scaling>& scaling = input->scaling;
+    if (!scaling) continue;
+    if (scaling->has_global) include(b[formatted("global_scale_{}", side)][0]);
+    if (scaling->rows == Scaling::whole && !scaling->varies_along_k())
       include(ScaleReader(parts_, gemm_, side).load(b, {0, 0, batch}));
   }
   return product ? b.let("common_scale", product) : product;
 }
 
+/// Those of the lane's `own` rows or columns, each times `common` if there is one.
+Value GemmEpilogue::load_scales(Scope& b, Role side, const TilePlace& first, const Distinct& own,
+                                const Value& common) const {
+  const Scalar type = storage_for(gemm_.arithmetic());
+  const bool is_a = side == Role::a;
+  const auto axis = is_a ? &Position::row : &Position::col;
+  const Value& start = is_a ? first.row : first.col;
+  Value scales =
+      b.declare(array_of(is_a ? "row_scales" : "col_scales", type, own.count, Storage::variable));
+  const Value last = b[is_a ? "m" : "n"] - 1;
+  b.unrolled("i", own.count, [&](const Value& i) {
+    const Value inside =
+        b.let(formatted("{}_place", side), smaller(start + walk(own.places, i, axis), last));
+    const Value scale =
+        cast(type, ScaleReader(parts_, gemm_, side).load(b, {inside, 0, first.batch}));
+    b.assign(scales[i], common ? scale * common : scale);
+  });
+  return scales;
+}
+
 std::function<Value(const Value&, Value)> GemmEpilogue::scaler(Scope& b,
                                                                const TilePlace& first) const {
-  const Scalar type = storage_for(gemm_.arithmetic());
   Value common = common_scale(b, first.batch);
   std::vector<std::pair<Value, Distinct>> sides;
   for (const Role side : {Role::a, Role::b}) {
@@ -129,17 +148,7 @@ std::function<Value(const Value&, Value)> GemmEpilogue::scaler(Scope& b,
     const std::optional<Scaling>& scaling = (is_a ? gemm_.a : gemm_.b).scaling;
     if (!scaling || scaling->varies_along_k() || scaling->rows == Scaling::whole) continue;
     const Distinct own(layout_.slot, is_a ? rows(1) : cols(1));
-    const Value scales =
-        b.declare(array_of(is_a ? "row_scales" : "col_scales", type, own.count, Storage::variable));
-    b.unrolled("i", own.count, [&](const Value& i) {
-      const Value wanted = is_a ? first.row + walk(own.places, i, &Position::row)
-                                : first.col + walk(own.places, i, &Position::col);
-      const Value inside =
-          b.let(is_a ? "scaled_row" : "scaled_col", smaller(wanted, b[is_a ? "m" : "n"] - 1));
-      const Value scale =
-          cast(type, ScaleReader(parts_, gemm_, side).load(b, {inside, 0, first.batch}));
-      b.assign(scales[i], common ? scale * common : scale);
-    });
+    const Value scales = load_scales(b, side, first, own, common);
     common = {};
     sides.emplace_back(scales, own);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/gemm/tile_order.hpp"
+#include "layout/distinct.hpp"
 #include "plan/gemm.hpp"
 
 namespace mmagen::kernels {
@@ -24,6 +25,8 @@ class GemmEpilogue {
  private:
   [[nodiscard]] bool needs_place() const;
   [[nodiscard]] ir::Value common_scale(Scope& b, const ir::Value& batch) const;
+  [[nodiscard]] ir::Value load_scales(Scope& b, Role side, const TilePlace& first,
+                                      const Distinct& own, const ir::Value& common) const;
   /// Loads the scales, and gives what applies them to a slot's number.
   [[nodiscard]] std::function<ir::Value(const ir::Value& slot, ir::Value number)> scaler(
       Scope& b, const TilePlace& first) const;

@@ -48,8 +48,8 @@ Value widened_scales(const WeightFormat& format, const Value& bytes) {
     return ops::pack_pair(target, wide, ops::bit_cast(f32, (bytes & 255) << 23),
                           ops::bit_cast(f32, bytes >> 8 << 23));
   }
-  const Value placed = ops::permute_bytes(target.vendor(), bytes, literal(u32, 0), {0, 4, 1, 4})
-                       << magnitude_shift(type, wide);
+  Value placed = ops::permute_bytes(target.vendor(), bytes, literal(u32, 0), {0, 4, 1, 4})
+                 << magnitude_shift(type, wide);
   if (type == Element::ue8m0) return placed;
   return ops::compute_pairs(target, wide, placed,
                             {{BinaryOp::multiply, ops::pair_of(wide, shortfall_of(type, wide))}});
