@@ -10,9 +10,10 @@ namespace mmagen {
 namespace {
 
 /// Each costs a quarter of a second to compile.
-constexpr std::size_t most_kernels = 8;
-/// A further kernel must save this share of the time, averaged over the sizes.
-constexpr double least_gain = 0.001;
+constexpr std::size_t most_kernels = 10;
+
+/// The share of the time, averaged over the sizes, that a further kernel must save.
+double least_gain(std::size_t kernels) { return kernels < 8 ? 0.001 : 0.007; }
 
 struct GemmSizes {
   std::int64_t m, n, k;
@@ -60,11 +61,11 @@ bool allows(const std::optional<T>& given, T value) {
 }
 
 void add_schedules(std::vector<HopperPlan>& plans, const Gemm& gemm, const Target& target,
-                   const Tuning& given, bool is_turned) {
+                   const Tuning& given, bool may_cluster) {
   for (const auto& [cluster, side_by_side] : {std::pair{1, false}, {2, false}, {2, true}}) {
     if (!allows(given.cluster, cluster) ||
         (cluster > 1 && !allows(given.side_by_side, side_by_side)) ||
-        (is_turned && cluster > 1 && !given.cluster))
+        (!may_cluster && cluster > 1 && !given.cluster))
       continue;
     Tuning tuning = given;
     tuning.cluster = cluster;
@@ -123,7 +124,7 @@ std::vector<std::size_t> best_few(const Costs& costs) {
   std::vector<std::size_t> chosen;
   while (chosen.size() < most_kernels) {
     const auto [index, gain] = best_addition(costs, chosen);
-    if (gain < least_gain) break;
+    if (gain < least_gain(chosen.size())) break;
     chosen.push_back(index);
     // The earlier ones were compromises, which each newcomer makes less necessary.
     for (std::size_t turn = 0; turn < chosen.size(); ++turn) {
@@ -148,10 +149,13 @@ std::vector<HopperPlan> hopper_candidates(const Gemm& gemm, const Target& target
     const bool is_turned =
         !forced_transposition(gemm) && transposed != (gemm.layout_d == Order::col);
     for (auto [m, n, lines] : tiles_to_weigh(gemm, is_turned)) {
+      // Weights that stream past a few tokens, or are narrow, leave L2 time to spare.
+      const bool may_cluster =
+          !is_turned && !gemm.expands_weights() && (!forced_transposition(gemm) || n > 64);
       if (transposed) std::swap(m, n);
       given.tile = {m, n, lines * depth};
       try {
-        add_schedules(plans, gemm, target, given, is_turned);
+        add_schedules(plans, gemm, target, given, may_cluster);
       } catch (const Refused&) {
         continue;  // It does not fit in registers or in shared memory.
       }

@@ -51,6 +51,9 @@ double penalty_of(const HopperPlan& plan) {
 
   if (plan.stages <= 3) factor *= 1.05;
   if (plan.consumers() == 3) factor *= 1.03;
+  if (plan.gemm.a.is_sparse() && plan.strips() == 2) factor *= 1.06;
+  // Its pieces of D overlap, and straddle cache lines.
+  if (plan.stores_by_tma() && plan.tile_n % plan.piece_cols() != 0) factor *= 1.015;
   if (plan.cluster_cols > 1 && plan.tile_m < 256) factor *= 1.05;
   return factor;
 }
@@ -78,8 +81,12 @@ double step_time(const HopperPlan& plan) {
   } else if (plan.promotes()) {
     tensor = is_alone ? tensor * 1.4 + strip_lines * 60 : tensor * 1.08;
   }
-  // Expanding weights takes the slots in which the warps issue instructions.
-  if (plan.weights) tensor = slowest_of({tensor, strip_lines * (is_alone ? 75 : 50)});
+  if (plan.weights) {
+    // Half of the shorter of expanding and multiplying shows.
+    const double expansion = strip_lines * (is_alone ? 85 : 62);
+    tensor = std::max(tensor, expansion) + std::min(tensor, expansion) / 2;
+    handover = 50;
+  }
   const double arrivals = plan.arriving_bytes() * 0.96 / line_bytes;
   const double shared_reads = strip_lines * (HopperPlan::strip_rows * a_share + plan.tile_n) * 0.63;
   const double latency = 550 / std::max(plan.stages - 1.5, 0.7);

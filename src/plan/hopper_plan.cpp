@@ -100,28 +100,21 @@ int fetched_registers(const HopperPlan& plan) {
                           ceil_div(plan.tile_k, format.group_k) * format.factor_registers());
 }
 
-int scale_registers(const HopperPlan& plan) {
-  int count = 0;
-  for (const Role side : {Role::a, Role::b}) {
-    const ScaleLines lines = plan.scale_lines(side);
-    count += 2 * lines.registers() + lines.in_each_lane;
-  }
-  return count;
-}
-
 /// The registers of a consumer's thread that hold sums or results from one step to the next.
 int live_registers(const HopperPlan& plan) {
   const int words = plan.strip_sums() * (plan.gemm.accumulator == Element::f64 ? 2 : 1);
   return words * (plan.strips() + (plan.promotes() ? 1 : 0)) +
          plan.held_pieces * HopperPlan::piece_words + plan.input_registers() +
-         fetched_registers(plan) + scale_registers(plan);
+         fetched_registers(plan) + plan.scale_lines(Role::a).in_each_lane +
+         plan.scale_lines(Role::b).in_each_lane;
 }
 
 /// What is left for those, of the most that a thread can have.
 int most_live_registers(const HopperPlan& plan) {
   if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 16 : 96;
   const bool is_plain = plan.gemm.sums_are_results();
-  if (plan.consumers() == 3) return is_plain ? 128 : 104;
+  if (plan.consumers() == 3) return is_plain && !plan.gemm.scales_partial_sums() ? 128 : 104;
+  if (plan.gemm.scales_partial_sums()) return is_plain && plan.stores_by_tma() ? 200 : 168;
   if (plan.gemm.options.epilogue.beta || !plan.stores_by_tma()) return plan.promotes() ? 192 : 160;
   if (is_plain || plan.tile_m < 256) return 208;
   return plan.promotes() ? 176 : 192;
@@ -129,6 +122,8 @@ int most_live_registers(const HopperPlan& plan) {
 
 std::optional<HopperPlan::Registers> registers_for(const HopperPlan& plan) {
   if (plan.consumers() == 1 || live_registers(plan) <= 64) return std::nullopt;
+  if (plan.gemm.scales_partial_sums())
+    return HopperPlan::Registers{56, plan.consumers() == 2 ? 224 : 152};
   if (live_registers(plan) > 192) return HopperPlan::Registers{24, 240};
   return plan.consumers() == 2 ? HopperPlan::Registers{40, 232} : HopperPlan::Registers{32, 160};
 }
@@ -160,10 +155,7 @@ void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
   plan.output_tile = output_tile_for(plan);
   // ptxas wants each instruction to fit in the registers that a thread starts with.
   const bool starts_short = plan.consumers() == 3 && plan.tile_n > 192;
-  // With no loop over K to hold them apart, it gives each strip's short sums their own registers.
-  const bool has_no_loop =
-      plan.promotes() && plan.strips() > 1 && gemm.k.value_or(max_dimension) <= plan.tile_k;
-  if (starts_short || has_no_loop || live_registers(plan) > most_live_registers(plan))
+  if (starts_short || live_registers(plan) > most_live_registers(plan))
     refuse_tile(gemm, usual, "its sums must fit in registers");
   plan.stages = 2;
   if (plan.shared_bytes() > target.shared_bytes)
@@ -206,21 +198,26 @@ int stages_that_fit(HopperPlan plan, const Target& target, int output_buffers) {
 }
 
 void choose_stages(HopperPlan& plan, const Target& target, const Tuning& tuning) {
-  const int usual = stages_that_fit(plan, target, 2);
+  const int with_two = stages_that_fit(plan, target, 2);
   const int most = stages_that_fit(plan, target, 1);
+  // A short ring gains more from a further stage than from the second buffer.
+  int usual = with_two < 5 && bits_of(plan.gemm.d) == 16 ? most : with_two;
+  // Narrow weights stream fastest with about 64 KB in flight.
+  if (plan.weights && plan.tile_n <= 32)
+    usual = std::min(usual, std::max(65536 / plan.feeds[0].bytes(), 4));
   plan.stages = tuning.stages.value_or(usual);
-  if (plan.stages > usual) plan.output_buffers = 1;
+  if (plan.stages > with_two) plan.output_buffers = 1;
   check_stages(plan.stages, most, plan.shared_bytes(), target);
 }
 
 void choose_head_start(HopperPlan& plan, const Tuning& tuning) {
   if (plan.consumers() != 2) return;
-  const int usual = plan.stores_by_tma() && !plan.is_small() ? 2 : 0;
+  const int usual = plan.stores_by_tma() && !plan.is_small() && !plan.promotes() ? 2 : 0;
   plan.head_start = std::min(tuning.head_start.value_or(usual), plan.stages - 2);
 }
 
 void choose_cache_use(HopperPlan& plan, const Tuning& tuning) {
-  constexpr int prefetch_bytes = 65536;
+  const int prefetch_bytes = plan.weights ? 32768 : 65536;
   // In a wave or two, neighbours do best to share both inputs.
   plan.band =
       tuning.band.value_or(plan.is_small() && plan.cluster_rows > 1 ? 2 : 16 / plan.cluster_rows);
@@ -251,13 +248,14 @@ Tuning HopperPlan::tuning() const {
 ScaleLines HopperPlan::scale_lines(Role side) const {
   const GemmInput& input = side == Role::a ? gemm.a : gemm.b;
   if (!gemm.scales_partial_sums() || !input.scales_along_k()) return {};
-  // A warp's rows or columns start at a multiple of their count, and a whole side counts as 0.
-  const int extent = side == Role::a ? warp_rows : tile_n;
-  const int repeats = side == Role::a ? strips() : 1;
-  const int span = std::gcd(present(input.scaling).rows, extent);
-  if (span >= (side == Role::a ? warp_rows : 8))
-    return {span, repeats * extent / span, repeats * extent / span};
-  return {1, repeats * extent, side == Role::a ? 2 * repeats : extent / 4};
+  // A tile's rows start at a multiple of 16 and its columns at one of tile_n. A whole side is 0.
+  const int block = present(input.scaling).rows;
+  if (side == Role::a)
+    return block % warp_rows == 0 ? ScaleLines{warp_rows, tile_m / warp_rows, strips()}
+                                  : ScaleLines{1, tile_m, 2 * strips()};
+  const int span = std::gcd(block, tile_n);
+  return span >= 8 ? ScaleLines{span, tile_n / span, tile_n / span}
+                   : ScaleLines{1, tile_n, tile_n / 4};
 }
 
 int HopperPlan::batch_slices() const {

@@ -16,16 +16,12 @@ namespace mmagen {
 /// The K in 128 bytes of the instruction's B.
 inline int line_depth(const Gemm& gemm) { return 1024 / bits_of(gemm.b.multiplied_as); }
 
-/// The scales that a warp needs for one input in one round. Each serves a line of `span` rows or
+/// The scales of one input that a tile needs in one round. Each serves a line of `span` rows or
 /// columns.
 struct ScaleLines {
-  static constexpr int per_register = 8;  ///< Of the whole warp.
-
   int span = 1;
   int count = 0;
-  int in_each_lane = 0;
-
-  [[nodiscard]] int registers() const { return ceil_div(count, per_register); }
+  int in_each_lane = 0;  ///< Of a consumer.
 };
 
 struct HopperPlan {
@@ -35,6 +31,7 @@ struct HopperPlan {
   /// A strip is the rows of a tile that one wgmma multiplies.
   static constexpr int strip_rows = warps_per_warpgroup * warp_rows;
   static constexpr int barrier_bytes = 8;
+  static constexpr int scale_warps = 3;  ///< The rest of the producer's warpgroup.
   /// A piece is the part of a warp's rows of D that leaves in one TMA store.
   static constexpr int piece_words = 16;  ///< In each lane.
 
@@ -91,8 +88,11 @@ struct HopperPlan {
   [[nodiscard]] int consumers() const { return tile_m / strip_rows / strips(); }
   [[nodiscard]] int consumer_warps() const { return consumers() * warps_per_warpgroup; }
   /// Only whole warpgroups can give up registers.
+  [[nodiscard]] bool has_producer_warpgroup() const {
+    return registers || gemm.scales_partial_sums();
+  }
   [[nodiscard]] int threads() const {
-    return consumers() * warpgroup_threads + (registers ? warpgroup_threads : 32);
+    return consumers() * warpgroup_threads + (has_producer_warpgroup() ? warpgroup_threads : 32);
   }
   /// Whether it adds up partial sums, each over `round_k` of K, outside the instruction.
   [[nodiscard]] bool promotes() const {
@@ -100,6 +100,9 @@ struct HopperPlan {
   }
   [[nodiscard]] int round_k() const { return std::min({128, gemm.shortest_block(), tile_k}); }
   [[nodiscard]] ScaleLines scale_lines(Role side) const;
+  [[nodiscard]] int round_scales() const {
+    return scale_lines(Role::a).count + scale_lines(Role::b).count;
+  }
   /// The instructions along a step.
   [[nodiscard]] int slices() const { return tile_k / mma.form.k; }
   /// The lines of 128 bytes that a step takes of a row of B.
@@ -132,8 +135,10 @@ struct HopperPlan {
 
   // Shared memory holds the ring, the output buffers, a full and an empty barrier a stage, and
   // that of the head start.
+  [[nodiscard]] int scales_offset() const { return feeds.back().offset + feeds.back().bytes(); }
   [[nodiscard]] int stage_bytes() const {
-    return round_up(feeds.back().offset + feeds.back().bytes(), SharedTile::alignment);
+    return round_up(scales_offset() + tile_k / round_k() * round_scales() * 4,
+                    SharedTile::alignment);
   }
   [[nodiscard]] int arriving_bytes() const;
   /// What 128 elements of the instruction's A or B take in memory.
@@ -143,7 +148,9 @@ struct HopperPlan {
     return output_offset() + consumer_warps() * output_buffers * output_tile.bytes();
   }
   [[nodiscard]] int shared_bytes() const {
-    return barrier_offset() + (2 * stages + 1) * barrier_bytes;
+    // With less, two blocks could land on one multiprocessor while another has none.
+    constexpr int over_half = 114 * 1024;
+    return std::max(barrier_offset() + (2 * stages + 1) * barrier_bytes, over_half);
   }
 
   [[nodiscard]] int sums_bytes() const { return tile_m * tile_n * bits_of(gemm.sums_type()) / 8; }

@@ -5,6 +5,7 @@
 #include "kernels/gemm/head_start.hpp"
 #include "kernels/gemm/hopper_consumer.hpp"
 #include "kernels/gemm/hopper_producer.hpp"
+#include "kernels/gemm/stage_scales.hpp"
 
 namespace mmagen::kernels {
 
@@ -39,9 +40,17 @@ FunctionRef hopper_kernel(std::string name, const HopperConstants& c) {
       warp >= plan.consumer_warps(),
       [&] {
         if (plan.registers) b.run(ops::give_up_registers(plan.registers->producer));
-        b.when(plan.registers ? warp == plan.consumer_warps() : literal(Scalar::boolean, 1), [&] {
-          b.when(ops::elect_one(), [&] { b.run_with(hopper_producer(c, ring), inputs); });
-        });
+        const Builder::Body produce_scales = [&] {
+          const int first = 32 * (plan.consumer_warps() + 1);
+          b.run_with(scale_producer(c, ring), {cast(Scalar::i32, ops::thread_index() - first)});
+        };
+        b.when(
+            plan.has_producer_warpgroup() ? warp == plan.consumer_warps()
+                                          : literal(Scalar::boolean, 1),
+            [&] {
+              b.when(ops::elect_one(), [&] { b.run_with(hopper_producer(c, ring), inputs); });
+            },
+            plan.round_scales() == 0 ? Builder::Body() : produce_scales);
       },
       [&] {
         if (plan.registers) b.run(ops::take_registers(plan.registers->consumer));

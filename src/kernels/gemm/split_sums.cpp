@@ -36,18 +36,18 @@ FunctionRef add_parts(const HopperConstants& c, const std::vector<Value>& strips
     return b["workspace"] +
            (HopperPlan::counters_bytes + slot(of_share) * (chunks * warp_chunk_bytes) + lane * 16);
   };
-  const auto for_each_chunk =
-      [&](const std::function<void(const std::vector<Value>&, const Value&)>& body) {
-        for (int strip = 0; const Value& sums : all_sums) {
-          const int first = strip++ * HopperPlan::warps_per_warpgroup * chunks;
-          b.unrolled("chunk", chunks, [&](const Value& chunk) {
-            body(elements_of(sums, chunk * per_chunk, per_chunk),
-                 (first + chunk) * warp_chunk_bytes);
-          });
-        }
-      };
+  const auto for_each_chunk = [&](const std::function<void(const Value& sums, const Value& first,
+                                                           const Value& offset)>& body) {
+    for (int strip = 0; const Value& sums : all_sums) {
+      const int first = strip++ * HopperPlan::warps_per_warpgroup * chunks;
+      b.unrolled("chunk", chunks, [&](const Value& chunk) {
+        body(sums, chunk * per_chunk, (first + chunk) * warp_chunk_bytes);
+      });
+    }
+  };
   const Value own = b.let("own", place(share));
-  for_each_chunk([&](std::vector<Value> sums, const Value& offset) {
+  for_each_chunk([&](const Value& strip, const Value& first, const Value& offset) {
+    std::vector<Value> sums = elements_of(strip, first, per_chunk);
     sums.insert(sums.begin(), own + offset);
     b.run(ops::store_to_l2(type, per_chunk), sums);
   });
@@ -69,12 +69,13 @@ FunctionRef add_parts(const HopperConstants& c, const std::vector<Value>& strips
         const Value part = b.let("part", together == 1 ? first : smaller(first + j, parts - 1));
         const Value other = b.let("other", place(tile + part * split_tiles));
         const Value counts = together == 1 ? Value() : b.let("counts", first + j < parts);
-        for_each_chunk([&](const std::vector<Value>& sums, const Value& offset) {
-          const Value terms = b.declare(array_of("terms", type, per_chunk, Storage::variable));
+        for_each_chunk([&](const Value& strip, const Value& slot, const Value& offset) {
+          const Value terms = b.declare(
+              array_of(strip.variable()->name + "_terms", type, per_chunk, Storage::variable));
           std::vector arguments = elements_of(terms, 0, per_chunk);
           arguments.push_back(other + offset);
           b.run(ops::load_from_l2(type, per_chunk), arguments);
-          for (int i = 0; const Value& sum : sums) {
+          for (int i = 0; const Value& sum : elements_of(strip, slot, per_chunk)) {
             const Value with_term = plus(sum, terms[i++]);
             b.assign(sum, counts ? select(counts, with_term, sum) : with_term);
           }

@@ -4,6 +4,7 @@
 #include "ir/ops/memory.hpp"
 #include "ir/ops/numbers.hpp"
 #include "ir/ops/thread.hpp"
+#include "kernels/gemm/stage_scales.hpp"
 #include "kernels/gemm/warp_parts.hpp"
 #include "kernels/shared_operand.hpp"
 
@@ -131,30 +132,35 @@ void StageProduct::multiply_in_place(const std::vector<Value>& sums, const Value
   b_.assign(in_use_, place_.stage);
 }
 
-void StageProduct::multiply_and_promote(const std::vector<Value>& sums, const Value& part,
-                                        const Value& k_first, RoundScales* scales) {
+void StageProduct::multiply_and_promote(const std::vector<Value>& sums, const Value& part) {
   const Descriptors stage = describe_stage();
   const int slices = plan_.batch_slices();
   const int rounds = plan_.slices() / slices;
-  b_.note(scales == nullptr
+  b_.note(plan_.round_scales() == 0
               ? "wgmma's FP8 sums are short, so those of each 128 of K are added in f32."
               : "Each round's sums are scaled, and added in f32.");
   b_.unrolled("round", rounds, [&](const Value& round) {
     if (registers_) registers_->fill(round);
+    const RoundScales scales(b_, plan_, ring_.stage_address(place_), round, rows_);
     for (int strip = 0; const Value& each : sums) {
-      b_.run(ops::wgmma_fence({*part.variable()}), {part});
+      std::vector fenced{part};
+      if (sums.size() > 1) {
+        b_.note("The other strip's additions must be over, or both parts would need registers.");
+        fenced.push_back(strip == 0 ? sums.back() : sums.front());
+      }
+      b_.run(ops::wgmma_fence(variables_of(fenced)), fenced);
       b_.unrolled("slice", slices, [&](const Value& slice) {
         issue(part, stage, strip, round * slices + slice, slice > 0);
       });
       b_.run(ops::wgmma_commit());
-      if (scales != nullptr && strip == 0) scales->take(k_first + round * plan_.round_k());
+
       wait_for_all(b_, {part});
       if (strip + 1 == plan_.strips())
         b_.when(round == rounds - 1, [&] { ring_.release(b_, place_.stage); });
       b_.unrolled("i", plan_.strip_sums(), [&](const Value& i) {
-        b_.assign(each[i], scales == nullptr ? each[i] + part[i]
-                                             : ops::fma(b_.vendor, cast(f32, part[i]),
-                                                        scales->of(strip, i), each[i]));
+        b_.assign(each[i], plan_.round_scales() == 0 ? each[i] + part[i]
+                                                     : ops::fma(b_.vendor, cast(f32, part[i]),
+                                                                scales.of(strip, i), each[i]));
       });
       ++strip;
     }
@@ -210,7 +216,7 @@ void StageProduct::accumulate(const std::vector<Value>& sums, const Work& work,
                                                plan_.strip_sums(), Storage::variable),
                                       0)
                          : Value();
-  std::optional<RoundScales> scales;
+
   const auto one_step = [&](const Value& k_first) {
     if (head_start_) head_start_->hold_back(k_first);
     ring_.wait_until_full(b_, place_);
@@ -218,7 +224,7 @@ void StageProduct::accumulate(const std::vector<Value>& sums, const Work& work,
     if (overwrites()) {
       multiply_in_place(sums, k_first > work.k_begin);
     } else if (plan_.promotes()) {
-      multiply_and_promote(sums, part, k_first, scales ? &*scales : nullptr);
+      multiply_and_promote(sums, part);
     } else {
       multiply_doubles(sums);
     }
@@ -227,7 +233,6 @@ void StageProduct::accumulate(const std::vector<Value>& sums, const Work& work,
   };
   // If a path with no steps reached the wait, ptxas would see copies of sums that are in flight.
   b_.when(work.k_begin < work.k_end, [&] {
-    if (plan_.gemm.scales_partial_sums()) scales.emplace(b_, c_, work, rows_);
     if (head_start_) head_start_->begin(work);
     b_.loop("k_first", {work.k_begin, work.k_end, c_.tile_k}, one_step);
     if (head_start_) head_start_->let_go(work);

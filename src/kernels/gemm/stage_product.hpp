@@ -3,7 +3,7 @@
 
 #include "kernels/gemm/head_start.hpp"
 #include "kernels/gemm/register_inputs.hpp"
-#include "kernels/gemm/round_scales.hpp"
+
 #include "kernels/gemm/stage_ring.hpp"
 #include "kernels/gemm/work_list.hpp"
 
@@ -39,8 +39,7 @@ class StageProduct {
   void issue(const ir::Value& sums, const Descriptors& stage, int strip, const ir::Value& slice,
              const ir::Value& accumulates) const;
   void multiply_in_place(const std::vector<ir::Value>& sums, const ir::Value& started);
-  void multiply_and_promote(const std::vector<ir::Value>& sums, const ir::Value& part,
-                            const ir::Value& k_first, RoundScales* scales);
+  void multiply_and_promote(const std::vector<ir::Value>& sums, const ir::Value& part);
   void multiply_doubles(const std::vector<ir::Value>& sums) const;
 
   Scope& b_;
@@ -52,6 +51,7 @@ class StageProduct {
   RingPlace place_;
   ir::Value in_use_;  ///< The stage that the batch in flight reads.
   Descriptors first_stage_;
+
   std::optional<RegisterInputs> registers_;
   std::optional<HeadStart> head_start_;
 };

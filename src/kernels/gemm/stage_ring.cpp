@@ -46,7 +46,8 @@ FunctionRef StageRing::make_release() const {
 
 void StageRing::initialize(Builder& b) const {
   b.unrolled("stage", c_.stages, [&](const Value& stage) {
-    b.run(ops::barrier_init(), {call(full_barrier_, {stage}), 1});
+    b.run(ops::barrier_init(), {call(full_barrier_, {stage}),
+                                1 + (c_.plan.round_scales() == 0 ? 0 : HopperPlan::scale_warps)});
     b.run(ops::barrier_init(),
           {call(empty_barrier_, {stage}), c_.cluster_size * c_.plan.consumer_warps()});
   });

@@ -30,6 +30,7 @@ class StageRing {
   void advance(ir::Builder& b, const RingPlace& place) const;
   /// The producer's side: waits for the stage to be free, and arms its full barrier.
   void acquire(ir::Builder& b, const RingPlace& place) const;
+  void wait_until_empty(ir::Builder& b, const RingPlace& place) const;
   /// Waits for every stage to be free.
   void drain(ir::Builder& b, const RingPlace& place) const;
   /// The consumers' side, by whole warps.
@@ -38,7 +39,6 @@ class StageRing {
 
  private:
   [[nodiscard]] ir::FunctionRef make_release() const;
-  void wait_until_empty(ir::Builder& b, const RingPlace& place) const;
 
   const HopperConstants& c_;
   ir::FunctionRef stage_address_;
