@@ -22,12 +22,24 @@ int draw_size(Random& random, int most) {
                           any_of<int>(random, {0, 0, 0, 1, -1, 8, -8}));
 }
 
+/// What a draw adds to the types of an instruction.
+enum class Addition : std::uint8_t { none, result_scales, block_scales, narrow_weights };
+
+bool suits(const Form& form, Addition addition) {
+  const bool is_plain = !is_sparse(form) && !is_scaled(form);
+  if (addition == Addition::narrow_weights) return is_plain && is_one_of(form.a, {f16, bf16});
+  if (addition == Addition::block_scales) return is_plain && bits_of(form.a) == 8;
+  return addition == Addition::none || !is_scaled(form);
+}
+
 /// Each group, and within it each type of A, is as likely as any other.
-Form draw_form(Random& random, const Target& target) {
+std::optional<Form> draw_form(Random& random, const Target& target, Addition addition) {
   std::vector<Entry> entries = listed(target);
   std::erase_if(entries, [&](const Entry& each) {
-    return target.vendor() == Vendor::nvidia && each.form.family != Family::mma;
+    return (target.vendor() == Vendor::nvidia && each.form.family != Family::mma) ||
+           !suits(each.form, addition);
   });
+  if (entries.empty()) return std::nullopt;
   const auto narrow_by = [&](const auto& key) {
     std::vector<decltype(key(entries.front()))> keys;
     for (const Entry& entry : entries) add_once(keys, key(entry));
@@ -65,6 +77,46 @@ GemmOptions draw_options(Random& random, const Form& form) {
   return options;
 }
 
+Scaling draw_scaling(Random& random, const std::vector<int>& rows, const std::vector<int>& depths) {
+  Scaling scaling{.format = any_of<Element>(random, {f32, f32, f16, bf16, ue8m0, ue4m3}),
+                  .rows = any_of(random, rows),
+                  .k = any_of(random, depths),
+                  .has_global = one_in(random, 4)};
+  if (is_scale_format(scaling.format) && scaling.rows == 1 && scaling.varies_along_k() &&
+      one_in(random, 4))
+    scaling.layout = ScaleLayout::swizzled_128x4;
+  return scaling;
+}
+
+/// Now and then an input has none, or FP8 weights are of the other flavour.
+void draw_scales(Random& random, Form& form, GemmOptions& options, const std::vector<int>& depths) {
+  static const std::map<Element, Element> other_flavour{
+      {e4m3, e4m3fnuz}, {e5m2, e5m2fnuz}, {e4m3fnuz, e4m3}, {e5m2fnuz, e5m2}};
+  for (std::optional<Scaling>* scaling : {&options.scale_a, &options.scale_b}) {
+    if (!one_in(random, 6))
+      *scaling = draw_scaling(random, {1, 1, 1, 16, 128, Scaling::whole}, depths);
+  }
+  if (other_flavour.contains(form.b) && one_in(random, 4)) form.b = other_flavour.at(form.b);
+}
+
+void draw_weights(Random& random, Form& form, GemmOptions& options) {
+  form.b =
+      any_of<Element>(random, {u4, u4, u4, s4, u8, s8, e2m1, e2m1, e4m3, e5m2, e4m3fnuz, e5m2fnuz});
+  if (one_in(random, 8))
+    options.scale_a = draw_scaling(random, {1, Scaling::whole}, {Scaling::whole});
+  if (one_in(random, 8)) return;
+  Scaling scaling = draw_scaling(random, {1, 1, 1, 1, 16, 128, Scaling::whole},
+                                 {16, 32, 32, 64, 128, 128, 256, Scaling::whole});
+  if (is_integer(form.b)) {
+    scaling.has_zero_array = one_in(random, 2);
+    if (!scaling.has_zero_array && one_in(random, 2))
+      scaling.zero_point = is_signed(form.b) ? -3 : 1 << (bits_of(form.b) - 1);
+    if (!is_signed(form.b)) options.weights.order = any_of(random, all_values<WeightOrder>());
+  }
+  options.weights.has_g_idx = scaling.varies_along_k() && one_in(random, 4);
+  options.scale_b = scaling;
+}
+
 /// Any schedule, with tiles small enough that the drawn sizes take several. Many are refused.
 Tuning draw_hopper_tuning(Random& random, Element input) {
   Tuning tuning{
@@ -83,8 +135,10 @@ Tuning draw_hopper_tuning(Random& random, Element input) {
   return tuning;
 }
 
-Spec draw_spec(Random& random, const Target& target) {
-  Form form = draw_form(random, target);
+Spec draw_spec(Random& random, const Target& target, Addition addition) {
+  const std::optional<Form> suited = draw_form(random, target, addition);
+  if (!suited) return draw_spec(random, target, Addition::narrow_weights);
+  Form form = *suited;
   Spec spec{.op = Op::gemm,
             .layout_d = any_of(random, all_values<Order>()),
             .accumulator = form.d,
@@ -93,6 +147,10 @@ Spec draw_spec(Random& random, const Target& target) {
     std::swap(form.a, form.b);
     std::swap(spec.gemm.scale_a, spec.gemm.scale_b);
   }
+  if (addition == Addition::result_scales) draw_scales(random, form, spec.gemm, {Scaling::whole});
+  if (addition == Addition::block_scales)
+    draw_scales(random, form, spec.gemm, {32, 64, 128, 128, 256, Scaling::whole});
+  if (addition == Addition::narrow_weights) draw_weights(random, form, spec.gemm);
   const std::vector results{f32, f32, f16, f16, bf16, bf16, e4m3, e5m2, e4m3fnuz, e5m2fnuz, s8, u8};
   const Element d = one_in(random, 2) ? form.d : any_of(random, results);
   const bool reads_c = spec.gemm.epilogue.beta || spec.gemm.epilogue.bias;
@@ -119,8 +177,12 @@ Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& target
     kinds[{target->generation, target->reach == Reach::forward}].push_back(target);
   const Target& target =
       *any_of(random, std::next(kinds.begin(), random.between(0, std::ssize(kinds) - 1))->second);
+  const auto addition =
+      any_of<Addition>(random, {Addition::none, Addition::none, Addition::none, Addition::none,
+                                Addition::result_scales, Addition::block_scales,
+                                Addition::narrow_weights, Addition::narrow_weights});
   while (true) {
-    Spec spec = draw_spec(random, target);
+    Spec spec = draw_spec(random, target, addition);
     spec.index = index;
     spec.name = formatted("gemm_{}", index);
     Resolution resolution = resolve(std::move(spec), target);
@@ -146,8 +208,8 @@ GemmTrial draw_trial(const Spec& spec) {
       .batches = static_cast<int>(random.between(1, 3)),
       .seed = spec.index};
   for (Spacing& spacing : trial.spacings)
-    spacing = {one_in(random, 2), static_cast<int>(random.between(0, 2)),
-               one_in(random, 5) ? 1 : 0};
+    spacing = {one_in(random, 2), static_cast<int>(random.between(0, 2)), one_in(random, 5) ? 1 : 0,
+               one_in(random, 2)};
   for (const Role role : {Role::a, Role::b, Role::c, Role::scale_a, Role::scale_b}) {
     if (one_in(random, 4)) trial.shared.push_back(role);
   }

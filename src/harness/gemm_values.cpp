@@ -11,12 +11,6 @@ namespace {
 using Index = std::int64_t;
 using Values = std::vector<double>;
 
-Values all_values_of(Element type) {
-  Values values(std::size_t{1} << bits_of(type));
-  for (std::size_t code = 0; code < values.size(); ++code) values[code] = decode(type, code);
-  return values;
-}
-
 /// -1, 0 and 1, with so many zeros that a sum stays within 256 times its smallest term. Even bf16
 /// then holds every result.
 Values small_integers(const Gemm& gemm, Index k) {
@@ -42,7 +36,7 @@ void fill_input(GemmData& data, const GemmInput& input, Random& random, const Va
 }
 
 void fill_groups(GemmData& data, const Gemm& gemm, Random& random) {
-  for (Matrix& zeros : data.zeros) random.fill(zeros, zero_points(gemm));
+  for (Matrix& zeros : data.zeros) random.fill(zeros, all_values_of(gemm.b.type));
   fill_g_idx(data.g_idx, gemm, random);
 }
 
@@ -94,9 +88,9 @@ Values random_scales(const GemmInput& input, Random& random) {
   return values;
 }
 
-Values zero_points(const Gemm& gemm) {
-  Values values = all_values_of(gemm.b.type);
-  if (gemm.options.weights.order == WeightOrder::gptq) std::erase(values, 0.0);
+Values all_values_of(Element type) {
+  Values values(std::size_t{1} << bits_of(type));
+  for (std::size_t code = 0; code < values.size(); ++code) values[code] = decode(type, code);
   return values;
 }
 

@@ -12,8 +12,8 @@ std::vector<double> random_values(Element type, Random& random);
 std::vector<double> random_elements(const GemmInput& input, Random& random);
 /// They bring integers to about 1, where their format can.
 std::vector<double> random_scales(const GemmInput& input, Random& random);
-/// All that B's type and order can hold.
-std::vector<double> zero_points(const Gemm& gemm);
+/// Of a narrow type.
+std::vector<double> all_values_of(Element type);
 /// Shuffles K among groups of the usual sizes.
 void fill_g_idx(Matrix& g_idx, const Gemm& gemm, Random& random);
 

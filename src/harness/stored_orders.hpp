@@ -11,7 +11,7 @@ std::int64_t qweight_index(WeightOrder order, int bits, std::int64_t n, std::int
                            std::int64_t col);
 std::int64_t qzeros_index(WeightOrder order, int bits, std::int64_t n, std::int64_t row,
                           std::int64_t col);
-/// A zero point is so much more than `qzeros` holds.
+/// A zero point is so much more than `qzeros` holds, modulo the range of its bits.
 constexpr int zero_offset(WeightOrder order) { return order == WeightOrder::gptq ? 1 : 0; }
 
 /// A K x N matrix as GPTQ's or AWQ's `qweight`, in words of 32 bits. Spare bits are ones.

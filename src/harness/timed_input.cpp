@@ -56,14 +56,13 @@ TimedInput::TimedInput(const Gemm& gemm, const GemmInput& input, const GemmProbl
       elements_(elements_of(input, order_, problem, arena, random)),
       g_idx_(Element::s32, 1,
              input.role == Role::b && gemm.options.weights.has_g_idx ? shape_.k : 0) {
-  if (input.scaling) add_scales(gemm, problem, arena, random);
+  if (input.scaling) add_scales(problem, arena, random);
   if (g_idx_.cols() == 0) return;
   fill_g_idx(g_idx_, gemm, random);
   placed_g_idx_.emplace(arena.device(), g_idx_.bytes());
 }
 
-void TimedInput::add_scales(const Gemm& gemm, const GemmProblem& problem, Arena& arena,
-                            Random& random) {
+void TimedInput::add_scales(const GemmProblem& problem, Arena& arena, Random& random) {
   const Scaling& scaling = present(input_.scaling);
   const auto [rows, cols] = scale_sizes(input_, shape_);
   const bool is_plain = order_ == WeightOrder::plain;
@@ -81,10 +80,8 @@ void TimedInput::add_scales(const Gemm& gemm, const GemmProblem& problem, Arena&
   }
   if (!scaling.has_zero_array) return;
   layout.type = is_plain ? zero_type(input_) : input_.type;
-  std::vector<double> stored = zero_points(gemm);
-  for (double& each : stored) each -= zero_offset(order_);
   zeros_.emplace(arena, room_for(layout, order_), problem.batches, 1,
-                 period_of(layout.type, stored, random));
+                 period_of(layout.type, all_values_of(input_.type), random));
 }
 
 double TimedInput::element(Index batch, Index line, Index k) const {
@@ -106,8 +103,9 @@ double TimedInput::zero(Index batch, const Block& block) const {
   if (!zeros_) return 0;
   const auto [group, n] = block;
   if (order_ == WeightOrder::plain) return zeros_->at(batch, group, n);
-  return zero_offset(order_) +
-         zeros_->element(qzeros_index(order_, bits_of(input_.type), shape_.n, group, n));
+  const int bits = bits_of(input_.type);
+  const double stored = zeros_->element(qzeros_index(order_, bits, shape_.n, group, n));
+  return (static_cast<int>(stored) + zero_offset(order_)) % (1 << bits);
 }
 
 double TimedInput::value(Index batch, Index line, Index k) const {

@@ -23,7 +23,7 @@ class TimedInput {
  private:
   using Block = std::pair<std::int64_t, std::int64_t>;
 
-  void add_scales(const Gemm& gemm, const GemmProblem& problem, Arena& arena, Random& random);
+  void add_scales(const GemmProblem& problem, Arena& arena, Random& random);
   [[nodiscard]] double element(std::int64_t batch, std::int64_t line, std::int64_t k) const;
   [[nodiscard]] double scale(std::int64_t batch, const Block& block) const;
   [[nodiscard]] double zero(std::int64_t batch, const Block& block) const;

@@ -90,7 +90,8 @@ std::int64_t conflicts_of(const Plane& plane) {
     stores.push_back(byte < tile.line_bytes ? tile.offset(lane / tile.chunks_per_line(), byte)
                                             : -1);
   }
-  return bank_use(loads, plane.load_bytes()).conflicts +
+  // What is stored once is loaded by several warps.
+  return 4 * bank_use(loads, plane.load_bytes()).conflicts +
          bank_use(stores, tile.piece_bytes()).conflicts;
 }
 
