@@ -197,14 +197,21 @@ int stages_that_fit(HopperPlan plan, const Target& target, int output_buffers) {
   return plan.stages - 1;
 }
 
+/// Weights that pass a few tokens stream fastest with so many bytes in flight, and no more.
+int streaming_stages(const HopperPlan& plan) {
+  const int each = plan.feeds[0].bytes();
+  if (plan.weights) return std::max(65536 / each, 4);
+  return std::max((plan.split_k > 1 ? 131072 : 98304) / each, 3);
+}
+
 void choose_stages(HopperPlan& plan, const Target& target, const Tuning& tuning) {
   const int with_two = stages_that_fit(plan, target, 2);
   const int most = stages_that_fit(plan, target, 1);
   // A short ring gains more from a further stage than from the second buffer.
   int usual = with_two < 5 && bits_of(plan.gemm.d) == 16 ? most : with_two;
-  // Narrow weights stream fastest with about 64 KB in flight.
-  if (plan.weights && plan.tile_n <= 32)
-    usual = std::min(usual, std::max(65536 / plan.feeds[0].bytes(), 4));
+
+  if (plan.gemm.is_transposed() && plan.tile_n <= 32)
+    usual = std::min(usual, streaming_stages(plan));
   plan.stages = tuning.stages.value_or(usual);
   if (plan.stages > with_two) plan.output_buffers = 1;
   check_stages(plan.stages, most, plan.shared_bytes(), target);
