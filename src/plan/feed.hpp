@@ -16,7 +16,8 @@ struct Feed {
   int lines = 0;
   int line_bytes = 0;
   int box_bytes = 0;
-  /// Else it is in a form that packing made, with a line for each 16 rows, and lanes load it.
+  int rows_per_line = 1;  ///< More only in a form that packing made.
+  /// For wgmma to read. Else lanes load it.
   bool is_swizzled = true;
   // Along a line, so many elements stand for so many of K.
   int unit_elements = 1;
@@ -27,10 +28,11 @@ struct Feed {
   [[nodiscard]] int boxes() const { return (line_bytes + box_bytes - 1) / box_bytes; }
   [[nodiscard]] int panel_bytes() const { return lines * box_bytes; }
   [[nodiscard]] int bytes() const { return boxes() * panel_bytes(); }
-  [[nodiscard]] int rows_per_line() const { return is_swizzled ? 1 : 16; }
+
   /// As wgmma reads a swizzled one.
   [[nodiscard]] SharedTile tile() const {
-    return {lines, line_bytes, box_bytes == 64 ? Swizzle::bytes_64 : Swizzle::bytes_128};
+    return {lines * rows_per_line, line_bytes / rows_per_line,
+            rows_per_line == 2 ? Swizzle::bytes_64 : Swizzle::bytes_128};
   }
 };
 

@@ -36,11 +36,10 @@ double load_time(const HopperPlan& plan) {
   const Gemm& gemm = plan.gemm;
   double time = 0;
   for (const Feed& feed : plan.feeds) {
-    const bool is_packed = !feed.is_of_b && forced_transposition(gemm).has_value();
     const double each = feed.is_of_b ? time_of_row(plan, gemm.b, gemm.n, plan.tile_n)
                                      : time_of_row(plan, gemm.a, gemm.m, plan.tile_m);
-    time += (is_packed ? row_time : each) * feed.bytes() / std::min(feed.box_bytes, line_bytes) /
-            feed.sharers;
+    time += (feed.rows_per_line > 1 ? row_time : each) * feed.bytes() /
+            std::min(feed.box_bytes, line_bytes) / feed.sharers;
   }
   return time;
 }

@@ -41,11 +41,11 @@ Feed feed_for(const GemmInput& input, bool is_of_b, int extent, int depth) {
             .is_of_b = is_of_b,
             .element_bytes = bytes,
             .k_contiguous = input.k_contiguous,
-            .lines = extent,
-            .unit_k = input.is_sparse() ? 2 : 1};
-  feed.line_bytes = depth / feed.unit_k * bytes;
-  if (!input.k_contiguous) std::tie(feed.lines, feed.line_bytes) = std::pair{depth, extent * bytes};
-  feed.box_bytes = input.is_sparse() ? std::min(feed.line_bytes, swizzle_bytes) : swizzle_bytes;
+            .lines = input.k_contiguous ? extent : depth,
+            .line_bytes = (input.k_contiguous ? depth : extent) * bytes,
+            .box_bytes = swizzle_bytes,
+            .rows_per_line = input.is_sparse() ? 2 : 1};  // See paired_rows.hpp.
+  feed.lines /= feed.rows_per_line;
   return feed;
 }
 
@@ -59,6 +59,7 @@ Feed packed_feed(const HopperPlan& plan, std::string name, int unit_bytes, int u
           .lines = plan.tile_m / HopperPlan::warp_rows,
           .line_bytes = line_bytes,
           .box_bytes = std::min(line_bytes, widest_box),
+          .rows_per_line = HopperPlan::warp_rows,
           .is_swizzled = false,
           .unit_elements = unit_bytes / word,
           .unit_k = unit_k};
@@ -281,7 +282,7 @@ int HopperPlan::bytes_per_128(bool of_b) const {
   int sum = 0;
   for (const Feed& feed : feeds) {
     if (feed.is_of_b == of_b)
-      sum += 128 * feed.element_bytes * feed.unit_elements / (feed.unit_k * feed.rows_per_line());
+      sum += 128 * feed.element_bytes * feed.unit_elements / (feed.unit_k * feed.rows_per_line);
   }
   return sum;
 }

@@ -48,6 +48,7 @@ struct Plane {
   int bits = 0;               ///< Of an element in memory.
   bool asynchronous = false;  ///< By cp.async; else through registers, one step ahead.
   bool k_contiguous = true;   ///< In the tile.
+  bool pairs_rows = false;    ///< In global memory; see paired_rows.hpp.
   StagedTile tile;
   int stages = 0;
   int offset = 0;           ///< Of its ring in shared memory.

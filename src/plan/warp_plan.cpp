@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "catalog/table.hpp"
+#include "layout/paired_rows.hpp"
 #include "plan/tuning.hpp"
 #include "support/arithmetic.hpp"
 
@@ -179,6 +180,15 @@ WarpPlan usual_plan(const WarpPlan& start, Duty duty) {
   fail(Exit::bug, "no tile fits {}", start.mma.mnemonic);
 }
 
+/// Any plan that shares its packed values with wgmma kernels can read them so.
+bool pairs_rows(const WarpPlan& plan) {
+  const Target& target = *plan.mma.target;
+  const StagedTile& values = plan.planes.front().tile;
+  return plan.gemm.a.is_sparse() && target.sm == 90 && target.reach == Reach::exact &&
+         values.line_bytes % paired_rows::piece_bytes == 0 &&
+         plan.threads() / values.chunks_per_line() % paired_rows::period == 0;
+}
+
 /// Two blocks on a multiprocessor hide each other's barriers, if each can still have three stages.
 int usual_stages(const WarpPlan& plan) {
   constexpr int reserved_bytes = 1024;
@@ -249,6 +259,7 @@ WarpPlan plan_warps(const Gemm& gemm, const Target& target, const Tuning& tuning
     refuse("no_such_stages", "tuning.stages", "{} copies through registers, in 2 stages", target);
   plan = with_stages(plan, stages);
   check_stages(stages, most, plan.shared_bytes(), target);
+  plan.planes.front().pairs_rows = pairs_rows(plan);
   return plan;
 }
 

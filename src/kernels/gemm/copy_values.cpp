@@ -5,6 +5,7 @@
 #include "ir/ops/thread.hpp"
 #include "kernels/compressor.hpp"
 #include "kernels/gemm/warp_parts.hpp"
+#include "layout/paired_rows.hpp"
 #include "support/arithmetic.hpp"
 
 namespace mmagen::kernels {
@@ -159,8 +160,15 @@ class Copy {
                                         smaller(b_[parts_.size_name()] - first, parts_.extent()));
     const Value across = is_packed() ? first / (parts_.extent() / plane_.tile.lines) : first;
     origin_ = b_.let("origin", batch * b_["stride_" + parts_.name] +
-                                   (source_is_along_k() ? across * stride() + k_first
-                                                        : k_first * stride() + across));
+                                   (source_is_along_k()
+                                        ? across * stride() + k_first * (plane_.pairs_rows ? 2 : 1)
+                                        : k_first * stride() + across));
+  }
+
+  Value offset_of(const Value& line, const Value& byte) {
+    if (!plane_.pairs_rows) return bytes_of(origin_ + line * stride(), plane_.bits) + byte;
+    return bytes_of(origin_, plane_.bits) +
+           paired_rows::offset(line, byte, bytes_of(stride(), plane_.bits));
   }
 
   /// Whether whole chunks lie in memory as they do in the tile.
@@ -183,9 +191,7 @@ class Copy {
     const Chunks usual = chunks();
     b_.assign(state_[0], parts_.address(step_, usual.first_line, usual.byte));
     b_.assign(state_[1],
-              matrix() + ops::opaque(b_.vendor,
-                                     bytes_of(origin_ + usual.first_line * stride(), plane_.bits) +
-                                         usual.byte));
+              matrix() + ops::opaque(b_.vendor, offset_of(usual.first_line, usual.byte)));
     const Value is_usual = b_.let("is_usual", is_aligned() && is_inside);
     b_.assign(state_[2], is_usual && usual.exist());
     b_.when(!is_usual, [&] {
@@ -212,7 +218,7 @@ class Copy {
         b_.let("bytes", clamped(bytes_of(length_left(), plane_.bits) - chunks.byte, chunk_bytes));
     chunks.looped([&](const Value& line, const Value& address) {
       b_.run(ops::copy_async(chunk_bytes, /*zero_fills=*/true),
-             {address, matrix() + (bytes_of(origin_ + line * stride(), plane_.bits) + chunks.byte),
+             {address, matrix() + offset_of(line, chunks.byte),
               select(line < lines_left(), bytes, 0)});
     });
   }

@@ -50,7 +50,8 @@ ops::TensorMapSource input_source(Scope& b, const HopperPlan& plan, const Feed& 
       source_of(b, plan, feed.name, feed.element_bytes, feed.box_bytes, feed.lines / feed.sharers);
   source.swizzles = feed.is_swizzled;
   // Packing pads its lines to their stride.
-  const bool is_packed = !feed.is_of_b && forced_transposition(plan.gemm).has_value();
+  const bool is_packed = feed.rows_per_line > 1;
+  if (is_packed && feed.is_swizzled) source.stride = source.stride * feed.rows_per_line;
   Value along = is_packed ? source.stride : b["k"];
   if (is_empty.as<Literal>() == nullptr) {
     along = select(is_empty, 1, along);
@@ -58,7 +59,8 @@ ops::TensorMapSource input_source(Scope& b, const HopperPlan& plan, const Feed& 
     source.stride = select(is_empty, 0, source.stride);
     if (plan.gemm.options.batched) source.batch_stride = select(is_empty, 0, source.batch_stride);
   }
-  const Value across = feed.is_swizzled ? b[feed.is_of_b ? "n" : "m"] : b["weight_lines"];
+  const Value across = is_packed ? b["weight_lines"] * (HopperPlan::warp_rows / feed.rows_per_line)
+                                 : b[feed.is_of_b ? "n" : "m"];
   std::tie(source.cols, source.rows) =
       feed.k_contiguous ? std::pair{along, across} : std::pair{across, along};
   return source;

@@ -59,7 +59,7 @@ class Source {
   /// A tile with lines longer than a box takes several.
   void for_each_box(const TilePlace& tile, const Value& k_first,
                     const std::function<void(const Value&, std::vector<Value>)>& body) const {
-    const Value across = (feed_.is_of_b ? tile.col : tile.row) / feed_.rows_per_line();
+    const Value across = (feed_.is_of_b ? tile.col : tile.row) / feed_.rows_per_line;
     const Value along = k_first / feed_.unit_k * feed_.unit_elements;
     const Value& col = feed_.k_contiguous ? along : across;
     const Value& row = feed_.k_contiguous ? across : along;

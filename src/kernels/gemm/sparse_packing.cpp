@@ -5,6 +5,7 @@
 #include "kernels/compressor.hpp"
 #include "kernels/digits.hpp"
 #include "kernels/gemm/launching.hpp"
+#include "layout/paired_rows.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::kernels {
@@ -134,8 +135,11 @@ class Packer {
     const Value word = b.parameter("word", i64);
     const Value row_words =
         b.let("row_words", b["steps"] * (plan_.plane(Role::a).tile.line_bytes / 4));
-    const Value row = b.let("row", cast(i32, word / row_words));
-    const Value first_bit = b.let("first_bit", word % row_words * 32);
+    const auto [its_row, byte] = plan_.plane(Role::a).pairs_rows
+                                     ? paired_rows::place(word * 4, row_words * 4)
+                                     : std::pair{word / row_words, word % row_words * 4};
+    const Value row = b.let("row", cast(i32, its_row));
+    const Value first_bit = b.let("first_bit", byte * 8);
     b.note("A byte to spare below the word takes the start of an element that straddles it.");
     const Value window = b.variable("window", literal(u64, 0));
     b.loop("i", {cast(i32, first_bit / bits_), cast(i32, ceil_div(first_bit + 32, bits_))},
