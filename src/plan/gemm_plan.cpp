@@ -83,7 +83,8 @@ void take_nearest_inputs(Spec& spec) {
   const bool swapped = gemm.b.is_sparse();
   const auto rescale = [&](std::optional<Scaling>& scaling, Scale format) {
     if (format == Scale::none) scaling.reset();
-    if (scaling) std::tie(scaling->format, scaling->k) = std::pair{element_of(format), form.scale_block};
+    if (scaling)
+      std::tie(scaling->format, scaling->k) = std::pair{element_of(format), form.scale_block};
   };
   request.a = swapped ? form.b : form.a;
   // A checkpoint's weights stay as they are, if packing can make them the instruction's type.
@@ -225,7 +226,11 @@ Spec nearest_gemm(const Spec& spec) {
 }
 
 Spec with_choices(Spec spec, const GemmPlan& plan) {
-  spec.accumulator = Gemm(spec).accumulator;
+  const Gemm gemm(spec);
+  spec.accumulator = gemm.accumulator;
+  if (gemm.options.fast_accumulate && gemm.scales_partial_sums())
+    spec.warnings.emplace_back(
+        "fast_accumulate: it changes nothing, since scaled partial sums are always added in f32");
   if (plan.transposes_inputs()) return spec;
   const Tuning given = spec.tuning;
 

@@ -15,6 +15,9 @@ constexpr std::size_t most_kernels = 10;
 /// The share of the time, averaged over the sizes, that a further kernel must save.
 double least_gain(std::size_t kernels) { return kernels < 8 ? 0.001 : 0.007; }
 
+/// Then it is the instruction's A.
+bool has_packed_input(const Gemm& gemm) { return forced_transposition(gemm).has_value(); }
+
 struct GemmSizes {
   std::int64_t m, n, k;
 };
@@ -34,8 +37,8 @@ std::vector<std::array<int, 3>> tiles_for_packed_input() {
 
 /// Tiles as the instruction sees them, with K in lines of 128 bytes.
 std::vector<std::array<int, 3>> tiles_to_weigh(const Gemm& gemm, bool is_turned) {
-  if (forced_transposition(gemm)) return tiles_for_packed_input();
-  // Turned tiles are for a small M. Lanes store their results, which wide ones could not afford.
+  if (has_packed_input(gemm)) return tiles_for_packed_input();
+  // Turned tiles are for a small M.
   if (is_turned)
     return {{64, 8, 4}, {64, 16, 4}, {64, 32, 2}, {64, 64, 2}, {128, 16, 2}, {128, 32, 2}};
   std::vector<std::array<int, 3>> tiles;
@@ -141,17 +144,16 @@ std::vector<HopperPlan> hopper_candidates(const Gemm& gemm, const Target& target
   std::vector<HopperPlan> plans;
   const int depth = line_depth(gemm);
   const std::optional<bool> orientation =
-      forced_transposition(gemm) ? forced_transposition(gemm) : given.transposed;
+      has_packed_input(gemm) ? forced_transposition(gemm) : given.transposed;
   for (const bool transposed : {false, true}) {
     if (!allows(orientation, transposed)) continue;
     given.transposed = transposed;
 
-    const bool is_turned =
-        !forced_transposition(gemm) && transposed != (gemm.layout_d == Order::col);
+    const bool is_turned = !has_packed_input(gemm) && transposed != (gemm.layout_d == Order::col);
     for (auto [m, n, lines] : tiles_to_weigh(gemm, is_turned)) {
       // Weights that stream past a few tokens, or are narrow, leave L2 time to spare.
       const bool may_cluster =
-          !is_turned && !gemm.expands_weights() && (!forced_transposition(gemm) || n > 64);
+          !is_turned && !gemm.expands_weights() && (!has_packed_input(gemm) || n > 64);
       if (transposed) std::swap(m, n);
       given.tile = {m, n, lines * depth};
       try {

@@ -114,6 +114,7 @@ double held_share(const HopperPlan& plan) {
 Rates::Rates(const HopperPlan& plan)
     : step(std::llround(step_time(plan))),
       straddling(std::llround(straddling_time(plan))),
+      crowding(std::max<std::int64_t>(std::llround(own_lines(plan) * 1.65) - step, 0)),
       own_loads(std::llround(load_time(plan))),
       overhang(std::int64_t{5} * plan.depth()),
       between_tiles(std::llround(450 + result_bytes(plan) * 0.021 * (1 - held_share(plan)))),

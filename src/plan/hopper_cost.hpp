@@ -17,7 +17,8 @@ struct Rates {
 
   std::int64_t step;        ///< For one stage, whichever unit is slowest.
   std::int64_t straddling;  ///< What a dynamic K adds to that, if its rows straddle cache lines.
-  std::int64_t own_loads;   ///< TMA's part of that.
+  std::int64_t crowding;    ///< What L2 adds over several waves, in which blocks drift apart.
+  std::int64_t own_loads;   ///< TMA's part of a step.
   std::int64_t overhang;    ///< What TMA adds for each row of a box that lies outside its matrix.
   std::int64_t between_tiles;
   std::int64_t first_and_last;  ///< From the launch to the first product, and the last stores.
@@ -112,8 +113,8 @@ Number nanoseconds(const HopperPlan& plan, const Rates& rates, const Sizes<Numbe
              : most(tile_tokens - tokens, 0);
   const Number last_step =
       name("last_step", most(rates.own_loads + rows_outside * rates.overhang, step));
-  const Number full_products =
-      name("full_products", full_waves * (load.steps * step + rates.between_tiles));
+  const Number full_products = name(
+      "full_products", full_waves * (load.steps * (step + rates.crowding) + rates.between_tiles));
   const Number last_products = name("last_products", (load.steps + parts - 1) / parts * last_step);
 
   // Weights that several clusters load cost a seventh more, as measured.
@@ -126,7 +127,11 @@ Number nanoseconds(const HopperPlan& plan, const Rates& rates, const Sizes<Numbe
   const Number bytes = name("bytes", bytes_of(turned) + weights +
                                          least((tokens - 1) / cluster_tokens, 1) * weights / 7 +
                                          sizes.m * sizes.n * (bits_of(plan.gemm.d) / 8));
-  const Number memory = name("memory", bytes * sizes.batches / memory_bytes_per_ns);
+  // Fewer blocks cannot keep the memory quite busy.
+  const Number idle = name("idle", most(load.resident - load.tiles * parts, 0) * plan.cluster());
+  const Number memory =
+      name("memory", bytes * sizes.batches /
+                         (memory_bytes_per_ns - least(idle * idle / 7, memory_bytes_per_ns / 2)));
   const Number last_memory =
       name("last_memory", memory * (load.tiles - full_waves * load.resident) / load.tiles);
 

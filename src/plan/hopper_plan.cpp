@@ -2,7 +2,8 @@
 
 #include <numeric>
 #include "catalog/table.hpp"
-#include "plan/plane.hpp"
+#include "plan/hopper_feeds.hpp"
+#include "plan/hopper_registers.hpp"
 #include "plan/tuning.hpp"
 #include "plan/warp_plan.hpp"
 
@@ -10,7 +11,6 @@ namespace mmagen {
 namespace {
 
 using Tile = std::array<int, 3>;
-constexpr int swizzle_bytes = width_of(Swizzle::bytes_128);
 
 std::vector<Entry> instructions_for(const Gemm& gemm, const Target& target, int n) {
   Request request = gemm.request();
@@ -35,132 +35,37 @@ Gemm as_multiplied(const Gemm& original, bool transposed) {
   return gemm;
 }
 
-Feed feed_for(const GemmInput& input, bool is_of_b, int extent, int depth) {
-  const int bytes = bits_of(input.type) / 8;
-  Feed feed{.name = is_of_b ? "b" : "a",
-            .is_of_b = is_of_b,
-            .element_bytes = bytes,
-            .k_contiguous = input.k_contiguous,
-            .lines = input.k_contiguous ? extent : depth,
-            .line_bytes = (input.k_contiguous ? depth : extent) * bytes,
-            .box_bytes = swizzle_bytes,
-            .rows_per_line = input.is_sparse() ? 2 : 1};  // See paired_rows.hpp.
-  feed.lines /= feed.rows_per_line;
-  return feed;
-}
-
-/// A matrix that packing made, with `unit_bytes` in a line for every `unit_k` of K.
-Feed packed_feed(const HopperPlan& plan, std::string name, int unit_bytes, int unit_k) {
-  constexpr int word = 4;
-  constexpr int widest_box = 256 * word;
-  const int line_bytes = ceil_div(plan.tile_k, unit_k) * unit_bytes;
-  return {.name = std::move(name),
-          .element_bytes = word,
-          .lines = plan.tile_m / HopperPlan::warp_rows,
-          .line_bytes = line_bytes,
-          .box_bytes = std::min(line_bytes, widest_box),
-          .rows_per_line = HopperPlan::warp_rows,
-          .is_swizzled = false,
-          .unit_elements = unit_bytes / word,
-          .unit_k = unit_k};
-}
-
-std::vector<Feed> feeds_for(const HopperPlan& plan) {
-  constexpr int box_alignment = 128;
-  const std::optional<WeightFormat>& weights = plan.weights;
-  std::vector feeds{weights ? packed_feed(plan, "codes", weights->chunk_bytes(), weights->chunk_k())
-                            : feed_for(plan.gemm.a, false, plan.tile_m, plan.tile_k),
-                    feed_for(plan.gemm.b, true, plan.tile_n, plan.tile_k)};
-  if (weights && weights->has_factors())
-    feeds.push_back(packed_feed(plan, "factors", weights->record_bytes(), weights->group_k));
-  if (plan.gemm.a.is_sparse())
-    feeds.push_back(
-        packed_feed(plan, "metadata", 4 * packed_metadata(plan.mma).extent().col, plan.mma.form.k));
-  for (int end = 0; Feed& feed : feeds) {
-    feed.offset = round_up(end, box_alignment);
-    end = feed.offset + feed.bytes();
-  }
-  return feeds;
-}
-
-/// Empty if lanes must store D themselves.
-SharedTile output_tile_for(const HopperPlan& plan) {
-  const int bits = bits_of(plan.gemm.d);
-  if (plan.gemm.accumulator == Element::f64 || bits < 16 || plan.tile_n < plan.piece_cols())
-    return {};
-  if (plan.gemm.layout_d == Order::row) return {HopperPlan::warp_rows, swizzle_bytes};
-  // stmatrix transposes only 16-bit elements.
-  return bits == 16 ? SharedTile{plan.piece_cols(), 2 * HopperPlan::warp_rows, Swizzle::bytes_32}
-                    : SharedTile{};
-}
-
-int fetched_registers(const HopperPlan& plan) {
-  if (!plan.weights) return 0;
-  const WeightFormat& format = *plan.weights;
-  return plan.strips() * (plan.tile_k / format.chunk_k() * WeightFormat::chunk_words +
-                          ceil_div(plan.tile_k, format.group_k) * format.factor_registers());
-}
-
-/// The registers of a consumer's thread that hold sums or results from one step to the next.
-int live_registers(const HopperPlan& plan) {
-  const int words = plan.strip_sums() * (plan.gemm.accumulator == Element::f64 ? 2 : 1);
-  return words * (plan.strips() + (plan.promotes() ? 1 : 0)) +
-         plan.held_pieces * HopperPlan::piece_words + plan.input_registers() +
-         fetched_registers(plan) + plan.scale_lines(Role::a).in_each_lane +
-         plan.scale_lines(Role::b).in_each_lane;
-}
-
-/// What is left for those, of the most that a thread can have.
-int most_live_registers(const HopperPlan& plan) {
-  if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 16 : 96;
-  const bool is_plain = plan.gemm.sums_are_results();
-  if (plan.consumers() == 3) return is_plain && !plan.gemm.scales_partial_sums() ? 128 : 104;
-  if (plan.gemm.scales_partial_sums()) return is_plain && plan.stores_by_tma() ? 200 : 168;
-  if (plan.gemm.options.epilogue.beta || !plan.stores_by_tma()) return plan.promotes() ? 192 : 160;
-  if (is_plain || plan.tile_m < 256) return 208;
-  return plan.promotes() ? 176 : 192;
-}
-
-std::optional<HopperPlan::Registers> registers_for(const HopperPlan& plan) {
-  if (plan.consumers() == 1 || live_registers(plan) <= 64) return std::nullopt;
-  if (plan.gemm.scales_partial_sums())
-    return HopperPlan::Registers{56, plan.consumers() == 2 ? 224 : 152};
-  if (live_registers(plan) > 192) return HopperPlan::Registers{24, 240};
-  return plan.consumers() == 2 ? HopperPlan::Registers{40, 232} : HopperPlan::Registers{32, 160};
-}
-
-/// For a tuning that names no tile.
-int usual_width(const HopperPlan& plan) {
-  if (plan.gemm.accumulator == Element::f64) return 64;
-  if (plan.gemm.scales_partial_sums()) return 64;
-  return plan.promotes() ? 128 : 256;
-}
-
-void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
-  const Gemm& gemm = plan.gemm;
-  const int depth = line_depth(gemm);
-  const Tile usual{128, usual_width(plan), depth};
-  const Tile tile = tuning.tile ? tile_as_seen(gemm, *tuning.tile) : usual;
+/// Gives why the tile cannot be, or nothing.
+std::string take_tile(HopperPlan& plan, const Target& target, const Tile& tile) {
+  const int depth = line_depth(plan.gemm);
   std::tie(plan.tile_m, plan.tile_n, plan.tile_k) = std::tuple_cat(tile);
   if (plan.tile_m % 64 != 0 || plan.tile_m > 256 || plan.tile_n > 256 ||
       (plan.tile_n % 16 != 0 && plan.tile_n != 8) ||
       !is_one_of(plan.tile_k, {depth, 2 * depth, 4 * depth})) {
-    const auto [down, across] = gemm.is_transposed() ? std::pair{'n', 'm'} : std::pair{'m', 'n'};
-    refuse_tile(gemm, usual,
-                formatted("{} must be a multiple of 64 up to 256, {} 8 or a multiple of 16 up to "
-                          "256, and k {}, {} or {}",
-                          down, across, depth, 2 * depth, 4 * depth));
+    const auto [down, across] =
+        plan.gemm.is_transposed() ? std::pair{'n', 'm'} : std::pair{'m', 'n'};
+    return formatted(
+        "{} must be a multiple of 64 up to 256, {} 8 or a multiple of 16 up to "
+        "256, and k {}, {} or {}",
+        down, across, depth, 2 * depth, 4 * depth);
   }
-  plan.mma = instructions_for(gemm, target, plan.tile_n).front().describe();
+  plan.mma = instructions_for(plan.gemm, target, plan.tile_n).front().describe();
   plan.feeds = feeds_for(plan);
   plan.output_tile = output_tile_for(plan);
-  // ptxas wants each instruction to fit in the registers that a thread starts with.
-  const bool starts_short = plan.consumers() == 3 && plan.tile_n > 192;
-  if (starts_short || live_registers(plan) > most_live_registers(plan))
-    refuse_tile(gemm, usual, "its sums must fit in registers");
   plan.stages = 2;
-  if (plan.shared_bytes() > target.shared_bytes)
-    refuse_tile(gemm, usual, "two stages of it must fit in shared memory");
+  if (spare_registers(plan) < 0) return "its sums must fit in registers";
+  return plan.shared_bytes() > target.shared_bytes ? "two stages of it must fit in shared memory"
+                                                   : "";
+}
+
+/// Without a tuning's, or to suggest in its place, the widest that fits.
+void choose_tile(HopperPlan& plan, const Target& target, const Tuning& tuning) {
+  const std::string why =
+      tuning.tile ? take_tile(plan, target, tile_as_seen(plan.gemm, *tuning.tile)) : "";
+  if (tuning.tile && why.empty()) return;
+  Tile usual{128, 256, line_depth(plan.gemm)};
+  while (usual[1] > 8 && !take_tile(plan, target, usual).empty()) usual[1] /= 2;
+  if (tuning.tile) refuse_tile(plan.gemm, usual, why);
 }
 
 void choose_cluster(HopperPlan& plan, const Tuning& tuning) {
@@ -183,8 +88,7 @@ void choose_split(HopperPlan& plan, const Tuning& tuning) {
 int pieces_to_hold(const HopperPlan& plan, const Tuning& tuning) {
   if (!plan.stores_by_tma() || plan.split_k > 1) return 0;
   if (plan.promotes() && !tuning.held_pieces) return 0;  // Its steps have no time to spare.
-  const int room =
-      std::max(most_live_registers(plan) - 16 - live_registers(plan), 0) / HopperPlan::piece_words;
+  const int room = std::max(spare_registers(plan) - 16, 0) / HopperPlan::piece_words;
   // With no store among them, ptxas starts more of a tile's long activations than it has registers
   // for.
   const int at_once = plan.gemm.options.epilogue.activation > Activation::relu ? 1 : 0;
@@ -305,7 +209,7 @@ HopperPlan plan_hopper(const Gemm& original, const Target& target, const Tuning&
   const bool transposed = forced_transposition(original).value_or(
       tuning.transposed.value_or(original.layout_d == Order::col));
   const Gemm gemm = as_multiplied(original, transposed);
-  HopperPlan plan{.gemm = gemm, .mma = instructions_for(gemm, target, 64).front().describe()};
+  HopperPlan plan{.gemm = gemm};
   if (gemm.expands_weights()) plan.weights.emplace(gemm, present(warp_instruction(gemm, target)));
   choose_tile(plan, target, tuning);
   choose_cluster(plan, tuning);

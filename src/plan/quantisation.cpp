@@ -85,10 +85,9 @@ class Inspection {
   }
 
   void check_partial_sums(const GemmInput& input) {
-    require_of(
-        input, "block", bits_of(input.type) <= 8,
-        formatted("scales of {} cannot vary along K; use row or tensor", input.type),
-        [](Scaling& mended) { mended.k = Scaling::whole; });
+    require_of(input, "block", bits_of(input.type) <= 8,
+               formatted("scales of {} cannot vary along K; use row or tensor", input.type),
+               [](Scaling& mended) { mended.k = Scaling::whole; });
     const std::optional<Instruction> mma = warp_instruction(gemm_, target_);
     if (gemm_.scales_in_instruction || !mma) return;
     const int least = std::max(mma->form.k, 32);
@@ -125,6 +124,12 @@ class Inspection {
             [](Spec& spec) { spec.request.layout_b = Order::col; });
     require(!gemm_.options.batched, "batched", formatted("the order {} has no batches", order),
             make_plain);
+    require(present(b.scaling).has_zero(), "scale.b.zero_point",
+            formatted("{} has zero points: true reads qzeros, and 8 suits symmetric 4-bit weights",
+                      order),
+            [](Spec& spec) {
+              if (spec.gemm.scale_b) spec.gemm.scale_b->has_zero_array = true;
+            });
   }
 
   void check_results() {

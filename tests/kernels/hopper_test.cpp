@@ -64,48 +64,62 @@ TEST_CASE("hopper: each schedule is right over several waves, with a ragged last
 }
 
 TEST_CASE("hopper: sparse, scaled and narrow inputs are right over several waves") {
-  for (const char* keys : {
-      R"("dtypes":{"a":"bf16","d":"bf16"},"sparsity":{"pattern":"2:4","operand":"b"},
+  for (
+      const char* keys : {
+          R"("dtypes":{"a":"bf16","d":"bf16"},"sparsity":{"pattern":"2:4","operand":"b"},
          "tuning":{"tile":[80,128,64],"stages":3})",
-      R"("dtypes":{"a":"e4m3"},"sparsity":{"pattern":"2:4","operand":"a"},
+          R"("dtypes":{"a":"e4m3"},"sparsity":{"pattern":"2:4","operand":"a"},
          "tuning":{"tile":[256,32,256],"plan":{"side_by_side":true}})",
-      R"("dtypes":{"a":"e4m3","d":"bf16"},"tuning":{"tile":[256,64,128],"stages":2},
+          R"("dtypes":{"a":"e4m3","d":"bf16"},"tuning":{"tile":[256,64,128],"stages":2},
          "scale":{"a":{"format":"f32","block":128},"b":{"format":"ue8m0","block":[128,128]}})",
-      R"("dtypes":{"a":"s8"},"scale":{"format":"f16","block":32},"tuning":{"tile":[64,48,256],"split_k":2})",
-      R"("dtypes":{"a":"e4m3","d":"bf16"},"scale":{"format":"f32","block":"row"},
+          R"("dtypes":{"a":"s8"},"sparsity":{"pattern":"2:4","operand":"b"},"tuning":{"tile":[48,64,128]})",
+          R"("dtypes":{"a":"s8"},"scale":{"format":"f16","block":32},"tuning":{"tile":[64,48,256],"split_k":2})",
+          R"("dtypes":{"a":"e4m3","d":"bf16"},"scale":{"format":"f32","block":"row"},
          "epilogue":{"bias":true},"tuning":{"tile":[128,80,128]})",
-      R"("dtypes":{"a":"f16","b":"u4","d":"f16"},"tuning":{"tile":[64,128,64],"stages":4},
+          R"("dtypes":{"a":"f16","b":"u4","d":"f16"},"tuning":{"tile":[64,128,64],"stages":4},
          "scale":{"b":{"format":"f16","block":128,"zero_point":true}})",
-      R"("dtypes":{"a":"bf16","b":"nvfp4"},"tuning":{"tile":[8,256,128],"split_k":3})"}) {
+          R"("dtypes":{"a":"bf16","b":"nvfp4"},"tuning":{"tile":[8,256,128],"split_k":3})"}) {
     INFO(keys);
     const Resolution resolution = gemm(keys);
-    CHECK(std::get<GemmPlan>(resolution.outcome).instructions().front()->form.family == Family::wgmma);
+    CHECK(std::get<GemmPlan>(resolution.outcome).instructions().front()->form.family ==
+          Family::wgmma);
     const ir::Module module = module_for(resolution);
     sim::Simulator simulator(module, {.multiprocessors = 4});
     CHECK_NOTHROW(verify_gemm(resolution, module, {{137, 267, 592}}, simulator));
   }
 }
 
+TEST_CASE("hopper: a tuning without a tile gets one that fits") {
+  const Resolution resolution = gemm(R"("dtypes":{"a":"bf16","b":"u8"},"epilogue":{"beta":true},
+      "scale":{"b":{"format":"bf16","block":16,"zero_point":true}},"tuning":{"stages":3})");
+  REQUIRE(resolution.impossible() == nullptr);
+  CHECK(resolution.spec.tuning.tile == std::array{128, 128, 64});
+}
+
 TEST_CASE("hopper: a head start holds for any length of K") {
   for (const int steps : {1, 2}) {
     const Resolution resolution = gemm(formatted(
-        R"("dtypes":{{"a":"bf16"}},"tuning":{{"tile":[128,32,64],"stages":4,"plan":{{"head_start":{}}}}})", steps));
+        R"("dtypes":{{"a":"bf16"}},"tuning":{{"tile":[128,32,64],"stages":4,"plan":{{"head_start":{}}}}})",
+        steps));
     REQUIRE(std::get<GemmPlan>(resolution.outcome).hopper.front().head_start == steps);
     const ir::Module module = module_for(resolution);
     sim::Simulator simulator(module, {.multiprocessors = 2});
-    for (const int k : {64, 256, 264, 448}) CHECK_NOTHROW(verify_gemm(resolution, module, {{130, 100, k}}, simulator));
+    for (const int k : {64, 256, 264, 448})
+      CHECK_NOTHROW(verify_gemm(resolution, module, {{130, 100, k}}, simulator));
   }
 }
 
 TEST_CASE("hopper: the largest quantised tiles neither spill nor serialise") {
   if (!can_compile_for(*find_target("sm_90a"))) return;
-  for (const char* keys : {
-      R"("dtypes":{"a":"e4m3","d":"bf16"},"tuning":{"tile":[256,128,128]},
+  for (
+      const char* keys : {
+          R"("dtypes":{"a":"e4m3","d":"bf16"},"tuning":{"tile":[256,128,128]},
          "scale":{"a":{"format":"f32","block":128},"b":{"format":"f32","block":[128,128]}})",
-      R"("dtypes":{"a":"bf16","b":"mxfp4","d":"bf16"},"tuning":{"tile":[256,128,64]})",
-      R"("dtypes":{"a":"bf16","d":"bf16"},"sparsity":{"pattern":"2:4","operand":"b"},"tuning":{"tile":[256,128,64]})"}) {
+          R"("dtypes":{"a":"bf16","b":"mxfp4","d":"bf16"},"tuning":{"tile":[256,128,64]})",
+          R"("dtypes":{"a":"bf16","d":"bf16"},"sparsity":{"pattern":"2:4","operand":"b"},"tuning":{"tile":[256,128,64]})"}) {
     INFO(keys);
-    CHECK(Built(gemm(keys), Via::llvm).slowness().empty());
+    for (const KernelReport& report : compile({module_for(gemm(keys))}, {}).reports)
+      CHECK_FALSE(report.is_slow());
   }
 }
 

@@ -256,6 +256,17 @@ TEST_CASE("quantised: packing flags what it cannot take") {
     CHECK(flags_with([&](GemmData& data) { data.g_idx.set(0, 7, group); }));
 }
 
+TEST_CASE("quantised: packing flags a scale that f16 cannot hold") {
+  Simulated product("sm_80", "f16", "mxfp4", "");
+  GemmData data(product.gemm, {2, 3, 64}, 1, {});
+  Random random(1);
+  fill_with_integers(data, product.gemm, random);
+  for (const auto& [scale, is_flagged] : {std::pair{0x1p15, false}, {0x1p16, true}}) {
+    data.matrices.at(Role::scale_b).front().set(1, 1, scale);
+    CHECK(product.flags(data) == is_flagged);
+  }
+}
+
 TEST_CASE("quantised: a launcher checks its scales and its workspace") {
   const auto status_of = [](Simulated& product, const LauncherArguments& changes) {
     const Buffer memory(product.simulator, std::vector<std::uint8_t>(1 << 17));

@@ -33,15 +33,20 @@ TEST_CASE("quantisation that cannot be is refused with some that can") {
       {gemm(int4, scale_b(R"("block":32,"layout":"swizzled_128x4")")), "scale.b.layout"},
       {gemm(int4, scale_b(R"("block":32,"zero_point":16)")), "scale.b.zero_point"},
       {gemm(R"("a":"s8")", scale_b(R"("block":"row","zero_point":true)")), "scale.b.zero_point"},
-      {gemm(R"("a":"f16","b":"e2m1")", scale_b(R"("block":32,"zero_point":1)")), "scale.b.zero_point"},
+      {gemm(R"("a":"f16","b":"e2m1")", scale_b(R"("block":32,"zero_point":1)")),
+       "scale.b.zero_point"},
       {gemm(R"("a":"s8","d":"s32")", scale_b(R"("block":"row")")), "dtypes.d"},
       {gemm(R"("a":"e4m3","acc":"f16")", scale_b(R"("block":128)")), "dtypes.acc"},
       {gemm(int4, R"("sparsity":{"pattern":"2:4","operand":"b"})"), "sparsity"},
       {gemm(int4, R"("weights":{"order":"gptq"})"), "weights.order"},
       {gemm(int4, scale_b(R"("block":"row")", R"(,"weights":{"g_idx":true})")), "weights.g_idx"},
-      {gemm(R"("a":"f16","b":"u8")", scale_b(R"("block":32)", R"(,"weights":{"order":"awq"})")), "dtypes.b"},
-      {gemm(int4, scale_b(R"("block":32)", R"(,"weights":{"order":"awq"},"layout":{"b":"row"})")), "layout.b"},
-      {gemm(int4, scale_b(R"("block":32)", R"(,"weights":{"order":"awq"},"batched":true)")), "batched"},
+      {gemm(R"("a":"f16","b":"u8")", scale_b(R"("block":32)", R"(,"weights":{"order":"awq"})")),
+       "dtypes.b"},
+      {gemm(int4, scale_b(R"("block":32)", R"(,"weights":{"order":"awq"},"layout":{"b":"row"})")),
+       "layout.b"},
+      {gemm(int4, scale_b(R"("block":32)", R"(,"weights":{"order":"awq"},"batched":true)")),
+       "batched"},
+      {gemm(int4, scale_b(R"("block":32)", R"(,"weights":{"order":"awq"})")), "scale.b.zero_point"},
       {gemm(int4, R"("tuning":{"tile":[16,512,64]})"), "tuning.tile"},
       {gemm(R"("a":"bf16","b":"mxfp4")", R"("batched":true)", "sm_75"), "target"}};
   for (const auto& [resolution, field] : cases) {
@@ -103,7 +108,7 @@ TEST_CASE("default names tell quantised gemms apart") {
       scale_b(R"("block":128,"zero_point":8)"),
       scale_b(R"("block":128,"zero_point":-8)"),
       scale_b(R"("block":128,"zero_point":true)"),
-      scale_b(R"("block":128)", R"(,"weights":{"order":"awq"})"),
+      scale_b(R"("block":128,"zero_point":true)", R"(,"weights":{"order":"awq"})"),
       scale_b(R"("block":128)", R"(,"weights":{"g_idx":true})")};
   std::set<std::string> names;
   for (const std::string& keys : variants) names.insert(gemm(int4, keys).spec.name);

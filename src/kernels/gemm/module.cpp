@@ -8,6 +8,7 @@
 #include "kernels/gemm/scales.hpp"
 #include "kernels/gemm/sparse_packing.hpp"
 #include "kernels/gemm/warp_kernel.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -77,6 +78,8 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
   // The kernel without TMA defines how a sparse input is packed, even where it is left out.
   const std::optional<WarpPlan> packing =
       is_sparse && !plan.warps ? plan_warps(gemm, *module.target, {}, Duty::fallback) : plan.warps;
+  ensure(!is_sparse || plan.hopper.empty() || present(packing).plane(Role::a).pairs_rows,
+         "the wgmma kernels need paired rows");
   if (is_sparse) use_packed_input(b, fields, *packing, arguments);
 
   b.blank_line();

@@ -31,6 +31,13 @@ void fill_buffer(Builder& b, const HopperPlan& plan, const Value& words, const V
   };
   b.unrolled("group", HopperPlan::piece_words / 4, [&](const Value& group) {
     const auto word = [&](const Value& i) { return words[group * 4 + i]; };
+    if (plan.gemm.layout_d == Order::col && bits_of(plan.gemm.d) == 32) {
+      b.unrolled("i", 4, [&](const Value& i) {
+        b.run(ops::store_shared(u32),
+              {address(group * 8 + lane % 4 * 2 + i % 2, (lane / 4 + i / 2 * 8) * 4), word(i)});
+      });
+      return;
+    }
     if (plan.gemm.layout_d == Order::col) {
       b.run(ops::store_matrices(4, Order::col),
             {address(group * 16 + lane / 16 * 8 + lane % 8, lane / 8 % 2 * 16), word(0), word(1),

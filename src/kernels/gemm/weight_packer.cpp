@@ -184,6 +184,8 @@ class NarrowPacker {
     const Value stored = reader.load_code(b, {place.col, block_of(place.depth), place.batch});
     const Value code = b.let("code", scaling_.format == Element::ue4m3 ? stored & 127 : stored);
     if (bits_of(scaling_.format) == 8) flag_if(b, is_not_finite(code, scaling_.format));
+    if (wide_ == Element::f16 && !is_one_of(scaling_.format, {Element::f16, Element::ue4m3}))
+      flag_if(b, reader.value_of(code) > real(f32, largest(wide_)));
     const bool stays = format_.scale_bytes == 1 || scaling_.format == wide_;
     b.give(stays ? code : ops::round_to(parts_.target, wide_, reader.value_of(code)));
     return b.finish();
