@@ -18,7 +18,7 @@ std::pair<int, int> read_block(const Node& node) {
     if (sides.size() != 2) node.reject("[rows, k]");
     return {read_side(sides[0]), read_side(sides[1])};
   }
-  if (node.word() == "row") return {1, Scaling::whole};
+  if (is_one_of<std::string>(node.word(), {"row", "all"})) return {1, Scaling::whole};
   if (node.word() == "tensor") return {Scaling::whole, Scaling::whole};
   if (!find_match(node.word(), "^[0-9]")) node.reject("a count of K, [rows, k], row or tensor");
   return {1, node.integer(1, largest_option)};
