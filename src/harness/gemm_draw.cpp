@@ -113,6 +113,10 @@ void draw_weights(Random& random, Form& form, GemmOptions& options) {
       scaling.zero_point = is_signed(form.b) ? -3 : 1 << (bits_of(form.b) - 1);
     if (!is_signed(form.b)) options.weights.order = any_of(random, all_values<WeightOrder>());
   }
+  if (options.weights.order != WeightOrder::plain) {
+    scaling.rows = 1;
+    scaling.has_zero_array = scaling.zero_point == 0;
+  }
   options.weights.has_g_idx = scaling.varies_along_k() && one_in(random, 4);
   options.scale_b = scaling;
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <bit>
 #include "plan/hopper_cost.hpp"
 #include "support/error.hpp"
 
@@ -13,13 +14,14 @@ namespace {
 constexpr std::size_t most_kernels = 10;
 
 /// The share of the time, averaged over the sizes, that a further kernel must save.
-double least_gain(std::size_t kernels) { return kernels < 8 ? 0.001 : 0.007; }
+double least_gain(std::size_t kernels) { return kernels < 8 ? 0.001 : 0.005; }
 
 /// Then it is the instruction's A.
 bool has_packed_input(const Gemm& gemm) { return forced_transposition(gemm).has_value(); }
 
 struct GemmSizes {
   std::int64_t m, n, k;
+  double weight = 1;
 };
 
 /// The packed input is the instruction's A at any M, so these must serve every M.
@@ -81,6 +83,12 @@ void add_schedules(std::vector<HopperPlan>& plans, const Gemm& gemm, const Targe
   }
 }
 
+/// Powers of two are the commonest counts of tokens, and the large ones take most of a GPU's time.
+double weight_of(std::int64_t m) {
+  if (m < 16 || !std::has_single_bit(static_cast<std::uint64_t>(m))) return 1;
+  return m < 2048 ? 3 : 6;
+}
+
 /// The sizes that a dynamic dimension is planned for. M is usually a count of tokens.
 std::vector<GemmSizes> sizes_to_serve(const Gemm& gemm) {
   using Sizes = std::vector<std::int64_t>;
@@ -88,25 +96,26 @@ std::vector<GemmSizes> sizes_to_serve(const Gemm& gemm) {
     return fixed ? Sizes{*fixed} : usual;
   };
   const Sizes widths{1024, 2048, 3072, 4096, 7168, 12288};
-  // Powers of two are the commonest counts, so they stand three times.
+
   Sizes counts{1, 8, 24, 48, 96, 176, 208, 304, 384, 600, 768, 1200, 1536, 3072, 6144};
-  for (std::int64_t count = 16; count <= 16384; count *= 2) counts.insert(counts.end(), 3, count);
+  for (std::int64_t count = 16; count <= 16384; count *= 2) counts.push_back(count);
   std::vector<GemmSizes> all;
   for (const std::int64_t m : either(gemm.m, counts)) {
+    const double weight = weight_of(m);
     for (const std::int64_t n : either(gemm.n, widths)) {
-      for (const std::int64_t k : either(gemm.k, {1024, 4096, 12288})) all.push_back({m, n, k});
+      for (const std::int64_t k : either(gemm.k, {1024, 4096, 12288}))
+        all.push_back({m, n, k, weight});
     }
   }
   return all;
 }
 
-/// A row for each candidate, with the logarithm of its time at each size.
+/// A row for each candidate, with the logarithm of its time at each size, times that size's share.
 using Costs = std::vector<std::vector<double>>;
 
 double mean_cost(const std::vector<double>& a, const std::vector<double>& b) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
-                               [](double x, double y) { return std::min(x, y); }) /
-         static_cast<double>(a.size());
+                               [](double x, double y) { return std::min(x, y); });
 }
 
 /// The candidate that adds most to `chosen`, and what it saves.
@@ -178,18 +187,21 @@ std::vector<HopperPlan> choose_hopper_kernels(const Gemm& gemm, const Target& ta
                                                  : hopper_candidates(gemm, target, tuning);
   if (candidates.empty()) return {plan_hopper(gemm, target, tuning)};
   const std::vector<GemmSizes> sizes = sizes_to_serve(gemm);
+  double all_weights = 0;
+  for (const GemmSizes& each : sizes) all_weights += each.weight;
   Costs costs;
   for (const HopperPlan& plan : candidates) {
     const cost::Rates rates(plan);
     std::vector<double>& row = costs.emplace_back();
-    for (const auto& [m, n, k] : sizes)
-      row.push_back(std::log(cost::Estimate(plan, rates, m, n, k).nanoseconds));
+    for (const auto& [m, n, k, weight] : sizes)
+      row.push_back(weight / all_weights *
+                    std::log(cost::Estimate(plan, rates, m, n, k).nanoseconds));
   }
   std::vector<HopperPlan> plans;
   for (const std::size_t index : best_few(costs)) plans.push_back(candidates[index]);
   if (sizes.size() == 1) {
-    const auto [m, n, k] = sizes.front();
-    return {plan_hopper(gemm, target, tuning_at(plans.front(), m, n, k))};
+    const GemmSizes& only = sizes.front();
+    return {plan_hopper(gemm, target, tuning_at(plans.front(), only.m, only.n, only.k))};
   }
   std::ranges::stable_sort(plans, std::greater(), &HopperPlan::sums_bytes);
   return plans;

@@ -211,9 +211,9 @@ HopperPlan plan_hopper(const Gemm& original, const Target& target, const Tuning&
   const Gemm gemm = as_multiplied(original, transposed);
   HopperPlan plan{.gemm = gemm};
   if (gemm.expands_weights()) plan.weights.emplace(gemm, present(warp_instruction(gemm, target)));
+  choose_split(plan, tuning);
   choose_tile(plan, target, tuning);
   choose_cluster(plan, tuning);
-  choose_split(plan, tuning);
   plan.held_pieces = pieces_to_hold(plan, tuning);
   plan.registers = registers_for(plan);
   choose_stages(plan, target, tuning);

@@ -1,4 +1,5 @@
 #include "plan/hopper_registers.hpp"
+#include "support/error.hpp"
 
 namespace mmagen {
 namespace {
@@ -24,6 +25,20 @@ int live_registers(const HopperPlan& plan) {
          fetched_registers(plan) + scale_registers(plan);
 }
 
+bool scales_columns(const Gemm& gemm) {
+  const std::optional<Scaling>& scaling = gemm.b.scaling;
+  return scaling && !scaling->varies_along_k() && scaling->rows != Scaling::whole;
+}
+
+/// What the end of a tile needs beyond the usual.
+int epilogue_registers(const HopperPlan& plan) {
+  int count = plan.split_k > 1 ? 40 : 0;
+  if (!plan.gemm.scales_results()) return count;
+  if (plan.gemm.accumulator == Element::f16) count += plan.strip_sums();  // They are widened first.
+  return count + 16 +
+         (scales_columns(plan.gemm) && !shares_column_scales(plan) ? plan.tile_n / 4 : 0);
+}
+
 /// What is left for those, of the most that a thread can have.
 int most_live_registers(const HopperPlan& plan) {
   if (plan.gemm.accumulator == Element::f64) return plan.consumers() == 3 ? 16 : 96;
@@ -40,7 +55,15 @@ int most_live_registers(const HopperPlan& plan) {
 int spare_registers(const HopperPlan& plan) {
   // ptxas wants each instruction to fit in the registers that a thread starts with.
   if (plan.consumers() == 3 && plan.tile_n > 192) return -1;
-  return most_live_registers(plan) - live_registers(plan);
+  return most_live_registers(plan) - live_registers(plan) - epilogue_registers(plan);
+}
+
+bool shares_column_scales(const HopperPlan& plan) {
+  // The scale must be the last factor, and come before every addend.
+  const Epilogue& terms = plan.gemm.options.epilogue;
+  return scales_columns(plan.gemm) && plan.stores_by_tma() &&
+         !present(plan.gemm.b.scaling).has_global && !terms.beta &&
+         !(terms.bias && plan.gemm.is_transposed());
 }
 
 std::optional<HopperPlan::Registers> registers_for(const HopperPlan& plan) {

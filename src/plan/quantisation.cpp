@@ -124,7 +124,7 @@ class Inspection {
             [](Spec& spec) { spec.request.layout_b = Order::col; });
     require(!gemm_.options.batched, "batched", formatted("the order {} has no batches", order),
             make_plain);
-    require(present(b.scaling).has_zero(), "scale.b.zero_point",
+    require(b.scaling && b.scaling->has_zero(), "scale.b.zero_point",
             formatted("{} has zero points: true reads qzeros, and 8 suits symmetric 4-bit weights",
                       order),
             [](Spec& spec) {

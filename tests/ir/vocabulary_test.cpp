@@ -131,7 +131,7 @@ TEST_CASE("cache hints, counts and the wait for prior grids compile by both rout
     INFO(ptx);
     for (const char* each :
          {"griddepcontrol.wait", "griddepcontrol.launch_dependents", "prefetch.tensor.3d.L2",
-          "L2::evict_last", "], 3, policy", "], 15, policy", "atom.acq_rel.gpu",
+          "L2::evict_first", "], 3, policy", "], 15, policy", "atom.acq_rel.gpu",
           "ld.global.cg.v2.b64", "st.global.cg.v4.b32"})
       CHECK(has(ptx, each));
   }

@@ -96,6 +96,22 @@ TEST_CASE("hopper: a tuning without a tile gets one that fits") {
   CHECK(resolution.spec.tuning.tile == std::array{128, 128, 64});
 }
 
+TEST_CASE(
+    "hopper: no float's register is stored as a byte, which ptxas may take for a conversion") {
+  const std::string ptx =
+      compile({module_for(gemm(R"("dtypes":{"a":"bf16","d":"s8"},"tuning":{"tile":[64,8,64]})"))},
+              {.binary = false})
+          .assembly;
+  int stores = 0;
+  for (const std::string& line : split(ptx, "\n")) {
+    const auto stored = find_match(line, "st\\.global\\.b8.*(%r[s0-9]+);");
+    if (!stored) continue;
+    ++stores;
+    CHECK_FALSE(find_match(ptx, formatted("\\.f32[ \t]+{},", (*stored)[1])));
+  }
+  CHECK(stores > 0);
+}
+
 TEST_CASE("hopper: a head start holds for any length of K") {
   for (const int steps : {1, 2}) {
     const Resolution resolution = gemm(formatted(

@@ -92,7 +92,7 @@ TEST_CASE("sim: a missing proxy or tensor fence is a race") {
 TEST_CASE("sim: a wrong swizzle gives a wrong element, named with its lane and register") {
   const auto unswizzled =
       on_operators(ir::BinaryOp::bit_xor, [](const ir::Binary& node) { return node.left; });
-  check_caught(hopper_gemm, "swizzled", unswizzled,
+  check_caught(hopper_gemm, "swizzled_128", unswizzled,
                R"(D\[[0-9]+\]\[[0-9]+\] \(lane [0-9]+, register [0-9]+\) is)");
   check_caught(wgmma, "b_offset", unswizzled, "unwritten");
 }

@@ -42,7 +42,7 @@ FunctionRef hopper_kernel(std::string name, const HopperConstants& c) {
         if (plan.registers) b.run(ops::give_up_registers(plan.registers->producer));
         const Builder::Body produce_scales = [&] {
           const int first = 32 * (plan.consumer_warps() + 1);
-          b.run_with(scale_producer(c, ring), {cast(Scalar::i32, ops::thread_index() - first)});
+          b.run_with(scale_producer(c, ring), {ops::thread_index() - first});
         };
         b.when(
             plan.has_producer_warpgroup() ? warp == plan.consumer_warps()

@@ -82,7 +82,8 @@ FunctionRef byte_encoder(Vendor vendor, Element type) {
       ops::maximum(vendor, b.parameter("x", f32), single(is_signed(type) ? -128 : 0));
   const Value within = b.let("within", ops::minimum(vendor, above, single(largest(type))));
   b.note("In this sum, the last bit is worth 1.");
-  b.give(cast(u8, ops::bit_cast(u32, within + single(0x1.8p23))));
+  b.note("The 128 keeps a float's register from being stored as a byte, which ptxas may convert.");
+  b.give(cast(u8, ops::bit_cast(u32, within + single(0x1.8p23 + 128)) - 128));
   return b.finish();
 }
 

@@ -37,8 +37,8 @@ Value ScaleReader::index_of(Scope& b, const ScalePlace& place) const {
   return first + down * b["ld_" + name_] + place.block * b["step_" + name_];
 }
 
-Value ScaleReader::load_code(Scope& b, const ScalePlace& place) const {
-  const Value stored = b[name_][index_of(b, place)];
+Value ScaleReader::code_at(Scope& b, const Value& index) const {
+  const Value stored = b[name_][index];
   return scaling_.format == Element::f32 ? ops::bit_cast(u32, stored) : cast(u32, stored);
 }
 

@@ -23,7 +23,10 @@ class ScaleReader {
     return value_of(load_code(b, place));
   }
   /// The same in two halves, with a u32 between them, so that nothing waits for the load.
-  [[nodiscard]] ir::Value load_code(Scope& b, const ScalePlace& place) const;
+  [[nodiscard]] ir::Value load_code(Scope& b, const ScalePlace& place) const {
+    return code_at(b, index_of(b, place));
+  }
+  [[nodiscard]] ir::Value code_at(Scope& b, const ir::Value& index) const;
   [[nodiscard]] ir::Value value_of(const ir::Value& code) const;
   /// Among the scales, and among the zero points.
   [[nodiscard]] ir::Value index_of(Scope& b, const ScalePlace& place) const;

@@ -117,7 +117,9 @@ void StageProduct::multiply_in_place(const std::vector<Value>& sums, const Value
   const Descriptors stage = describe_stage();
   b_.unrolled("group", plan_.slices() / plan_.batch_slices(), [&](const Value& batch) {
     if (registers_) registers_->fill(batch);
-    b_.run(ops::wgmma_fence());
+    // Unless the fence names them, nvcc may copy the sums of a split tile between two batches.
+    const std::vector<Value> fenced = registers_ ? sums : std::vector<Value>();
+    b_.run(ops::wgmma_fence(variables_of(fenced)), fenced);
     b_.unrolled("i", plan_.batch_slices(), [&](const Value& i) {
       const Value slice = b_.let("slice", batch * plan_.batch_slices() + i);
       b_.note("The first product overwrites the sums.");
@@ -144,8 +146,8 @@ void StageProduct::multiply_and_promote(const std::vector<Value>& sums, const Va
     const RoundScales scales(b_, plan_, ring_.stage_address(place_), round, rows_);
     for (int strip = 0; const Value& each : sums) {
       std::vector fenced{part};
-      if (sums.size() > 1) {
-        b_.note("The other strip's additions must be over, or both parts would need registers.");
+      if (sums.size() > 1 || (rounds > 1 && plan_.tile_n > 64)) {
+        b_.note("The additions before must be over, or two parts would need registers.");
         fenced.push_back(strip == 0 ? sums.back() : sums.front());
       }
       b_.run(ops::wgmma_fence(variables_of(fenced)), fenced);
@@ -155,8 +157,13 @@ void StageProduct::multiply_and_promote(const std::vector<Value>& sums, const Va
       b_.run(ops::wgmma_commit());
 
       wait_for_all(b_, {part});
-      if (strip + 1 == plan_.strips())
-        b_.when(round == rounds - 1, [&] { ring_.release(b_, place_.stage); });
+      if (strip + 1 == plan_.strips()) {
+        b_.when(round == rounds - 1, [&] {
+          if (plan_.round_scales() != 0)
+            b_.run(ops::sync_warp());  // Every lane has read its scales.
+          ring_.release(b_, place_.stage);
+        });
+      }
       b_.unrolled("i", plan_.strip_sums(), [&](const Value& i) {
         b_.assign(each[i], plan_.round_scales() == 0 ? each[i] + part[i]
                                                      : ops::fma(b_.vendor, cast(f32, part[i]),

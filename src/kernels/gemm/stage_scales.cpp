@@ -2,6 +2,7 @@
 
 #include "ir/ops/memory.hpp"
 #include "ir/ops/numbers.hpp"
+
 #include "ir/ops/shared_memory.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/gemm/scale_reader.hpp"
@@ -71,50 +72,62 @@ class Producer {
     return rounds;
   }
 
-  void for_each_line(
-      const std::function<void(const Side&, const Value& line, const Value& code)>& body) {
-    for (const Side& side : sides_) {
-      b_.unrolled("i", side.codes.variable()->count, [&](const Value& i) {
-        body(side,
-             b_.let(formatted("{}_line", side.role), first_line_ + i * (scale_threads / together_)),
-             side.codes[i]);
-      });
-    }
+  [[nodiscard]] int lines_apart() const { return scale_threads / together_; }
+
+  [[nodiscard]] Value has_line(const Side& side, const Value& i) const {
+    return i < side.lines.count / lines_apart() ||
+           first_line_ + i * lines_apart() < side.lines.count;
   }
 
-  void load(const Work& work, const Value& k_first) {
-    b_.note("Past an edge the last scale serves, for sums that are zero or are never stored.");
-    const Value wanted = b_.let("wanted_k", k_first + own_turn_ * plan_.round_k());
-    const Value depth = b_.let("depth", smaller(wanted, b_["k"] - 1));
-    for_each_line([&](const Side& side, const Value& line, const Value& code) {
-      const bool is_a = side.role == Role::a;
-      const int block_k = present((is_a ? plan_.gemm.a : plan_.gemm.b).scaling).k;
-      // Addresses that were hoisted out of the loop over K would take too many registers.
-      const Value place = b_.let(
-          formatted("{}_place", side.role),
-          ops::pinned(b_.vendor, is_a ? work.tile.row : work.tile.col) + line * side.lines.span);
-      const Value row =
-          b_.let(formatted("{}_row", side.role), smaller(place, b_[is_a ? "m" : "n"] - 1));
-      b_.when(line < side.lines.count, [&] {
-        b_.assign(code, side.reader.load_code(b_, {row, depth / block_k, work.tile.batch}));
+  /// These warps share their schedulers with the consumers, so every instruction here counts.
+  void load(const Side& side, const Work& work, const Value& depth) {
+    const bool is_a = side.role == Role::a;
+    const Scaling& scaling = present((is_a ? plan_.gemm.a : plan_.gemm.b).scaling);
+    const auto name = [&](const char* stem) { return formatted("{}_{}", side.role, stem); };
+    const int apart = lines_apart() * side.lines.span;
+    // Addresses that were hoisted out of the loop over K would take too many registers.
+    const Value first =
+        b_.let(name("first"), ops::pinned(b_.vendor, is_a ? work.tile.row : work.tile.col) +
+                                  first_line_ * side.lines.span);
+    const Value left = b_.let(name("left"), b_[is_a ? "m" : "n"] - first);
+    const auto index_of = [&](const Value& row) {
+      return side.reader.index_of(b_, {row, depth / scaling.k, work.tile.batch});
+    };
+    const bool is_even = scaling.rows == 1 && scaling.layout == ScaleLayout::linear;
+    const Value index = b_.variable(name("index"), cast(i64, index_of(first)));
+    b_.unrolled("i", side.codes.variable()->count, [&](const Value& i) {
+      b_.when(has_line(side, i) && i * apart < left,
+              [&] { b_.assign(side.codes[i], side.reader.code_at(b_, index)); });
+      b_.assign(index, is_even ? index + b_[formatted("ld_scale_{}", side.role)] * apart
+                               : index_of(first + (i + 1) * apart));
+    });
+  }
+
+  void store(const Side& side, const Value& stage, const Value& round) {
+    b_.unrolled("i", side.codes.variable()->count, [&](const Value& i) {
+      b_.when(has_line(side, i), [&] {
+        b_.run(ops::store_shared(f32), {scale_address(plan_, stage, round, side.role, first_line_) +
+                                            i * (4 * lines_apart()),
+                                        side.reader.value_of(side.codes[i])});
       });
     });
   }
 
   void fill_stage(const Work& work, const Value& k_first, const RingPlace& place) {
     b_.unrolled("round", plan_.tile_k / plan_.round_k(), [&](const Value& round) {
-      const Value turn =
-          b_.let("turn", ((k_first - work.k_begin) / plan_.round_k() + round) % together_);
-      b_.when(turn == 0, [&] { load(work, k_first + round * plan_.round_k()); });
+      const Value turn = b_.let(
+          "turn",
+          cast(i32, (cast(u32, k_first - work.k_begin) / plan_.round_k() + round) % together_));
+      b_.when(turn == 0, [&] {
+        b_.note(
+            "Past an edge an earlier scale serves, for sums that are zero or are never stored.");
+        const Value wanted = b_.let("wanted", k_first + (round + own_turn_) * plan_.round_k());
+        const Value depth = b_.let("depth", smaller(wanted, b_["k"] - 1));
+        for (const Side& side : sides_) load(side, work, depth);
+      });
       b_.when(round == 0, [&] { ring_.wait_until_empty(b_, place); });
       b_.when(turn == own_turn_, [&] {
-        for_each_line([&](const Side& side, const Value& line, const Value& code) {
-          b_.when(line < side.lines.count, [&] {
-            b_.run(ops::store_shared(f32),
-                   {scale_address(plan_, ring_.stage_address(place), round, side.role, line),
-                    side.reader.value_of(code)});
-          });
-        });
+        for (const Side& side : sides_) store(side, ring_.stage_address(place), round);
       });
     });
     b_.run(ops::sync_warp());
@@ -129,9 +142,9 @@ class Producer {
       c_.parts,
       {.name = "produce_scales", .summary = "Spare warps put each step's scales into its stage."}};
   int together_ = rounds_together();
-  Value thread_ = b_.parameter("thread", i32);
-  Value own_turn_ = b_.let("own_turn", thread_ % together_);
-  Value first_line_ = b_.let("first_line", thread_ / together_);
+  Value thread_ = b_.parameter("thread", u32);
+  Value own_turn_ = b_.let("own_turn", cast(i32, thread_ % together_));
+  Value first_line_ = b_.let("first_line", cast(i32, thread_ / together_));
   std::vector<Side> sides_;
 };
 

@@ -4,6 +4,7 @@
 #include "ir/ops/shared_memory.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/gemm/numbers.hpp"
+#include "plan/hopper_registers.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::kernels {
@@ -108,11 +109,7 @@ TmaEpilogue::TmaEpilogue(Scope& b, const HopperConstants& c, Value d_map, Value 
       sent_(b.variable("pieces_sent", literal(u32, 0))) {
   rest_.options.epilogue.activation = Activation::none;
   rest_.options.epilogue.bias &= rest_.is_transposed();
-  const Epilogue& terms = rest_.options.epilogue;
-  if (const auto& scaling = rest_.b.scaling; scaling && !scaling->varies_along_k() &&
-                                             scaling->rows != Scaling::whole &&
-                                             !scaling->has_global && !terms.beta && !terms.bias)
-    rest_.b.scaling.reset();
+  if (shares_column_scales(plan_)) rest_.b.scaling.reset();
   if (plan_.held_pieces == 0) return;
   b.note("A tile's last pieces leave during the next tile's products, one in each step.");
   held_ = b.declare(
