@@ -185,8 +185,10 @@ int HopperPlan::arriving_bytes() const {
 int HopperPlan::bytes_per_128(bool of_b) const {
   int sum = 0;
   for (const Feed& feed : feeds) {
-    if (feed.is_of_b == of_b)
-      sum += 128 * feed.element_bytes * feed.unit_elements / (feed.unit_k * feed.rows_per_line);
+    if (feed.is_of_b != of_b) continue;
+    const int own =
+        128 * feed.element_bytes * feed.unit_elements / (feed.unit_k * feed.rows_per_line);
+    sum += own * feed.boxes() * feed.box_bytes / feed.line_bytes;  // A box may reach past the tile.
   }
   return sum;
 }

@@ -84,7 +84,8 @@ FunctionRef gather_kernel(std::string name, const KernelParts& parts, const Gemm
       const Value element = matrix[along_k ? line * b["lda"] + depth : depth * b["lda"] + place];
       b.assign(words[i / 2], words[i / 2] | (cast(u32, element) << (i % 2 * 16)));
     });
-    b.run(ops::store_vector(u32, 4), {b["gathered"] + index, words[0], words[1], words[2], words[3]});
+    b.run(ops::store_vector(u32, 4),
+          {b["gathered"] + index, words[0], words[1], words[2], words[3]});
   });
   return b.finish();
 }
@@ -124,8 +125,7 @@ FunctionRef gather_activations(Builder& b, const Module& module, const GemmField
   const Gathered copy(b, fields, gemm);
   give_if(b, copy.is_too_large(), Status::wrong_size);
   const Value start = b.let("past_reserved", workspace + reserved);
-  const Value place =
-      b.let("gathered", start + (line_alignment - 1 - (cast(u64, start) - 1) % line_alignment));
+  const Value place = b.let("gathered", aligned_from(start, line_alignment));
   const Value count = copy.elements * copy.matrices;
   KernelParts parts(*module.target, arguments);
   parts.arguments.insert({{"gathered", cast(pointer_to(u16), place)},
@@ -134,7 +134,8 @@ FunctionRef gather_activations(Builder& b, const Module& module, const GemmField
                           {"count", count}});
   FunctionRef kernel = gather_kernel(module.name + "_gather_kernel", parts, gemm);
   b.when(count != 0, [&] {
-    start_threads(b, module.target->vendor(), kernel, count / chunk_elements, stream, parts.arguments_for(*kernel));
+    start_threads(b, module.target->vendor(), kernel, count / chunk_elements, stream,
+                  parts.arguments_for(*kernel));
   });
   arguments["a"] = cast(pointer_to_const(u8), place);
   arguments["lda"] = copy.ld;

@@ -43,6 +43,10 @@ Value is_no_stride(const Value& stride, const Value& shortest) {
   return stride < shortest || stride > constant("max_stride", std::int64_t{1} << 36);
 }
 
+Value aligned_from(const Value& start, int bytes) {
+  return start + (bytes - 1 - (cast(Scalar::u64, start) - 1) % bytes);
+}
+
 void launch_blocks(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& blocks,
                    const Value& stream, const std::vector<Value>& arguments) {
   start_blocks(b, vendor, kernel, b.let("grid", blocks), stream, arguments);

@@ -15,6 +15,9 @@ void give_if(ir::Builder& b, const ir::Value& condition, ir::Status result);
 ir::Value is_no_size(const ir::Value& size);
 ir::Value is_no_stride(const ir::Value& stride, const ir::Value& shortest);
 
+/// The first address from `start` on that is a multiple of `bytes`.
+ir::Value aligned_from(const ir::Value& start, int bytes);
+
 /// Launches `blocks`, an i64, and returns the status.
 void launch_blocks(ir::Builder& b, Vendor vendor, const ir::FunctionRef& kernel,
                    const ir::Value& blocks, const ir::Value& stream,

@@ -2,6 +2,7 @@
 
 #include "kernels/gemm/activation_order.hpp"
 #include "kernels/gemm/launching.hpp"
+#include "kernels/gemm/pack_entry.hpp"
 #include "kernels/gemm/weight_packer.hpp"
 #include "plan/warp_plan.hpp"
 
@@ -56,12 +57,9 @@ Value copies_of(Builder& b, const GemmFields& fields, const Gemm& gemm) {
   return b.let("copies", select(batches_differ(fields, gemm), fields["batch"], 1));
 }
 
-/// Kernels count the words of a line in 32 bits, and packing has a thread for each word.
+/// Kernels count the words of a line in 32 bits.
 Value is_too_large(const PackedSizes& sizes, const Value& copies) {
-  const Value most = constant("max_packed_words", std::int64_t{1} << 36);
-  return is_no_size(sizes.code_line) ||
-         sizes.words() >
-             (copies.as<Literal>() != nullptr ? most : most / select(copies > 0, copies, 1));
+  return is_no_size(sizes.code_line) || are_too_many_words(sizes.words(), copies);
 }
 
 FunctionRef packed_bytes(const GemmFields& fields, const Gemm& gemm, const Target& target) {
@@ -121,37 +119,29 @@ void use_packed_weights(Builder& b, const GemmFields& fields, const Gemm& gemm,
 
 void add_weight_packing(Module& module, const GemmFields& fields, const Gemm& gemm) {
   const Target& target = *module.target;
-  Builder b({.name = "pack", .summary = pack_summary(gemm), .side = Side::host, .result = i32});
-  const Value packed = b.parameter("packed", pointer_to(none));
-  const Value flag = b.parameter("flag", pointer_to(i32));
-  const Value stream = b.parameter("stream", pointer_to(none));
-  fields.check_sizes(b);
+  PackEntry b(fields, pack_summary(gemm), "flag");
   const PackedSizes sizes(b, fields, gemm, target);
   const Value copies = copies_of(b, fields, gemm);
   give_if(b, is_too_large(sizes, copies), Status::wrong_size);
   const Value words = b.let("words", sizes.words());
   give_if(b, words == 0 || copies == 0, Status::ok);
   KernelParts parts(target, fields.check_weights(b), "pack_");
-  give_if(b, packed == 0, Status::null_argument);
-  give_if(b, cast(u64, packed) % Gemm::vector_bytes != 0, Status::unaligned);
+  b.check_destination();
   parts.arguments.insert(
-      {{"packed", cast(pointer_to(u32), cast(pointer_to(u8), packed) + sizes.order * 4)},
-       {"order", cast(pointer_to(i32), packed)},
-       {"flag", flag},
+      {{"packed", cast(pointer_to(u32), cast(pointer_to(u8), b.packed) + sizes.order * 4)},
+       {"order", cast(pointer_to(i32), b.packed)},
+       {"flag", b.flag},
        {"copies", copies},
        {"words", words},
        {"code_words", sizes.lines * sizes.code_line},
        {"ldcodes", sizes.code_line},
        {"ldfactors", sizes.factor_line}});
-  if (gemm.options.weights.has_g_idx) sort_by_group(b, module, parts, gemm, stream);
+  if (gemm.options.weights.has_g_idx) sort_by_group(b, module, parts, gemm, b.stream);
   const std::string name = module.name + "_pack_kernel";
   const FunctionRef kernel = gemm.b.is_converted()
                                  ? flavour_converter(name, parts, gemm)
                                  : narrow_packer(name, parts, gemm, weight_format(gemm, target));
-  launch_threads(b, target.vendor(), kernel, words * copies, stream, parts.arguments_for(*kernel));
-  module.kernels.push_back(kernel);
-  std::vector<FunctionRef>& others = launcher_of(module).others;
-  others.insert(others.end(), {packed_bytes(fields, gemm, target), b.finish()});
+  b.add_to(module, parts, kernel, words * copies, packed_bytes(fields, gemm, target));
 }
 
 }  // namespace mmagen::kernels

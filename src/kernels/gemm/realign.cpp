@@ -110,7 +110,7 @@ FunctionRef launch_copies(Builder& b, const Module& module, const GemmFields& fi
                           const Arguments& arguments, const Value& stream) {
   KernelParts parts(*module.target, arguments);
   const Value start = b.let("past_sums", arguments.at("workspace") + plan.workspace_bytes());
-  Value place = start + (line_alignment - 1 - (cast(u64, start) - 1) % line_alignment);
+  Value place = aligned_from(start, line_alignment);
   Value all_blocks = 0;
   for (const Input& input : inputs) {
     const CopyShape shape(input.copy, fields.across(input.copy.input), fields.depth());

@@ -5,6 +5,7 @@
 #include "kernels/compressor.hpp"
 #include "kernels/digits.hpp"
 #include "kernels/gemm/launching.hpp"
+#include "kernels/gemm/pack_entry.hpp"
 #include "layout/paired_rows.hpp"
 #include "support/error.hpp"
 
@@ -236,25 +237,18 @@ void use_packed_input(Builder& b, const GemmFields& fields, const WarpPlan& plan
 void add_packing(Module& module, const GemmFields& fields, const WarpPlan& plan) {
   const GemmInput& input = plan.gemm.a;
   const std::string name(name_of(input.role));
-  Builder b({.name = "pack",
-             .summary = formatted("Compresses {0}, which has its zeros, into `packed` on the "
-                                  "device; a launch then takes that as its {0}. "
-                                  "If a group has too many non-zeros, its first are kept and the "
-                                  "device's `*too_dense`, unless null, becomes 1.",
-                                  name),
-             .side = Side::host,
-             .result = i32});
-  const Value packed = b.parameter("packed", pointer_to(none));
-  const Value too_dense = b.parameter("too_dense", pointer_to(i32));
-  const Value stream = b.parameter("stream", pointer_to(none));
-  fields.check_sizes(b);
+  PackEntry b(fields,
+              formatted("Compresses {0}, which has its zeros, into `packed` on the device; a "
+                        "launch then takes that as its {0}. If a group has too many non-zeros, its "
+                        "first are kept and the device's `*too_dense`, unless null, becomes 1.",
+                        name),
+              "too_dense");
   const PackedSizes sizes(b, fields, plan);
   const Value copies = b.let("copies", cast(i64, copies_of(fields, plan.gemm)));
   give_if(b, sizes.words == 0 || copies == 0, Status::ok);
-  give_if(b, sizes.words > (std::int64_t{1} << 32) / copies, Status::wrong_size);
+  give_if(b, are_too_many_words(sizes.words, copies), Status::wrong_size);
   const Value ld = fields.check_input(b, input);
-  give_if(b, packed == 0, Status::null_argument);
-  give_if(b, cast(u64, packed) % Gemm::vector_bytes != 0, Status::unaligned);
+  b.check_destination();
   const KernelParts parts(*module.target,
                           {{"dense", fields[name]},
                            {"ld", ld},
@@ -265,15 +259,11 @@ void add_packing(Module& module, const GemmFields& fields, const WarpPlan& plan)
                            {"value_words", sizes.value_words},
                            {"words", sizes.words},
                            {"copies", copies},
-                           {"packed", cast(pointer_to(u32), packed)},
-                           {"too_dense", too_dense}},
+                           {"packed", cast(pointer_to(u32), b.packed)},
+                           {"too_dense", b.flag}},
                           "pack_");
   const FunctionRef kernel = Packer(parts, plan).kernel(module.name + "_pack_kernel");
-  launch_threads(b, module.target->vendor(), kernel, sizes.words * copies, stream,
-                 parts.arguments_for(*kernel));
-  module.kernels.push_back(kernel);
-  std::vector<FunctionRef>& others = launcher_of(module).others;
-  others.insert(others.end(), {packed_bytes(fields, plan), b.finish()});
+  b.add_to(module, parts, kernel, sizes.words * copies, packed_bytes(fields, plan));
 }
 
 }  // namespace mmagen::kernels

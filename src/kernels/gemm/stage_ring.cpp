@@ -38,6 +38,12 @@ FunctionRef StageRing::make_release() const {
   const Value lane = b.let("lane", ops::thread_index() % 32);
   if (c_.plan.cluster() == 1) {
     b.when(lane == 0, [&] { b.run(ops::barrier_arrive(), {barrier}); });
+  } else if (c_.plan.round_scales() != 0) {
+    b.note("compute-sanitizer sees that the scales have been read only from a local arrival.");
+    b.when(lane == 0, [&] {
+      b.run(ops::barrier_arrive(), {barrier});
+      b.run(ops::barrier_arrive_in(), {barrier, ops::rank_in_cluster() ^ 1});
+    });
   } else {
     b.when(lane < c_.cluster_size, [&] { b.run(ops::barrier_arrive_in(), {barrier, lane}); });
   }

@@ -1,0 +1,26 @@
+// `NAME_pack`, whatever it packs: its parameters, their checks and its launch.
+#pragma once
+
+#include "kernels/gemm/fields.hpp"
+
+namespace mmagen::kernels {
+
+/// Packing has a thread for each word.
+ir::Value are_too_many_words(const ir::Value& words, const ir::Value& copies);
+
+class PackEntry : public ir::Builder {
+ public:
+  /// It starts by checking the sizes.
+  PackEntry(const GemmFields& fields, std::string summary, std::string flag_name);
+
+  void check_destination();
+  /// Launches `kernel` with a thread for each of `words`, and adds it and both entry points.
+  void add_to(ir::Module& module, const KernelParts& parts, const ir::FunctionRef& kernel,
+              const ir::Value& words, const ir::FunctionRef& packed_bytes);
+
+  const ir::Value packed;
+  const ir::Value flag;
+  const ir::Value stream;
+};
+
+}  // namespace mmagen::kernels
