@@ -33,10 +33,13 @@ bool scales_columns(const Gemm& gemm) {
 /// What the end of a tile needs beyond the usual.
 int epilogue_registers(const HopperPlan& plan) {
   int count = plan.split_k > 1 ? 40 : 0;
+  // Lanes that store a transposed tile themselves keep an address for each column.
+  if (!plan.stores_by_tma() && plan.gemm.layout_d == Order::col) count += plan.tile_n / 4;
   if (!plan.gemm.scales_results()) return count;
-  if (plan.gemm.accumulator == Element::f16) count += plan.strip_sums();  // They are widened first.
+  if (plan.gemm.accumulator == Element::f16)
+    count += plan.strips() * plan.strip_sums();  // They are widened first.
   return count + 16 +
-         (scales_columns(plan.gemm) && !shares_column_scales(plan) ? plan.tile_n / 4 : 0);
+         (scales_columns(plan.gemm) && !shares_column_scales(plan) ? plan.tile_n / 2 : 0);
 }
 
 /// What is left for those, of the most that a thread can have.
