@@ -68,8 +68,7 @@ Compiled compile_for_nvidia(const Modules& modules, const CompileOptions& option
       modules, [](const ir::Module& each) { return each.launcher && each.kernels.size() > 3; });
   const Target& gpu = options.gpu != nullptr ? *options.gpu : target;
   warn_of_faulty_ptxas(modules, gpu);
-  Cubin cubin = assemble_ptx(ptx, gpu, ptx_for(modules),
-                             has_many_kernels);
+  Cubin cubin = assemble_ptx(ptx, gpu, ptx_for(modules), has_many_kernels);
   return {ptx, std::move(cubin.binary), std::move(cubin.reports)};
 }
 

@@ -23,8 +23,8 @@ std::vector<std::string> input_type_names();
 /// `targets` only word the refusal of an ambiguous name.
 NamedType read_type(const Node& node, const std::vector<const Target*>& targets);
 Scale read_scale_format(const Node& node);
-constexpr std::array gemm_scale_formats{Element::ue8m0, Element::ue4m3, Element::f32, Element::f16,
-                                        Element::bf16};
+inline constexpr std::array gemm_scale_formats{Element::ue8m0, Element::ue4m3, Element::f32,
+                                               Element::f16, Element::bf16};
 Element read_gemm_scale_format(const Node& node);
 Order read_order(const Node& node);
 

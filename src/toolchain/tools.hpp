@@ -20,7 +20,8 @@ Version release_of(const std::string& program);
 /// `ptxas`, `nvcc` or `fatbinary`: the first whose release can build PTX `ptx` for `target`.
 std::string find_cuda_tool(const std::string& name, const Target& target, Version ptx);
 
-/// What this release of ptxas is known to get wrong in a wgmma whose A is in registers, if anything.
+/// What this release of ptxas is known to get wrong in a wgmma whose A is in registers, if
+/// anything.
 std::optional<std::string> wgmma_fault_of(Version release);
 
 /// `clang`, `ld.lld` and their kin, by their versioned name first.

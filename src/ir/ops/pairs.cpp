@@ -69,13 +69,14 @@ Value broadcast_half(Vendor vendor, const Value& pair, int half) {
   if (vendor == Vendor::amd)
     return permute_bytes(vendor, pair, pair, {2 * half, 2 * half + 1, 2 * half, 2 * half + 1});
   const std::string_view name = half == 0 ? "low" : "high";
-  return call(operation(formatted("both_{}", name), "Packed arithmetic can do this to an operand for free.",
-                        u32, {{"pair", u32}},
-                        {.meaning = Meaning::broadcast_half,
-                         .assembly = {"{", ".reg .b16 low, high;", "mov.b32 {low, high}, $pair;",
-                                      formatted("mov.b32 $result, {{{0}, {0}}};", name), "}"},
-                         .number = half}),
-              {pair});
+  return call(
+      operation(formatted("both_{}", name), "Packed arithmetic can do this to an operand for free.",
+                u32, {{"pair", u32}},
+                {.meaning = Meaning::broadcast_half,
+                 .assembly = {"{", ".reg .b16 low, high;", "mov.b32 {low, high}, $pair;",
+                              formatted("mov.b32 $result, {{{0}, {0}}};", name), "}"},
+                 .number = half}),
+      {pair});
 }
 
 Value mask_and_set(Vendor vendor, const Value& word, const Value& mask, const Value& bits) {

@@ -158,11 +158,7 @@ void StageProduct::multiply_and_promote(const std::vector<Value>& sums, const Va
 
       wait_for_all(b_, {part});
       if (strip + 1 == plan_.strips()) {
-        b_.when(round == rounds - 1, [&] {
-          if (plan_.round_scales() != 0)
-            b_.run(ops::sync_warp());  // Every lane has read its scales.
-          ring_.release(b_, place_.stage);
-        });
+        b_.when(round == rounds - 1, [&] { ring_.release(b_, place_.stage); });
       }
       b_.unrolled("i", plan_.strip_sums(), [&](const Value& i) {
         b_.assign(each[i], plan_.round_scales() == 0 ? each[i] + part[i]

@@ -35,15 +35,16 @@ FunctionRef StageRing::make_release() const {
           {.name = "release_stage",
            .summary = "Tells each producer that writes the stage that this warp is done with it."});
   const Value barrier = call(empty_barrier_, {b.parameter("stage", Scalar::u32)});
-  const Value lane = b.let("lane", ops::thread_index() % 32);
-  if (c_.plan.cluster() == 1) {
+  const Value lane = ops::thread_index() % 32;
+  if (c_.plan.round_scales() != 0) {
+    b.note("Each lane speaks for the scales that it has read, as compute-sanitizer requires.");
+    b.run(ops::barrier_arrive(), {barrier});
+    if (c_.plan.cluster() > 1) {
+      b.when(lane == 0,
+             [&] { b.run(ops::barrier_arrive_in(), {barrier, ops::rank_in_cluster() ^ 1}); });
+    }
+  } else if (c_.plan.cluster() == 1) {
     b.when(lane == 0, [&] { b.run(ops::barrier_arrive(), {barrier}); });
-  } else if (c_.plan.round_scales() != 0) {
-    b.note("compute-sanitizer sees that the scales have been read only from a local arrival.");
-    b.when(lane == 0, [&] {
-      b.run(ops::barrier_arrive(), {barrier});
-      b.run(ops::barrier_arrive_in(), {barrier, ops::rank_in_cluster() ^ 1});
-    });
   } else {
     b.when(lane < c_.cluster_size, [&] { b.run(ops::barrier_arrive_in(), {barrier, lane}); });
   }
@@ -51,11 +52,13 @@ FunctionRef StageRing::make_release() const {
 }
 
 void StageRing::initialize(Builder& b) const {
+  const bool has_scales = c_.plan.round_scales() != 0;
+  const Value arrivals_of_a_warp = has_scales ? c_.cluster_size + 31 : c_.cluster_size;
   b.unrolled("stage", c_.stages, [&](const Value& stage) {
-    b.run(ops::barrier_init(), {call(full_barrier_, {stage}),
-                                1 + (c_.plan.round_scales() == 0 ? 0 : HopperPlan::scale_warps)});
     b.run(ops::barrier_init(),
-          {call(empty_barrier_, {stage}), c_.cluster_size * c_.plan.consumer_warps()});
+          {call(full_barrier_, {stage}), 1 + (has_scales ? 32 * HopperPlan::scale_warps : 0)});
+    b.run(ops::barrier_init(),
+          {call(empty_barrier_, {stage}), arrivals_of_a_warp * c_.plan.consumer_warps()});
   });
 }
 

@@ -130,8 +130,7 @@ class Producer {
         for (const Side& side : sides_) store(side, ring_.stage_address(place), round);
       });
     });
-    b_.run(ops::sync_warp());
-    b_.when(thread_ % 32 == 0, [&] { b_.run(ops::barrier_arrive(), {ring_.full_barrier(place)}); });
+    b_.run(ops::barrier_arrive(), {ring_.full_barrier(place)});
     ring_.advance(b_, place);
   }
 
