@@ -1,17 +1,24 @@
 #include <filesystem>
 #include <new>
+#include <system_error>
 
 #include "cli/messages.hpp"
 #include "cli/options.hpp"
 #include "cli/replies.hpp"
+#include "support/files.hpp"
 
 namespace mmagen::cli {
 namespace {
 
+std::vector<std::string> outputs_of(const Options& options) {
+  std::vector outputs{options.output, options.depfile, options.junit, options.log};
+  std::erase(outputs, "");
+  return outputs;
+}
+
 void protect_inputs(const Options& options) {
   const auto protect = [&](const std::string& input, std::string_view what) {
-    for (const std::string& written :
-         {options.output, options.depfile, options.junit, options.log}) {
+    for (const std::string& written : outputs_of(options)) {
       std::error_code missing;
       const std::string read = input == "-" ? "/dev/stdin" : input;
       if (written != "-" && std::filesystem::is_regular_file(written, missing) &&
@@ -32,9 +39,8 @@ bool wants_json(std::span<const char* const> words) {
 }
 
 Exit report(bool as_json, const Error& error) {
-  if (as_json) {
-    std::fputs(failure_reply(error).c_str(), stdout);
-  } else {
+  if (!as_json || std::fputs(failure_reply(error).c_str(), stdout) < 0 ||
+      std::fflush(stdout) != 0) {
     say(formatted("{}{}", error.status() == Exit::bug ? "this is a bug in mmagen: " : "",
                   error.what()));
   }
@@ -44,13 +50,21 @@ Exit report(bool as_json, const Error& error) {
 Exit run(int argc, const char* const* argv) {
   const bool as_json = wants_json({argv, static_cast<std::size_t>(argc)});
   try {
+    clean_up_on_signals();
     const Options options = parse_command_line(argc, argv);
     protect_inputs(options);
+    // Not after an hour of work.
+    std::ranges::for_each(outputs_of(options), require_writable);
     return options.command == nullptr ? Exit::done : options.command(options);
   } catch (const Error& error) {
     return report(as_json, error);
   } catch (const std::bad_alloc&) {
-    return report(as_json, {Exit::environment, "out of memory"});
+    return report(as_json,
+                  {Exit::environment, "out of memory; try fewer specs, smaller matrices or -j 1"});
+  } catch (const std::system_error& error) {
+    return report(as_json,
+                  {Exit::environment,
+                   formatted("{}; check the limits in ulimit -a, or try -j 1", error.what())});
   } catch (const std::exception& error) {
     return report(as_json, {Exit::bug, error.what()});
   }

@@ -147,7 +147,8 @@ def gemm(spec: Mapping[str, object] | str | os.PathLike[str], *, simulate: bool 
     it takes CPU tensors, and runs the spec's first target in the simulator.
     """
     if isinstance(spec, Mapping):
-        text = json.dumps({"op": "gemm", **spec}, sort_keys=True)
+        has_op = any(key.lower() == "op" for key in spec)
+        text = json.dumps({**({} if has_op else {"op": "gemm"}), **spec}, sort_keys=True)
     elif isinstance(spec, str) and ("\n" in spec or spec.lstrip().startswith(("{", "["))):
         text = spec
     else:

@@ -2,11 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "gpu/native.hpp"
 #include "ir/verify.hpp"
 #include "kernels/gemm/fields.hpp"
 #include "kernels/gemm/module.hpp"
 #include "plan/resolve.hpp"
 #include "spec/json_text.hpp"
+#include "spec/node.hpp"
 #include "spec/read.hpp"
 #include "spec/write.hpp"
 
@@ -19,11 +21,13 @@ using Json = nlohmann::ordered_json;
 Spec read_one(std::string_view text) {
   const nlohmann::json root = parse_json(text);
   if (!root.is_object()) refuse("bad_value", "", "expected one spec, which is an object");
-  if (!root.contains("op") || root["op"] != "gemm") refuse("bad_value", "op", "must be \"gemm\"");
-  const bool has_target = root.contains("target");
+  const Node node(root, "");
+  if (const auto op = node.find("op"); !op || op->choice<Op>() != Op::gemm)
+    refuse("bad_value", "op", "must be \"gemm\"");
+  const bool has_target = node.find("target").has_value();
   std::vector<const Target*> placeholder;
   if (!has_target) placeholder.push_back(find_target("sm_90a"));
-  const auto result = read_specs(text, placeholder).front();
+  const auto result = read_specs(text, placeholder, native_targets).front();
   if (const auto* unreadable = std::get_if<UnreadableSpec>(&result)) throw Refused(unreadable->why);
   Spec spec = std::get<Spec>(result);
   if (!has_target) spec.targets.clear();

@@ -54,7 +54,8 @@ RatioChart chart_of(const json& results) {
 
 std::string bench_chart(std::string_view results) {
   try {
-    return as_svg(chart_of(parse_json(results)));
+    constexpr std::size_t most_values = 100'000;
+    return as_svg(chart_of(parse_json(results, most_values)));
   } catch (const json::exception& error) {
     const std::string_view what = error.what();
     refuse("bad_value", "", "these are not bench's results: {}",

@@ -14,13 +14,22 @@ ArtifactKind kind_of(const Options& options) {
   fail(Exit::usage, "the extension of {} does not say what to write; add --emit", options.output);
 }
 
+/// Refuses what Make would take for a recipe, an assignment or a member of an archive, since no
+/// escape for those suits Ninja too.
 std::string make_path(const std::string& path) {
-  if (path.find_first_of("\n\r\t") != std::string::npos)
-    fail(Exit::usage, "a depfile cannot name a path with a line break or a tab");
+  if (const auto found = find_match(path, R"([[:cntrl:];=|\]|[)&]$|^~)")) {
+    fail(Exit::usage, "a depfile cannot name {}, for its '{}'; rename it, or leave out --depfile",
+         excerpt(path, 200), excerpt(found->front()));
+  }
   std::string escaped = replace_all(path, "$", "$$");
   for (const std::string special : {" ", "#", ":"})
     escaped = replace_all(escaped, special, formatted("\\{}", special));
   return escaped;
+}
+
+/// A bare % would make the rule a pattern.
+std::string make_target(const std::string& path) {
+  return replace_all(make_path(path), "%", "\\%");
 }
 
 std::filesystem::path resolved(const std::string& path) {
@@ -34,9 +43,10 @@ std::string make_rule(const Options& options) {
   if (options.output == "-") fail(Exit::usage, "--depfile needs -o");
   if (resolved(options.depfile) == resolved(options.output))
     fail(Exit::usage, "--depfile and -o name the same file");
-  const std::string program = make_path(resolved("/proc/self/exe").string());
-  return formatted("{}: {}{}\n{}:\n", make_path(options.output),
-                   options.spec == "-" ? "" : make_path(options.spec) + " ", program, program);
+  const std::string program = resolved("/proc/self/exe").string();
+  return formatted("{}: {}{}\n{}:\n", make_target(options.output),
+                   options.spec == "-" ? "" : make_path(options.spec) + " ", make_path(program),
+                   make_target(program));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/messages.hpp"
+#include "gpu/native.hpp"
 #include "spec/spellings.hpp"
 #include "spec/write.hpp"
 #include "support/files.hpp"
@@ -16,12 +17,28 @@ auto specs_in(const Options& options, Inputs& inputs) {
   const std::vector<const Target*> targets = targets_of(options);
   try {
     inputs.text = read_input(options.spec, max_spec_file_bytes);
-    return read_specs(inputs.text, targets);
+    return read_specs(inputs.text, targets, native_targets);
   } catch (const Refused& refused) {
     const Refusal& why = refused.why();
     refuse(why.code, why.field, "{}{}{}", why.field.empty() ? file + ": " : "", why.message,
            why.field.empty() ? "" : " in " + file);
   }
+}
+
+/// The file and, in an array, the spec's index.
+std::string place_of(const Inputs& inputs, std::size_t index) {
+  return inputs.is_array ? formatted("{}[{}]", inputs.file, index) : inputs.file;
+}
+
+/// For a reply that has room for one refusal, and none for its spec.
+Refusal refusal_in(const Inputs& inputs, const std::variant<Resolution, UnreadableSpec>& result) {
+  const auto* unreadable = std::get_if<UnreadableSpec>(&result);
+  Refusal why =
+      unreadable != nullptr ? unreadable->why : std::get<Resolution>(result).impossible()->why;
+  const std::size_t index =
+      unreadable != nullptr ? unreadable->index : std::get<Resolution>(result).spec.index;
+  if (inputs.is_array) why.message += formatted(" (in {})", place_of(inputs, index));
+  return why;
 }
 
 void warn_about(const Resolution& resolution) {
@@ -42,7 +59,7 @@ void warn_about(const Resolution& resolution) {
 
 std::vector<const Target*> targets_of(const Options& options) {
   return options.targets.empty() ? std::vector<const Target*>{}
-                                 : parse_targets(join(options.targets, ","));
+                                 : parse_targets(join(options.targets, ","), native_targets);
 }
 
 Inputs read_inputs(const Options& options) {
@@ -58,12 +75,15 @@ Inputs read_inputs(const Options& options) {
     } else if (spec == nullptr) {
       inputs.results.emplace_back(std::get<UnreadableSpec>(each));
     } else {
-      for (const std::string& warning : spec->warnings) warn(warning);
+      const auto warn_of = [&](const std::string& warning) {
+        warn(formatted("{}: {}", place_of(inputs, spec->index), warning));
+      };
+      std::ranges::for_each(spec->warnings, warn_of);
       inputs.specs.push_back(*spec);
       for (const Target* target : spec->targets) {
         Resolution resolution = resolve(*spec, *target);
         for (const std::string& warning : resolution.spec.warnings) {
-          if (!contains(spec->warnings, warning)) warn(warning);
+          if (!contains(spec->warnings, warning)) warn_of(warning);
         }
         inputs.results.emplace_back(std::move(resolution));
       }
@@ -79,15 +99,15 @@ Inputs read_inputs(const Options& options) {
 std::string complaint_about(const Inputs& inputs,
                             const std::variant<Resolution, UnreadableSpec>& result) {
   if (const auto* unreadable = std::get_if<UnreadableSpec>(&result)) {
-    return formatted("{}{}: {}", inputs.file,
-                     inputs.is_array ? formatted("[{}]", unreadable->index) : "", unreadable->why);
+    return formatted("{}: {}", place_of(inputs, unreadable->index), unreadable->why);
   }
   const auto& resolution = std::get<Resolution>(result);
   const Impossible* impossible = resolution.impossible();
   if (impossible == nullptr) return "";
   const std::string& instruction = impossible->nearest_instruction;
-  return formatted("{}: {} on {}: {}\n  nearest that passes{}: {}", inputs.file,
-                   resolution.spec.name, resolution.target(), impossible->why,
+  return formatted("{}: {} on {}: {}\n  nearest that passes{}: {}",
+                   place_of(inputs, resolution.spec.index), resolution.spec.name,
+                   resolution.target(), impossible->why,
                    instruction.empty() ? "" : formatted(" ({})", instruction),
                    to_json(impossible->nearest).dump());
 }
@@ -106,8 +126,7 @@ std::vector<Resolution> resolutions_of(const Inputs& inputs, const Options& opti
     if (resolution != nullptr && (resolution->impossible() == nullptr || may_stub)) {
       resolutions.push_back(*resolution);
     } else if (options.format == "json") {
-      throw Refused(resolution != nullptr ? resolution->impossible()->why
-                                          : std::get<UnreadableSpec>(result).why);
+      throw Refused(refusal_in(inputs, result));
     } else {
       complaints.push_back(complaint_about(inputs, result));
     }

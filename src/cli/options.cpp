@@ -1,10 +1,12 @@
 #include "cli/options.hpp"
 
 #include <CLI/CLI.hpp>
+#include <sstream>
 #include <utility>
 
 #include "cli/rows.hpp"
 #include "cli/usage.hpp"
+#include "support/files.hpp"
 #include "support/version.hpp"
 
 namespace mmagen::cli {
@@ -48,7 +50,8 @@ class Adder {
 
   void output() const {
     option("-o,--output", options_.output, "FILE",
-           "Where the result goes; by default, standard output");
+           "Where the result goes; by default, standard output")
+        ->check(not_empty);
   }
   void jobs() const {
     option("-j,--jobs", options_.jobs, "N", "Threads to use; by default, one for each core")
@@ -357,7 +360,9 @@ Options parse_command_line(int argc, const char* const* argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() != 0) fail(Exit::usage, "{}; see mmagen --help", error.what());
-    app.exit(error);
+    std::ostringstream text;
+    app.exit(error, text);
+    write_output("-", text.str());
     return {};
   }
   for (const CLI::Option* option : app.get_options()) {

@@ -103,7 +103,7 @@ std::string verdict_on(const TuneTask& task, const TuneResult& result) {
 /// Keys may be written in any case. A null value only removes the key.
 void replace_key(Json& spec, const std::string& key, const Json& value) {
   for (const auto& item : spec.items()) {
-    if (item.key() == key || lower_case(item.key()) != key) continue;
+    if (item.key() == key || folded(item.key()) != key) continue;
     spec.erase(std::string(item.key()));
     break;
   }

@@ -59,7 +59,30 @@ void encode(Parameter& parameter, const TensorMap& map) {
        promote_256_bytes, fill_with_zeros);
 }
 
+int attribute_of(int device, int number) {
+  int value = 0;
+  call("cuDeviceGetAttribute", &value, number, device);
+  return value;
+}
+
+std::string architecture_of(int device) {
+  return formatted("sm_{}{}", attribute_of(device, capability_major),
+                   attribute_of(device, capability_minor));
+}
+
+const Target* target_of(int device) {
+  const std::string plain = architecture_of(device);
+  const Target* exact = find_target(plain + "a");
+  return exact != nullptr ? exact : find_target(plain);
+}
+
 }  // namespace
+
+const Target* find_target_of_gpu(int ordinal) {
+  int device = 0;
+  call("cuDeviceGet", &device, ordinal);
+  return target_of(device);
+}
 
 CudaDevice::CudaDevice(int ordinal) {
   call("cuDeviceGet", &device_, ordinal);
@@ -76,12 +99,6 @@ CudaDevice::~CudaDevice() {
   std::ignore = cuda::driver().call("cuDevicePrimaryCtxRelease_v2", device_);
 }
 
-int CudaDevice::attribute(int number) const {
-  int value = 0;
-  call("cuDeviceGetAttribute", &value, number, device_);
-  return value;
-}
-
 std::string CudaDevice::name() const {
   std::array<char, 256> text{};
   call("cuDeviceGetName", text.data(), static_cast<int>(text.size()), device_);
@@ -89,18 +106,15 @@ std::string CudaDevice::name() const {
 }
 
 const Target& CudaDevice::target() const {
-  const std::string plain =
-      formatted("sm_{}{}", attribute(capability_major), attribute(capability_minor));
-  for (const std::string& each : {plain + "a", plain}) {
-    if (const Target* found = find_target(each)) return *found;
-  }
-  fail(Exit::environment, "the GPU, {}, is {}, which mmagen does not generate for", name(), plain);
+  if (const Target* found = target_of(device_)) return *found;
+  fail(Exit::environment, "the GPU, {}, is {}, which mmagen does not generate for", name(),
+       architecture_of(device_));
 }
 
 std::size_t CudaDevice::l2_bytes() const {
-  return static_cast<std::size_t>(attribute(l2_cache_size));
+  return static_cast<std::size_t>(attribute_of(device_, l2_cache_size));
 }
-int CudaDevice::multiprocessors() { return attribute(multiprocessor_count); }
+int CudaDevice::multiprocessors() { return attribute_of(device_, multiprocessor_count); }
 
 cuda::Owned CudaDevice::module_of(const std::string& cubin) {
   launched_.clear();  // A new function may get the handle of one that was unloaded.

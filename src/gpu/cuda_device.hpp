@@ -8,6 +8,9 @@
 
 namespace mmagen {
 
+/// The most specific target that the GPU runs; null if it has no matrix instructions.
+const Target* find_target_of_gpu(int ordinal);
+
 /// The first GPU that the driver shows, with one stream. Use it from the thread that made it.
 class CudaDevice : public Device {
  public:
@@ -54,7 +57,6 @@ class CudaDevice : public Device {
   void enqueue(const Launchable& kernel, int blocks, const std::vector<Argument>& arguments);
 
  private:
-  [[nodiscard]] int attribute(int number) const;
   [[nodiscard]] cuda::Handle function_for(const ir::Function& kernel) const;
 
   cuda::Handle context_ = nullptr;

@@ -7,6 +7,7 @@
 
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 
 namespace mmagen {
 namespace {
@@ -51,6 +52,10 @@ std::string_view header_of(std::string_view file) {
   const std::size_t start = length_start + (major == 1 ? 2 : 4);
   const std::size_t length = major == 1 ? read_as<std::uint16_t>(&file[length_start])
                                         : read_as<std::uint32_t>(&file[length_start]);
+  constexpr std::size_t longest = 10'000;  // As in numpy.load.
+  static_assert(longest < input_start_bytes / 2);
+  if (length > longest)
+    fail(Exit::refused, "its header has {} bytes, over the limit of {}", length, longest);
   require_bytes(start + length);
   return file.substr(start, length);
 }
@@ -122,64 +127,75 @@ std::string shape_text(const ArrayShape& shape) {
   return formatted("({}{})", join(texts(shape), ", "), shape.size() == 1 ? "," : "");
 }
 
-NpyArray::NpyArray(std::string file) : file_(std::move(file)) {
-  const std::string_view header = header_of(file_);
-  data_start_ = static_cast<std::size_t>(header.data() - file_.data()) + header.size();
+NpyHeader::NpyHeader(std::string_view file) {
+  const std::string_view header = header_of(file);
+  data_start = static_cast<std::size_t>(header.data() - file.data()) + header.size();
   read_type(header);
   read_shape(header);
 }
 
-void NpyArray::read_type(std::string_view header) {
+void NpyHeader::read_type(std::string_view header) {
   const std::string quoted = value_of(header, "descr", R"((\[|'[^']*'|"[^"]*"))");
   if (quoted == "[") fail(Exit::refused, "it is a structured array; save one of its fields");
   const auto parts = find_match(quoted, "^.([<>|=]?)([A-Za-z])([0-9]{0,9}).$");
   if (parts) {
-    swapped_ = parts->at(1) == ">";
-    kind_ = parts->at(2).front();
-    item_bytes_ = static_cast<std::size_t>(parse_integer(parts->at(3)).value_or(0));
+    swapped = parts->at(1) == ">";
+    kind = parts->at(2).front();
+    item_bytes = static_cast<std::size_t>(parse_integer(parts->at(3)).value_or(0));
   }
-  require_numbers(kind_);
-  if (!has_size(kind_, item_bytes_))
+  require_numbers(kind);
+  if (!has_size(kind, item_bytes))
     fail(Exit::refused, "its dtype, {}, is none of NumPy's real or integer types", excerpt(quoted));
 }
 
-void NpyArray::read_shape(std::string_view header) {
+void NpyHeader::read_shape(std::string_view header) {
   // Python 2 wrote an L after a size.
   for (const std::string& word : split(value_of(header, "shape", R"(\(([0-9L, ]*)\))"), "L, ")) {
     const auto size = parse_integer(word);
     if (!size) fail(Exit::refused, "its header has no valid shape");
-    shape_.push_back(*size);
+    shape.push_back(*size);
   }
   const bool fortran = value_of(header, "fortran_order", "(True|False)") == "True";
-  strides_.resize(shape_.size());
-  std::size_t bytes = item_bytes_;
-  for (std::size_t i = 0; i < shape_.size(); ++i) {
-    const std::size_t axis = fortran ? i : shape_.size() - 1 - i;
-    strides_[axis] = bytes;
-    if (__builtin_mul_overflow(bytes, shape_[axis], &bytes))
-      fail(Exit::refused, "its shape, {}, is larger than any file", excerpt(shape_text(shape_)));
+  strides.resize(shape.size());
+  data_bytes = item_bytes;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    const std::size_t axis = fortran ? i : shape.size() - 1 - i;
+    strides[axis] = data_bytes;
+    if (__builtin_mul_overflow(data_bytes, shape[axis], &data_bytes) ||
+        data_bytes > max_npy_bytes) {
+      fail(Exit::refused, "its shape, {}, is over the limit of {} GiB", excerpt(shape_text(shape)),
+           max_npy_bytes >> 30);
+    }
   }
-  const std::size_t found = file_.size() - data_start_;
-  if (found != bytes) {
+}
+
+NpyArray::NpyArray(std::string file) : file_(std::move(file)), header_(file_) {
+  const std::size_t found = file_.size() - header_.data_start;
+  if (found != header_.data_bytes) {
     fail(Exit::refused, "it {}: the shape {} needs {} bytes of data, and it has {}",
-         found < bytes ? "is truncated" : "holds more than one array", excerpt(shape_text(shape_)),
-         bytes, found);
+         found < header_.data_bytes ? "is truncated" : "holds more than one array",
+         excerpt(shape_text(shape())), header_.data_bytes, found);
   }
 }
 
 long double NpyArray::at(std::span<const std::int64_t> index) const {
-  std::size_t offset = data_start_;
+  std::size_t offset = header_.data_start;
   for (std::size_t axis = 0; axis < index.size(); ++axis)
-    offset += static_cast<std::size_t>(index[axis]) * strides_[axis];
+    offset += static_cast<std::size_t>(index[axis]) * header_.strides[axis];
   std::array<char, sizeof(long double)> item{};
-  std::copy_n(&file_[offset], item_bytes_, item.begin());
-  if (swapped_) std::ranges::reverse(std::span(item).first(item_bytes_));
-  if (kind_ == 'f') return float_at(item.data(), item_bytes_);
+  std::copy_n(&file_[offset], header_.item_bytes, item.begin());
+  if (header_.swapped) std::ranges::reverse(std::span(item).first(header_.item_bytes));
+  if (header_.kind == 'f') return float_at(item.data(), header_.item_bytes);
   const auto word = read_as<std::uint64_t>(item.data());
-  if (kind_ == 'b') return word == 0 ? 0 : 1;
-  if (kind_ == 'u') return static_cast<long double>(word);
-  const std::size_t unused = 64 - 8 * item_bytes_;
+  if (header_.kind == 'b') return word == 0 ? 0 : 1;
+  if (header_.kind == 'u') return static_cast<long double>(word);
+  const std::size_t unused = 64 - 8 * header_.item_bytes;
   return static_cast<long double>(static_cast<std::int64_t>(word << unused) >> unused);
+}
+
+NpyArray read_npy(const std::string& path) {
+  return NpyArray(read_input(path, max_npy_bytes,
+                             [](std::string_view start) { std::ignore = NpyHeader(start); }));
 }
 
 std::string npy_of(const std::vector<Matrix>& matrices, bool always_leading) {

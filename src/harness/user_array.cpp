@@ -4,16 +4,13 @@
 #include <cmath>
 
 #include "support/error.hpp"
-#include "support/files.hpp"
 
 namespace mmagen {
 namespace {
 
-constexpr std::size_t max_file_bytes = std::size_t{1} << 33;
-
 NpyArray read_array(const std::string& name, const std::string& path) {
   try {
-    return NpyArray(read_input(path, max_file_bytes));
+    return read_npy(path);
   } catch (const Error& error) {
     fail(error.status(), "{}: {}", name, error.what());
   }

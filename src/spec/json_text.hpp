@@ -5,8 +5,11 @@
 
 namespace mmagen {
 
-/// Parses JSON, with comments and a byte-order mark allowed. Refuses a syntax error with its line,
-/// a duplicate key, and nesting deeper than any spec needs.
-nlohmann::json parse_json(std::string_view text);
+constexpr std::size_t max_specs = 50'000;
+
+/// Parses one object or an array of up to `max_specs`, with comments and a byte-order mark allowed.
+/// Refuses a syntax error with its line, a duplicate key, and an object that is deeper than any
+/// spec or has more than `most_values`.
+nlohmann::json parse_json(std::string_view text, std::size_t most_values = 1000);
 
 }  // namespace mmagen

@@ -5,9 +5,23 @@
 #include "spec/keys.hpp"
 
 namespace mmagen {
+namespace {
+
+std::string usual_spelling(const std::string& key) {
+  static const auto usual = [] {
+    std::map<std::string, std::string> names;
+    for (const Key& each : all_keys()) names[folded(each.name())] = each.name();
+    return names;
+  }();
+  const auto found = usual.find(folded(key));
+  return found == usual.end() ? key : found->second;
+}
+
+}  // namespace
 
 bool Node::is_object() const { return value_->is_object(); }
 bool Node::is_array() const { return value_->is_array(); }
+bool Node::is_text() const { return value_->is_string(); }
 
 std::string Node::path_to(std::string_view key) const {
   return path_.empty() ? excerpt(key) : formatted("{}.{}", path_, excerpt(key));
@@ -16,7 +30,7 @@ std::string Node::path_to(std::string_view key) const {
 std::vector<std::string> Node::keys() const {
   if (!is_object()) reject("an object");
   return texts(value_->get_ref<const nlohmann::json::object_t&>(),
-               [](const auto& member) { return lower_case(member.first); });
+               [](const auto& member) { return usual_spelling(member.first); });
 }
 
 void Node::allow_keys(const std::vector<std::string>& known) const {
@@ -32,7 +46,7 @@ void Node::check_keys() const { allow_keys(texts(keys_under(path_), &Key::name))
 
 std::optional<Node> Node::find(std::string_view key) const {
   for (const auto& member : value_->items()) {
-    if (lower_case(member.key()) == key) return Node(member.value(), path_to(key));
+    if (folded(member.key()) == folded(key)) return Node(member.value(), path_to(key));
   }
   return std::nullopt;
 }
@@ -51,7 +65,10 @@ std::vector<Node> Node::items() const {
 
 std::string Node::text() const {
   if (!value_->is_string()) reject("a string");
-  return value_->get<std::string>();
+  constexpr std::size_t longest = 4096;
+  const auto& text = value_->get_ref<const std::string&>();
+  if (text.size() > longest) refuse("too_large", path_, "over the limit of {} bytes", longest);
+  return text;
 }
 
 std::string Node::word() const {
@@ -59,12 +76,15 @@ std::string Node::word() const {
   return join(split(lower_case(text()), " \t\r\n"), " ");
 }
 
-int Node::integer(int lowest, int highest) const {
+int Node::integer(int lowest, int highest, std::string_view otherwise) const {
   std::string digits = value_->is_number() || value_->is_string() ? word() : "";
-  if (digits.ends_with(".0")) digits.resize(digits.size() - 2);
+  if (const std::size_t point = digits.find_last_not_of('0');
+      point != std::string::npos && digits[point] == '.')
+    digits.resize(point);
   const auto number = parse_integer(digits);
   if (!number || *number < lowest || *number > highest) {
-    reject(formatted("a whole number from {} to {}", lowest, highest));
+    reject(formatted("a whole number from {} to {}{}{}", lowest, highest,
+                     otherwise.empty() ? "" : ", or ", otherwise));
   }
   return static_cast<int>(*number);
 }

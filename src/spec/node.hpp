@@ -17,8 +17,9 @@ class Node {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool is_object() const;
   [[nodiscard]] bool is_array() const;
+  [[nodiscard]] bool is_text() const;
 
-  /// An object's keys, in lower case.
+  /// An object's keys; those that any spec may have, in their usual spelling.
   [[nodiscard]] std::vector<std::string> keys() const;
   /// Refuses anything but an object with no keys besides `known`.
   void allow_keys(const std::vector<std::string>& known) const;
@@ -33,15 +34,18 @@ class Node {
   [[nodiscard]] std::string text() const;
   /// A string or a number, trimmed and in lower case.
   [[nodiscard]] std::string word() const;
-  /// Also from "16" and 16.0.
-  [[nodiscard]] int integer(int lowest, int highest) const;
+  /// Also from "16" and 16.0. A refusal names what it could `otherwise` be.
+  [[nodiscard]] int integer(int lowest, int highest, std::string_view otherwise = "") const;
   /// One that keys.hpp allows this key.
   [[nodiscard]] int integer() const;
   [[nodiscard]] bool boolean() const;
 
   template <NamedEnum Enum>
   [[nodiscard]] Enum choice() const {
-    if (const auto value = value_named<Enum>(word())) return *value;
+    const std::string given = folded(word());
+    for (const Enum value : all_values<Enum>()) {
+      if (folded(name_of(value)) == given) return value;
+    }
     reject(listing(texts(all_values<Enum>())));
   }
 

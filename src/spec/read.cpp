@@ -8,7 +8,6 @@
 #include "spec/name.hpp"
 #include "spec/read_gemm.hpp"
 #include "spec/read_request.hpp"
-#include "spec/spellings.hpp"
 
 namespace mmagen {
 namespace {
@@ -19,10 +18,10 @@ void check_keys_apply(const Node& node, Op op) {
   }
 }
 
-std::vector<const Target*> read_targets(const Node& node) {
+std::vector<const Target*> read_targets(const Node& node, const NativeTargets& native) {
   const auto target = node.find("target");
   if (!target) refuse("missing_key", "target", "name one in the spec or with --target");
-  return parse_targets(join(texts(target->items(), &Node::word), ","));
+  return parse_targets(join(texts(target->items(), &Node::word), ","), native);
 }
 
 Staging read_staging(const Node& node) {
@@ -44,12 +43,13 @@ std::vector<std::string> read_functions(const Node& node) {
   return functions;
 }
 
-Spec read_spec(const Node& node, const std::vector<const Target*>& targets) {
+Spec read_spec(const Node& node, const std::vector<const Target*>& targets,
+               const NativeTargets& native) {
   node.check_keys();
   Spec spec;
   if (const auto op = node.find("op")) spec.op = op->choice<Op>();
   check_keys_apply(node, spec.op);
-  spec.targets = targets.empty() ? read_targets(node) : targets;
+  spec.targets = targets.empty() ? read_targets(node, native) : targets;
   if (const auto policy = node.find("unsupported"))
     spec.unsupported = policy->choice<Unsupported>();
   read_request(node, spec);
@@ -65,7 +65,7 @@ Spec read_spec(const Node& node, const std::vector<const Target*>& targets) {
 }  // namespace
 
 std::vector<std::variant<Spec, UnreadableSpec>> read_specs(
-    std::string_view text, const std::vector<const Target*>& targets) {
+    std::string_view text, const std::vector<const Target*>& targets, const NativeTargets& native) {
   const nlohmann::json root = parse_json(text);
   std::vector<std::variant<Spec, UnreadableSpec>> results;
   std::set<std::string> symbols;
@@ -74,7 +74,7 @@ std::vector<std::variant<Spec, UnreadableSpec>> read_specs(
     try {
       if (!node.is_object()) node.reject("a spec, which is an object");
       if (const auto given = node.find("name")) name = given->text();
-      Spec spec = read_spec(node, targets);
+      Spec spec = read_spec(node, targets, native);
       spec.index = results.size();
       for (const std::string& symbol : symbols_of(spec)) {
         if (symbols.insert(symbol).second) continue;

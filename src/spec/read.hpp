@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "spec/spec.hpp"
+#include "spec/target_names.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -21,6 +22,7 @@ struct UnreadableSpec {
 /// One result for each spec of the file. Throws Refused if the text is no spec file at all.
 /// `targets`, unless empty, replace each spec's own.
 std::vector<std::variant<Spec, UnreadableSpec>> read_specs(
-    std::string_view text, const std::vector<const Target*>& targets = {});
+    std::string_view text, const std::vector<const Target*>& targets = {},
+    const NativeTargets& native = {});
 
 }  // namespace mmagen

@@ -2,6 +2,7 @@
 
 #include "spec/hints.hpp"
 #include "spec/read_scaling.hpp"
+#include "spec/spellings.hpp"
 #include "support/overloaded.hpp"
 
 namespace mmagen {
@@ -27,12 +28,7 @@ void read_hints(const Node& node, Spec& spec) {
 void read_tuning(const Node& node, Spec& spec) {
   constexpr int largest = 4096;
   node.allow_keys({"tile", "stages", "split_k", "plan"});
-  if (const auto tile = node.find("tile")) {
-    const std::vector<Node> sizes = tile->items();
-    if (sizes.size() != 3) tile->reject("[m, n, k]");
-    spec.tuning.tile = {sizes[0].integer(1, largest), sizes[1].integer(1, largest),
-                        sizes[2].integer(1, largest)};
-  }
+  if (const auto tile = node.find("tile")) spec.tuning.tile = read_three_sizes(*tile, largest);
   if (const auto stages = node.find("stages")) spec.tuning.stages = stages->integer(2, largest);
   if (const auto split = node.find("split_k")) spec.tuning.split_k = split->integer(1, max_split_k);
   if (const auto plan = node.find("plan")) read_hints(*plan, spec);
@@ -47,7 +43,7 @@ Epilogue read_epilogue(const Node& node) {
   node.check_keys();
   const auto activation = node.find("activation");
   return {is_set(node, "alpha"), is_set(node, "beta"), is_set(node, "bias"),
-          activation ? activation->choice<Activation>() : Activation::none};
+          activation ? read_activation(*activation) : Activation::none};
 }
 
 Role read_sparse_operand(const Node& sparsity) {

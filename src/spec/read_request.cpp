@@ -9,7 +9,8 @@ namespace {
 
 void read_shape(const Node& node, Spec& spec) {
   const auto size = [&](const Node& each) -> std::optional<int> {
-    if (each.is_object() || each.is_array() || each.word() != "dynamic") return each.integer();
+    if (!each.is_text() || each.word() != "dynamic")
+      return each.integer(1, max_dimension, spec.op == Op::gemm ? R"("dynamic")" : "");
     if (spec.op != Op::gemm) refuse("bad_value", each.path(), "only a gemm has dynamic sizes");
     return std::nullopt;
   };
@@ -20,13 +21,7 @@ void read_shape(const Node& node, Spec& spec) {
   } else if (const std::vector<Node> items = node.items(); items.size() == 3) {
     std::ranges::transform(items, sizes.begin(), size);
   } else {
-    const auto parsed = node.is_array() ? std::nullopt : parse_shape(node.word());
-    if (!parsed || std::ranges::min(*parsed) < 1 || std::ranges::max(*parsed) > max_dimension) {
-      node.reject(
-          formatted(R"(three sizes from 1 to {}, as {{"m": 16, "n": 8, "k": 16}})", max_dimension));
-    }
-    std::ranges::transform(*parsed, sizes.begin(),
-                           [](std::int64_t each) { return static_cast<int>(each); });
+    std::ranges::copy(read_three_sizes(node, max_dimension), sizes.begin());
   }
   std::tie(spec.request.m, spec.request.n, spec.request.k) = std::tuple_cat(sizes);
 }

@@ -20,6 +20,10 @@ std::pair<int, int> read_block(const Node& node) {
   }
   if (is_one_of<std::string>(node.word(), {"row", "all"})) return {1, Scaling::whole};
   if (node.word() == "tensor") return {Scaling::whole, Scaling::whole};
+  if (const auto sides = find_match(node.word(), "^([1-9][0-9]{0,3}) ?x ?([1-9][0-9]{0,3})$")) {
+    const std::pair block{std::stoi((*sides)[1]), std::stoi((*sides)[2])};
+    if (std::max(block.first, block.second) <= largest_option) return block;
+  }
   if (!find_match(node.word(), "^[0-9]")) node.reject("a count of K, [rows, k], row or tensor");
   return {1, node.integer(1, largest_option)};
 }

@@ -28,49 +28,52 @@ std::string canonical(const Aliases& aliases, const std::string& name) {
   return found == aliases.end() ? name : found->second;
 }
 
-std::string canonical_type(const std::string& name) {
-  static const Aliases aliases =
-      aliases_of({"f64 fp64 float64 double", "f32 fp32 float32 float", "tf32 tfloat32 xf32",
-                  "f16 fp16 float16 half", "bf16 bfloat16", "e4m3 e4m3fn", "e3m2 e3m2fn",
-                  "e2m3 e2m3fn", "e2m1 e2m1fn fp4", "s32 i32 int32 int", "s8 i8 int8",
-                  "u8 ui8 uint8", "s4 i4 int4", "u4 ui4 uint4", "ue8m0 e8m0 e8m0fnu"});
-  const auto bare = find_match(name, "^(torch\\.)?((f|fp|float)[468]_?)?(e[0-9]m[0-9].*)$");
-  return canonical(aliases, bare ? bare->back() : replace_all(name, "torch.", ""));
+std::string canonical_type(const std::string& word) {
+  static const Aliases aliases = aliases_of({"f64 fp64 float64 double",
+                                             "f32 fp32 float32 float",
+                                             "tf32 tfloat32 tensorfloat32 xf32",
+                                             "f16 fp16 float16 half",
+                                             "bf16 bfloat16",
+                                             "e4m3 e4m3fn e4nv",
+                                             "e5m2 e5",
+                                             "e4m3fnuz e4b8",
+                                             "e5m2fnuz e5b16",
+                                             "e3m2 e3m2fn",
+                                             "e2m3 e2m3fn",
+                                             "e2m1 e2m1fn e2m1fnx2 f4 fp4 float4",
+                                             "s32 i32 si32 int32 int",
+                                             "s8 i8 si8 int8",
+                                             "u8 ui8 uint8",
+                                             "s4 i4 si4 int4 int4b",
+                                             "u4 ui4 uint4 uint4b",
+                                             "ue8m0 e8m0 e8m0fnu",
+                                             "fp8 f8 float8",
+                                             "fp6 f6 float6 bf6",
+                                             "mxfp8 mxfp8e4m3",
+                                             "mxfp4 mxfp4e2m1"});
+  const auto qualified =
+      find_match(word, R"(^((torch|np|numpy|jnp|tl|ml_dtypes)?\.|cutlass::|(__)?(nv|hip)_)(.+)$)");
+  std::string name = qualified ? qualified->back() : word;
+  if (name.ends_with("_t")) name.resize(name.size() - 2);
+  name = folded(name);
+  if (const auto bare = find_match(name, "^(f|fp|float)[468]?(u?e[0-9].*)$")) name = bare->back();
+  return canonical(aliases, name);
 }
 
-[[noreturn]] void refuse_bare_fp8(const Node& node, const std::vector<const Target*>& targets) {
-  const std::string type = node.word() == "bf8" ? "e5m2" : "e4m3";
+/// Refuses a name that stands for several types.
+void require_one_type(const Node& node, const std::string& name,
+                      const std::vector<const Target*>& targets) {
+  if (name == "fp6" || name == "mxfp6") {
+    refuse("ambiguous", node.path(), "there are two 6-bit floats; name e3m2 or e2m3{}",
+           name == "fp6" ? "" : R"(, with "scale": {"format": "ue8m0", "block": 32})");
+  }
+  if (name != "fp8" && name != "bf8") return;
   const auto for_target = [&](const Target* target) {
-    return formatted("{}{} on {}", type, target->generation == Generation::cdna3 ? "fnuz" : "",
-                     *target);
+    return formatted("{}{} on {}", name == "bf8" ? "e5m2" : "e4m3",
+                     target->generation == Generation::cdna3 ? "fnuz" : "", *target);
   };
   refuse("ambiguous", node.path(), "{} means different bits on different GPUs; name the type: {}",
-         node.word(), listing(texts(targets, for_target), "and"));
-}
-
-const Target* parse_target(const std::string& word) {
-  static const Aliases products = aliases_of(
-      {"sm_70 v100 volta", "sm_75 t4 turing", "sm_80 a100 a30", "sm_86 a10 a40 rtx3080 rtx3090",
-       "sm_89 l4 l40 l40s rtx4080 rtx4090 ada", "sm_90a h100 h200 h800 h20 gh200 hopper",
-       "sm_100a b100 b200 gb200", "sm_103a b300 gb300", "sm_120a rtx5080 rtx5090", "sm_121a gb10",
-       "gfx908 mi100 cdna1", "gfx90a mi210 mi250 mi250x cdna2",
-       "gfx942 mi300 mi300a mi300x mi325x cdna3", "gfx950 mi350x mi355x cdna4", "gfx1100 rdna3",
-       "gfx1201 rdna4"});
-  if (word == "blackwell" || word == "ampere") {
-    refuse(
-        "ambiguous", "target", "{} is more than one target; choose {}", word,
-        word == "ampere" ? "sm_80 (A100) or sm_86 (RTX 30)" : "sm_100a (B200) or sm_120a (RTX 50)");
-  }
-  std::string name = canonical(products, word.substr(0, word.find(':')));  // gfx942:xnack-
-  if (const auto sm =
-          find_match(name, "^(sm|compute)?_?([0-9]+)\\.?([0-9])([af]?)(\\+ptx|-real|-virtual)?$")) {
-    const std::string number = (*sm)[2] + (*sm)[3];
-    name = formatted("sm_{}{}", number == "101" ? "110" : number, (*sm)[4]);  // CUDA 13 renamed it.
-  }
-  if (const Target* target = find_target(name)) return target;
-  refuse("unknown_target", "target",
-         "{} is not a GPU with matrix instructions; the nearest name is {}", excerpt(word),
-         nearest_word(name, texts(all_targets(), &Target::name)));
+         name, listing(texts(targets, for_target), "and"));
 }
 
 }  // namespace
@@ -92,10 +95,10 @@ NamedType read_type(const Node& node, const std::vector<const Target*>& targets)
   for (const auto& [scaled_name, type] : scaled_types) {
     if (name == scaled_name) return type;
   }
-  if (name == "fp8" || name == "bf8" || name == "float8") refuse_bare_fp8(node, targets);
+  require_one_type(node, name, targets);
   const auto type = value_named<Element>(name);
   if (type && !is_scale_format(*type)) return {*type};
-  node.reject("one of " + listing(plain_type_names()));
+  node.reject("one of " + listing(input_type_names()));
 }
 
 Scale read_scale_format(const Node& node) {
@@ -119,22 +122,36 @@ Order read_order(const Node& node) {
   return (*order)[1] == "row" ? Order::row : Order::col;
 }
 
-std::vector<const Target*> parse_targets(std::string_view text) {
-  std::vector<const Target*> targets;
-  for (const std::string& word : split(replace_all(lower_case(text), "rtx ", "rtx"), ",; \t")) {
-    add_once(targets, parse_target(word));
-  }
-  if (targets.empty()) refuse("missing_key", "target", "name at least one target");
-  return targets;
+Activation read_activation(const Node& node) {
+  const std::string name = folded(node.word());
+  if (name == "swish") return Activation::silu;
+  if (name == "gelunew" || name == "gelupytorchtanh") return Activation::gelu_tanh;
+  return node.choice<Activation>();
 }
 
 std::optional<std::array<std::int64_t, 3>> parse_shape(std::string_view text) {
-  const std::string bare = replace_all(lower_case(text), " ", "");
-  auto sizes = find_match(bare, "^m([0-9]{1,18})n([0-9]{1,18})k([0-9]{1,18})$");
-  if (!sizes) sizes = find_match(bare, "^([0-9]{1,18})x([0-9]{1,18})x([0-9]{1,18})$");
+  const std::string words = join(split(replace_all(lower_case(text), "\u00D7", "x"), " "), " ");
+  constexpr std::string_view size = " ?([0-9]{1,18}) ?";
+  auto sizes = find_match(words, formatted(R"(^\.?m{0}_?n{0}_?k{0}$)", size));
+  if (!sizes) sizes = find_match(words, formatted("^{0}[x*,]{0}[x*,]{0}$", size));
   if (!sizes) return std::nullopt;
   return std::array<std::int64_t, 3>{std::stoll((*sizes)[1]), std::stoll((*sizes)[2]),
                                      std::stoll((*sizes)[3])};
+}
+
+std::array<int, 3> read_three_sizes(const Node& node, int highest) {
+  std::array<int, 3> sizes{};
+  if (const std::vector<Node> items = node.items(); items.size() == sizes.size()) {
+    std::ranges::transform(items, sizes.begin(),
+                           [&](const Node& each) { return each.integer(1, highest); });
+    return sizes;
+  }
+  const auto parsed = node.is_text() ? parse_shape(node.word()) : std::nullopt;
+  if (!parsed || std::ranges::min(*parsed) < 1 || std::ranges::max(*parsed) > highest)
+    node.reject(formatted(R"(three sizes from 1 to {}, as [m, n, k] or "16x8x16")", highest));
+  std::ranges::transform(*parsed, sizes.begin(),
+                         [](std::int64_t each) { return static_cast<int>(each); });
+  return sizes;
 }
 
 }  // namespace mmagen

@@ -1,4 +1,4 @@
-// The names that people bring from PyTorch, MLIR, CMake and product pages.
+// The names that people bring from PyTorch, MLIR, Triton and CUDA.
 #pragma once
 
 #include <array>
@@ -8,6 +8,7 @@
 #include "catalog/form.hpp"
 #include "catalog/target.hpp"
 #include "spec/node.hpp"
+#include "spec/spec.hpp"
 
 namespace mmagen {
 
@@ -28,10 +29,12 @@ inline constexpr std::array gemm_scale_formats{Element::ue8m0, Element::ue4m3, E
 Element read_gemm_scale_format(const Node& node);
 Order read_order(const Node& node);
 
-/// Names separated by commas, semicolons or spaces. Each target is returned once.
-std::vector<const Target*> parse_targets(std::string_view text);
+/// Also by Hugging Face's names.
+Activation read_activation(const Node& node);
 
 /// "m16n8k16" or "16x8x16".
 std::optional<std::array<std::int64_t, 3>> parse_shape(std::string_view text);
+/// The same or an array of three, each from 1 to `highest`.
+std::array<int, 3> read_three_sizes(const Node& node, int highest);
 
 }  // namespace mmagen

@@ -43,13 +43,23 @@ std::string substitute(std::string_view text, const std::map<std::string, std::s
   return result.append(text);
 }
 
+bool continues_a_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
 std::string excerpt(std::string_view text, std::size_t longest) {
+  while (longest > 0 && longest < text.size() && continues_a_character(text[longest])) --longest;
   std::string start(text.substr(0, longest));
   std::ranges::replace_if(start, [](unsigned char byte) { return std::iscntrl(byte) != 0; }, ' ');
   return text.size() > longest ? start + "..." : start;
 }
 
 std::string lower_case(std::string_view text) { return llvm::StringRef(text).lower(); }
+
+std::string folded(std::string_view name) {
+  std::string letters = lower_case(name);
+  std::erase_if(letters,
+                [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
+  return letters;
+}
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   std::int64_t value = 0;

@@ -80,9 +80,13 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 /// Replaces each `$name` in `text` with its value.
 std::string substitute(std::string_view text, const std::map<std::string, std::string>& values);
+/// In UTF-8.
+bool continues_a_character(char byte);
 /// The start of a user's text, fit for a message: short, and without control characters.
 std::string excerpt(std::string_view text, std::size_t longest = 60);
 std::string lower_case(std::string_view text);
+/// In lower case and without `_`, `-` and spaces, so that fastAccumulate is fast_accumulate.
+std::string folded(std::string_view name);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 /// The candidate that the fewest edits turn `word` into.
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);

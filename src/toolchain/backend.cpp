@@ -5,10 +5,12 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/ErrorHandling.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Support/ErrorHandling.h>
 
 #include <cstdio>
 #include <mutex>
 
+#include "support/cleanup.hpp"
 #include "support/error.hpp"
 #include "support/version.hpp"
 
@@ -37,8 +39,13 @@ void start_llvm() {
   LLVMInstallFatalErrorHandler([](const char* reason) {
     std::fputs(formatted("mmagen: this is a bug in mmagen: LLVM gave up: {}\n", reason).c_str(),
                stderr);
-    std::_Exit(static_cast<int>(Exit::bug));
+    clean_up_and_exit(Exit::bug);
   });
+  llvm::install_bad_alloc_error_handler(
+      [](void* /*data*/, const char* /*reason*/, bool /*report*/) {
+        std::fputs("mmagen: out of memory; compile fewer specs at a time, or lower -j\n", stderr);
+        clean_up_and_exit(Exit::environment);
+      });
 }
 
 void keep_errors(LLVMDiagnosticInfoRef info, void* errors) {

@@ -1,5 +1,7 @@
 #include "toolchain/external.hpp"
 
+#include <filesystem>
+
 #include "support/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/tools.hpp"
@@ -12,13 +14,32 @@ struct Converted {
   std::string log;
 };
 
-/// Runs `command FILE -o OUTPUT` with `content` in a file called `file`.
-Converted convert(std::vector<std::string> command, std::string_view file,
-                  const std::string& content) {
-  const ScratchFolder folder;
-  command.insert(command.end(), {folder.write(file, content), "-o", folder.path("output")});
-  const std::string log = run_tool(command);
+/// Runs a tool that writes a file called `output`. It is given only relative names, since tools
+/// read commas, @ and worse in a path.
+Converted run_in(const ScratchFolder& folder, const std::vector<std::string>& command,
+                 std::size_t input_bytes) {
+  const std::string log = run_tool(command, folder.path(""), input_bytes);
+  std::error_code missing;
+  if (std::filesystem::file_size(folder.path("output"), missing) == 0 || missing) {
+    fail(Exit::environment,
+         "{} wrote nothing; check that TMPDIR has room, or put another release first on PATH",
+         command.front());
+  }
   return {folder.read("output"), log};
+}
+
+/// Runs `command FILE -o output` with `content` in a file called `file`.
+Converted convert(std::vector<std::string> command, const std::string& file,
+                  const std::string& content, const ScratchFolder& folder = ScratchFolder()) {
+  std::ignore = folder.write(file, content);
+  command.insert(command.end(), {file, "-o", "output"});
+  return run_in(folder, command, content.size());
+}
+
+/// nvcc gives a shell the real path of its input, in double quotes.
+ScratchFolder folder_for_nvcc() {
+  const std::string usual = temporary_folder();
+  return ScratchFolder(usual.find_first_of("$`\\\"\n") == std::string::npos ? usual : "/tmp");
 }
 
 std::string wave_flag(int wave) {
@@ -30,7 +51,7 @@ std::string wave_flag(int wave) {
 std::string compile_cuda(const std::string& source, const Target& target, Version ptx) {
   return convert({find_cuda_tool("nvcc", target, ptx), "-std=c++17", "--ptx",
                   "-Wno-deprecated-gpu-targets", "-arch=compute_" + target.name.substr(3)},
-                 "kernels.cu", source)
+                 "kernels.cu", source, folder_for_nvcc())
       .output;
 }
 
@@ -50,18 +71,20 @@ std::string make_fatbin(const std::vector<FatbinPart>& parts) {
   const Target& newest = *std::ranges::max_element(parts, {}, first_release)->target;
   const ScratchFolder folder;
   std::vector<std::string> command{find_cuda_tool("fatbinary", newest, {}), "-64",
-                                   formatted("--create={}", folder.path("output"))};
+                                   "--create=output"};
+  std::size_t bytes = 0;
   for (const FatbinPart& part : parts) {
     const auto add = [&](std::string_view kind, const std::string& content) {
-      command.push_back(formatted("--image3=kind={},sm={},file={}", kind,
-                                  part.target->name.substr(3),
-                                  folder.write(formatted("{}.{}", *part.target, kind), content)));
+      const std::string file = formatted("{}.{}", *part.target, kind);
+      std::ignore = folder.write(file, content);
+      command.push_back(
+          formatted("--image3=kind={},sm={},file={}", kind, part.target->name.substr(3), file));
+      bytes += content.size();
     };
     add("elf", part.cubin);
     if (!part.ptx.empty()) add("ptx", part.ptx);
   }
-  run_tool(command);
-  return folder.read("output");
+  return run_in(folder, command, bytes).output;
 }
 
 std::string compile_hip(const std::string& source, const Target& target, int wave) {

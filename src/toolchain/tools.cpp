@@ -2,6 +2,7 @@
 
 #include <llvm/Config/llvm-config.h>
 
+#include <cstring>
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -27,6 +28,19 @@ std::vector<std::string> pip_tool_folders() {
   for (const fs::path& site : sites)
     folders.insert(folders.end(), {site / "nvidia/cu13/bin", site / "nvidia/cuda_nvcc/bin"});
   return folders;
+}
+
+/// A hundred times what ptxas and nvcc need, for the sake of busy machines.
+std::chrono::seconds time_limit_for(std::size_t input_bytes) {
+  const std::string setting = environment_variable("MMAGEN_TOOL_TIMEOUT");
+  if (setting.empty()) return std::chrono::seconds(60 + input_bytes / 1024);
+  constexpr std::int64_t longest = 1'000'000;
+  const auto seconds = parse_integer(setting);
+  if (!seconds || *seconds < 1 || *seconds > longest) {
+    fail(Exit::usage, "MMAGEN_TOOL_TIMEOUT takes whole seconds from 1 to {}, not {}", longest,
+         excerpt(setting));
+  }
+  return std::chrono::seconds(*seconds);
 }
 
 }  // namespace
@@ -100,11 +114,24 @@ std::string find_llvm_tool(const std::string& name) {
        LLVM_VERSION_MAJOR, name == "ld.lld" ? "lld" : name, LLVM_VERSION_MAJOR);
 }
 
-std::string run_tool(const std::vector<std::string>& command) {
-  const Finished finished = run_program(command);
+std::string run_tool(const std::vector<std::string>& command, const std::string& folder,
+                     std::size_t input_bytes) {
+  const std::chrono::seconds limit = time_limit_for(input_bytes);
+  const Finished finished = run_program(command, "", {folder, limit});
   std::string said = finished.output + finished.errors;
-  if (finished.status != 0) fail(Exit::environment, "{} failed:\n{}", command.front(), said);
-  return said;
+  if (finished.status == 0) return said;
+  constexpr std::string_view other = "put another release first on PATH";
+  if (finished.ran_out_of_time) {
+    fail(Exit::environment,
+         "{} did not finish in {} s, and was stopped; {}, or give it more seconds in "
+         "MMAGEN_TOOL_TIMEOUT",
+         command.front(), limit.count(), other);
+  }
+  constexpr std::size_t most_shown = 4000;
+  fail(Exit::environment, "{} {}; if its words name no other cause, {}:\n{}", command.front(),
+       finished.status < 0 ? formatted("crashed ({})", strsignal(-finished.status))
+                           : formatted("failed with status {}", finished.status),
+       other, said.empty() ? "(it said nothing)" : said.substr(0, most_shown));
 }
 
 }  // namespace mmagen

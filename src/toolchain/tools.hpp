@@ -27,7 +27,9 @@ std::optional<std::string> wgmma_fault_of(Version release);
 /// `clang`, `ld.lld` and their kin, by their versioned name first.
 std::string find_llvm_tool(const std::string& name);
 
-/// Runs a tool and returns what it said. Fails with that if the tool does.
-std::string run_tool(const std::vector<std::string>& command);
+/// Runs a tool and returns what it said. Fails with that if the tool does, or if it takes longer
+/// than `input_bytes` warrant. With a `folder`, it works and keeps its temporary files there.
+std::string run_tool(const std::vector<std::string>& command, const std::string& folder = "",
+                     std::size_t input_bytes = 0);
 
 }  // namespace mmagen
