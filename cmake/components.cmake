@@ -12,6 +12,13 @@ target_compile_options(mmagen_options INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-
 target_link_options(mmagen_options INTERFACE LINKER:--gc-sections LINKER:--as-needed
   $<$<BOOL:${MMAGEN_STATIC_LLVM}>:-static-libstdc++ -static-libgcc>)
 
+if(MMAGEN_SANITIZE)
+  target_compile_definitions(mmagen_options INTERFACE MMAGEN_SANITIZE _GLIBCXX_ASSERTIONS)
+  target_compile_options(mmagen_options INTERFACE
+    -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(mmagen_options INTERFACE -fsanitize=address,undefined)
+endif()
+
 # One static library for a folder of src/. tests/layering_test.cpp holds #include lines to USES.
 function(mmagen_component folder)
   cmake_parse_arguments(arg "" "" "USES;PRIVATE" ${ARGN})

@@ -30,6 +30,13 @@ set_source_files_properties(sim/dot_product.cpp sim/tensor_core.cpp PROPERTIES
 set_source_files_properties(support/version.cpp PROPERTIES
   COMPILE_DEFINITIONS MMAGEN_VERSION="${PROJECT_VERSION}")
 
+if(MMAGEN_SANITIZE) # Coverage for the fuzzers, of only what they reach.
+  foreach(folder support catalog spec plan)
+    target_compile_options(mmagen_${folder} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  set_source_files_properties(harness/npy.cpp PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+endif()
+
 add_executable(mmagen main.cpp)
 target_link_libraries(mmagen PRIVATE mmagen_cli)
 set_target_properties(mmagen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -37,7 +44,8 @@ set_target_properties(mmagen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINAR
 # libmmagen.so, the C API. It stays loaded, because the driver calls it when a graph is destroyed.
 add_library(mmagen_library SHARED $<TARGET_OBJECTS:mmagen_api>)
 target_link_libraries(mmagen_library PRIVATE mmagen_api)
-target_link_options(mmagen_library PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
+target_link_options(mmagen_library PRIVATE LINKER:-z,nodelete
+  $<$<NOT:$<BOOL:${MMAGEN_SANITIZE}>>:LINKER:--no-undefined>
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 set_target_properties(mmagen_library PROPERTIES OUTPUT_NAME mmagen LINKER_LANGUAGE CXX
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,9 +1,21 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
+add_library(mmagen_properties STATIC fuzz/properties.cpp)
+target_include_directories(mmagen_properties PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(mmagen_properties PUBLIC mmagen_harness)
+target_compile_options(mmagen_properties PRIVATE -O0)
+
+# Only the sanitized build links the fuzzers; any other still has their flags, for the linter.
+foreach(name spec mnemonic npy)
+  add_executable(${name}_fuzzer EXCLUDE_FROM_ALL fuzz/${name}_fuzzer.cpp)
+  target_link_libraries(${name}_fuzzer PRIVATE mmagen_properties)
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+endforeach()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(mmagen_tests ${sources} testing.cpp)
-target_include_directories(mmagen_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(mmagen_tests PRIVATE mmagen_properties)
 if(Catch2_VERSION_MAJOR LESS 3)
   target_sources(mmagen_tests PRIVATE main.cpp)
   target_link_libraries(mmagen_tests PRIVATE Catch2::Catch2)

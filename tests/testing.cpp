@@ -1,6 +1,6 @@
 #include "testing.hpp"
 
-#include "generate/compile.hpp"
+#include "generate/artifact.hpp"
 #include "spec/read.hpp"
 #include "support/files.hpp"
 #include "toolchain/tools.hpp"
@@ -20,6 +20,11 @@ std::string host_compiler() { return MMAGEN_HOST_COMPILER; }
 Finished mmagen(std::vector<std::string> arguments, const std::string& input) {
   arguments.insert(arguments.begin(), program_path());
   return run_program(arguments, input);
+}
+
+Finished shell(const ScratchFolder& folder, const std::string& script) {
+  return run_program({"/usr/bin/env", "bash", "-ec", formatted("cd \"$1\"; {}", script),
+                      program_path(), folder.path("")});
 }
 
 std::string run_on_host(const std::string& source) {
@@ -43,6 +48,10 @@ Resolution resolve_one(const std::string& json) {
   const std::vector<Resolution> resolutions = resolve_all(json);
   REQUIRE(resolutions.size() == 1);
   return resolutions.front();
+}
+
+std::string source_of(const std::string& json) {
+  return generate(resolve_all(json), ArtifactKind::cuda, Route::llvm, 1).content;
 }
 
 std::pair<Exit, std::string> failure_of(const std::function<void()>& action) {

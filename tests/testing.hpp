@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "plan/resolve.hpp"
+#include "support/files.hpp"
 #include "support/process.hpp"
 
 namespace mmagen::testing {
@@ -25,6 +26,8 @@ std::string program_path();
 std::string host_compiler();
 /// Runs the built program with `input` on its standard input.
 Finished mmagen(std::vector<std::string> arguments, const std::string& input = "");
+/// Runs a bash script in `folder`, with the program in $0.
+Finished shell(const ScratchFolder& folder, const std::string& script);
 /// Compiles C++17 with the compiler that built the tests, warnings as errors, runs it, and returns
 /// what it printed.
 std::string run_on_host(const std::string& source);
@@ -32,6 +35,9 @@ std::string run_on_host(const std::string& source);
 /// Every spec of a JSON text on each of its targets.
 std::vector<Resolution> resolve_all(const std::string& json);
 Resolution resolve_one(const std::string& json);
+
+/// The source that a JSON text gives.
+std::string source_of(const std::string& json);
 
 /// The status that `action` fails with, and its message.
 std::pair<Exit, std::string> failure_of(const std::function<void()>& action);

@@ -1,5 +1,6 @@
 #include "generate/artifact.hpp"
 
+#include <span>
 #include <utility>
 
 #include "emit/cpp/source.hpp"
@@ -12,7 +13,19 @@ namespace {
 using Resolutions = std::vector<Resolution>;
 using Modules = std::vector<ir::Module>;
 
-std::vector<cpp::SpecModules> by_spec(const Resolutions& resolutions, Modules modules) {
+Modules modules_for(std::span<const Resolution> resolutions, unsigned jobs) {
+  Modules modules(resolutions.size());
+  parallel_for(
+      modules.size(),
+      [&](std::size_t i) {
+        modules[i] = module_for(resolutions[i]);
+        if (resolutions[i].spec.op == Op::tile) modules[i].kernels.resize(1);  // Not its checks.
+      },
+      jobs);
+  return modules;
+}
+
+std::vector<cpp::SpecModules> by_spec(std::span<const Resolution> resolutions, Modules modules) {
   std::vector<cpp::SpecModules> specs;
   for (std::size_t i = 0; i < modules.size(); ++i) {
     const bool possible = resolutions[i].impossible() == nullptr;
@@ -25,6 +38,24 @@ std::vector<cpp::SpecModules> by_spec(const Resolutions& resolutions, Modules mo
     if (possible || is_first) spec.modules.push_back(std::move(modules[i]));
   }
   return specs;
+}
+
+/// Holds the modules of only a few specs at once.
+std::string source_for(const Resolutions& resolutions, unsigned jobs) {
+  std::vector<cpp::Pass> served;
+  for (const Resolution& each : resolutions) {
+    if (each.impossible() == nullptr && each.spec.op != Op::gemm)
+      add_once(served, cpp::pass_for(each.target(), each.instruction().form.wave));
+  }
+  cpp::SourceFile file(served, /*with_probes=*/false);
+  for (std::span rest = resolutions; !rest.empty();) {
+    std::size_t count = std::min<std::size_t>(rest.size(), 16 * thread_count(jobs));
+    while (count < rest.size() && rest[count].spec.name == rest[count - 1].spec.name) ++count;
+    const std::span batch = rest.first(count);
+    for (const cpp::SpecModules& spec : by_spec(batch, modules_for(batch, jobs))) file.add(spec);
+    rest = rest.subspan(count);
+  }
+  return file.text();
 }
 
 /// The modules that have code, once it is clear that `kind` fits their one target.
@@ -71,16 +102,8 @@ bool is_compiled(ArtifactKind kind) {
 
 Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route, unsigned jobs) {
   using enum ArtifactKind;
-  Modules modules(resolutions.size());
-  parallel_for(
-      modules.size(),
-      [&](std::size_t i) {
-        modules[i] = module_for(resolutions[i]);
-        if (resolutions[i].spec.op == Op::tile) modules[i].kernels.resize(1);  // Not its checks.
-      },
-      jobs);
-  if (kind == cuda || kind == hip)
-    return {cpp::source_file(by_spec(resolutions, std::move(modules)))};
+  if (kind == cuda || kind == hip) return {source_for(resolutions, jobs)};
+  Modules modules = modules_for(resolutions, jobs);
   if (kind == embedded) return embedded_for(by_spec(resolutions, std::move(modules)), route, jobs);
   if (kind == fatbin) return fatbin_for(by_spec(resolutions, std::move(modules)), route, jobs);
   if (kind == decls) {

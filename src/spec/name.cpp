@@ -1,29 +1,10 @@
 #include "spec/name.hpp"
 
+#include "spec/reserved_names.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
 namespace {
-
-constexpr std::string_view reserved =
-    // C and C++.
-    "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t "
-    "char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr "
-    "constinit continue decltype default delete do double dynamic_cast else enum explicit export "
-    "extern false float for friend goto if inline int long mutable namespace new noexcept not "
-    "not_eq "
-    "nullptr operator or or_eq private protected public register reinterpret_cast requires "
-    "restrict "
-    "return short signed sizeof static static_assert static_cast struct switch template this "
-    "thread_local throw true try typedef typeid typename typeof union unsigned using virtual void "
-    "volatile wchar_t while xor xor_eq "
-    // What every CUDA or HIP file declares before ours.
-    "exit abort index select random rand read write signal system remove div floor ceil rsqrt exp2 "
-    "log2 j0 j1 jn y0 y1 yn "
-    "main std mmagen NULL linux unix assert errno printf malloc free memcpy memset abs min max fma "
-    "exp "
-    "log pow sin cos tan tanh erf norm round sqrt time clock dim3 half threadIdx blockIdx blockDim "
-    "gridDim warpSize";
 
 /// As in f16g128_zero8, f32b128x128 or f32row.
 std::string scaling_part(const Scaling& scaling) {
@@ -51,6 +32,29 @@ std::string quantisation_part(const GemmOptions& gemm) {
   return gemm.weights.has_g_idx ? part + "_gidx" : part;
 }
 
+/// The global names that the spec's output defines, whatever its plan.
+std::vector<std::string> symbols_of(const Spec& spec) {
+  std::vector<std::string> suffixes{"", "_kernel"};
+  if (spec.op == Op::gemm) {
+    suffixes.insert(
+        suffixes.end(),
+        {"_args", "_error", "_workspace_bytes", "_detail", "_pack", "_packed_bytes",
+         "_swizzle_scales", "_unswizzle_scales", "_swizzled_bytes", "_any_kernel", "_pack_kernel",
+         "_scales_kernel", "_sort_kernel", "_gather_kernel", "_realign_kernel"});
+  }
+  return texts(suffixes, [&](const std::string& suffix) { return spec.name + suffix; });
+}
+
+/// The gemms whose plan could define `name`, for a tile's kernel or for a target's details.
+std::vector<std::string> possible_owners(const std::string& name) {
+  std::vector<std::string> owners;
+  for (const char* suffix : {"_t[0-9]+x[0-9]+(v[0-9]+)?(_kernel)?$", "_detail_(sm_|gfx)"}) {
+    if (const auto found = find_match(name, formatted("^(.+){}", suffix)))
+      owners.push_back((*found)[1]);
+  }
+  return owners;
+}
+
 }  // namespace
 
 std::string name_for(const Spec& spec) {
@@ -66,22 +70,26 @@ void check_name(const std::string& name) {
            "\"{}\" is not an identifier: a letter, then up to {} letters, digits or underscores",
            excerpt(name), longest - 1);
   }
-  static const std::vector<std::string> words = split(reserved, " ");
-  if (contains(words, name) || find_match(name,
-                                          "__|^MMAGEN_|^(u?int[0-9]+|size)_t$|^(u?(char|short|int|"
-                                          "long)|float|double|half)[1-4]$")) {
-    refuse("bad_name", "name", "{} is reserved in C, C++ or CUDA", name);
-  }
+  if (is_reserved(name))
+    refuse("bad_name", "name", "{} is reserved in C, C++ or CUDA; choose another", name);
 }
 
-std::vector<std::string> symbols_of(const Spec& spec) {
-  std::vector<std::string> suffixes{"", "_kernel"};
-  if (spec.op == Op::gemm)
-    suffixes.insert(suffixes.end(),
-                    {"_args", "_error", "_workspace_bytes", "_detail", "_pack", "_packed_bytes",
-                     "_swizzle_scales", "_unswizzle_scales", "_swizzled_bytes", "_any_kernel",
-                     "_pack_kernel", "_scales_kernel", "_sort_kernel", "_gather_kernel"});
-  return texts(suffixes, [&](const std::string& suffix) { return spec.name + suffix; });
+void Symbols::add(const Spec& spec) {
+  const auto refuse_for = [](const std::string& symbol) {
+    refuse("name_taken", "name", "an earlier spec also defines {}; give one another name", symbol);
+  };
+  const std::vector<std::string> symbols = symbols_of(spec);
+  for (const std::string& symbol : symbols) {
+    if (exact_.contains(symbol)) refuse_for(symbol);
+  }
+  const std::vector<std::string> owners = possible_owners(spec.name);
+  for (const std::string& owner : owners) {
+    if (gemms_.contains(owner)) refuse_for(formatted("names like {}", spec.name));
+  }
+  if (spec.op == Op::gemm && taken_from_.contains(spec.name)) refuse_for(taken_from_.at(spec.name));
+  exact_.insert(symbols.begin(), symbols.end());
+  for (const std::string& owner : owners) taken_from_.emplace(owner, spec.name);
+  if (spec.op == Op::gemm) gemms_.insert(spec.name);
 }
 
 }  // namespace mmagen

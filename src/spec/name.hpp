@@ -1,8 +1,9 @@
 // A spec's name goes into generated code as it is, so it must be safe there.
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
-#include <vector>
 
 #include "spec/spec.hpp"
 
@@ -14,7 +15,18 @@ constexpr std::string_view name_pattern = "^[A-Za-z][A-Za-z0-9_]*$";
 std::string name_for(const Spec& spec);
 /// Refuses a name that is no identifier, or that the generated code could not define.
 void check_name(const std::string& name);
-/// The global names that the spec's output defines.
-std::vector<std::string> symbols_of(const Spec& spec);
+
+/// The global names that the specs of one output define.
+class Symbols {
+ public:
+  /// Refuses a spec that could define what an earlier one does.
+  void add(const Spec& spec);
+
+ private:
+  std::set<std::string> exact_;
+  std::set<std::string> gemms_;
+  /// For the name of a gemm to come, an earlier spec's that its plan could need.
+  std::map<std::string, std::string> taken_from_;
+};
 
 }  // namespace mmagen

@@ -1,7 +1,6 @@
 #include "spec/read.hpp"
 
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "spec/json_text.hpp"
 #include "spec/keys.hpp"
@@ -68,7 +67,8 @@ std::vector<std::variant<Spec, UnreadableSpec>> read_specs(
     std::string_view text, const std::vector<const Target*>& targets, const NativeTargets& native) {
   const nlohmann::json root = parse_json(text);
   std::vector<std::variant<Spec, UnreadableSpec>> results;
-  std::set<std::string> symbols;
+  Symbols symbols;
+  std::size_t uses = 0;
   for (const Node& node : Node(root, "").items()) {
     std::string name;
     try {
@@ -76,14 +76,16 @@ std::vector<std::variant<Spec, UnreadableSpec>> read_specs(
       if (const auto given = node.find("name")) name = given->text();
       Spec spec = read_spec(node, targets, native);
       spec.index = results.size();
-      for (const std::string& symbol : symbols_of(spec)) {
-        if (symbols.insert(symbol).second) continue;
-        refuse("name_taken", "name", "an earlier spec also defines {}; give one another name",
-               symbol);
-      }
+      symbols.add(spec);
+      uses += spec.targets.size();
       results.emplace_back(std::move(spec));
     } catch (const Refused& refused) {
       results.emplace_back(UnreadableSpec{results.size(), refused.why(), name});
+    }
+    if (uses > max_specs) {
+      refuse("too_large", "",
+             "over the limit of {} specs, each counted once for every target; split the file",
+             max_specs);
     }
   }
   if (results.empty()) refuse("bad_value", "", "the array holds no spec");

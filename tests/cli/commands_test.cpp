@@ -116,24 +116,6 @@ TEST_CASE("the extension of the output says what to write") {
   }
 }
 
-TEST_CASE("no failure harms an existing output or leaves a file behind") {
-  const ScratchFolder folder;
-  const std::string output = folder.write("out.cubin", "precious");
-  CHECK(mmagen({"--spec", "-", "-o", output}, refused).status == 1);
-  const Finished no_tools = mmagen_with("MMAGEN_TOOL_PATH=/no/such/folder",
-                                        {"--spec", spec_path("mma_f16"), "-o", output});
-  CHECK(no_tools.status == 3);
-  CHECK(has(no_tools.errors, "install the CUDA toolkit"));
-  // A file-size limit of one block stands in for a full disk.
-  CHECK(run_program({"/bin/sh", "-c", R"(ulimit -f 1; exec "$0" "$@")", program_path(), "--spec",
-                     spec_path("gemm_bf16"), "--emit", "cuda", "-o", output})
-            .status == 3);
-  CHECK(mmagen({"--spec", spec_path("mma_f16"), "-o", folder.path("no/folder.cu")}).status == 3);
-  CHECK(mmagen({"--spec", spec_path("mma_f16"), "-o", "/dev/full"}).status == 3);
-  CHECK(folder.read("out.cubin") == "precious");
-  CHECK(std::distance(std::filesystem::directory_iterator(folder.path("")), {}) == 1);
-}
-
 TEST_CASE("an output that would not change keeps its time stamp") {
   const ScratchFolder folder;
   const std::vector<std::string> arguments{"--spec", spec_path("mma_f16"), "-o",

@@ -11,12 +11,6 @@ namespace {
 
 using nlohmann::json;
 
-/// Runs a bash script in `folder`, with the program in $0.
-Finished shell(const ScratchFolder& folder, const std::string& script) {
-  return run_program({"/usr/bin/env", "bash", "-ec", formatted("cd \"$1\"; {}", script),
-                      program_path(), folder.path("")});
-}
-
 TEST_CASE("Make reads the depfile, which names the spec and the program") {
   const ScratchFolder folder;
   std::ignore = folder.write("my #1.json", source_text("specs/mma_f16.json"));

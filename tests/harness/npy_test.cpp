@@ -66,7 +66,7 @@ TEST_CASE("npy: a file that is no array of numbers is refused with its cause") {
       {npy("'<M8[s]'", "(2,)", ""), "'<M8[s]'"},
       {npy("'<i3'", "(1,)", "abc"), "'<i3'"},
       {npy("'<i2'", "(-2,)", ""), "no valid shape"},
-      {npy("'<i2'", "(4294967296, 4294967296)", ""), "larger than any file"}};
+      {npy("'<i2'", "(4294967296, 4294967296)", ""), "over the limit of 8 GiB"}};
   for (const auto& each : cases) {
     const auto [status, message] = failure_of([&] { std::ignore = NpyArray(each.first); });
     INFO(message);

@@ -78,7 +78,7 @@ TEST_CASE("hopper: sparse, scaled and narrow inputs are right over several waves
          "epilogue":{"bias":true},"tuning":{"tile":[128,80,128]})",
           R"("dtypes":{"a":"f16","b":"u4","d":"f16"},"tuning":{"tile":[64,128,64],"stages":4},
          "scale":{"b":{"format":"f16","block":128,"zero_point":true}})",
-          R"("dtypes":{"a":"bf16","b":"nvfp4"},"tuning":{"tile":[8,256,128],"split_k":3})"}) {
+          R"("dtypes":{"a":"bf16","b":"nvfp4"},"tuning":{"tile":[8,128,128],"split_k":3})"}) {
     INFO(keys);
     const Resolution resolution = gemm(keys);
     CHECK(std::get<GemmPlan>(resolution.outcome).instructions().front()->form.family ==

@@ -102,7 +102,11 @@ TEST_CASE("sim: a missing bounds check is found at the access") {
                "copy_a > copy_async_16: out-of-bounds read");
   check_caught(ampere_gemm, "store_results", ignore_bound("rows_left"),
                "store_results > .*out-of-bounds write");
-  check_caught(hopper_gemm, "store_last_columns", ignore_bound("m"),
+  const auto rows_from_the_top = on_operators(ir::BinaryOp::subtract, [](const ir::Binary& node) {
+    const auto variable = node.left.variable();
+    return variable != nullptr && variable->name == "m" ? node.left : node.left - node.right;
+  });
+  check_caught(hopper_gemm, "store_last_columns", rows_from_the_top,
                R"(store_last_columns > d\[\]: out-of-bounds write)");
 }
 

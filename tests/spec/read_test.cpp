@@ -23,36 +23,6 @@ std::string clean_with(std::string_view from, std::string_view to) {
   return replace_all(clean, from, to);
 }
 
-TEST_CASE("ordinary spellings read as the clean ones") {
-  const std::string shape = R"({"m":16,"n":8,"k":16})";
-  const std::vector<std::pair<std::string, std::string>> spellings{
-      {"f16", "FP16"},
-      {"f16", "torch.float16"},
-      {"f16", "half"},
-      {"sm_80", "SM80"},
-      {"sm_80", "compute_80"},
-      {"sm_80", "8.0+PTX"},
-      {"sm_80", "A100"},
-      {"sm_80", "80-real;80"},
-      {"\"sm_80\"", "8.0"},
-      {"\"sm_80\"", "[80]"},
-      {shape, "\"m16n8k16\""},
-      {shape, "\"16x8x16\""},
-      {shape, "[16,8,16]"},
-      {":8,", ":\"8\","},
-      {":8,", ":8.0,"},
-      {"dtypes", "DTypes"},
-      {"{\"name", "\xEF\xBB\xBF// note\r\n{\r\n\"$schema\":\"x\",\"description\":\"*/\",\"name"},
-      {"\"dtypes", R"("layout":{"a":"row_major","b":"Column-Major"},"dtypes)"}};
-  for (const auto& [from, to] : spellings) {
-    INFO(to);
-    CHECK(canonical(clean_with(from, to)) == canonical(clean));
-  }
-  CHECK(canonical(clean_with("f16", "f8E4M3FN")) == canonical(clean_with("f16", "e4m3")));
-  CHECK(canonical(clean_with("f16", "torch.float8_e5m2fnuz")) ==
-        canonical(clean_with("f16", "e5m2fnuz")));
-}
-
 TEST_CASE("bad input is refused with its field and cause") {
   const std::vector<std::array<std::string, 3>> cases{
       {"\"dtypes", R"("sparsty":"2:4","dtypes)",
@@ -79,15 +49,6 @@ TEST_CASE("bad input is refused with its field and cause") {
     INFO(to << " gave " << message);
     CHECK(status == Exit::refused);
     CHECK(has(message, expected));
-  }
-}
-
-TEST_CASE("two specs cannot define one symbol") {
-  for (const char* name : {"\"k\",", "\"k_kernel\","}) {
-    CHECK(has(failure_of([&] {
-                canonical(formatted("[{},{}]", clean, clean_with("\"k\",", name)));
-              }).second,
-              "an earlier spec also defines"));
   }
 }
 

@@ -205,15 +205,14 @@ void print_for_vendor(Writer& out, const std::vector<Module>& modules, Vendor ve
 
 }  // namespace
 
-void print_compiler_flags(Writer& out, const std::vector<const Module*>& modules) {
+void print_compiler_flags(Writer& out, const std::vector<Pass>& passes) {
   std::vector<std::string> for_nvcc;
   std::vector<std::string> for_hipcc;
-  for (const Module* module : modules) {
-    const Target& target = *module->target;
+  for (const Pass& pass : passes) {
+    const Target& target = *pass.target;
     if (target.vendor() == Vendor::amd) {
       add_once(for_hipcc, formatted("--offload-arch={}", target));
-      if (module->wave != target.waves.front())
-        add_once<std::string>(for_hipcc, "-mwavefrontsize64");
+      if (pass.wave != target.waves.front()) add_once<std::string>(for_hipcc, "-mwavefrontsize64");
       continue;
     }
     const std::string arch = target.name.substr(3);

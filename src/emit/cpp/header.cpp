@@ -1,8 +1,6 @@
 #include "emit/cpp/header.hpp"
 
-#include "emit/cpp/fragment_types.hpp"
 #include "emit/cpp/function.hpp"
-#include "emit/cpp/guard.hpp"
 #include "emit/cpp/merge.hpp"
 #include "emit/cpp/templates.hpp"
 #include "ir/contents.hpp"
@@ -12,25 +10,11 @@ namespace mmagen::cpp {
 namespace {
 
 using namespace ir;
-using Specs = std::vector<const SpecModules*>;
 
 const Dialect portable{.portable = true};
 
-/// What a compiler pass is for. No target means the host, or a GPU that no spec serves.
-struct Pass {
-  const Target* target = nullptr;
-  int wave = 0;
-  Vendor vendor = Vendor::nvidia;
-  bool operator==(const Pass&) const = default;
-};
-
-std::vector<Pass> passes_for(const Specs& specs) {
-  std::vector<Pass> passes;
-  for (const SpecModules* spec : specs) {
-    if (!spec->supported) continue;
-    for (const Module& module : spec->modules)
-      add_once(passes, {module.target, module.wave, module.target->vendor()});
-  }
+/// The last two are for HIP's other GPUs, and for the rest.
+std::vector<Pass> passes_for(std::vector<Pass> passes) {
   // sm_121a has both sm_120f's code and sm_121's, and only a pass for sm_121f gives it both.
   for (const Target* target : all_targets()) {
     const auto is_its_family = [&](const Pass& pass) {
@@ -45,6 +29,7 @@ std::vector<Pass> passes_for(const Specs& specs) {
     }
   }
   std::ranges::stable_sort(passes, {}, [](const Pass& pass) { return precedence(*pass.target); });
+  passes.insert(passes.end(), {{.vendor = Vendor::amd}, {}});
   return passes;
 }
 
@@ -185,33 +170,28 @@ struct Branch {
   std::vector<std::string> sections;
 };
 
-std::vector<std::string> sections_for(const Pass& pass, const Specs& specs, bool with_probes) {
-  FragmentTypes types(specs.front()->modules.front().name);
-  std::vector<std::string> sections(1);
-  for (const SpecModules* spec : specs) {
-    const Module* module = module_in(pass, *spec);
-    sections.push_back(spec_text(*spec, module != nullptr ? *module : stand_in_for(pass, *spec),
-                                 module != nullptr, types, with_probes));
-  }
-  Writer out;
-  types.print(out);
-  sections.front() = out.text();
+std::vector<std::string> sections_of(const Header::Version& version) {
+  Writer types;
+  version.types.print(types);
+  std::vector sections{types.text()};
+  sections.insert(sections.end(), version.specs.begin(), version.specs.end());
   return sections;
 }
 
-std::vector<Branch> branches_for(const Specs& specs, bool with_probes) {
+std::vector<Branch> branches_for(const std::vector<Header::Version>& versions) {
   std::vector<Branch> branches;
-  for (const Pass& pass : passes_for(specs)) {
-    std::vector<std::string> sections = sections_for(pass, specs, with_probes);
+  for (const Header::Version& version : versions) {
+    const Pass& pass = version.pass;
+    if (pass.target == nullptr) continue;
+    std::vector<std::string> sections = sections_of(version);
     const bool usual_wave = pass.wave == pass.target->waves.front();
     if (branches.empty() || branches.back().sections != sections)
       branches.push_back(
           {pass.target->name + (usual_wave ? "" : "_wave64"), {}, std::move(sections)});
     branches.back().guards.push_back(guard_for(*pass.target, pass.wave));
   }
-  Branch others{"others", {}, sections_for({}, specs, with_probes)};
-  Branch for_hip{
-      "other_hip", {"defined(__HIP__)"}, sections_for({.vendor = Vendor::amd}, specs, with_probes)};
+  Branch others{"others", {}, sections_of(versions.back())};
+  Branch for_hip{"other_hip", {"defined(__HIP__)"}, sections_of(versions[versions.size() - 2])};
   if (for_hip.sections != others.sections) branches.push_back(std::move(for_hip));
   branches.push_back(std::move(others));
   return branches;
@@ -246,23 +226,39 @@ void print_merged(Writer& out, const std::vector<Branch>& branches) {
 
 }  // namespace
 
-void print_header(Writer& out, const Specs& specs, bool with_probes) {
-  const std::vector<Branch> branches = branches_for(specs, with_probes);
-  const std::string once = formatted("MMAGEN_{}_HPP", specs.front()->modules.front().name);
+Header::Header(const std::vector<Pass>& served, bool with_probes)
+    : passes_(passes_for(served)), with_probes_(with_probes) {}
+
+void Header::add(const SpecModules& spec) {
+  if (is_empty()) {
+    first_name_ = spec.modules.front().name;
+    for (const Pass& pass : passes_) versions_.push_back({pass, FragmentTypes(first_name_)});
+  }
+  for (Version& version : versions_) {
+    const Module* module = module_in(version.pass, spec);
+    version.specs.push_back(
+        spec_text(spec, module != nullptr ? *module : stand_in_for(version.pass, spec),
+                  module != nullptr, version.types, with_probes_));
+  }
+  if (spec.is_tile) print_tile_templates(tile_templates_, spec.modules.front());
+}
+
+void Header::print(Writer& out) const {
+  const std::vector<Branch> branches = branches_for(versions_);
+  const std::string once = formatted("MMAGEN_{}_HPP", first_name_);
   out.verbatim(formatted("#ifndef {0}\n#define {0}\n", once));
-  if (with_probes) out.verbatim(templates::probe_prelude);
+  if (with_probes_) out.verbatim(templates::probe_prelude);
   out.blank();
-  if (std::ranges::any_of(specs, &SpecModules::is_tile)) {
+  if (!tile_templates_.text().empty()) {
     out.verbatim(templates::tile_prelude);
     out.blank();
     print_merged(out, branches);
+    out.blank();
+    out.verbatim(tile_templates_.text());
   } else {
     print_ladder(out, branches, [](const Branch& branch) {
       return formatted("\n{}\n", join(branch.sections, "\n"));
     });
-  }
-  for (const SpecModules* spec : specs) {
-    if (spec->is_tile) print_tile_templates(out, spec->modules.front());
   }
   out.verbatim("#endif  // " + once);
 }

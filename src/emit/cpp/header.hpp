@@ -2,12 +2,37 @@
 
 #include <vector>
 
-#include "emit/cpp/source.hpp"
+#include "emit/cpp/fragment_types.hpp"
+#include "emit/cpp/guard.hpp"
+#include "emit/cpp/spec_modules.hpp"
 #include "emit/cpp/writer.hpp"
 
 namespace mmagen::cpp {
 
 /// A namespace for each spec, once for each kind of compiler pass. Every pass sees every name.
-void print_header(Writer& out, const std::vector<const SpecModules*>& specs, bool with_probes);
+class Header {
+ public:
+  /// `served` has the pass of every supported module to come. The kernels that only show an
+  /// instruction at work are left out, unless `with_probes`.
+  Header(const std::vector<Pass>& served, bool with_probes);
+
+  void add(const SpecModules& spec);
+  [[nodiscard]] bool is_empty() const { return versions_.empty(); }
+  void print(Writer& out) const;
+
+  /// What one pass gets.
+  struct Version {
+    Pass pass;
+    FragmentTypes types;
+    std::vector<std::string> specs;
+  };
+
+ private:
+  std::vector<Pass> passes_;
+  bool with_probes_;
+  std::string first_name_;
+  std::vector<Version> versions_;
+  Writer tile_templates_;
+};
 
 }  // namespace mmagen::cpp

@@ -2,35 +2,49 @@
 
 #include "emit/cpp/entry_points.hpp"
 #include "emit/cpp/gemm.hpp"
-#include "emit/cpp/header.hpp"
 #include "emit/cpp/prelude.hpp"
+#include "support/text.hpp"
 #include "support/version.hpp"
 
 namespace mmagen::cpp {
 
-std::string source_file(const std::vector<SpecModules>& specs, bool with_probes) {
-  std::vector<const SpecModules*> headers;
-  std::vector<const SpecModules*> gemms;
-  for (const SpecModules& spec : specs) {
-    (spec.modules.front().launcher ? gemms : headers).push_back(&spec);
-  }
+void SourceFile::add(const SpecModules& spec) {
+  if (!spec.modules.front().launcher) return header_.add(spec);
+  for (const ir::Module* module : best_first(spec.modules))
+    add_once(with_kernels_, pass_for(*module->target, module->wave));
+  print_gemm(gemms_, spec.modules);
+}
+
+std::string SourceFile::text() const {
   Writer out;
   out.comment(generated_notice());
-  std::vector<const ir::Module*> with_kernels;
-  for (const SpecModules* gemm : gemms) {
-    for (const ir::Module* module : best_first(gemm->modules)) with_kernels.push_back(module);
-  }
-  print_compiler_flags(out, with_kernels);
+  print_compiler_flags(out, with_kernels_);
   Writer code;
-  if (!headers.empty()) print_header(code, headers, with_probes);
-  for (const SpecModules* gemm : gemms) print_gemm(code, gemm->modules);
-  if (!headers.empty() || !with_kernels.empty()) {
+  if (!header_.is_empty()) header_.print(code);
+  if (!gemms_.text().empty()) {
+    code.blank();
+    code.verbatim(gemms_.text());
+  }
+  if (!header_.is_empty() || !with_kernels_.empty()) {
     out.blank();
     out.verbatim(prelude_for(code.text()));
   }
   out.blank();
   out.verbatim(code.text());
   return out.text();
+}
+
+std::string source_file(const std::vector<SpecModules>& specs, bool with_probes) {
+  std::vector<Pass> served;
+  for (const SpecModules& spec : specs) {
+    for (const ir::Module& module : spec.modules) {
+      if (spec.supported && !module.launcher)
+        add_once(served, pass_for(*module.target, module.wave));
+    }
+  }
+  SourceFile file(served, with_probes);
+  for (const SpecModules& spec : specs) file.add(spec);
+  return file.text();
 }
 
 std::string decls_file(const std::vector<SpecModules>& specs) {

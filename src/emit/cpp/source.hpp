@@ -4,18 +4,25 @@
 #include <string>
 #include <vector>
 
-#include "ir/ir.hpp"
+#include "emit/cpp/header.hpp"
 
 namespace mmagen::cpp {
 
-/// One spec: a module for each target that can serve it or, if none can, a stand-in.
-struct SpecModules {
-  std::vector<ir::Module> modules;
-  bool supported = true;
-  bool is_tile = false;
+/// Takes one spec at a time, since a spec's modules are far larger than its text.
+class SourceFile {
+ public:
+  /// The arguments are a `Header`'s.
+  SourceFile(const std::vector<Pass>& served, bool with_probes) : header_(served, with_probes) {}
+
+  void add(const SpecModules& spec);
+  [[nodiscard]] std::string text() const;
+
+ private:
+  Header header_;
+  Writer gemms_;
+  std::vector<Pass> with_kernels_;
 };
 
-/// A header leaves out the kernels that only show an instruction at work, unless `with_probes`.
 std::string source_file(const std::vector<SpecModules>& specs, bool with_probes = false);
 /// The C declarations of launchers.
 std::string decls_file(const std::vector<SpecModules>& specs);
