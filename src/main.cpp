@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <new>
+#include <set>
 #include <system_error>
 
 #include "cli/messages.hpp"
@@ -14,6 +15,16 @@ std::vector<std::string> outputs_of(const Options& options) {
   std::vector outputs{options.output, options.depfile, options.junit, options.log};
   std::erase(outputs, "");
   return outputs;
+}
+
+/// Now, and not after an hour of work.
+void check_outputs(const Options& options) {
+  std::set<std::string> files;
+  for (const std::string& path : outputs_of(options)) {
+    require_writable(path);
+    if (!is_stream(path) && !files.insert(real_path(path)).second)
+      fail(Exit::usage, "two outputs name the same file, {}", path);
+  }
 }
 
 void protect_inputs(const Options& options) {
@@ -53,8 +64,7 @@ Exit run(int argc, const char* const* argv) {
     clean_up_on_signals();
     const Options options = parse_command_line(argc, argv);
     protect_inputs(options);
-    // Not after an hour of work.
-    std::ranges::for_each(outputs_of(options), require_writable);
+    check_outputs(options);
     return options.command == nullptr ? Exit::done : options.command(options);
   } catch (const Error& error) {
     return report(as_json, error);

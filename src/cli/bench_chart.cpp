@@ -13,6 +13,7 @@ using nlohmann::json;
 using picture::RatioChart;
 
 constexpr const char* mean_row = "geometric mean";
+constexpr std::size_t most_cells = 10'000;
 
 RatioChart::Cell cell_of(const json& ratio) {
   if (ratio.is_null()) return {.note = "no peer"};
@@ -44,6 +45,8 @@ RatioChart chart_of(const json& results) {
     if (const json& mean = spec.at("geometric_mean"); !mean.is_null())
       series.cells[mean_row] = cell_of(mean);
     chart.series.push_back(std::move(series));
+    if (chart.series.size() * chart.rows.size() > most_cells)
+      refuse("too_large", "", "its specs times its shapes are over the limit of {}", most_cells);
   }
   chart.rows.emplace_back(mean_row);
   chart.title = formatted("mmagen's speed over cuBLAS's, on {}", listing(gpus, "and"));

@@ -32,18 +32,11 @@ std::string make_target(const std::string& path) {
   return replace_all(make_path(path), "%", "\\%");
 }
 
-std::filesystem::path resolved(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-}
-
 /// The output depends on its spec and on this program. The program has an empty rule of its own, so
 /// that Make goes on when it has moved.
 std::string make_rule(const Options& options) {
   if (options.output == "-") fail(Exit::usage, "--depfile needs -o");
-  if (resolved(options.depfile) == resolved(options.output))
-    fail(Exit::usage, "--depfile and -o name the same file");
-  const std::string program = resolved("/proc/self/exe").string();
+  const std::string program = real_path("/proc/self/exe");
   return formatted("{}: {}{}\n{}:\n", make_target(options.output),
                    options.spec == "-" ? "" : make_path(options.spec) + " ", make_path(program),
                    make_target(program));

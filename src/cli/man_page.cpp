@@ -18,7 +18,6 @@ mmagen \- generate GPU matrix instructions and GEMMs
 .RI [ OPTION ]...
 .SH DESCRIPTION
 $summary
-Without a command, it writes source or compiled code for a spec.
 Results go to standard output, and messages to standard error.
 An output file is replaced whole, and only if it would change.
 .SH OPTIONS
@@ -33,11 +32,12 @@ A CUDA toolkit, searched for tools after
 .TP
 .B MMAGEN_TOOL_PATH
 If set, the only folders that are searched for tools.
+.TP
+.B MMAGEN_TOOL_TIMEOUT
+The seconds after which a tool is stopped.
 .SH EXAMPLES
 .EX
-mmagen \-\-spec linear.json \-o linear.cu
-mmagen \-\-spec linear.json \-\-target sm_80,gfx942 \-o linear.c
-mmagen list \-\-target sm_90a \-\-family wgmma
+$examples
 .EE
 .SH SEE ALSO
 The Markdown pages in
@@ -75,6 +75,7 @@ std::string man_page(const Usage& usage) {
                             {"summary", escaped(usage.root.summary)},
                             {"options", entries_for(usage.root)},
                             {"commands", join(texts(usage.commands, section_for), "")},
+                            {"examples", join(texts(split(usage.examples, "\n"), escaped), "\n")},
                             {"statuses", escaped(usage.exit_statuses)}});
 }
 

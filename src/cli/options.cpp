@@ -12,6 +12,13 @@
 namespace mmagen::cli {
 namespace {
 
+constexpr std::string_view examples =
+    "  mmagen --spec mma.json -o mma.hpp\n"
+    "  mmagen --spec gemm.json --target sm_80,gfx942 -o gemm.c";
+constexpr std::string_view exit_statuses =
+    "Exit status: 0 done, 1 refused, 2 wrong usage, 3 a tool, the GPU or the output failed,\n"
+    "4 a wrong result, 70 a bug in mmagen.";
+
 template <class Enum>
 CLI::IsMember one_of() {
   return CLI::IsMember(texts(all_values<Enum>()));
@@ -25,8 +32,9 @@ class Adder {
   Adder(CLI::App& app, Options& options) : app_(app), options_(options) {}
 
   [[nodiscard]] Adder subcommand(const std::string& name, const std::string& summary,
-                                 Command command) const {
+                                 std::string_view example, Command command) const {
     CLI::App& app = *app_.add_subcommand(name, summary);
+    app.footer(formatted("Example:\n  mmagen {} {}", name, example));
     app.callback([&options = options_, command] { options.command = command; });
     return {app, options_};
   }
@@ -44,7 +52,7 @@ class Adder {
   void spec() const {
     option("--spec", options_.spec, "FILE",
            "A JSON file with one spec or an array of them; - is standard input");
-    targets("Replaces the specs' targets: sm_90a, gfx942, or a list with commas");
+    targets("Replaces the specs' targets: sm_90a, H100, gfx942, native, or a list");
     option("--name", options_.name, "NAME", "Takes one spec of an array");
   }
 
@@ -114,29 +122,31 @@ void add_generate(const Adder& root, Options& options) {
 }
 
 void add_check(const Adder& root) {
-  const Adder check =
-      root.subcommand("check", "Says what each target would use, or why it cannot", check_command);
+  const Adder check = root.subcommand("check", "Says what each target would use, or why it cannot",
+                                      "--spec mma.json --target A100,B200", check_command);
   check.spec();
   check.format({"text", "json"});
   check.output();
 }
 
 void add_references(const Adder& root) {
-  root.subcommand("schema", "Prints the JSON Schema of a spec, for editors", schema_command)
+  root.subcommand("schema", "Prints the JSON Schema of a spec, for editors", "-o spec.schema.json",
+                  schema_command)
       .output();
   const Adder doctor = root.subcommand(
       "doctor", "Shows the tools and the GPU found, and what a missing one would add",
-      doctor_command);
+      "--format json", doctor_command);
   doctor.format({"text", "json"});
   doctor.output();
-  const Adder manual =
-      root.subcommand("manual", "Prints the man page, or a shell's completions", manual_command);
+  const Adder manual = root.subcommand("manual", "Prints the man page, or a shell's completions",
+                                       "--format bash -o mmagen.bash", manual_command);
   manual.format({"man", "bash", "zsh", "fish"});
   manual.output();
 }
 
 void add_list(const Adder& root) {
-  const Adder list = root.subcommand("list", "Prints the validity table", list_command);
+  const Adder list = root.subcommand("list", "Lists the instructions that each target has",
+                                     "--target MI300X --family smfmac", list_command);
   list.targets("Only these targets");
   list.rows();
   list.format({"table", "json", "csv", "markdown", "github", "summary"});
@@ -144,8 +154,9 @@ void add_list(const Adder& root) {
 }
 
 void add_matrix(const Adder& root, Options& options) {
-  const Adder matrix = root.subcommand(
-      "matrix", "Compiles every listed instruction, or every spec of a file", matrix_command);
+  const Adder matrix =
+      root.subcommand("matrix", "Compiles every listed instruction, or every spec of a file",
+                      "--target sm_80 --sample 3 --on sim", matrix_command);
   matrix.spec();
   matrix.rows();
   matrix
@@ -153,7 +164,8 @@ void add_matrix(const Adder& root, Options& options) {
       ->check(CLI::Range(1, 1 << 20).description(""));
   matrix.option("--gemms", options.gemms, "N", "Draws N seeded GEMMs in place of the table's rows")
       ->check(CLI::Range(1, 1 << 16).description(""));
-  matrix.option("--shard", options.shard, "I/N", "Takes every Nth row, from the Ith");
+  matrix.option("--shard", options.shard, "I/N",
+                "Takes every Nth row, from the Ith; I counts from 1");
   matrix.on("Also verifies each row there; on the GPU, the table's rows are that GPU's");
   matrix.flag("--no-compile", options.no_compile, "With --on sim, only verifies");
   matrix.via();
@@ -163,16 +175,17 @@ void add_matrix(const Adder& root, Options& options) {
 }
 
 void add_layout(const Adder& root) {
-  const Adder layout =
-      root.subcommand("layout", "Shows which lane holds which element", layout_command);
+  const Adder layout = root.subcommand("layout", "Shows which lane holds which element",
+                                       "--spec mma.json -o lanes.svg", layout_command);
   layout.spec();
   layout.format({"text", "json", "svg"});
   layout.output();
 }
 
 void add_verify(const Adder& root, Options& options) {
-  const Adder verify = root.subcommand(
-      "verify", "Runs the kernel on seeded data against a plain reference", verify_command);
+  const Adder verify =
+      root.subcommand("verify", "Runs the kernel on seeded data against a plain reference",
+                      "--spec gemm.json --shape 100x200x304", verify_command);
   verify.spec();
   verify.on();
   verify.multiprocessors("two for each thread");
@@ -184,8 +197,8 @@ void add_verify(const Adder& root, Options& options) {
 }
 
 void add_run(const Adder& root, Options& options) {
-  const Adder run =
-      root.subcommand("run", "Runs the kernel on matrices in .npy files", run_command);
+  const Adder run = root.subcommand("run", "Runs the kernel on matrices in .npy files",
+                                    "--spec gemm.json --a a.npy --b b.npy -o d.npy", run_command);
   run.spec();
   for (const auto& [role, help] : {std::pair{Role::a, "M x K; a sparse A with its zeros"},
                                    {Role::b, "K x N"},
@@ -200,7 +213,7 @@ void add_run(const Adder& root, Options& options) {
       ->check(not_empty);
   for (const Role role : {Role::a, Role::b}) {
     run.option(formatted("--global-scale-{}", role), options.global_scales[role], "NUMBER",
-               "Or a file that holds one, for a gemm with a global scale; by default, 1")
+               "For a gemm with a global scale; may be a file; by default, 1")
         ->check(not_empty);
   }
   run.option("--bias", options.bias, "FILE", "N, for a gemm with a bias")->check(not_empty);
@@ -217,7 +230,7 @@ void add_run(const Adder& root, Options& options) {
 void add_compare(const Adder& root, Options& options) {
   const Adder compare =
       root.subcommand("compare", "Compares the simulator's arithmetic with the GPU's, bit for bit",
-                      compare_command);
+                      "--family mma.sp", compare_command);
   compare.family();
   compare
       .option("--outputs", options.outputs, "N",
@@ -246,8 +259,9 @@ void add_timing(const Adder& command, Options& options) {
 }
 
 void add_bench(const Adder& root, Options& options) {
-  const Adder bench = root.subcommand(
-      "bench", "Times a gemm on the GPU beside cuBLAS or cuSPARSELt", bench_command);
+  const Adder bench =
+      root.subcommand("bench", "Times a gemm on the GPU beside cuBLAS or cuSPARSELt",
+                      "--spec gemm.json --shape 16x14336x4096 --fix nk", bench_command);
   add_timing(bench, options);
   bench.option("--rounds", options.rounds, "N", "Turns that each side gets; by default, 16")
       ->check(CLI::Range(2, 1000).description(""));
@@ -259,7 +273,7 @@ void add_bench(const Adder& root, Options& options) {
 void add_tune(const Adder& root, Options& options) {
   const Adder tune = root.subcommand(
       "tune", "Searches a gemm's plans on the GPU, and writes the spec with the best",
-      tune_command);
+      "--spec gemm.json --shape 48x4096x4096 -o tuned.json", tune_command);
   add_timing(tune, options);
   tune.flag("--each", options.each, "Tunes for each shape alone, and writes a spec for each");
   tune.option("--budget", options.budget, "SECONDS", "For each spec's search; by default, 30")
@@ -291,12 +305,19 @@ void check_device_options(const CLI::App& command, const Options& options) {
 }
 
 void define_commands(CLI::App& app, Options& options) {
-  app.name("mmagen")->description("Generates GPU matrix instructions and GEMMs from JSON specs.");
+  app.name("mmagen")->description(
+      "Generates GPU matrix instructions and GEMMs from JSON specs.\n"
+      "Without a subcommand, it writes a spec's source or compiled code.");
   app.set_version_flag("--version", "mmagen " + version());
   app.require_subcommand(0, 1);
   app.footer(
-      "Exit status: 0 done, 1 refused, 2 wrong usage, 3 a tool, the GPU or the output failed,\n4 a "
-      "wrong result, 70 a bug in mmagen.");
+      formatted(R"(A spec: {{"target": "sm_80", "shape": [16, 8, 16], "dtypes": {{"a": "f16"}}}}
+
+Examples:
+{}
+
+{})",
+                examples, exit_statuses));
   const Adder root(app, options);
   add_generate(root, options);
   add_check(root);
@@ -346,7 +367,9 @@ Usage usage_of_program() {
   Options unused;
   CLI::App app;
   define_commands(app, unused);
-  Usage usage{.root = usage_of(app), .exit_statuses = app.get_footer()};
+  Usage usage{.root = usage_of(app),
+              .examples = std::string(examples),
+              .exit_statuses = std::string(exit_statuses)};
   for (const CLI::App* command : std::as_const(app).get_subcommands({}))
     usage.commands.push_back(usage_of(*command));
   return usage;

@@ -22,6 +22,7 @@ struct CommandUsage {
 struct Usage {
   CommandUsage root;  ///< The program without a command.
   std::vector<CommandUsage> commands;
+  std::string examples;
   std::string exit_statuses;
 };
 

@@ -33,6 +33,7 @@ std::string_view advice_at(std::string_view text, std::size_t at) {
   if (found == '\0' || static_cast<unsigned char>(found) > 127)
     return "; save it as UTF-8, with straight quotes and plain spaces";
   if (found == '\'') return "; strings take double quotes";
+  if (found == '`') return "; remove the Markdown fence around the spec";
   if (found == '#') return "; comments start with //";
   const std::size_t before = text.substr(0, at).find_last_not_of(" \t\r\n");
   if (before == std::string_view::npos) return "";

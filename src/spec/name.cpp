@@ -58,7 +58,7 @@ std::vector<std::string> possible_owners(const std::string& name) {
 }  // namespace
 
 std::string name_for(const Spec& spec) {
-  if (!spec.instruction.empty()) return join(split(spec.instruction, ".:"), "_");
+  if (!spec.instruction.empty()) return join(split(lower_case(spec.instruction), ".:"), "_");
   return default_name(spec.op, spec.request) + quantisation_part(spec.gemm) +
          (spec.layout_d == Order::col ? "_dcol" : "");
 }
@@ -76,7 +76,8 @@ void check_name(const std::string& name) {
 
 void Symbols::add(const Spec& spec) {
   const auto refuse_for = [](const std::string& symbol) {
-    refuse("name_taken", "name", "an earlier spec also defines {}; give one another name", symbol);
+    refuse("name_taken", "name",
+           "an earlier spec also defines {}; give each spec a \"name\" of its own", symbol);
   };
   const std::vector<std::string> symbols = symbols_of(spec);
   for (const std::string& symbol : symbols) {

@@ -72,7 +72,7 @@ std::string Node::text() const {
 }
 
 std::string Node::word() const {
-  if (value_->is_number() || value_->is_boolean()) return value_->dump();
+  if (value_->is_primitive() && !is_text()) return value_->dump();
   return join(split(lower_case(text()), " \t\r\n"), " ");
 }
 

@@ -23,6 +23,8 @@ std::vector<const Target*> read_targets(const Node& node, const NativeTargets& n
   return parse_targets(join(texts(target->items(), &Node::word), ","), native);
 }
 
+std::string name_in(const Node& node) { return join(split(node.text(), " "), " "); }
+
 Staging read_staging(const Node& node) {
   node.check_keys();
   const auto size = [&](std::string_view key) -> std::optional<int> {
@@ -56,7 +58,7 @@ Spec read_spec(const Node& node, const std::vector<const Target*>& targets,
   if (const auto staging = node.find("staging")) spec.staging = read_staging(*staging);
   if (const auto functions = node.find("functions")) spec.functions = read_functions(*functions);
   const auto name = node.find("name");
-  spec.name = name ? name->text() : name_for(spec);
+  spec.name = name ? name_in(*name) : name_for(spec);
   check_name(spec.name);
   return spec;
 }
@@ -73,7 +75,7 @@ std::vector<std::variant<Spec, UnreadableSpec>> read_specs(
     std::string name;
     try {
       if (!node.is_object()) node.reject("a spec, which is an object");
-      if (const auto given = node.find("name")) name = given->text();
+      if (const auto given = node.find("name")) name = name_in(*given);
       Spec spec = read_spec(node, targets, native);
       spec.index = results.size();
       symbols.add(spec);

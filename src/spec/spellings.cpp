@@ -56,8 +56,12 @@ std::string canonical_type(const std::string& word) {
   std::string name = qualified ? qualified->back() : word;
   if (name.ends_with("_t")) name.resize(name.size() - 2);
   name = folded(name);
-  if (const auto bare = find_match(name, "^(f|fp|float)[468]?(u?e[0-9].*)$")) name = bare->back();
-  return canonical(aliases, name);
+  const auto sized = find_match(name, "^(f|fp|float)([468]?)(u?e[0-9].*)$");
+  if (!sized) return canonical(aliases, name);
+  const std::string bare = canonical(aliases, sized->back());
+  const auto type = value_named<Element>(bare);
+  const std::string& bits = (*sized)[2];
+  return type && (bits.empty() || bits == std::to_string(bits_of(*type))) ? bare : name;
 }
 
 /// Refuses a name that stands for several types.
@@ -130,7 +134,7 @@ Activation read_activation(const Node& node) {
 }
 
 std::optional<std::array<std::int64_t, 3>> parse_shape(std::string_view text) {
-  const std::string words = join(split(replace_all(lower_case(text), "\u00D7", "x"), " "), " ");
+  const std::string words = join(split(replace_all(lower_case(text), "\u00D7", "x"), " []()"), " ");
   constexpr std::string_view size = " ?([0-9]{1,18}) ?";
   auto sizes = find_match(words, formatted(R"(^\.?m{0}_?n{0}_?k{0}$)", size));
   if (!sizes) sizes = find_match(words, formatted("^{0}[x*,]{0}[x*,]{0}$", size));

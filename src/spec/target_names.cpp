@@ -20,14 +20,14 @@ constexpr std::array products = std::to_array<Product>({
     {"(jetson)?(agx)?xavier", "sm_72"},
     {"t4|rtx20[678]0|titanrtx|turing", "sm_75"},
     {"a100|a800|a30", "sm_80"},
-    {"a2|a10g?|a16|a40|rtx30[5-9]0|(rtx)?a[2456]000", "sm_86"},
-    {"(jetson)?(agx)?orin", "sm_87"},
-    {"l4|l20|l40s?|rtx40[5-9]0d?|(rtx[2456]000)?ada(lovelace)?", "sm_89"},
+    {"a2|a10g?|a16|a40|rtx30[5-9]0|(rtx)?a[2456][05]00", "sm_86"},
+    {"(jetson)?(agx)?orin(nano|nx)?", "sm_87"},
+    {"l4|l20|l40s?|rtx40[5-9]0d?|(rtx)?a?[2456][05]00ada|ada(lovelace)?", "sm_89"},
     {"h100|h200|h800|h20|gh200|hopper", "sm_90a"},
     {"b100|b200|gb200", "sm_100a"},
     {"b300|gb300|blackwellultra", "sm_103a"},
     {"(jetson)?(agx)?thor", "sm_110a"},
-    {"rtx50[5-9]0d?|rtxpro[2456]000(blackwell)?", "sm_120a"},
+    {"rtx50[5-9]0d?|rtxpro[2456][05]00", "sm_120a"},
     {"gb10|dgxspark", "sm_121a"},
     {"mi100|cdna1", "gfx908"},
     {"mi200|mi210|mi250x?|cdna2", "gfx90a"},
@@ -45,21 +45,29 @@ constexpr std::array ambiguous = std::to_array<Product>({
     {"blackwell", "sm_100a (B200) or sm_120a (RTX 50)"},
     {"ampere", "sm_80 (A100) or sm_86 (RTX 30)"},
     {"cdna", "gfx908 (MI100), gfx90a (MI200), gfx942 (MI300) or gfx950 (MI350)"},
+    {"rdna3.5", "gfx1150 (Strix Point) or gfx1151 (Strix Halo)"},
     {"rdna", "gfx1100 (RX 7900) or gfx1201 (RX 9070)"},
 });
 
 constexpr std::string_view brands = "nvidia|geforce|tesla|amd|instinct|radeon|pro|ai";
 constexpr std::string_view trims =
-    "sxm[0-9]?|pcie|nvl|oam|[0-9]+gb|hbm[0-9]e?|ti|super|laptop|gpu|generation";
+    R"(sxm[0-9]?|pcie|nvl(36|72)?|oam|vf|[0-9]+gb?|hbm[0-9]e?|ti|super|maxq|laptop|server|)"
+    R"(workstation|edition|gpu|generation|\+ptx)";
 
-bool is_all(std::string_view text, std::string_view pattern) {
-  return find_match(text, formatted("^({})$", pattern)).has_value();
+/// As a product's name may have it, before or after.
+std::string_view generation_of(const Product& product) {
+  const Target* target = find_target(product.target);
+  if (target == nullptr || target->vendor() != Vendor::nvidia) return "gpu";
+  constexpr auto words = names("volta", "turing", "ampere", "ada", "hopper", "blackwell");
+  return words.at(static_cast<std::size_t>(target->generation));
 }
 
 const Product* product_in(std::span<const Product> table, Words words) {
   const std::string name = folded(join({words.begin(), words.end()}, ""));
   const auto found = std::ranges::find_if(table, [&](const Product& each) {
-    return is_all(name, formatted("({})*({})({})*", brands, each.pattern, trims));
+    return find_match(name, formatted("^({0}|{1})*({2})({3}|{1})*$", brands, generation_of(each),
+                                      each.pattern, trims))
+        .has_value();
   });
   return found == table.end() ? nullptr : &*found;
 }
@@ -75,7 +83,8 @@ std::string architecture_name(const std::string& word) {
   constexpr int first_sm = 20;
   int number = std::stoi((*sm)[2]);
   const int minor = (*sm)[4].empty() ? 0 : std::stoi((*sm)[4]);
-  if (number < first_sm || minor != 0) number = 10 * number + minor;
+  const bool is_major = number < first_sm && ((*sm)[1].empty() || !(*sm)[3].empty());
+  if (is_major || minor != 0) number = 10 * number + minor;
   return formatted("sm_{}{}", number == 101 ? 110 : number, (*sm)[5]);  // CUDA 13 renamed it.
 }
 
@@ -108,11 +117,24 @@ const Target* take_target(Words& words) {
          nearest_word(name, texts(all_targets(), &Target::name)));
 }
 
+std::string tidied(std::string_view typed) {
+  constexpr std::size_t longest = 4096;
+  if (typed.size() > longest) refuse("too_large", "target", "over the limit of {} bytes", longest);
+  std::string text = lower_case(typed);
+  // As torch.cuda.get_device_capability() gives it.
+  if (const auto pair = find_match(text, "^[[( ]*(1?[0-9]) *, *([0-9])[]) ]*$")) {
+    refuse("ambiguous", "target", "{0}, {1} may be one GPU or two; write {0}.{1}, or sm_ names",
+           (*pair)[1], (*pair)[2]);
+  }
+  for (const char* mark : {"\u2122", "\u00AE"}) text = replace_all(text, mark, "");
+  return replace_all(replace_all(text, "sm ", "sm"), "gfx ", "gfx");
+}
+
 }  // namespace
 
 std::vector<const Target*> parse_targets(std::string_view text, const NativeTargets& native) {
   std::vector<const Target*> targets;
-  for (const std::string& item : split(lower_case(text), ",;")) {
+  for (const std::string& item : split(tidied(text), ",;")) {
     const std::vector<std::string> all = split(item, " \t\r\n");
     for (Words words = all; !words.empty();) {
       if (words.front() != "native" || !native) {

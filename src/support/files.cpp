@@ -44,19 +44,22 @@ std::error_code write_to(llvm::raw_fd_ostream& stream, std::string_view content,
   return error;
 }
 
-std::error_code write_in_place(const std::string& path, std::string_view content) {
-  std::error_code error;
-  llvm::raw_fd_ostream stream(path, error);
-  return error ? error : write_to(stream, content, path != "-");
+/// Opening such a path anew would truncate a file that the shell appends to.
+std::optional<int> descriptor_named(const std::string& path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  const auto number = find_match(path, "^/(dev|proc/self)/fd/([0-9]{1,6})$");
+  return number ? std::optional(std::stoi(number->back())) : std::nullopt;
 }
 
-/// Where its links lead.
-std::filesystem::path real_path(const std::string& path) {
+std::error_code write_in_place(const std::string& path, std::string_view content) {
+  if (const auto descriptor = descriptor_named(path)) {
+    llvm::raw_fd_ostream stream(*descriptor, /*shouldClose=*/false);
+    return write_to(stream, content, /*closes=*/false);
+  }
   std::error_code error;
-  std::filesystem::path real = std::filesystem::absolute(path, error);
-  if (!error) real = std::filesystem::weakly_canonical(real, error);
-  require_written(path, error);
-  return real;
+  llvm::raw_fd_ostream stream(path, error);
+  return error ? error : write_to(stream, content, /*closes=*/true);
 }
 
 /// Not LLVM's unique names, which would also replace each % in the folder's.
@@ -78,11 +81,6 @@ std::error_code write_by_renaming(const std::string& path, std::string_view cont
   if (const auto mode = fs::getPermissions(real.string()); mode && !error)
     error = fs::setPermissions(draft, *mode);
   return error ? error : fs::rename(draft, real.string());
-}
-
-bool is_stream(const std::string& path) {
-  return path == "-" || path == "/dev/stdout" ||
-         (fs::exists(path) ? !fs::is_regular_file(path) : fs::is_symlink_file(path));
 }
 
 bool holds(const std::string& path, std::string_view content) {
@@ -131,10 +129,23 @@ std::string read_input(const std::string& path, std::size_t limit,
   return content;
 }
 
+bool is_stream(const std::string& path) {
+  return descriptor_named(path) || (fs::exists(path) && !fs::is_regular_file(path));
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  std::filesystem::path real = std::filesystem::absolute(path, error);
+  if (!error) real = std::filesystem::weakly_canonical(real, error);
+  require_written(path, error);
+  // That leaves a link to nothing as it is.
+  if (!std::filesystem::is_symlink(real, error)) return real;
+  return real_path(real.parent_path() / std::filesystem::read_symlink(real));
+}
+
 void write_output(const std::string& path, std::string_view content) {
   if (is_stream(path)) {
-    // Opening /dev/stdout anew would truncate a file that the shell appends to.
-    require_written(path, write_in_place(path == "/dev/stdout" ? "-" : path, content));
+    require_written(path, write_in_place(path, content));
   } else if (!holds(path, content)) {
     require_written(path, write_by_renaming(path, content));
   }
@@ -143,8 +154,9 @@ void write_output(const std::string& path, std::string_view content) {
 void require_writable(const std::string& path) {
   if (path != "-" && fs::is_directory(path))
     require_written(path, std::make_error_code(std::errc::is_a_directory));
-  if (!is_stream(path) && access(real_path(path).parent_path().c_str(), W_OK) != 0)
-    require_written(path, last_error());
+  if (is_stream(path)) return;
+  const std::filesystem::path folder = std::filesystem::path(real_path(path)).parent_path();
+  if (access(folder.c_str(), W_OK) != 0) require_written(path, last_error());
 }
 
 std::string temporary_folder() {

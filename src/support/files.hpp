@@ -17,6 +17,12 @@ constexpr std::size_t input_start_bytes = std::size_t{1} << 16;
 std::string read_input(const std::string& path, std::size_t limit,
                        const std::function<void(std::string_view)>& check_start = {});
 
+/// Whether an output is a device, a pipe or an open descriptor, which is written to and not
+/// replaced.
+bool is_stream(const std::string& path);
+/// Where an output's links lead, as an absolute path.
+std::string real_path(const std::string& path);
+
 /// Replaces `path` whole or not at all; "-" is standard output. A file that already holds
 /// `content` keeps its time stamp.
 void write_output(const std::string& path, std::string_view content);

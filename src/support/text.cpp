@@ -5,6 +5,7 @@
 #include <llvm/Support/Regex.h>
 
 #include <cctype>
+#include <unordered_map>
 
 namespace mmagen {
 
@@ -78,7 +79,9 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
 std::optional<std::vector<std::string>> find_match(std::string_view text,
                                                    std::string_view pattern) {
   llvm::SmallVector<llvm::StringRef> groups;
-  if (!llvm::Regex(pattern).match(text, &groups)) return std::nullopt;
+  thread_local std::unordered_map<std::string, llvm::Regex> compiled;
+  if (!compiled.try_emplace(std::string(pattern), pattern).first->second.match(text, &groups))
+    return std::nullopt;
   return std::vector<std::string>(groups.begin(), groups.end());
 }
 

@@ -4,12 +4,14 @@
 
 #include <cstring>
 #include <filesystem>
+#include <future>
 #include <map>
 #include <mutex>
 #include <set>
 
 #include "support/error.hpp"
 #include "support/process.hpp"
+#include "support/warning.hpp"
 
 namespace mmagen {
 namespace {
@@ -67,24 +69,31 @@ std::vector<std::string> programs_named(const std::vector<std::string>& names) {
 
 Version release_of(const std::string& program) {
   static std::mutex mutex;
-  static std::map<std::string, Version> known;
-  const std::scoped_lock lock(mutex);
-  if (!known.contains(program)) {
+  static std::map<std::string, std::shared_future<Version>>
+      known;  // With failures, which may be slow.
+  const auto ask = [program] {
     const auto release =
         find_match(run_tool({program, "--version"}), "release ([0-9]{1,3})\\.([0-9]{1,2})");
     if (!release) fail(Exit::environment, "{} --version names no release", program);
-    known[program] = {std::stoi((*release)[1]), std::stoi((*release)[2])};
-  }
-  return known[program];
+    return Version(std::stoi((*release)[1]), std::stoi((*release)[2]));
+  };
+  const std::scoped_lock lock(mutex);
+  return known.try_emplace(program, std::async(std::launch::deferred, ask)).first->second.get();
 }
 
 std::string find_cuda_tool(const std::string& name, const Target& target, Version ptx) {
   const ToolkitRange range = toolkits_for(target, ptx);
   std::vector<std::string> others;
   for (const std::string& program : programs_named({name})) {
-    const Version release = release_of(program);
-    if (release >= range.first && release < range.end) return program;
-    others.push_back(formatted("{} is {}", program, release));
+    try {
+      const Version release = release_of(program);
+      if (release >= range.first && release < range.end) return program;
+      others.push_back(formatted("{} is {}", program, release));
+    } catch (const Error& error) {
+      if (error.status() != Exit::environment) throw;
+      others.push_back(formatted("{} is broken", program));
+      warn_once(error.what());
+    }
   }
   fail(Exit::environment,
        "{} needs {} from CUDA {} or later{}, and {}; install the CUDA toolkit or conda-forge's "
@@ -127,11 +136,12 @@ std::string run_tool(const std::vector<std::string>& command, const std::string&
          "MMAGEN_TOOL_TIMEOUT",
          command.front(), limit.count(), other);
   }
-  constexpr std::size_t most_shown = 4000;
+  constexpr std::size_t each_end = 2000;
+  if (said.size() > 2 * each_end) said.replace(each_end, said.size() - 2 * each_end, "\n...\n");
   fail(Exit::environment, "{} {}; if its words name no other cause, {}:\n{}", command.front(),
        finished.status < 0 ? formatted("crashed ({})", strsignal(-finished.status))
                            : formatted("failed with status {}", finished.status),
-       other, said.empty() ? "(it said nothing)" : said.substr(0, most_shown));
+       other, said.empty() ? "(it said nothing)" : said);
 }
 
 }  // namespace mmagen

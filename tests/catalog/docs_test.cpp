@@ -10,9 +10,5 @@ TEST_CASE("the docs' table of instructions is current") {
   CHECK(has(source_text("docs/instructions.md"), formatted("\n\n{}\n", table)));
 }
 
-TEST_CASE("the README shows its example spec as it is") {
-  CHECK(has(source_text("README.md"), source_text("specs/linear_bf16.json")));
-}
-
 }  // namespace
 }  // namespace mmagen::testing

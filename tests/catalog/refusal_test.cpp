@@ -85,7 +85,7 @@ TEST_CASE("an emulated instruction is accepted, and points to the native one") {
             .emulation.empty());
 }
 
-TEST_CASE("any spec is accepted, or refused with a nearest that passes") {
+TEST_CASE("an instruction's refusal names a field, and a nearest that passes") {
   Random random(7);
   const auto any = [&](const auto& items) {
     return items[static_cast<std::size_t>(random.between(0, std::ssize(items) - 1))];

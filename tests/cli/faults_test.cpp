@@ -75,8 +75,9 @@ TEST_CASE("a ptxas that is missing, too old, fails, crashes or hangs loses nothi
   site.check_fails(R"("${cubin[@]}")", 3, "install the CUDA toolkit");
   site.give_ptxas("", "10.1");
   site.check_fails(R"("${cubin[@]}")", 3, "needs ptxas from CUDA 11.0 or later");
-  site.give_ptxas("echo half >output; echo its reason; exit 255");
-  site.check_fails(R"("${cubin[@]}")", 3, "first on PATH:\nits reason");
+  site.give_ptxas("echo half >output; seq 5000; echo its reason; exit 255");
+  site.check_fails(R"("${cubin[@]}")", 3, "first on PATH:\n1\n2\n");
+  site.check_fails(R"("${cubin[@]}")", 3, "5000\nits reason");
   site.give_ptxas(R"(sleep 100 & echo $! >"$PIDS"; ulimit -c 0; kill -SEGV $$)");
   site.check_fails(R"("${cubin[@]}")", 3, "crashed (Segmentation fault)");
   site.give_ptxas(": >output");
@@ -85,6 +86,24 @@ TEST_CASE("a ptxas that is missing, too old, fails, crashes or hangs loses nothi
   site.check_fails(R"(MMAGEN_TOOL_TIMEOUT=2 "${cubin[@]}")", 3,
                    "more seconds in MMAGEN_TOOL_TIMEOUT");
   site.check_fails(R"(MMAGEN_TOOL_TIMEOUT=soon "${cubin[@]}")", 2, "takes whole seconds");
+}
+
+TEST_CASE("a broken tool does not hide a working one") {
+  const Site site;
+  site.give_ptxas("echo code >output");
+  const Finished finished = site.run(R"(mkdir first; cp /bin/false first/ptxas
+    MMAGEN_TOOL_PATH=first:tools "${cubin[@]}"; cat out/x)");
+  CHECK(finished.output == "code\n");
+  CHECK(has(finished.errors, "first/ptxas failed"));
+}
+
+TEST_CASE("an output that names a descriptor is appended to") {
+  const Finished finished = Site().run(R"(echo kept >log
+    for path in /dev/stdout /dev/stderr /dev/fd/1 /proc/self/fd/3; do
+      "$0" check --spec spec.json -o $path >>log 2>>log 3>>log
+    done
+    head -1 log; wc -l <log)");
+  CHECK(finished.output == "kept\n5\n");
 }
 
 TEST_CASE("Ctrl-C and other signals end the tools and remove their files") {
@@ -117,6 +136,9 @@ TEST_CASE("an output that cannot be written loses nothing") {
   site.check_fails(R"("$0" check --spec none --format json >/dev/full)", 1, "cannot be read");
   site.check_fails(R"("${cuda[@]}" --depfile /dev/full)", 3, "free some space");
   site.check_fails(R"("$0" matrix --junit no/such.xml)", 3, "make its folder first");
+  site.check_fails(R"(ln -s out/new link; ulimit -f 1; "$0" --spec spec.json -o link)", 3,
+                   "cannot write link");
+  site.check_fails(R"("$0" matrix --junit out/x -o out/./x)", 2, "name the same file");
   site.check_fails(R"("$0" list -o out)", 3, "name a file in it");
   site.check_fails(R"(set -o pipefail; "$0" list | head -1)", 3, "-o FILE keeps all of it");
   site.check_fails(R"(chmod a-w out; trap 'chmod u+w out' EXIT

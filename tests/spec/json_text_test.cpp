@@ -32,6 +32,7 @@ TEST_CASE("the usual mistakes in JSON are named") {
       {" \n", "the file is empty"},
       {"{\"a\": 1,\n}", "remove the comma"},
       {"{'a': 1}", "double quotes"},
+      {"```json\n{}\n```", "Markdown fence"},
       {"# note\n{}", "comments start with //"},
       {"{}\n{}", "several specs go in an array"},
       {"{\u201ca\u201d: 1}", "straight quotes"},

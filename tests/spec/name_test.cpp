@@ -36,7 +36,8 @@ std::set<std::string> identifiers_in(std::string code) {
 TEST_CASE("a name that is no identifier, or that C or CUDA takes, is refused") {
   for (const std::string& name :
        split(R"(k();int|1st|_x|a-b|a b|caf\u00e9|k\n|k\u0000|a__b|class|restrict|main|printf|cosf|)"
-             "strlen|gamma|size_t|INT_MAX|M_PI|NAN|float4|make_int2|cudaMalloc|atomicAdd|threadIdx|"
+             "open|nv|strlen|gamma|size_t|INT_MAX|M_PI|NAN|float4|make_int2|cudaMalloc|atomicAdd|"
+             "threadIdx|"
              "mmagen|mmagen_kernel|MMAGEN_DEVICE|status_ok",
              "|")) {
     INFO(name);
