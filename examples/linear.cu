@@ -7,6 +7,7 @@
 #include <cuda_runtime.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <vector>
 
 #include "linear_bf16.h"
@@ -18,7 +19,10 @@ constexpr int m = 300, n = 4096, k = 4096;
 template <class T>
 T* on_device(const std::vector<T>& values) {
   T* copy = nullptr;
-  cudaMalloc(&copy, values.size() * sizeof *copy);
+  if (const cudaError_t error = cudaMalloc(&copy, values.size() * sizeof *copy)) {
+    std::printf("%s\n", cudaGetErrorString(error));
+    std::exit(1);
+  }
   cudaMemcpy(copy, values.data(), values.size() * sizeof *copy, cudaMemcpyHostToDevice);
   return copy;
 }
