@@ -9,12 +9,6 @@
 namespace mmagen::cli {
 namespace {
 
-std::string format_of(const Options& options) {
-  if (!options.format.empty()) return options.format;
-  const auto extension = find_match(lower_case(options.output), "[.](json|svg)$");
-  return extension ? extension->back() : "table";
-}
-
 std::string chart_from(const std::string& file) {
   try {
     return bench_chart(read_input(file, max_spec_file_bytes));
@@ -45,7 +39,7 @@ Exit bench_command(const Options& options) {
   const BenchReport report(rows, arena.device().name(), options.route());
 
   // The table grows as rows finish: on standard output if it is the result, else as progress.
-  const std::string format = format_of(options);
+  const std::string& format = options.output_format;
   const bool is_result = format == "table" && options.output == "-";
   std::string table;
   const auto show = [&](const std::string& lines) {

@@ -78,7 +78,7 @@ std::string lines_for(const Resolution& resolution) {
 
 Exit check_command(const Options& options) {
   const Inputs inputs = read_inputs(options);
-  const bool as_json = options.format == "json";
+  const bool as_json = options.output_format == "json";
   Json replies = Json::array();
   std::string text;
   Exit status = Exit::done;

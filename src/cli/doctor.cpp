@@ -143,8 +143,9 @@ Json json_of(const std::vector<Finding>& findings) {
 
 Exit doctor_command(const Options& options) {
   const std::vector<Finding> findings = examine();
-  write_output(options.output, options.format == "json" ? json_text(json_of(findings))
-                                                        : join(texts(findings, text_of), ""));
+  write_output(options.output, options.output_format == "json"
+                                   ? json_text(json_of(findings))
+                                   : join(texts(findings, text_of), ""));
   return Exit::done;
 }
 

@@ -45,13 +45,24 @@ void warn_about(const Resolution& resolution) {
   if (const auto* plan = std::get_if<GemmPlan>(&resolution.outcome);
       plan != nullptr && !plan->advice.empty())
     warn(formatted("{} on {} {}", resolution.spec.name, resolution.target(), plan->advice));
-  if (const Impossible* impossible = resolution.impossible()) {
-    warn(formatted("{} is a stub on {}: {}", resolution.spec.name, resolution.target(),
-                   impossible->why));
-  } else if (const std::string& emulation = resolution.instruction().emulation;
-             !emulation.empty()) {
+  if (resolution.impossible() != nullptr) return;
+  if (const std::string& emulation = resolution.instruction().emulation; !emulation.empty()) {
     warn(formatted("{} is emulated on {}: it {}", resolution.spec.name, resolution.target(),
                    emulation));
+  }
+}
+
+/// One line for each spec, since the spec asked for them.
+void warn_about_stubs(const std::vector<Resolution>& resolutions) {
+  std::map<std::size_t, std::vector<const Resolution*>> by_spec;
+  for (const Resolution& each : resolutions) {
+    if (each.impossible() != nullptr) by_spec[each.spec.index].push_back(&each);
+  }
+  for (const auto& [index, stubs] : by_spec) {
+    const auto targets = texts(stubs, [](const Resolution* stub) { return stub->target().name; });
+    warn(formatted("{} is a stub on {}: {}", stubs.front()->spec.name, join(targets, ", "),
+                   stubs.size() == 1 ? formatted("{}", stubs.front()->impossible()->why)
+                                     : "mmagen check says why"));
   }
 }
 
@@ -133,6 +144,7 @@ std::vector<Resolution> resolutions_of(const Inputs& inputs, const Options& opti
   }
   if (!complaints.empty()) fail(Exit::refused, "{}", join(complaints, "\nmmagen: "));
   std::ranges::for_each(resolutions, warn_about);
+  warn_about_stubs(resolutions);
   return resolutions;
 }
 

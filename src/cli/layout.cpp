@@ -23,13 +23,9 @@ Exit layout_command(const Options& options) {
            "NVIDIA does not say which lane holds which element of a wmma fragment; the family mma "
            "has known layouts");
   }
-  const auto wanted = [&](const std::string& format) {
-    return options.format.empty() ? options.output.ends_with("." + format)
-                                  : options.format == format;
-  };
   auto* draw = picture::as_text;
-  if (wanted("json")) draw = picture::as_json;
-  if (wanted("svg")) draw = picture::as_svg;
+  if (options.output_format == "json") draw = picture::as_json;
+  if (options.output_format == "svg") draw = picture::as_svg;
   write_output(options.output, draw(instruction));
   return Exit::done;
 }

@@ -135,7 +135,7 @@ std::string listing_in(const std::string& format, const std::vector<Entry>& entr
 
 Exit list_command(const Options& options) {
   write_output(options.output,
-               listing_in(options.format, entries_of(options, targets_of(options))));
+               listing_in(options.output_format, entries_of(options, targets_of(options))));
   return Exit::done;
 }
 

@@ -10,7 +10,7 @@ Exit manual_command(const Options& options) {
       {"bash", bash_completions},
       {"zsh", zsh_completions},
       {"fish", fish_completions}};
-  const auto write = writers.at(options.format.empty() ? "man" : options.format);
+  const auto write = writers.at(options.output_format);
   write_output(options.output, write(usage_of_program()));
   return Exit::done;
 }

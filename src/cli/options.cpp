@@ -67,7 +67,8 @@ class Adder {
   }
 
   void format(const std::vector<std::string>& formats) const {
-    option("--format", options_.format, "FORMAT", "By default, " + formats.front())
+    option("--format", options_.format, "FORMAT",
+           "By default, what the extension of -o says, or " + formats.front())
         ->check(CLI::IsMember(formats));
   }
 
@@ -139,7 +140,7 @@ void add_references(const Adder& root) {
   doctor.format({"text", "json"});
   doctor.output();
   const Adder manual = root.subcommand("manual", "Prints the man page, or a shell's completions",
-                                       "--format bash -o mmagen.bash", manual_command);
+                                       "-o mmagen.bash", manual_command);
   manual.format({"man", "bash", "zsh", "fish"});
   manual.output();
 }
@@ -275,7 +276,8 @@ void add_tune(const Adder& root, Options& options) {
       "tune", "Searches a gemm's plans on the GPU, and writes the spec with the best",
       "--spec gemm.json --shape 48x4096x4096 -o tuned.json", tune_command);
   add_timing(tune, options);
-  tune.flag("--each", options.each, "Tunes for each shape alone, and writes a spec for each");
+  tune.flag("--each", options.each,
+            "Tunes for each shape alone, and writes a spec for each; --fix needs it");
   tune.option("--budget", options.budget, "SECONDS", "For each spec's search; by default, 30")
       ->check(CLI::Range(0.001, 1e6).description(""));
   tune.option("--log", options.log, "FILE", "Also writes a line of JSON for each plan and shape")
@@ -350,6 +352,16 @@ CommandUsage usage_of(const CLI::App& app) {
   return usage;
 }
 
+std::string output_format_of(const CLI::App& command, const Options& options) {
+  const CLI::Option* option = command.get_option_no_throw("--format");
+  if (option == nullptr || !options.format.empty()) return options.format;
+  const std::vector<std::string> formats = usage_of(*option).choices;
+  const auto named = std::ranges::find_if(formats, [&](const std::string& format) {
+    return lower_case(options.output).ends_with(format == "markdown" ? ".md" : "." + format);
+  });
+  return named == formats.end() ? formats.front() : *named;
+}
+
 }  // namespace
 
 std::string flag_of(Role role) { return replace_all(formatted("--{}", role), "_", "-"); }
@@ -395,6 +407,7 @@ Options parse_command_line(int argc, const char* const* argv) {
   for (const CLI::App* command : app.get_subcommands()) {
     check_device_options(*command, options);
     check_saved_results(*command, options);
+    options.output_format = output_format_of(*command, options);
   }
   return options;
 }

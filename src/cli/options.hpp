@@ -21,7 +21,8 @@ struct Options {
   std::vector<std::string> targets;
   std::string name;
   std::string output = "-";
-  std::string format;
+  std::string format;         ///< As it was typed; `json` also makes failures JSON.
+  std::string output_format;  ///< That, or what the output's extension says, or the first.
   std::string emit;
   std::string via;
   std::string depfile;

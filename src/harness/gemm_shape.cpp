@@ -25,8 +25,8 @@ GemmShape shape_for(const Spec& spec, const std::optional<GemmShape>& asked,
     if (!asked) return fixed ? *fixed : usual.*member;
     const std::int64_t wanted = (*asked).*member;
     if (fixed && *fixed != wanted) {
-      refuse("conflict", formatted("shape.{}", axis), "is {} in the spec, but {} in --shape",
-             *fixed, wanted);
+      refuse("conflict", formatted("shape.{}", axis), "is {} in the spec, but {} in the shape {}",
+             *fixed, wanted, *asked);
     }
     if (wanted < 0 || wanted > max_dimension)
       refuse("bad_value", "--shape", "sizes go from 0 to {}", max_dimension);

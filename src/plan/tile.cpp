@@ -48,10 +48,15 @@ void check_request(const Form& form) {
     refuse("packed_along_k", "layout.a", "a sparse A is compressed along K, so it must be row");
 }
 
+Diagnosis diagnose_parts(const Target& target, const Request& request) {
+  Request part = request_for_parts(target, request);
+  part.wave = request.wave;  // A default must not take the blame.
+  return diagnose(target, part);
+}
+
 [[noreturn]] void refuse_composition(const Spec& spec, const Target& target) {
   const auto candidates = smallest_compositions(target, spec.request, spec.layout_d);
-  if (candidates.empty())
-    throw Refused(diagnose(target, request_for_parts(target, spec.request)).why);
+  if (candidates.empty()) throw Refused(diagnose_parts(target, spec.request).why);
   const Instruction one = best_fit(candidates, spec.request).whole;
   const Axis& axis = *std::ranges::find_if(axes, [&](const Axis& each) {
     return present(spec.request.*each.wanted) % one.form.*each.size != 0;
@@ -184,7 +189,7 @@ Spec nearest_tile(Spec spec, const Target& target) {
     return smallest_compositions(*spec.targets.front(), request, spec.layout_d);
   };
   if (candidates().empty()) {
-    const Entry nearest = diagnose(target, request_for_parts(target, request)).nearest;
+    const Entry nearest = diagnose_parts(target, request).nearest;
     const Request asked = std::exchange(request, request_naming(nearest.form, *nearest.target));
     for (const Axis& axis : axes) request.*axis.wanted = asked.*axis.wanted;
     request.family.reset();

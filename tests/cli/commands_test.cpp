@@ -102,6 +102,47 @@ TEST_CASE("an output that is a link stays one") {
   }
 }
 
+TEST_CASE("the extension of the output stands for --format") {
+  const ScratchFolder folder;
+  const std::string mma = spec_path("mma_f16");
+  using Words = std::vector<std::string>;
+  for (const auto& [command, file, format] :
+       {std::tuple{Words{"check", "--spec", mma}, "x.json", "json"},
+        {Words{"check", "--spec", mma}, "x.svg", "text"},
+        {Words{"list", "--target", "sm_70"}, "X.CSV", "csv"},
+        {Words{"list", "--target", "sm_70"}, "x.md", "markdown"},
+        {Words{"layout", "--spec", mma}, "x.svg", "svg"},
+        {Words{"manual"}, "x.fish", "fish"}}) {
+    const auto run = [&command = command](const std::string& flag, const std::string& value) {
+      Words words = command;
+      words.insert(words.end(), {flag, value});
+      return mmagen(words);
+    };
+    INFO(file);
+    REQUIRE(run("-o", folder.path(file)).status == 0);
+    CHECK(folder.read(file) == run("--format", format).output);
+  }
+}
+
+TEST_CASE("a spec's stubs get one warning") {
+  const std::string spec =
+      R"({"name":"x","unsupported":"stub","shape":[16,8,16],"dtypes":{"a":"bf16"}})";
+  CHECK(mmagen({"--spec", "-", "--target", "70,75,80"}, spec).errors ==
+        "mmagen: warning: x is a stub on sm_70, sm_75: mmagen check says why\n");
+  CHECK(has(mmagen({"--spec", "-", "--target", "75,80"}, spec).errors, "sm_80 has it"));
+}
+
+TEST_CASE("a tile that a target lacks is not blamed on a wave that nobody chose") {
+  for (const char* type : {"tf32", "f64"}) {
+    const Finished run =
+        mmagen({"check", "--spec", "-", "--target", "gfx1100,gfx1201", "--format", "json"},
+               formatted(R"({{"op":"tile","shape":[16,16,8],"dtypes":{{"a":"{}"}}}})", type));
+    const json replies = json::parse(run.output);
+    REQUIRE(replies.size() == 2);
+    for (const json& reply : replies) CHECK(reply["field"] == "target");
+  }
+}
+
 TEST_CASE("the extension of the output says what to write") {
   const ScratchFolder folder;
   for (const auto& [file, words] : {std::pair{"a b.cu", "__global__"},

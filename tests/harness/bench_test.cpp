@@ -27,7 +27,7 @@ Spec named(const std::string& name, std::string_view keys = R"("dtypes": {"a": "
 
 /// The simulator behind a test arena. A kernel's microseconds are those of its name's last digits.
 struct Rig {
-  ir::Module any = module_for(resolve(named("any"), *find_target("sm_80")));
+  ir::Module any = module_for(resolve(named("some"), *find_target("sm_80")));
   sim::Simulator simulator{any};
   TestArena arena{simulator};
   CompileQueue queue{[](const ir::Module& module) {
@@ -69,7 +69,7 @@ struct Rig {
 
 TEST_CASE("a race's ratio survives a card that slows down, and stray slow turns") {
   Rig rig;
-  const Workload workload(Gemm(named("any")), small_shape, 1, rig.arena);
+  const Workload workload(Gemm(named("some")), small_shape, 1, rig.arena);
   rig.arena.slowness = [](std::size_t turn) {
     return (1 + 0.004 * static_cast<double>(turn)) * (turn == 7 || turn == 20 ? 3 : 1);
   };
@@ -81,7 +81,7 @@ TEST_CASE("a race's ratio survives a card that slows down, and stray slow turns"
 
 TEST_CASE("a turn is whole laps of copies that are three times the L2") {
   Rig rig;
-  const Workload workload(Gemm(named("any")), small_shape, 1, rig.arena);
+  const Workload workload(Gemm(named("some")), small_shape, 1, rig.arena);
   std::map<DeviceAddress, int> uses;
   const Contestant counter{"counter", [&](const GemmBuffers& buffers) {
                              rig.arena.spend(70);
