@@ -1,4 +1,4 @@
-// Inputs that a fuzzer found, and some near them.
+// The fuzzers' properties on fixed inputs. An input that a fuzzer fails on belongs here.
 #include "fuzz/properties.hpp"
 #include "harness/npy.hpp"
 #include "testing.hpp"

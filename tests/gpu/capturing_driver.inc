@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -13,12 +14,13 @@ using Number = std::uintptr_t;
 struct UserObject {
   void* held;
   void (*destroy)(void*);
+  ~UserObject() { destroy(held); }
 };
 
 constexpr Number new_stream = 1000;
 constexpr int relaxed = 2;
 std::map<Number, Number> captures;  // Of streams.
-std::multimap<Number, UserObject*> retained;
+std::multimap<Number, std::unique_ptr<UserObject>> retained;
 int capture_mode = 0;
 int allocations = 0;
 int launches = 0;
@@ -37,11 +39,7 @@ int mock_contexts() { return int(contexts.size()); }
 int mock_launched_on(Number context, Number stream) { return last_launch[0] == context && last_launch[1] == stream; }
 int mock_begin_capture(Number stream, Number graph) { return captures[stream] = graph, 0; }
 int mock_end_capture(Number stream) { return captures.erase(stream), capture_mode; }
-int mock_destroy_graph(Number graph) {
-  for (auto [each, end] = retained.equal_range(graph); each != end; ++each)
-    each->second->destroy(each->second->held);
-  return int(retained.erase(graph));
-}
+int mock_destroy_graph(Number graph) { return int(retained.erase(graph)); }
 
 int cuInit() { return 0; }
 int cuGetErrorName() { return 1; }

@@ -159,7 +159,7 @@ TEST_CASE("bench's check passes right kernels of every ready spec") {
 TEST_CASE("narrow weights have copies for the bytes that are read") {
   Rig rig;
   const auto copies = [&](std::string_view keys) {
-    return Workload(Gemm(named("any", keys)), {1, 32, 128}, 1, rig.arena).copies();
+    return Workload(Gemm(named("some", keys)), {1, 32, 128}, 1, rig.arena).copies();
   };
   CHECK(copies(R"("dtypes": {"a": "f16"})") == 4);                 // 30000 / (256 + 8192)
   CHECK(copies(R"("dtypes": {"a": "f16", "b": "mxfp4"})") == 13);  // 30000 / (256 + 2048 + 128)
@@ -188,7 +188,8 @@ TEST_CASE("bench packs a sparse input, and times the sparse library and the dens
 
 TEST_CASE("the ceiling counts the bytes that are read, and sparse tensor cores") {
   const auto least = [&](std::string_view keys, const GemmShape& shape) {
-    return present(least_microseconds("NVIDIA H100 80GB HBM3", Gemm(named("any", keys)), shape, 1));
+    return present(
+        least_microseconds("NVIDIA H100 80GB HBM3", Gemm(named("some", keys)), shape, 1));
   };
   const std::string_view sparse = R"("dtypes": {"a": "bf16", "d": "bf16"},
       "sparsity": {"pattern": "2:4", "operand": "b"})";
@@ -201,7 +202,7 @@ TEST_CASE("the ceiling counts the bytes that are read, and sparse tensor cores")
 }
 
 TEST_CASE("the ceiling is the slower of the tensor cores and the memory") {
-  const Gemm gemm(named("any", R"("dtypes": {"a": "bf16", "d": "bf16"})"));
+  const Gemm gemm(named("some", R"("dtypes": {"a": "bf16", "d": "bf16"})"));
   const auto least = [&](const GemmShape& shape) {
     return present(least_microseconds("NVIDIA H100 80GB HBM3", gemm, shape, 1));
   };
