@@ -53,7 +53,7 @@ std::vector<char*> pointers_to(Words& words) {
 
 Words environment_in(const std::string& folder) {
   Words settings;
-  for (char** each = environ; *each != nullptr; ++each) settings.emplace_back(*each);
+  for (char* const* each = environ; *each != nullptr; ++each) settings.emplace_back(*each);
   if (folder.empty()) return settings;
   std::erase_if(settings, [](const std::string& each) { return each.starts_with("TMPDIR="); });
   settings.emplace_back("TMPDIR=.");

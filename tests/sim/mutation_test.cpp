@@ -103,7 +103,7 @@ TEST_CASE("sim: a missing bounds check is found at the access") {
   check_caught(ampere_gemm, "store_results", ignore_bound("rows_left"),
                "store_results > .*out-of-bounds write");
   const auto rows_from_the_top = on_operators(ir::BinaryOp::subtract, [](const ir::Binary& node) {
-    const auto variable = node.left.variable();
+    const auto* const variable = node.left.variable();
     return variable != nullptr && variable->name == "m" ? node.left : node.left - node.right;
   });
   check_caught(hopper_gemm, "store_last_columns", rows_from_the_top,

@@ -41,14 +41,13 @@ void check_spellings(std::initializer_list<std::string_view> lines,
 
 TEST_CASE("types read by the names of PyTorch, MLIR, NumPy, Triton and CUDA") {
   check_spellings(
-      {"f16|half|FP16|float16|torch.float16|torch.half|np.float16|__half|cutlass::half_t|.f16| "
-       "F16 ",
+      {"f16|half|FP16|float16|torch.float16|torch.half|np.float16",
+       "f16|__half|cutlass::half_t|.f16| F16 ",
        "bf16|BFloat16|torch.bfloat16|__nv_bfloat16|jnp.bfloat16", "f32|float|fp32|Float32",
        "f64|double|fp64|numpy.float64", "tf32|TF32|tfloat32|TensorFloat-32|xf32",
        "s8|int8|i8|si8|int8_t|torch.int8", "u8|uint8|UINT8|ui8|uint8_t", "s4|int4|i4|int4b_t",
-       "u4|uint4", "s32|int32|i32|int",
-       "e4m3|fp8_e4m3|float8_e4m3fn|torch.float8_e4m3fn|f8E4M3FN|FP8-E4M3|__nv_fp8_e4m3|tl."
-       "float8e4nv",
+       "u4|uint4", "s32|int32|i32|int", "e4m3|fp8_e4m3|float8_e4m3fn|torch.float8_e4m3fn|f8E4M3FN",
+       "e4m3|FP8-E4M3|__nv_fp8_e4m3|tl.float8e4nv",
        "e5m2|fp8_e5m2|float8_e5m2|torch.float8_e5m2|f8E5M2|tl.float8e5|cutlass::float_e5m2_t",
        "e4m3fnuz|fp8_e4m3fnuz|torch.float8_e4m3fnuz|f8E4M3FNUZ|__hip_fp8_e4m3_fnuz|tl.float8e4b8",
        "e5m2fnuz|float8_e5m2fnuz|f8E5M2FNUZ|tl.float8e5b16", "e3m2|f6E3M2FN|fp6_e3m2",
@@ -66,15 +65,15 @@ TEST_CASE("types read by the names of PyTorch, MLIR, NumPy, Triton and CUDA") {
 
 TEST_CASE("targets read as compilers, CMake and product pages name them") {
   check_spellings(
-      {"sm_90a|sm90a|SM_90A|90a|9.0a|9.0a+PTX|compute_90a|90a-real|H100|NVIDIA H100 80GB "
-       "HBM3|GH200",
+      {"sm_90a|sm90a|SM_90A|90a|9.0a|9.0a+PTX|compute_90a|90a-real",
+       "sm_90a|H100|NVIDIA H100 80GB HBM3|GH200",
        "sm_90|SM90|SM 9.0|sm-90|90|9.0|9.0+PTX|90-virtual|9|90.0",
        "sm_80|80|8.0|A100|NVIDIA A100-SXM4-80GB|a100 pcie|NVIDIA Ampere A100|A100-80G",
        "sm_75|Tesla T4|RTX 2080 Ti|7.5",
        "sm_86|A10G|RTX A6000|rtx3060",
        "sm_87|Jetson AGX Orin",
-       "sm_89|RTX 4090|NVIDIA GeForce RTX 4090|rtx-4070-ti-super|L40S|RTX 6000 Ada Generation|RTX "
-       "A6000 Ada",
+       "sm_89|RTX 4090|NVIDIA GeForce RTX 4090|rtx-4070-ti-super|L40S",
+       "sm_89|RTX 6000 Ada Generation|RTX A6000 Ada",
        "sm_100|10.0|10|100",
        "sm_100a|B200|10.0a|Blackwell B200|GB200 NVL72",
        "sm_103a|B300|Blackwell Ultra",

@@ -86,6 +86,7 @@ std::vector<Value> encode_maps(Scope& b, const HopperPlan& plan) {
     is_empty = b.let("is_empty", b["k"] == 0);
   }
   std::vector<std::pair<std::string, ops::TensorMapSource>> sources;
+  sources.reserve(plan.feeds.size() + 1);
   for (const Feed& feed : plan.feeds)
     sources.emplace_back(feed.name + "_map", input_source(b, plan, feed, is_empty));
   if (plan.stores_by_tma()) sources.emplace_back("d_map", output_source(b, plan));

@@ -38,6 +38,14 @@ Module module_with(const Spec& spec, const Gemm& gemm, const GemmFields& fields,
           .launcher = Launcher{fields.all(), nullptr, workspace.finish()}};
 }
 
+Version min_ptx_of(const GemmPlan& plan, const Target& target) {
+  Version least{};
+  for (const Instruction* mma : plan.instructions()) least = std::max(least, mma->min_ptx);
+  if (!plan.hopper.empty()) least = std::max(least, {8, 0});  // TMA
+  if (target.sm >= 75) least = std::max(least, {6, 5});       // ldmatrix
+  return least;
+}
+
 FunctionRef stand_in_for(const Function& real, const GemmFields& fields) {
   Builder b(
       {.name = real.name, .summary = real.summary, .side = Side::host, .result = real.result});
@@ -56,10 +64,7 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
   const Gemm gemm(spec);
   const GemmFields fields(gemm);
   Module module = module_with(spec, gemm, fields, plan.workspace_bytes());
-  for (const Instruction* mma : plan.instructions())
-    module.min_ptx = std::max(module.min_ptx, mma->min_ptx);
-  if (!plan.hopper.empty()) module.min_ptx = std::max(module.min_ptx, {8, 0});     // TMA
-  if (module.target->sm >= 75) module.min_ptx = std::max(module.min_ptx, {6, 5});  // ldmatrix
+  module.min_ptx = min_ptx_of(plan, *module.target);
 
   Builder b = begin_launch();
   const Value stream = b.parameter("stream", pointer_to(none));
