@@ -1,7 +1,10 @@
 #include "testing.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "generate/artifact.hpp"
 #include "spec/read.hpp"
+#include "spec/write.hpp"
 #include "support/files.hpp"
 #include "toolchain/tools.hpp"
 
@@ -48,6 +51,13 @@ Resolution resolve_one(const std::string& json) {
   const std::vector<Resolution> resolutions = resolve_all(json);
   REQUIRE(resolutions.size() == 1);
   return resolutions.front();
+}
+
+std::string as_read(const std::string& json) {
+  const auto specs = read_specs(json);
+  if (const auto* unreadable = std::get_if<UnreadableSpec>(&specs.back()))
+    throw Refused(unreadable->why);
+  return to_json(std::get<Spec>(specs.front())).dump();
 }
 
 std::string source_of(const std::string& json) {

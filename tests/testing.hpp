@@ -36,6 +36,8 @@ std::string run_on_host(const std::string& source);
 std::vector<Resolution> resolve_all(const std::string& json);
 Resolution resolve_one(const std::string& json);
 
+/// A JSON text's one spec, as mmagen writes it. Throws if it cannot be read.
+std::string as_read(const std::string& json);
 /// The source that a JSON text gives.
 std::string source_of(const std::string& json);
 

@@ -9,17 +9,12 @@ using enum Element;
 
 bool one_in(Random& random, int count) { return random.between(1, count) == 1; }
 
-template <class T>
-T any_of(Random& random, const std::vector<T>& choices) {
-  return choices.at(static_cast<std::size_t>(random.between(0, std::ssize(choices) - 1)));
-}
-
 /// Around the edges of chunks and tiles more often than not.
 int draw_size(Random& random, int most) {
   if (one_in(random, 4)) return static_cast<int>(random.between(1, 9));
   if (one_in(random, 2)) return static_cast<int>(random.between(1, most));
   return static_cast<int>(random.between(1, most / 32) * 32 +
-                          any_of<int>(random, {0, 0, 0, 1, -1, 8, -8}));
+                          random.any_of<int>({0, 0, 0, 1, -1, 8, -8}));
 }
 
 /// What a draw adds to the types of an instruction.
@@ -43,7 +38,7 @@ std::optional<Form> draw_form(Random& random, const Target& target, Addition add
   const auto narrow_by = [&](const auto& key) {
     std::vector<decltype(key(entries.front()))> keys;
     for (const Entry& entry : entries) add_once(keys, key(entry));
-    std::erase_if(entries, [&, chosen = any_of(random, keys)](const Entry& each) {
+    std::erase_if(entries, [&, chosen = random.any_of(keys)](const Entry& each) {
       return key(each) != chosen;
     });
   };
@@ -54,33 +49,33 @@ std::optional<Form> draw_form(Random& random, const Target& target, Addition add
   narrow_by(
       [](const Entry& each) { return std::pair{is_sparse(each.form), is_scaled(each.form)}; });
   narrow_by([](const Entry& each) { return each.form.a; });
-  return any_of(random, entries).form;
+  return random.any_of(entries).form;
 }
 
 GemmOptions draw_options(Random& random, const Form& form) {
   GemmOptions options{
       .batched = one_in(random, 4),
       .fast_accumulate = bits_of(form.a) == 8 && !is_integer(form.a) && one_in(random, 2),
-      .alignment = one_in(random, 4) ? any_of<int>(random, {4, 16, 16, 64}) : 0,
+      .alignment = one_in(random, 4) ? random.any_of<int>({4, 16, 16, 64}) : 0,
       .sparse_operand = one_in(random, 2) ? Role::a : Role::b};
   for (const auto& [scaling, format] :
        {std::pair{&options.scale_a, form.scale_a}, {&options.scale_b, form.scale_b}}) {
-    const ScaleLayout layout = any_of(random, all_values<ScaleLayout>());
+    const ScaleLayout layout = random.any_of(all_values<ScaleLayout>());
     if (is_scaled(form))
       *scaling = Scaling{.format = element_of(format), .k = form.scale_block, .layout = layout};
   }
   if (one_in(random, 2)) {
     options.epilogue = {
         one_in(random, 2), one_in(random, 2), one_in(random, 2),
-        one_in(random, 2) ? any_of(random, all_values<Activation>()) : Activation::none};
+        one_in(random, 2) ? random.any_of(all_values<Activation>()) : Activation::none};
   }
   return options;
 }
 
 Scaling draw_scaling(Random& random, const std::vector<int>& rows, const std::vector<int>& depths) {
-  Scaling scaling{.format = any_of<Element>(random, {f32, f32, f16, bf16, ue8m0, ue4m3}),
-                  .rows = any_of(random, rows),
-                  .k = any_of(random, depths),
+  Scaling scaling{.format = random.any_of<Element>({f32, f32, f16, bf16, ue8m0, ue4m3}),
+                  .rows = random.any_of(rows),
+                  .k = random.any_of(depths),
                   .has_global = one_in(random, 4)};
   if (is_scale_format(scaling.format) && scaling.rows == 1 && scaling.varies_along_k() &&
       one_in(random, 4))
@@ -101,7 +96,7 @@ void draw_scales(Random& random, Form& form, GemmOptions& options, const std::ve
 
 void draw_weights(Random& random, Form& form, GemmOptions& options) {
   form.b =
-      any_of<Element>(random, {u4, u4, u4, s4, u8, s8, e2m1, e2m1, e4m3, e5m2, e4m3fnuz, e5m2fnuz});
+      random.any_of<Element>({u4, u4, u4, s4, u8, s8, e2m1, e2m1, e4m3, e5m2, e4m3fnuz, e5m2fnuz});
   if (one_in(random, 8))
     options.scale_a = draw_scaling(random, {1, Scaling::whole}, {Scaling::whole});
   if (one_in(random, 8)) return;
@@ -111,7 +106,7 @@ void draw_weights(Random& random, Form& form, GemmOptions& options) {
     scaling.has_zero_array = one_in(random, 2);
     if (!scaling.has_zero_array && one_in(random, 2))
       scaling.zero_point = is_signed(form.b) ? -3 : 1 << (bits_of(form.b) - 1);
-    if (!is_signed(form.b)) options.weights.order = any_of(random, all_values<WeightOrder>());
+    if (!is_signed(form.b)) options.weights.order = random.any_of(all_values<WeightOrder>());
   }
   if (options.weights.order != WeightOrder::plain) {
     scaling.rows = 1;
@@ -124,17 +119,17 @@ void draw_weights(Random& random, Form& form, GemmOptions& options) {
 /// Any schedule, with tiles small enough that the drawn sizes take several. Many are refused.
 Tuning draw_hopper_tuning(Random& random, Element input) {
   Tuning tuning{
-      .tile = {{any_of<int>(random, {64, 64, 128, 192, 256}),
-                any_of<int>(random, {8, 16, 32, 48, 64, 80, 112, 128, 208, 256}),
-                any_of<int>(random, {1, 1, 2}) * 1024 / bits_of(input)}},
-      .stages = one_in(random, 2) ? std::optional(any_of<int>(random, {2, 3})) : std::nullopt,
-      .split_k = any_of<int>(random, {1, 1, 2, 5}),
-      .band = any_of<int>(random, {1, 2, 8}),
-      .cluster = any_of<int>(random, {1, 2}),
+      .tile = {{random.any_of<int>({64, 64, 128, 192, 256}),
+                random.any_of<int>({8, 16, 32, 48, 64, 80, 112, 128, 208, 256}),
+                random.any_of<int>({1, 1, 2}) * 1024 / bits_of(input)}},
+      .stages = one_in(random, 2) ? std::optional(random.any_of<int>({2, 3})) : std::nullopt,
+      .split_k = random.any_of<int>({1, 1, 2, 5}),
+      .band = random.any_of<int>({1, 2, 8}),
+      .cluster = random.any_of<int>({1, 2}),
       .side_by_side = one_in(random, 2),
       .transposed = one_in(random, 2),
-      .held_pieces = any_of<int>(random, {0, 1, 4}),
-      .head_start = any_of<int>(random, {0, 1, 2})};
+      .held_pieces = random.any_of<int>({0, 1, 4}),
+      .head_start = random.any_of<int>({0, 1, 2})};
   if (tuning.transposed == true) std::swap((*tuning.tile)[0], (*tuning.tile)[1]);
   return tuning;
 }
@@ -144,7 +139,7 @@ Spec draw_spec(Random& random, const Target& target, Addition addition) {
   if (!suited) return draw_spec(random, target, Addition::narrow_weights);
   Form form = *suited;
   Spec spec{.op = Op::gemm,
-            .layout_d = any_of(random, all_values<Order>()),
+            .layout_d = random.any_of(all_values<Order>()),
             .accumulator = form.d,
             .gemm = draw_options(random, form)};
   if (is_sparse(form) && spec.gemm.sparse_operand == Role::b) {
@@ -156,14 +151,14 @@ Spec draw_spec(Random& random, const Target& target, Addition addition) {
     draw_scales(random, form, spec.gemm, {32, 64, 128, 128, 256, Scaling::whole});
   if (addition == Addition::narrow_weights) draw_weights(random, form, spec.gemm);
   const std::vector results{f32, f32, f16, f16, bf16, bf16, e4m3, e5m2, e4m3fnuz, e5m2fnuz, s8, u8};
-  const Element d = one_in(random, 2) ? form.d : any_of(random, results);
+  const Element d = one_in(random, 2) ? form.d : random.any_of(results);
   const bool reads_c = spec.gemm.epilogue.beta || spec.gemm.epilogue.bias;
   spec.request = {.a = form.a,
                   .b = form.b,
-                  .c = reads_c && one_in(random, 3) ? any_of(random, results) : d,
+                  .c = reads_c && one_in(random, 3) ? random.any_of(results) : d,
                   .d = d,
-                  .layout_a = any_of(random, all_values<Order>()),
-                  .layout_b = any_of(random, all_values<Order>()),
+                  .layout_a = random.any_of(all_values<Order>()),
+                  .layout_b = random.any_of(all_values<Order>()),
                   .sparsity = form.sparsity};
   for (std::optional<int>* size : {&spec.request.m, &spec.request.n, &spec.request.k}) {
     if (one_in(random, 5)) *size = draw_size(random, 200);
@@ -180,11 +175,10 @@ Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& target
   for (const Target* target : targets)
     kinds[{target->generation, target->reach == Reach::forward}].push_back(target);
   const Target& target =
-      *any_of(random, std::next(kinds.begin(), random.between(0, std::ssize(kinds) - 1))->second);
-  const auto addition =
-      any_of<Addition>(random, {Addition::none, Addition::none, Addition::none, Addition::none,
-                                Addition::result_scales, Addition::block_scales,
-                                Addition::narrow_weights, Addition::narrow_weights});
+      *random.any_of(std::next(kinds.begin(), random.between(0, std::ssize(kinds) - 1))->second);
+  const auto addition = random.any_of<Addition>(
+      {Addition::none, Addition::none, Addition::none, Addition::none, Addition::result_scales,
+       Addition::block_scales, Addition::narrow_weights, Addition::narrow_weights});
   while (true) {
     Spec spec = draw_spec(random, target, addition);
     spec.index = index;

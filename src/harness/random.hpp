@@ -17,6 +17,10 @@ class Random {
     return lowest +
            static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(highest - lowest + 1));
   }
+  template <class T>
+  T any_of(const std::vector<T>& items) {
+    return items.at(static_cast<std::size_t>(between(0, std::ssize(items) - 1)));
+  }
   /// `count` different items, or all if there are fewer, in the order drawn.
   template <class T>
   std::vector<T> sample(std::vector<T> items, std::size_t count) {

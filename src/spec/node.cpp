@@ -45,8 +45,9 @@ void Node::allow_keys(const std::vector<std::string>& known) const {
 void Node::check_keys() const { allow_keys(texts(keys_under(path_), &Key::name)); }
 
 std::optional<Node> Node::find(std::string_view key) const {
+  const std::string wanted = folded(key);
   for (const auto& member : value_->items()) {
-    if (folded(member.key()) == folded(key)) return Node(member.value(), path_to(key));
+    if (folded(member.key()) == wanted) return Node(member.value(), path_to(key));
   }
   return std::nullopt;
 }

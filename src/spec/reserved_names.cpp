@@ -123,7 +123,8 @@ bool is_reserved(const std::string& name) {
     }
     return all;
   }();
-  return words.contains(name) || find_match(name, join(texts(families), "|"));
+  static const std::string pattern = join(texts(families), "|");
+  return words.contains(name) || find_match(name, pattern);
 }
 
 }  // namespace mmagen

@@ -10,11 +10,6 @@
 namespace mmagen::testing {
 namespace {
 
-template <class T>
-const T& any_of(const std::vector<T>& items, Random& random) {
-  return items[static_cast<std::size_t>(random.between(0, std::ssize(items) - 1))];
-}
-
 void check_sample_of_every_group(Route route, int count) {
   std::map<const Group*, std::vector<Entry>> groups;
   for (const Target* target : all_targets()) {
@@ -26,7 +21,7 @@ void check_sample_of_every_group(Route route, int count) {
   std::vector<Resolution> rows;
   for (const auto& [group, entries] : groups) {
     for (int i = 0; i < count; ++i) {
-      Resolution row = resolve(any_of(entries, random));
+      Resolution row = resolve(random.any_of(entries));
       row.spec.name += formatted("_{}", i);
       if (can_compile_for(row.target(), row.instruction().min_ptx)) rows.push_back(row);
     }
@@ -100,7 +95,7 @@ TEST_CASE("ptxas refuses a row on the targets where the table does") {
       const std::vector<Entry> entries = listed(*with.front());
       const Resolution valid = resolve(*std::ranges::find(entries, &row, &Entry::row));
       // The newest target that lacks it is the likeliest to have it after all.
-      for (const Target* other : {without.back(), any_of(without, random)}) {
+      for (const Target* other : {without.back(), random.any_of(without)}) {
         const Version version = std::max(valid.instruction().min_ptx, other->min_ptx);
         if (!worth_asking(valid, *other, version)) continue;
         if (!can_compile_for(*other, version)) return;

@@ -87,9 +87,6 @@ TEST_CASE("an emulated instruction is accepted, and points to the native one") {
 
 TEST_CASE("an instruction's refusal names a field, and a nearest that passes") {
   Random random(7);
-  const auto any = [&](const auto& items) {
-    return items[static_cast<std::size_t>(random.between(0, std::ssize(items) - 1))];
-  };
   const std::vector sizes{4, 8, 16, 16, 32, 64, 100, 128};
   const auto types =
       split("f64 f32 tf32 f16 bf16 e4m3 e5m2fnuz e3m2 e2m1 s8 u4 b1 nvfp4 mxfp8", " ");
@@ -98,11 +95,12 @@ TEST_CASE("an instruction's refusal names a field, and a nearest that passes") {
       " ");
   int refused = 0;
   for (int i = 0; i < 300; ++i) {
-    const std::string shape = join(texts(std::array{any(sizes), any(sizes), any(sizes)}), ",");
-    const std::string type = any(types);
-    const std::string option = any(options);
+    const std::string shape = join(
+        texts(std::array{random.any_of(sizes), random.any_of(sizes), random.any_of(sizes)}), ",");
+    const std::string type = random.any_of(types);
+    const std::string option = random.any_of(options);
     const std::string json = formatted(R"({{"target":"{}","shape":[{}],"dtypes":{{"a":"{}"}},{}}})",
-                                       *any(all_targets()), shape, type, option);
+                                       *random.any_of(all_targets()), shape, type, option);
     INFO(json);
     if (resolve_one(json).impossible() == nullptr) continue;
     CHECK_FALSE(refusal_of(json).why.field.empty());

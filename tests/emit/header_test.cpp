@@ -9,12 +9,8 @@
 namespace mmagen::testing {
 namespace {
 
-std::string header_for(const std::string& json) {
-  return generate(resolve_all(json), ArtifactKind::cuda).content;
-}
-
 TEST_CASE("a header's lane maps are constexpr on the host, where it is not supported") {
-  CHECK(run_on_host(header_for(source_text("specs/mma_f16.json")) + R"(
+  CHECK(run_on_host(source_of(source_text("specs/mma_f16.json")) + R"(
     #include <stdio.h>
     using mma_f16::c_frag;
     static_assert(!mma_f16::supported && c_frag::size == 4 && mma_f16::k == 16);
@@ -47,7 +43,7 @@ constexpr std::string_view user_code = R"(
     })";
 
 TEST_CASE("one header serves both vendors, and each pass gets only what it has") {
-  const std::string source = header_for(std::string(portable_specs)) + std::string(user_code);
+  const std::string source = source_of(std::string(portable_specs)) + std::string(user_code);
   const auto check = [&](const char* name, const std::vector<std::string>& expected) {
     const Target& target = *find_target(name);
     if (!can_compile_for(target)) return;
@@ -80,8 +76,8 @@ TEST_CASE(
            })
         .second;
   };
-  const std::string header = header_for(std::string(portable_specs));
-  CHECK(build(header + header + header_for(source_text("specs/mma_sparse_f16.json")) +
+  const std::string header = source_of(std::string(portable_specs));
+  CHECK(build(header + header + source_of(source_text("specs/mma_sparse_f16.json")) +
               std::string(user_code))
             .empty());
   CHECK(has(build(header + replace_all(std::string(user_code), "unsigned short", "int")),
@@ -92,7 +88,7 @@ TEST_CASE("a pass gets every spec that covers it, and stubs keep their names") {
   const auto builds = [](const std::string& json, const char* name, const std::string& code) {
     const Target& target = *find_target(name);
     if (can_compile_for(target))
-      CHECK(failure_of([&] { compile_cuda(header_for(json) + code, target, {}); }).second.empty());
+      CHECK(failure_of([&] { compile_cuda(source_of(json) + code, target, {}); }).second.empty());
   };
   builds(R"([{"name":"fp4","target":"sm_120f","shape":[16,8,64],"dtypes":{"a":"nvfp4"}},
              {"name":"hf","target":"sm_121","shape":[16,8,16],"dtypes":{"a":"f16"}}])",
@@ -105,7 +101,7 @@ TEST_CASE("a pass gets every spec that covers it, and stubs keep their names") {
 
 TEST_CASE("HIP's host pass gets AMD's names, and a stub in place of an NVIDIA gemm") {
   if (!can_compile_for(*find_target("gfx942"))) return;
-  const std::string source = header_for(R"([
+  const std::string source = source_of(R"([
       {"name":"qk","target":["sm_80","gfx942"],"shape":[16,16,16],"dtypes":{"a":"f16"}},
       {"name":"g","op":"gemm","target":["sm_90a","gfx942"],"unsupported":"stub","shape":[8,8,8],"dtypes":{"a":"s4"}}])");
   const Finished run = run_program({find_llvm_tool("clang"), "-x", "hip", "-nogpulib", "-nogpuinc",
@@ -148,7 +144,7 @@ TEST_CASE("a header's compressor keeps what mmagen's does, and refuses a full gr
     const Matrix dense = sparse_row(form);
     const Compressed expected = compress(dense, form.sparsity);
     INFO(type);
-    CHECK(run_on_host(header_for(json) +
+    CHECK(run_on_host(source_of(json) +
                       substitute(R"(
       #include <stdio.h>
       #include <string.h>

@@ -17,10 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string header_for(const std::string& json) {
-  return generate(resolve_all(json), ArtifactKind::cuda).content;
-}
-
 constexpr std::string_view specs = R"([
     {"name":"hf","op":"tile","target":["sm_70","sm_80","gfx942","gfx1100"],"shape":[16,16,16],"dtypes":{"a":"f16"},"staging":{}},
     {"name":"hh","op":"tile","target":["sm_80","gfx942","gfx1100"],"unsupported":"stub","shape":[16,16,16],"dtypes":{"a":"f16","d":"f16"}},
@@ -54,9 +50,9 @@ constexpr std::string_view host_code = "\nbool usable() { return hf::supported_o
 /// The header twice under one name, and once under others.
 const std::string& program() {
   static const std::string text = [] {
-    const std::string header = header_for(std::string(specs));
+    const std::string header = source_of(std::string(specs));
     return header + header +
-           header_for(replace_all(std::string(specs), R"("name":")", R"("name":"other_)")) +
+           source_of(replace_all(std::string(specs), R"("name":")", R"("name":"other_)")) +
            std::string(user_code);
   }();
   return text;
@@ -89,7 +85,7 @@ bool have_clang() {
 TEST_CASE("a tile's fragments say on the host which slots are copies or dead") {
   CHECK(
       run_on_host(
-          header_for(
+          source_of(
               R"({"name":"t","op":"tile","target":"gfx1100","shape":[16,16,16],"dtypes":{"a":"f16","d":"f16"},"staging":{}})") +
           R"(
     #include <stdio.h>
@@ -171,7 +167,7 @@ TEST_CASE("a tile header builds without warnings under NVRTC") {
 
 TEST_CASE("the wrong fragment or wave size is an error that says so") {
   if (!have_clang()) return;
-  const std::string header = header_for(std::string(specs));
+  const std::string header = source_of(std::string(specs));
   const auto calling = [&](std::string_view arguments) {
     return formatted(
         "{}MMAGEN_DEVICE void f(hf::c_frag& c, hf::a_frag a, hf::b_frag b) {{ (void)a; "
@@ -191,7 +187,7 @@ TEST_CASE("one attention kernel compiles for eight GPUs") {
   const std::string example = source_text("examples/attention.cu");
   CHECK(std::ranges::count(example, '\n') < 200);
   const std::string source = replace_all(example, "#include \"attention.hpp\"",
-                                         header_for(source_text("specs/attention.json")));
+                                         source_of(source_text("specs/attention.json")));
   for (const auto& [name, instruction] : {std::pair{"sm_75", "m16n8k8"},
                                           {"sm_80", "cp.async.cg"},
                                           {"sm_90", "stmatrix"},
@@ -238,7 +234,7 @@ int instructions_of(const std::string& cubin, const std::string& kernel) {
 TEST_CASE("load, mma and store cost no more instructions than hand-written asm") {
   const Target& target = *find_target("sm_80");
   if (!can_compile_for(target)) return;
-  const std::string header = header_for(R"([
+  const std::string header = source_of(R"([
       {"name":"one","target":"sm_80","shape":[16,8,16],"dtypes":{"a":"f16"}},
       {"name":"tile","op":"tile","target":"sm_80","shape":[16,8,16],"dtypes":{"a":"f16"}}])");
   const Cubin cubin = assemble_ptx(
@@ -277,7 +273,7 @@ TEST_CASE("a tile's LLVM IR has its functions, and stock llc compiles them") {
 
 TEST_CASE("a header keeps only the functions that its spec names") {
   const auto header_with = [](std::string_view functions) {
-    return header_for(formatted(
+    return source_of(formatted(
         R"({{"name":"t","op":"tile","target":"sm_80","shape":[16,8,16],"dtypes":{{"a":"f16"}},"functions":{}}})",
         functions));
   };

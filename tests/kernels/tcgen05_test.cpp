@@ -102,7 +102,7 @@ Entry varied(const Entry& entry, Random& random) {
     for_each_field(
         [&](Field field, auto&& value, const auto& choices) {
           if (!contains(entry.group->variations, field)) return;
-          value = choices[static_cast<std::size_t>(random.between(0, std::ssize(choices) - 1))];
+          value = random.any_of(choices);
         },
         other.form, entry.row->choices);
     if (broken_rule(*entry.group, other.form) == nullptr) return other;

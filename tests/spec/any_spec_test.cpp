@@ -21,7 +21,7 @@ class SpecDraw {
   explicit SpecDraw(std::uint64_t seed) : seed_(seed), random_(seed) {}
 
   json spec() {
-    const Op op = any_of(all_values<Op>());
+    const Op op = random_.any_of(all_values<Op>());
     json spec = op == Op::gemm ? json(to_json(draw_gemm(seed_, targets_).spec)) : row(op);
     spec["name"] = "drawn";
     if (random_.between(0, 3) != 0) spec.erase("tuning");
@@ -30,13 +30,8 @@ class SpecDraw {
   }
 
  private:
-  template <class T>
-  T any_of(const std::vector<T>& items) {
-    return items.at(static_cast<std::size_t>(random_.between(0, std::ssize(items) - 1)));
-  }
-
   json row(Op op) {
-    json spec = to_json(resolve(any_of(listed(*any_of(targets_)))).spec);
+    json spec = to_json(resolve(random_.any_of(listed(*random_.any_of(targets_)))).spec);
     spec["op"] = name_of(op);
     for (const Key& key : keys_under("")) {
       if (!key.applies_to(op)) spec.erase(key.name());
@@ -49,9 +44,9 @@ class SpecDraw {
   /// The ends of the range, powers of two, and their neighbours.
   int number_in(IntegerRange range) {
     const int power = 1 << random_.between(0, random_.between(0, 3) == 0 ? 30 : 8);
-    return std::clamp(
-        any_of<int>({range.lowest, range.highest, power, power, power, power + 1, power / 2 * 3}),
-        range.lowest, range.highest);
+    return std::clamp(random_.any_of<int>({range.lowest, range.highest, power, power, power,
+                                           power + 1, power / 2 * 3}),
+                      range.lowest, range.highest);
   }
 
   json value_of(const KeyValues& values) {
@@ -59,7 +54,7 @@ class SpecDraw {
     choices.insert(choices.end(), values.numbers.begin(), values.numbers.end());
     if (values.range) choices.insert(choices.end(), 3, json(number_in(*values.range)));
     if (values.boolean) choices.insert(choices.end(), {true, false});
-    return choices.empty() ? json::object() : any_of(choices);
+    return choices.empty() ? json::object() : random_.any_of(choices);
   }
 
   void change(json& spec, Op op) {
@@ -68,7 +63,7 @@ class SpecDraw {
       return !key.applies_to(op) || key.values.pattern || key.path == "op" ||
              (key.path.starts_with("scale") && !spec.contains("scale"));
     });
-    const Key key = random_.between(0, 3) == 0 ? key_at("target") : any_of(keys);
+    const Key key = random_.between(0, 3) == 0 ? key_at("target") : random_.any_of(keys);
     json* place = &spec;
     for (const std::string& name : split(key.path, ".")) {
       if (!place->is_object()) *place = json::object();

@@ -11,13 +11,6 @@ namespace {
 const char* const clean =
     R"({"name":"k","target":"sm_80","shape":{"m":16,"n":8,"k":16},"dtypes":{"a":"f16"}})";
 
-std::string canonical(const std::string& json) {
-  const auto specs = read_specs(json);
-  if (const auto* unreadable = std::get_if<UnreadableSpec>(&specs.back()))
-    throw Refused(unreadable->why);
-  return to_json(std::get<Spec>(specs.front())).dump();
-}
-
 std::string clean_with(std::string_view from, std::string_view to) {
   REQUIRE(has(clean, from));
   return replace_all(clean, from, to);
@@ -45,7 +38,7 @@ TEST_CASE("bad input is refused with its field and cause") {
       {"\"dtypes\"", "\n  dtypes", "line 2, column 3"},
       {"\"f16\"", std::string(100, '['), "nested more than"}};
   for (const auto& [from, to, expected] : cases) {
-    const auto [status, message] = failure_of([&] { canonical(clean_with(from, to)); });
+    const auto [status, message] = failure_of([&] { as_read(clean_with(from, to)); });
     INFO(to << " gave " << message);
     CHECK(status == Exit::refused);
     CHECK(has(message, expected));

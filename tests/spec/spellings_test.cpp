@@ -1,8 +1,7 @@
 // What people paste gives the same as the clean spelling, or a message that names the choice.
 #include <nlohmann/json.hpp>
 
-#include "spec/read.hpp"
-#include "spec/write.hpp"
+#include "spec/target_names.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {
@@ -18,13 +17,6 @@ std::string with(const std::string& members) {
   json spec = json::parse(clean);
   spec.update(json::parse(formatted("{{{}}}", members)));
   return spec.dump();
-}
-
-std::string as_read(const std::string& text) {
-  const auto specs = read_specs(text);
-  if (const auto* unreadable = std::get_if<UnreadableSpec>(&specs.front()))
-    throw Refused(unreadable->why);
-  return to_json(std::get<Spec>(specs.front())).dump();
 }
 
 /// Each line is a name and then its other spellings, between bars.
