@@ -134,7 +134,8 @@ class Gemm:
             if name != self._packed:
                 tensors[name] = _tensor(name, given)
             elif isinstance(given, Packed) and given.spec == self._spec:
-                tensors[name], scales, packed_shape = given.data, given.scales, given.shape
+                tensors[name] = _tensor(f"{name}.data", given.data)
+                scales, packed_shape = given.scales, given.shape
             else:
                 raise TypeError(f"{name} must come from this function's pack()")
         return {**tensors, **scales, **_given(others)}, packed_shape
@@ -148,7 +149,8 @@ def gemm(spec: Mapping[str, object] | str | os.PathLike[str], *, simulate: bool 
     """
     if isinstance(spec, Mapping):
         has_op = any(key.lower() == "op" for key in spec)
-        text = json.dumps({**({} if has_op else {"op": "gemm"}), **spec}, sort_keys=True)
+        whole = {**({} if has_op else {"op": "gemm"}), **spec}
+        text = json.dumps(whole, sort_keys=True, default=_as_json)
     elif isinstance(spec, str) and ("\n" in spec or spec.lstrip().startswith(("{", "["))):
         text = spec
     else:
@@ -156,9 +158,28 @@ def gemm(spec: Mapping[str, object] | str | os.PathLike[str], *, simulate: bool 
     return Gemm(text, simulate)
 
 
+def _as_json(value: object) -> object:
+    """What JSON lacks: dtypes by their names, and the numbers of NumPy and PyTorch."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, torch.dtype):
+        return str(value)
+    # NumPy need not be installed, so np.float16 and np.dtype("f2") are known by their attributes.
+    if isinstance(value, type):
+        if hasattr(value, "dtype"):
+            return value.__name__
+    elif hasattr(value, "tolist"):
+        return value.tolist()
+    elif hasattr(value, "itemsize") and hasattr(value, "name"):
+        return value.name
+    raise TypeError(f"a spec holds JSON's values and dtypes of PyTorch or NumPy, not {value!r}")
+
+
 def _tensor(name: str, given: object) -> Tensor:
     if not isinstance(given, Tensor):
         raise TypeError(f"{name} must be a tensor, not {type(given).__name__}")
+    if given.layout != torch.strided:
+        raise ValueError(f"{name} has the layout {given.layout}, and must be a dense tensor")
     return given
 
 

@@ -126,11 +126,15 @@ class Launcher:
     ) -> _Plan:
         forms = {name: Form(*form) for name, form in zip(names, each, strict=True)}
         device = self._device_of(forms)
-        if self.problem.packed and packed_shape:
-            forms[self.problem.packed] = forms[self.problem.packed]._replace(shape=packed_shape)
+        given = {**forms}
+        if packed := self.problem.packed:
+            forms[packed] = forms[packed]._replace(shape=packed_shape or ())
         shape, strides = self.problem.result_for(forms["a"].shape, forms["b"].shape)
         forms.setdefault("d", Form(shape, strides, self._dtype, device))
-        return _Plan(self._in_order(self.problem.launch_fields(forms)), device, shape, strides)
+        values = self._in_order(self.problem.launch_fields(forms))
+        if packed:
+            _check_packed(packed, given[packed], self._call(b"packed_bytes", values, device))
+        return _Plan(values, device, shape, strides)
 
     def _in_order(self, fields: Mapping[str, int]) -> list[int]:
         return [fields.get(name, 0) for name in self._slots]
@@ -215,6 +219,17 @@ def _as_int32(name: str, value: float) -> int:
     if not -(2**31) <= value < 2**31 or value != int(value):
         raise ValueError(f"{name} is {value}, but an s32 result takes a 32-bit integer")
     return int(value)
+
+
+def _check_packed(name: str, data: Form, needed: int) -> None:
+    """The launcher gets only an address, so it cannot know what lies behind it."""
+    is_flat = len(data.shape) == 1 and (data.strides[0] == 1 or data.shape[0] <= 1)
+    if data.dtype != torch.uint8 or not is_flat or data.shape[0] < needed:
+        raise ValueError(
+            f"{name}.data is {data.dtype} with shape {tuple(data.shape)} and strides "
+            f"{tuple(data.strides)}, but pack() gave {needed} contiguous bytes of torch.uint8; "
+            "pack it again"
+        )
 
 
 def _check_workspace(workspace: Tensor, needed: int) -> None:

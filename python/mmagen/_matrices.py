@@ -26,6 +26,17 @@ _DTYPES = {
     "ue4m3": (torch.float8_e4m3fn, torch.uint8),
 }
 
+# Where a spec gives each argument its type.
+_KEYS = {
+    "a": "dtypes.a",
+    "b": "dtypes.b, which follows dtypes.a unless it is given",
+    "c": "dtypes.c, which follows dtypes.d unless it is given",
+    "d": "dtypes.d",
+    "scale_a": "scale.a.format",
+    "scale_b": "scale.b.format",
+}
+_KEYS["bias"] = _KEYS["c"]
+
 
 class Form(NamedTuple):
     """All of a tensor but its memory."""
@@ -53,7 +64,14 @@ def dtypes_for(element: str) -> tuple[torch.dtype, ...]:
 def check_dtype(name: str, form: Form, element: str) -> None:
     if form.dtype not in dtypes_for(element):
         wanted = " or ".join(map(str, dtypes_for(element)))
-        raise TypeError(f"{name} is {form.dtype}, but the spec's {element} takes {wanted}")
+        remedy = f"; convert it, or set {_KEYS[name]}" if name in _KEYS else ""
+        raise TypeError(f"{name} is {form.dtype}, but the spec's {element} takes {wanted}{remedy}")
+
+
+def advice_on_weight(dimensions: int) -> str:
+    """For a `b` that may be N x K. A square one has the right shape either way."""
+    view = "W.t()" if dimensions == 2 else "W.mT"
+    return f"if b is a Linear's weight W, which is N x K, pass {view}"
 
 
 def check_dimensions(name: str, shape: Sequence[int], batched: bool) -> None:
@@ -106,7 +124,10 @@ class Matrix:
         line, remedy = (
             ("row", "contiguous()") if self.row_major else ("column", "mT.contiguous().mT")
         )
+        advice = f"pass {name}.{remedy}"
+        if name == "b" and not self.row_major and form.strides[-1] == 1:
+            advice = f"{advice_on_weight(len(form.shape))}; if it is K x N already, {advice}"
         return (
             f"{name} has shape {tuple(form.shape)} and strides {tuple(form.strides)}, but its "
-            f"layout needs contiguous {line}s that do not overlap; pass {name}.{remedy}"
+            f"layout needs contiguous {line}s that do not overlap; {advice}"
         )

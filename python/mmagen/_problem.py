@@ -13,6 +13,7 @@ from mmagen._matrices import (
     Form,
     Matrix,
     Placement,
+    advice_on_weight,
     check_contiguous,
     check_dimensions,
     check_dtype,
@@ -83,7 +84,7 @@ class Problem:
         placed = {name: self._place(name, forms[name]) for name in "abcd" if name in forms}
         a, b = placed["a"], placed["b"]
         if a.cols != b.rows:
-            raise ValueError(f"a is {a.rows} x {a.cols} and b is {b.rows} x {b.cols}: K differs")
+            raise ValueError(self._complaint_about_k(a, b))
         shape, _ = self.result_for(forms["a"].shape, forms["b"].shape)
         if list(forms["d"].shape) != shape:
             raise ValueError(f"d has shape {tuple(forms['d'].shape)}, not {tuple(shape)}")
@@ -135,6 +136,13 @@ class Problem:
         for name in needed:
             if name in self.fields and name not in given:
                 raise TypeError(f"{self.name} needs {name}")
+
+    def _complaint_about_k(self, a: Placement, b: Placement) -> str:
+        text = f"a is {a.rows} x {a.cols} and b is {b.rows} x {b.cols}: K differs"
+        if b.cols != a.cols:
+            return text
+        layout = ", and make layout.b col" if self.matrices["b"].row_major else ""
+        return f"{text}; {advice_on_weight(2 + len(b.batch))}{layout}"
 
     def _sizes(self, name: str, shape: Sequence[int]) -> Sequence[int]:
         return shape[-2:] if name == self.packed else self.matrices[name].sizes(shape)

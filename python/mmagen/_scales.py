@@ -44,8 +44,10 @@ class Scale:
             shape, strides = wanted, (strides or (1,)) * 2
         check_dimensions(name, shape, batched)
         if shape[-2:] != wanted:
+            advice = f"; pass {name}.mT" if shape[-2:] == wanted[::-1] else ""
             raise ValueError(
                 f"{name} is {shape[-2]} x {shape[-1]}, and must be {wanted[0]} x {wanted[1]}"
+                + advice
             )
         # PyTorch leaves any stride on a dimension of 1, and the launcher reads 0 as packed.
         down, across = (strides[i] if shape[i] > 1 and 0 not in shape else 1 for i in (-2, -1))

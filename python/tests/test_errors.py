@@ -1,7 +1,9 @@
 """Wrong calls say what is wrong, and launch nothing."""
 
+import dataclasses
 import re
 
+import numpy as np
 import pytest
 import torch
 
@@ -111,5 +113,82 @@ def test_specs(simulator):
         simulator.gemm(op="tile")
     with refused(ValueError, "expected one spec"):
         mmagen.gemm("[]")
+
+
+def test_impossible_spec_is_refused_before_a_call(simulator):
     with refused(ValueError, "nearest that passes"):
-        simulator.gemm(target="sm_70")(*simulator.operands())
+        simulator.gemm(target="sm_70")
+    spec = {"shape": dict.fromkeys("mnk", "dynamic"), "dtypes": {"a": "f64", "b": "b1"}}
+    for target in {"target": "sm_90a"}, {"target": ["sm_80", "sm_120"]}, {}:
+        with refused(ValueError, "dtypes."):
+            mmagen.gemm(spec | target)
+    # Each of these serves some GPU.
+    mmagen.gemm(spec | {"dtypes": {"a": "bf16"}, "target": ["sm_70", "sm_80"]})
+    mmagen.gemm(spec | {"dtypes": {"a": "nvfp4"}})
+
+
+def test_specs_take_the_values_of_torch_and_numpy(simulator):
+    shape = {"m": "dynamic", "n": np.int64(48), "k": torch.tensor(64)}
+    a, b = simulator.operands(dtype=torch.float16)
+    for half in torch.float16, np.float16, np.dtype("f2"):
+        f = simulator.gemm({"a": half, "d": half}, shape=shape, batched=np.False_)
+        assert torch.equal(f(a, b), (a.float() @ b.float()).half())
+    scale = {"format": torch.float8_e8m0fnu, "block": 128}
+    f = simulator.gemm({"a": torch.float8_e4m3fn, "d": torch.bfloat16}, scale=scale)
+    assert f.name == "gemm_e4m3_bf16_ue8m0g128"
+    with refused(ValueError, "dtypes.a: expected one of"):
+        simulator.gemm({"a": torch.complex64})
+    with refused(TypeError, "not <class 'float'>"):
+        simulator.gemm({"a": float})
+
+
+def test_advice_for_a_linear_weight_gives_its_layer(site):
+    f = site.gemm()
+    for n in 64, 48:
+        x, weight = site.integers(40, 64), site.integers(n, 64)
+        with pytest.raises(ValueError, match="Linear") as caught:
+            f(x, weight)
+        first_advice = re.search(r"pass ([\w.()]+)", str(caught.value))[1]
+        y = f(x, eval(first_advice, {"W": weight, "b": weight}))
+        assert torch.equal(y, torch.nn.functional.linear(x.float(), weight.float()))
+    with refused(ValueError, "pass W.t(), and make layout.b col"):
+        site.gemm(layout={"b": "row"})(x, weight)
+
+
+def test_a_wrong_dtype_names_its_key(site):
+    f = site.gemm({"a": "bf16", "d": "e4m3"}, epilogue={"bias": True})
+    with refused(TypeError, "set dtypes.c, which follows dtypes.d"):
+        f(*site.operands(), bias=site.integers(48))
+
+
+@pytest.mark.parametrize(
+    ("keys", "dtype"),
+    [
+        ({"sparsity": {"pattern": "2:4", "operand": "b"}}, torch.bfloat16),
+        ({"dtypes": {"a": "bf16", "b": "s8"}}, torch.int8),
+    ],
+)
+def test_damaged_packed_data(site, keys, dtype):
+    f = site.gemm(batched=True, **keys)
+    a = site.integers(2, 40, 64)
+    b = torch.zeros(2, 48, 64, dtype=dtype, device=site.device).mT
+    packed, single = f.pack(b), f.pack(b[0])
+    assert not f(a, packed).any()
+    assert not f(a, single).any()
+    data = packed.data
+    for wrong in (
+        data[:-1],
+        data[:0],
+        single.data,
+        data.float(),
+        data.view(torch.int8),
+        data.view(2, -1),
+        data.repeat(2)[::2],
+        data[:1].expand(len(data)),
+        data.to_sparse(),
+        data.to("meta"),
+    ):
+        with pytest.raises(ValueError, match=r"^b(\.data)? "):
+            f(a, dataclasses.replace(packed, data=wrong))
+    with refused(ValueError, "pack it again"):
+        f(a, dataclasses.replace(packed, shape=(2, 64, 4800)))

@@ -17,6 +17,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+/// Words the refusals of a spec that names none.
+const Target* usual_target() { return find_target("sm_90a"); }
+
 /// Without targets, if the text has none.
 Spec read_one(std::string_view text) {
   const nlohmann::json root = parse_json(text);
@@ -26,7 +29,7 @@ Spec read_one(std::string_view text) {
     refuse("bad_value", "op", "must be \"gemm\"");
   const bool has_target = node.find("target").has_value();
   std::vector<const Target*> placeholder;
-  if (!has_target) placeholder.push_back(find_target("sm_90a"));
+  if (!has_target) placeholder.push_back(usual_target());
   const auto result = read_specs(text, placeholder, native_targets).front();
   if (const auto* unreadable = std::get_if<UnreadableSpec>(&result)) throw Refused(unreadable->why);
   Spec spec = std::get<Spec>(result);
@@ -62,6 +65,12 @@ std::vector<std::string> only_for_packing(const Gemm& gemm) {
   return names;
 }
 
+std::string complaint_about(const Resolution& resolution) {
+  const Impossible& impossible = *resolution.impossible();
+  return formatted("{} on {}: {}\n  nearest that passes: {}", resolution.spec.name,
+                   resolution.target(), impossible.why, to_json(impossible.nearest).dump());
+}
+
 }  // namespace
 
 GemmSpec::GemmSpec(std::string_view text) : spec_(read_one(text)) {}
@@ -85,6 +94,21 @@ std::string GemmSpec::description() const {
         field->type.is_pointer() ? "pointer" : ir::short_name(field->type.scalar);
   }
   return json.dump();
+}
+
+void GemmSpec::require_possible() const {
+  std::vector<std::string> complaints;
+  for (const Target* target : spec_.targets.empty() ? std::vector{usual_target()} : spec_.targets) {
+    const Resolution resolution = resolve(spec_, *target);
+    if (resolution.impossible() == nullptr || resolution.spec.unsupported == Unsupported::stub)
+      return;
+    complaints.push_back(complaint_about(resolution));
+  }
+  const auto serves = [&](const Target* target) {
+    return resolve(spec_, *target).impossible() == nullptr;
+  };
+  if (spec_.targets.empty() && std::ranges::any_of(all_targets(), serves)) return;
+  fail(Exit::refused, "{}", join(complaints, "\n"));
 }
 
 ir::Module GemmSpec::module_for(const Target& gpu) const {
@@ -115,9 +139,7 @@ ir::Module GemmSpec::first_possible(const std::vector<const Target*>& targets) c
       ir::verify(module);
       return module;
     }
-    const Impossible& impossible = *resolution.impossible();
-    complaints.push_back(formatted("{} on {}: {}\n  nearest that passes: {}", spec_.name, *target,
-                                   impossible.why, to_json(impossible.nearest).dump()));
+    complaints.push_back(complaint_about(resolution));
     if (resolution.spec.unsupported == Unsupported::error) break;
   }
   fail(Exit::refused, "{}", join(complaints, "\n"));

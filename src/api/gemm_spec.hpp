@@ -13,6 +13,8 @@ class GemmSpec {
 
   /// As JSON, what holds on every target.
   [[nodiscard]] std::string description() const;
+  /// Refuses a spec that none of its targets can serve or, if it has none, no target at all.
+  void require_possible() const;
   /// For the best target that `gpu` runs.
   [[nodiscard]] ir::Module module_for(const Target& gpu) const;
   [[nodiscard]] ir::Module module_for_first_target() const;

@@ -50,7 +50,9 @@ const char* mmagen_error() { return last_error.c_str(); }
 int mmagen_gemm_describe(const char* spec, const char** description) {
   thread_local std::string text;
   return status_of([&] {
-    text = api::GemmSpec(spec).description();
+    const api::GemmSpec gemm(spec);
+    gemm.require_possible();
+    text = gemm.description();
     *description = text.c_str();
   });
 }

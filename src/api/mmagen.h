@@ -27,7 +27,8 @@ const char* mmagen_error(void);
 
 /* Reads one spec, whose `target` may be left out, and describes its matrices and the fields of its
    launcher as JSON. An input that is "packed" goes through the function "pack" first, with the
-   fields in "only_for_packing". A side of a scale's block is 0 where it is whole. The text lasts until this thread calls the function again. */
+   fields in "only_for_packing". A side of a scale's block is 0 where it is whole. The text lasts
+   until this thread calls the function again. A spec that no target of its can serve is refused. */
 int mmagen_gemm_describe(const char* spec, const char** description);
 
 /* Plans the best of the spec's targets for a CUDA device or, if it lists none, the device's own. */
