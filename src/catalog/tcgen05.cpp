@@ -39,6 +39,14 @@ constexpr Rule transposed_tf32_needs_widest_swizzle{
              (f.layout_a == Order::row && f.layout_b == Order::col);
     }};
 
+// A descriptor of a swizzled tile with K contiguous has no offset to a second panel.
+constexpr Rule sparse_b_fits_its_swizzle{
+    "line_needs_wider_swizzle", Field::swizzle,
+    "a sparse product's col B has lines of 64 bytes, so its swizzle must be 128, 64 or none",
+    [](const Form& f) {
+      return !is_sparse(f) || f.layout_b == Order::row || f.swizzle != Swizzle::bytes_32;
+    }};
+
 /// A sparse product's `.blockN` counts stored elements, so it is half of the spec's block.
 std::string block_suffix(const Form& f) {
   return formatted("block{}", is_sparse(f) ? f.scale_block / 2 : f.scale_block);
@@ -169,7 +177,8 @@ Group group_for(Mode mode) {
                          .swizzle = all_values<Swizzle>()},
               .rules = {accumulates_in_place, wide_floats_need_same_types, bf16_needs_f32,
                         tensor_memory_does_not_transpose, only_whole_bytes_transpose,
-                        transposed_bytes_fill_chunks, transposed_tf32_needs_widest_swizzle},
+                        transposed_bytes_fill_chunks, transposed_tf32_needs_widest_swizzle,
+                        sparse_b_fits_its_swizzle},
               .variations = {Field::m, Field::n, Field::layout_a, Field::layout_b, Field::selector,
                              Field::satfinite, Field::a_from, Field::swizzle},
               .describe = describe};

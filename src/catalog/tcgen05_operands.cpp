@@ -103,21 +103,41 @@ void add_scales(Instruction& instruction) {
   instruction.scale_b = in_tensor(element_of(f.scale_b), {count, f.n}, for_b.transposed(), 8);
 }
 
-/// The layouts for which CUTLASS has no fragment.
-std::string unconfirmed_layouts(const Instruction& instruction) {
-  const Form& f = instruction.form;
+/// NumSim, the tcgen05 model of mlc-ai/TIRx-harness, lacks these.
+bool is_beyond_numsim(const Form& f) {
+  if (f.kind == Kind::i8) return is_sparse(f);
+  return is_one_of(f.kind, {Kind::mxf4, Kind::mxf4nvf4}) &&
+         (is_sparse(f) || rows_per_block(f) < tensor_memory_lanes);
+}
+
+/// The PTX ISA allows these widths, and the assertions of CUTLASS's mma_sm100_umma.hpp do not.
+bool cutlass_forbids_n(const Form& f) {
+  if (f.kind == Kind::i8) return f.n == 24;
+  const bool is_pair = f.cta_group == 2;
+  const bool needs_double_steps = f.a_from == Place::tensor
+                                      ? is_pair || f.m == tensor_memory_lanes
+                                      : is_pair && is_sparse(f) && f.kind == Kind::f8f6f4;
+  return needs_double_steps && f.n % (16 * f.cta_group) != 0;
+}
+
+/// What neither a fragment of CUTLASS's nor a run in NumSim confirms.
+std::string unconfirmed_parts(const Form& f) {
   const bool half = uses_half_of_the_lanes(f);
+  const bool modelled = !is_beyond_numsim(f);
   const bool plain_a = !is_sparse(f) && !is_scaled(f) && !f.weight_stationary && bits_of(f.a) >= 8;
-  const bool b_crosses_swizzle =
-      f.layout_b == Order::col && f.swizzle != Swizzle::none && instruction.b.tile.panels() > 1;
-  std::vector<std::string> layouts;
-  if (f.a_from == Place::tensor && !plain_a) layouts.emplace_back("A in tensor memory");
-  if (b_crosses_swizzle) layouts.emplace_back("a B whose lines are longer than the swizzle");
-  if (half && f.cta_group == 2) layouts.emplace_back("the accumulator");
-  if (half && is_sparse(f)) layouts.emplace_back("the metadata");
-  if (is_scaled(f) && parts_of_n(f) > 1 && f.n % 128 != 0) layouts.emplace_back("B's scales");
-  if (is_scaled(f) && f.k / f.scale_block > 4) layouts.emplace_back("the fifth and sixth scales");
-  return layouts.empty() ? "" : listing(layouts, "and");
+  // NumSim ran A in tensor memory only on all lanes, and the smaller pairs only with this N.
+  const bool a_has_run = modelled && rows_per_block(f) == tensor_memory_lanes;
+  const bool scales_have_run = modelled && f.n == 64;
+  std::vector<std::string> parts;
+  const auto add_if = [&](bool is_unconfirmed, const char* part) {
+    if (is_unconfirmed) parts.emplace_back(part);
+  };
+  add_if(f.a_from == Place::tensor && !plain_a && !a_has_run, "A in tensor memory");
+  add_if(half && f.cta_group == 2 && !modelled, "the accumulator");
+  add_if(half && is_sparse(f) && !modelled, "the metadata");
+  add_if(is_scaled(f) && parts_of_n(f) > 1 && f.n % 128 != 0 && !scales_have_run, "B's scales");
+  add_if(cutlass_forbids_n(f), "this N, which CUTLASS forbids");
+  return parts.empty() ? "" : listing(parts, "and");
 }
 
 }  // namespace
@@ -132,7 +152,7 @@ void add_tcgen05_operands(Instruction& instruction) {
   instruction.c = instruction.d = accumulator(f);
   if (is_sparse(f)) instruction.metadata = metadata(f);
   if (is_scaled(f)) add_scales(instruction);
-  instruction.unconfirmed = unconfirmed_layouts(instruction);
+  instruction.unconfirmed = unconfirmed_parts(f);
 }
 
 }  // namespace mmagen

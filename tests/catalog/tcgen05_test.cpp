@@ -117,6 +117,8 @@ TEST_CASE("tcgen05 refuses what the PTX ISA's tables lack, and offers a spec tha
        "128-byte"},
       {R"("shape": [128, 8, 16], "dtypes": {"a": "f16"}, "layout": {"a": "col"}, "a_from": "tensor")",
        "must be row"},
+      {R"("shape": [128, 64, 32], "dtypes": {"a": "bf16"}, "sparsity": "2:4", "swizzle": 32)",
+       "its swizzle must be"},
   };
   for (const auto& [keys, words] : cases) {
     INFO(keys);
@@ -127,6 +129,56 @@ TEST_CASE("tcgen05 refuses what the PTX ISA's tables lack, and offers a spec tha
     CHECK(has(refusal->why.message, words));
     CHECK(refusal->nearest_instruction.starts_with("tcgen05"));
     CHECK(resolve_one(to_json(refusal->nearest).dump()).impossible() == nullptr);
+  }
+}
+
+TEST_CASE("tcgen05 confirms the forms that NumSim got exactly, and lacks those that it got wrong") {
+  std::map<std::string, Entry> entries;
+  for (const char* name : {"sm_100a", "sm_103a"}) {
+    for (const Entry& entry : tcgen05_rows(*find_target(name), /*variations=*/true)) {
+      const Request request = request_naming(entry.form, *entry.target);
+      entries.emplace(name + default_name(Op::mma, request), entry);
+    }
+  }
+  std::map<std::string, int> verdicts;
+  for (const std::string& line : split(source_text("tests/catalog/tcgen05_numsim.txt"), "\n")) {
+    if (line.starts_with('#')) continue;
+    INFO(line);
+    const std::vector<std::string> words = split(line, " ");
+    const auto entry = entries.find(formatted("{}tcgen05_{}", words[1], words[2]));
+    REQUIRE((entry != entries.end()) == (words[0] == "exact"));
+    if (entry != entries.end()) CHECK(entry->second.describe().unconfirmed.empty());
+    ++verdicts[words[0]];
+  }
+  CHECK(verdicts == std::map<std::string, int>{{"exact", 288}, {"wrong", 29}});
+}
+
+TEST_CASE("tcgen05 marks what CUTLASS forbids and what NumSim did not run") {
+  const std::string f16 = R"("dtypes": {"a": "f16"}, )";
+  const std::string from_tensor = R"("a_from": "tensor")";
+  const std::string pair = R"(, "cta_group": 2)";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {R"([128, 8, 16], )" + f16 + from_tensor, "CUTLASS"},
+      {R"([128, 40, 16], )" + f16 + from_tensor, "CUTLASS"},
+      {R"([256, 16, 16], )" + f16 + from_tensor + pair, "CUTLASS"},
+      {R"([128, 48, 16], )" + f16 + from_tensor + pair, "CUTLASS"},
+      {R"([128, 24, 32], "dtypes": {"a": "s8"})", "CUTLASS"},
+      {R"([256, 48, 64], "dtypes": {"a": "e4m3"}, "sparsity": "2:4")" + pair, "CUTLASS"},
+      {R"([64, 64, 64], "dtypes": {"a": "s8"}, "sparsity": "2:4")", "the metadata"},
+      {R"([64, 64, 32], "dtypes": {"a": "e2m1"}, )" + from_tensor, "A in tensor memory"},
+      {R"([128, 64, 64], "dtypes": {"a": "nvfp4"})" + pair, "B's scales"},
+      {R"([64, 8, 16], )" + f16 + from_tensor, ""},
+      {R"([128, 16, 16], )" + f16 + from_tensor, ""},
+      {R"([256, 16, 16], "dtypes": {"a": "f16"})" + pair, ""},
+      {R"([128, 8, 32], "dtypes": {"a": "s8"})", ""}};
+  for (const auto& [keys, words] : cases) {
+    INFO(keys);
+    const std::string unconfirmed =
+        resolve_one(formatted(R"({{"target": "sm_100a", "shape": {}}})", keys))
+            .instruction()
+            .unconfirmed;
+    CHECK(has(unconfirmed, words));
+    CHECK(unconfirmed.empty() == words.empty());
   }
 }
 
