@@ -81,8 +81,10 @@ RunInputs read_run_inputs(const Options& options, const Resolution& resolution) 
   check_switched(options, resolution.spec);
   if (options.beta.value_or(0) != 0 && options.arrays.at(Role::c).empty())
     fail(Exit::usage, "a --beta other than 0 needs --c");
-  RunInputs inputs{
-      .arrays = read_arrays(options, resolution), .alpha = options.alpha, .beta = options.beta};
+  RunInputs inputs{.arrays = read_arrays(options, resolution),
+                   .is_simulated = options.device() == On::sim,
+                   .alpha = options.alpha,
+                   .beta = options.beta};
   if (!options.bias.empty()) inputs.bias.emplace("--bias", options.bias, warn);
   if (!options.zero_b.empty()) inputs.zero_b.emplace("--zero-b", options.zero_b, warn);
   if (!options.g_idx.empty()) inputs.g_idx.emplace("--g-idx", options.g_idx, warn);

@@ -21,8 +21,14 @@ std::int64_t simulated_multiplies(const GemmShape& shape, int batches) {
   };
   constexpr double most = 4096.0 * 4096 * 4096;
   if (padded(shape) <= most) return static_cast<std::int64_t>(padded(shape));
+  if (const double each = padded(shape) / batches; each <= most) {
+    refuse("too_large", "shape",
+           "{} batches of {} are more work than 4096x4096x4096, the simulator's limit; try {}, or "
+           "--on gpu",
+           batches, shape, static_cast<std::int64_t>(most / each));
+  }
   GemmShape smaller = shape;
-  while (padded(smaller) > most) {
+  while (padded(smaller) / batches > most) {
     std::int64_t& largest = *std::max({&smaller.m, &smaller.n, &smaller.k},
                                       [](const auto* l, const auto* r) { return *l < *r; });
     largest /= 2;

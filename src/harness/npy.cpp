@@ -4,6 +4,8 @@
 
 #include <bit>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
@@ -196,6 +198,17 @@ long double NpyArray::at(std::span<const std::int64_t> index) const {
 NpyArray read_npy(const std::string& path) {
   return NpyArray(read_input(path, max_npy_bytes,
                              [](std::string_view start) { std::ignore = NpyHeader(start); }));
+}
+
+std::optional<NpyHeader> peek_at_npy(const std::string& path) {
+  std::error_code error;
+  if (is_stream(path) || std::filesystem::file_size(path, error) > max_npy_bytes)
+    return std::nullopt;
+  std::ifstream file(path, std::ios::binary);
+  std::string start(input_start_bytes, '\0');
+  // A shorter file costs nothing to read whole.
+  if (!file.read(start.data(), std::ssize(start))) return std::nullopt;
+  return NpyHeader(start);
 }
 
 std::string npy_of(const std::vector<Matrix>& matrices, bool always_leading) {

@@ -1,6 +1,7 @@
 // NumPy's .npy files, of format versions 1 to 3.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -50,6 +51,8 @@ class NpyArray {
 
 /// Reads no further than a header that it refuses.
 NpyArray read_npy(const std::string& path);
+/// Empty for a pipe, which cannot be read twice, and wherever `read_npy` would end at once.
+std::optional<NpyHeader> peek_at_npy(const std::string& path);
 
 /// A file of f64, int32 or, for every other type, f32. Several matrices make a leading axis.
 std::string npy_of(const std::vector<Matrix>& matrices, bool always_leading = false);

@@ -14,6 +14,7 @@ using UserArrays = std::map<Role, UserArray>;
 
 struct RunInputs {
   UserArrays arrays;
+  bool is_simulated = false;
   // Of a gemm's epilogue.
   std::optional<UserArray> bias;
   std::optional<double> alpha;
@@ -39,7 +40,8 @@ struct PreparedRun {
   bool has_batch_axis = false;  ///< Even for a batch of one.
 };
 
-/// The arrays meet `need_for`. Refuses those that do not fit the spec.
+/// The arrays meet `need_for`. Refuses those that do not fit the spec or the device, by their
+/// shapes alone.
 PreparedRun prepare_run(const Resolution& resolution, const RunInputs& inputs);
 PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs);
 

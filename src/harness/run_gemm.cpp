@@ -1,4 +1,5 @@
 // The part of `run` that is a gemm's.
+#include "harness/devices.hpp"
 #include "harness/gemm_launch.hpp"
 #include "harness/run.hpp"
 
@@ -18,7 +19,12 @@ GemmShape shape_of(const Spec& spec, const UserArrays& arrays) {
          max_dimension);
   }
   const auto a = std::span(arrays.at(Role::a).shape()).last(2);
-  return shape_for(spec, std::nullopt, {a[0], arrays.at(Role::b).shape().back(), a[1]});
+  const auto b = std::span(arrays.at(Role::b).shape()).last(2);
+  // Where a matrix fits only if it is transposed, its sizes are taken so, and its refusal says it.
+  const bool only_a_is_transposed = !contains(b, a[1]) && a[0] == b[0];
+  const std::int64_t k = spec.request.k ? *spec.request.k : a[only_a_is_transposed ? 0 : 1];
+  return shape_for(spec, std::nullopt,
+                   {a[1] != k && a[0] == k ? a[1] : a[0], b[0] != k && b[1] == k ? b[0] : b[1], k});
 }
 
 /// The first leading axis.
@@ -123,6 +129,7 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   if (gemm.expands_weights() && gemm.b.scaling && !contains(shared, Role::scale_b))
     std::erase(shared, Role::b);
   require_testable(shape, batches);
+  if (inputs.is_simulated) simulated_multiplies(shape, batches);
   const auto data = std::make_shared<GemmData>(gemm, shape, batches, Spacing{}, shared);
   for (const auto& [role, array] : arrays) {
     const GemmInput* input = role == Role::a ? &gemm.a : &gemm.b;

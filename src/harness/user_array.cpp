@@ -8,9 +8,11 @@
 namespace mmagen {
 namespace {
 
-NpyArray read_array(const std::string& name, const std::string& path) {
+/// Puts the array's name before a refusal.
+template <class Read>
+auto read_as(const std::string& name, const std::string& path, const Read& read) {
   try {
-    return read_npy(path);
+    return read(path);
   } catch (const Error& error) {
     fail(error.status(), "{}: {}", name, error.what());
   }
@@ -70,30 +72,42 @@ class Range {
 }  // namespace
 
 UserArray::UserArray(std::string_view flag, const std::string& path, Warn warn)
-    : name_(formatted("{} {}", flag, path)),
-      array_(read_array(name_, path)),
-      warn_(std::move(warn)) {}
+    : name_(formatted("{} {}", flag, path)), path_(path), warn_(std::move(warn)) {
+  const std::optional<NpyHeader> header = read_as(name_, path_, peek_at_npy);
+  if (!header) array_ = read_as(name_, path_, read_npy);
+  shape_ = header ? header->shape : present(array_).shape();
+}
+
+const NpyArray& UserArray::array() const {
+  if (!array_) array_ = read_as(name_, path_, read_npy);
+  if (present(array_).shape() != shape_)
+    fail(Exit::refused, "{}: it changed while mmagen ran", name_);
+  return present(array_);
+}
 
 void UserArray::require_shape(const ArrayShape& wanted, std::string_view axes) const {
   if (shape() == wanted) return;
-  const bool transposed = std::ranges::equal(shape(), ArrayShape(wanted.rbegin(), wanted.rend()));
+  ArrayShape swapped = wanted;
+  if (swapped.size() >= 2) std::ranges::reverse(std::span(swapped).last(2));
+  const bool transposed = shape() == swapped;
   fail(Exit::refused, "{}: its shape is {}, but must be {}, which is {}{}", name_,
        excerpt(shape_text(shape())), shape_text(wanted), axes, transposed ? "; transpose it" : "");
 }
 
 double UserArray::number() const {
   if (std::ranges::count(shape(), 1) != std::ssize(shape())) require_shape({}, "one number");
-  return rounded_to_odd(array_.at(ArrayShape(shape().size())));
+  return rounded_to_odd(array().at(ArrayShape(shape().size())));
 }
 
 void UserArray::copy_to(Matrix& matrix, std::int64_t leading) const {
   const Element type = matrix.type();
   const Range range(type);
+  const NpyArray& values = array();
   for (std::int64_t row = 0; row < matrix.rows(); ++row) {
     for (std::int64_t col = 0; col < matrix.cols(); ++col) {
       const std::array place{leading, row, shape().size() == 1 ? row + col : col};
       const auto index = std::span(place).last(shape().size());
-      const long double value = array_.at(index);
+      const long double value = values.at(index);
       const auto element = [&] {
         return formatted("{}: [{}] is {}", name_, join(texts(index), ", "), shortest(value));
       };

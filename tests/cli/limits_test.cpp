@@ -1,4 +1,7 @@
 // Input past a stated limit is refused within a gigabyte, and input up to it is not.
+#include <filesystem>
+#include <numeric>
+
 #include "harness/npy.hpp"
 #include "testing.hpp"
 
@@ -72,7 +75,22 @@ TEST_CASE("matrices and shapes past a limit are refused") {
   claiming("tall.npy", "(1073741824, 0)");
   claiming("wide.npy", "(0, 1073741824)");
   claiming("taller.npy", "(4611686018427387904, 0)");
+  const auto of_zeros = [&](const std::string& name, const ArrayShape& shape) {
+    claiming(name, shape_text(shape));
+    const std::int64_t count =
+        std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+    std::filesystem::resize_file(folder.path(name),
+                                 folder.read(name).size() + 4 * static_cast<std::size_t>(count));
+  };
+  of_zeros("column.npy", {60000, 1});
+  of_zeros("row.npy", {1, 60000});
+  of_zeros("large.npy", {20000, 20000});
+  of_zeros("batches.npy", {60000, 1, 1});
   const std::vector<std::pair<std::string, std::string>> cases{
+      {"--a column.npy --b row.npy", "the simulator's limit"},
+      {"--a <(cat column.npy) --b <(cat row.npy)", "the simulator's limit"},
+      {"--a large.npy --b large.npy", "the simulator's limit"},
+      {"--a batches.npy --b batches.npy", "60000 batches of 1x1x1 are more work"},
       {"--a sparse.npy --b wide.npy", "over the limit of 8192 MiB"},
       {"--a /dev/zero --b wide.npy", "not a .npy file"},
       {"--a <(cat huge.npy /dev/zero 2>&-) --b wide.npy", "over the limit of 8 GiB"},
