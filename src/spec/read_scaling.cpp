@@ -1,5 +1,7 @@
 #include "spec/read_scaling.hpp"
 
+#include <bit>
+
 #include "spec/keys.hpp"
 #include "spec/spellings.hpp"
 #include "support/error.hpp"
@@ -7,8 +9,10 @@
 namespace mmagen {
 namespace {
 
+/// GPTQ's and AWQ's group_size is -1 for all of K.
 int read_side(const Node& node) {
-  return node.word() == "all" ? Scaling::whole : node.integer(1, largest_option);
+  if (is_one_of<std::string>(node.word(), {"all", "-1", "-1.0"})) return Scaling::whole;
+  return node.integer(1, max_dimension, "all");
 }
 
 /// Rows, then K.
@@ -18,23 +22,50 @@ std::pair<int, int> read_block(const Node& node) {
     if (sides.size() != 2) node.reject("[rows, k]");
     return {read_side(sides[0]), read_side(sides[1])};
   }
-  if (is_one_of<std::string>(node.word(), {"row", "all"})) return {1, Scaling::whole};
+  if (node.word() == "row") return {1, Scaling::whole};
   if (node.word() == "tensor") return {Scaling::whole, Scaling::whole};
-  if (const auto sides = find_match(node.word(), "^([1-9][0-9]{0,3}) ?x ?([1-9][0-9]{0,3})$")) {
-    const std::pair block{std::stoi((*sides)[1]), std::stoi((*sides)[2])};
-    if (std::max(block.first, block.second) <= largest_option) return block;
-  }
-  if (!find_match(node.word(), "^[0-9]")) node.reject("a count of K, [rows, k], row or tensor");
-  return {1, node.integer(1, largest_option)};
+  if (const auto sides = find_match(node.word(), "^([1-9][0-9]{0,8}) ?x ?([1-9][0-9]{0,8})$"))
+    return {std::stoi((*sides)[1]), std::stoi((*sides)[2])};
+  if (!find_match(node.word(), "^(-?[0-9]|all$)"))
+    node.reject("a count of K, [rows, k], row or tensor");
+  return {1, read_side(node)};
+}
+
+/// The matrix that is scaled. A size is empty if it is dynamic.
+struct Input {
+  Element type{};
+  std::optional<int> rows;
+  std::optional<int> k;
+};
+
+/// A side that covers a fixed size is all of it. One that kernels can take as it is stays so, since
+/// it decides which scales `pack` reads, and which instruction takes them.
+void widen_to_whole(Scaling& scaling, const Input& input, const Node& block) {
+  const auto widen = [&](int& side, const std::optional<int>& size, int least) {
+    const bool is_taken =
+        side >= least && side <= largest_option && std::has_single_bit(static_cast<unsigned>(side));
+    if (size && side >= *size && !is_taken) side = Scaling::whole;
+    if (side <= largest_option) return;
+    refuse("too_large", block.path(),
+           "a side of {} is over the limit of {}, and covers no fixed size; row gives one scale to "
+           "each row",
+           side, largest_option);
+  };
+  constexpr int least_k = 16;
+  const bool may_vary_along_k = bits_of(input.type) <= 8;
+  widen(scaling.rows, input.rows, 1);
+  widen(scaling.k, input.k, may_vary_along_k ? least_k : max_dimension);
 }
 
 /// `named` is what the input's type brought.
-Scaling read_one(const Node& node, const std::optional<Scaling>& named) {
+Scaling read_one(const Node& node, const std::optional<Scaling>& named, const Input& input) {
   node.allow_keys(texts(keys_under("scale.a"), &Key::name));
   Scaling scaling = named.value_or(Scaling{});
   if (!named || node.find("format")) scaling.format = read_gemm_scale_format(node.at("format"));
-  if (!named || node.find("block"))
+  if (!named || node.find("block")) {
     std::tie(scaling.rows, scaling.k) = read_block(node.at("block"));
+    widen_to_whole(scaling, input, node.at("block"));
+  }
   if (named && scaling != named)
     refuse("conflict", node.path(), "disagrees with the scale that the input's type names");
   if (const auto layout = node.find("layout")) scaling.layout = layout->choice<ScaleLayout>();
@@ -64,10 +95,12 @@ void read_scaling(const Node& node, Spec& spec) {
   if (!scale) return;
   const bool apart = scale->is_object() && (scale->find("a") || scale->find("b"));
   if (apart) scale->allow_keys({"a", "b"});
-  for (const auto& [key, scaling] :
-       {std::pair{"a", &spec.gemm.scale_a}, {"b", &spec.gemm.scale_b}}) {
-    if (const auto own = apart ? scale->find(key) : scale) *scaling = read_one(*own, *scaling);
-  }
+  const auto read = [&](std::string_view key, std::optional<Scaling>& scaling, const Input& input) {
+    if (const auto own = apart ? scale->find(key) : scale) scaling = read_one(*own, scaling, input);
+  };
+  const Request& request = spec.request;
+  read("a", spec.gemm.scale_a, {present(request.a), request.m, request.k});
+  read("b", spec.gemm.scale_b, {present(request.b), request.n, request.k});
 }
 
 }  // namespace mmagen
