@@ -59,14 +59,15 @@ double cost_of(const Request& request, const Form& form) {
 
 double cost_of(const Target& from, const Target& to) {
   if (&from == &to) return 0;
-  const double narrower = to.reach == Reach::exact ? 0.1 : 0;
-  if (from.sm != 0 && from.sm == to.sm) return suffix_cost + narrower;
-  const double older = to.generation < from.generation ? 0.5 : 0;
-  return other_gpu_cost + narrower + older;
+  const double narrower = to.reach == Reach::exact ? 0.01 : 0;
+  if (from.sm == to.sm && (from.sm != 0 || from.covers(to))) return suffix_cost + narrower;
+  const int later = static_cast<int>(to.generation) - static_cast<int>(from.generation);
+  return other_gpu_cost + narrower + 0.02 * std::abs(later) + (later < 0 ? 0.5 : 0);
 }
 
 /// The cheapest target of the same vendor that has `row`, or null.
 const Target* target_with(const Row& row, const Target& wanted) {
+  if (row.targets(wanted)) return &wanted;
   const Target* best = nullptr;
   for (const Target* target : all_targets()) {
     if (target->vendor() != wanted.vendor() || !row.targets(*target)) continue;
@@ -262,11 +263,16 @@ Diagnosis diagnose(const Target& target, const Request& request) {
   const Candidate& best =
       ruled_out == candidates.end() || only_target_differs ? candidates.front() : *ruled_out;
   Refusal why = word_refusal(target, request, best);
-  const auto elsewhere = std::ranges::find_if(candidates, [&](const Candidate& candidate) {
-    return changed_fields(request, candidate.entry.form).empty();
-  });
-  if (!only_target_differs && elsewhere != candidates.end()) {
-    why.message += formatted(" ({} has it as asked)", *elsewhere->entry.target);
+  std::vector<std::string> elsewhere;
+  for (const Candidate& candidate : candidates) {
+    if (changed_fields(request, candidate.entry.form).empty())
+      add_once(elsewhere, candidate.entry.target->name);
+  }
+  if (only_target_differs) elsewhere.erase(elsewhere.begin());  // The refusal names it.
+  if (!elsewhere.empty()) {
+    why.message +=
+        formatted(" ({} {} it {})", listing(elsewhere, "and"),
+                  elsewhere.size() == 1 ? "has" : "have", only_target_differs ? "too" : "as asked");
   }
   return {why, best.entry};
 }

@@ -24,6 +24,13 @@ bool has_scaled_instruction(Gemm gemm, const Target& target) {
   return !matching(target, request).empty();
 }
 
+/// As in a tile, the f32 instruction stands in on the AMD GPUs that have none for tf32.
+bool takes_tf32_as_f32(const Form& form, const Target& target) {
+  const auto has = [&](Element type) { return !representatives(target, {.a = type}).empty(); };
+  return form.a == Element::tf32 && form.b == Element::tf32 && !is_sparse(form) &&
+         target.vendor() == Vendor::amd && !has(Element::tf32) && has(Element::f32);
+}
+
 }  // namespace
 
 Gemm::Gemm(const Spec& spec, const Target* target)
@@ -32,7 +39,9 @@ Gemm::Gemm(const Spec& spec, const Target* target)
       k(spec.request.k),
       layout_d(spec.layout_d),
       options(spec.gemm) {
-  const Form form = completed(spec.request, plain_form);
+  if (target == nullptr && !spec.targets.empty()) target = spec.targets.front();
+  Form form = completed(spec.request, plain_form);
+  if (target != nullptr && takes_tf32_as_f32(form, *target)) form.a = form.b = Element::f32;
   a = {Role::a, form.a, form.layout_a == Order::row, {}, options.scale_a, form.a};
   b = {Role::b, form.b,          form.layout_b == Order::col,
        {},      options.scale_b, weights_multiplied_as(form.a, form.b)};
@@ -41,7 +50,6 @@ Gemm::Gemm(const Spec& spec, const Target* target)
   c = form.c;
   d = form.d;
   accumulator = spec.accumulator.value_or(usual_accumulator(form.a));
-  if (target == nullptr && !spec.targets.empty()) target = spec.targets.front();
   scales_in_instruction =
       target != nullptr && has_block_scales() && has_scaled_instruction(*this, *target);
 }

@@ -65,6 +65,34 @@ std::string advice_for(const Gemm& gemm, const Target& target) {
   return has_tcgen05 ? "uses mma.sync; tcgen05 would be faster, but a gemm does not use it" : "";
 }
 
+/// What keeps a gemm for sm_90 off the TMA kernels, as the end of a refusal of its tuning.
+std::string why_not_tma(const Gemm& gemm, const Target& target) {
+  if (target.sm != 90) return "";
+  const Target& hopper = *find_target("sm_90a");
+  if (hopper_serves(gemm, hopper)) return "; name the target sm_90a to get TMA and wgmma";
+  if (!hopper_serves(with_k_contiguous(gemm), hopper)) {
+    return formatted("; this gemm uses mma.sync, since wgmma does not take {}",
+                     gemm.scales_partial_sums() ? "these types with these scales" : "these types");
+  }
+  std::vector<std::string> changes;
+  if (!gemm.a.k_contiguous && !Gemm::packs(gemm.a)) changes.emplace_back("layout.a row");
+  if (!gemm.b.k_contiguous && !Gemm::packs(gemm.b)) changes.emplace_back("layout.b col");
+  return formatted("; the TMA kernels need K contiguous in {} inputs, so make {}",
+                   gemm.a.multiplied_as, listing(changes, "and"));
+}
+
+/// A tuning that is refused here may have been meant for the TMA kernels.
+WarpPlan plan_tuned_warps(const Gemm& gemm, const Target& target, const Tuning& tuning) {
+  try {
+    if (tuning.split_k.value_or(1) != 1)
+      refuse("no_such_split", "tuning.split_k", "only the TMA kernels of sm_90a split K");
+    return plan_warps(gemm, target, tuning, Duty::main);
+  } catch (const Refused& refused) {
+    const Refusal& why = refused.why();
+    throw Refused({why.code, why.field, why.message + why_not_tma(gemm, target)});
+  }
+}
+
 bool passes(const Spec& spec) {
   try {
     plan_gemm(spec, *spec.targets.front());
@@ -170,10 +198,7 @@ GemmPlan plan_gemm(const Spec& spec, const Target& target) {
   check_results(gemm);
   GemmPlan plan{.advice = advice_for(gemm, target)};
   if (!hopper_serves(gemm, target)) {
-    if (spec.tuning.split_k.value_or(1) != 1)
-      refuse("no_such_split", "tuning.split_k", "only the TMA kernels of sm_90a split K");
-
-    plan.warps = plan_warps(gemm, target, spec.tuning, Duty::main);
+    plan.warps = plan_tuned_warps(gemm, target, spec.tuning);
     // A tuning describes that kernel, so it is the only one.
     const Gemm along_k = with_k_contiguous(gemm);
     if (spec.tuning == Tuning{} && hopper_serves(along_k, target))
