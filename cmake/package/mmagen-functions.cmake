@@ -22,7 +22,7 @@ function(_mmagen_default_architectures target result)
     list(APPEND listed ${CMAKE_HIP_ARCHITECTURES})
   endif()
 
-  set(too_old "^([1-6][0-9]|gfx([6-8]..|90[0-79c]|10..))($|[-:])")
+  set(too_old "^([1-6][0-9]|gfx([6-8]..|90[0-79c]|9-generic|10..))($|[-:])")
   set(left_out ${listed})
   list(FILTER left_out INCLUDE REGEX "${too_old}")
   list(FILTER listed EXCLUDE REGEX "${too_old}")

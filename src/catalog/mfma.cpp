@@ -3,6 +3,7 @@
 #include "catalog/amd_layouts.hpp"
 #include "catalog/amd_names.hpp"
 #include "catalog/dotted.hpp"
+#include "catalog/other_targets.hpp"
 
 namespace mmagen {
 namespace {
@@ -94,6 +95,14 @@ struct Series {
   Choices rest;
 };
 
+/// gfx9-4-generic spans two generations, and has only what both have.
+TargetSet on_all_gpus(const TargetSet& has) {
+  return [has](const Target& target) {
+    if (!is_generic(target)) return has(target);
+    return std::ranges::all_of(amd_gpus_of(target), [&](const Target* gpu) { return has(*gpu); });
+  };
+}
+
 std::vector<Row> rows_of(const std::vector<Series>& table) {
   std::vector<Row> rows;
   for (const Series& series : table) {
@@ -104,7 +113,7 @@ std::vector<Row> rows_of(const std::vector<Series>& table) {
       choices.blocks = {shape.blocks};
       choices.a = choices.b = series.inputs;
       choices.c = choices.d = {usual_accumulator(series.inputs.front())};
-      rows.push_back({choices, generations(series.generations)});
+      rows.push_back({choices, on_all_gpus(generations(series.generations))});
     }
   }
   return rows;

@@ -1,5 +1,6 @@
 #include "catalog/mnemonic.hpp"
 
+#include "catalog/compiler_names.hpp"
 #include "support/text.hpp"
 
 namespace mmagen {
@@ -77,31 +78,80 @@ void read_amd_types(std::string_view mnemonic, Request& request) {
     request.a = request.b = type_named((*input)[2]);
 }
 
-}  // namespace
-
-Request request_spelled_by(std::string_view mnemonic) {
-  const std::string text = lower_case(mnemonic);
+Request request_in(const std::string& mnemonic) {
   Request request;
-  if (const auto shape = find_match(text, "[m_]([0-9]{1,4})[nx]([0-9]{1,4})[kx]([0-9]{1,4})")) {
+  if (const auto shape = find_match(mnemonic, "[m_]([0-9]{1,4})[nx]([0-9]{1,4})[kx]([0-9]{1,4})")) {
     request.m = std::stoi((*shape)[1]);
     request.n = std::stoi((*shape)[2]);
     request.k = std::stoi((*shape)[3]);
   }
-  if (const auto amd = find_match(text, "^v_(s?)(mfma|wmma)")) {
+  if (const auto amd = find_match(mnemonic, "^v_(s?)(mfma|wmma)")) {
     request.family = value_named<Family>((*amd)[2]);
     request.metadata = (*amd)[1].empty() ? Metadata::none : Metadata::standard;
-    read_amd_types(text, request);
+    read_amd_types(mnemonic, request);
   } else {
-    read_ptx(text, request);
+    read_ptx(mnemonic, request);
   }
   return request;
 }
 
+/// The field of a qualifier whose place among its like counts, or that a function may take as an
+/// argument.
+std::optional<Field> field_of(std::string_view qualifier) {
+  if (value_named<Element>(qualifier)) return Field::a;
+  if (value_named<Order>(qualifier)) return Field::layout_a;
+  if (qualifier == "satfinite") return Field::satfinite;
+  if (qualifier.starts_with("kind::")) return Field::kind;
+  if (qualifier.starts_with("cta_group::")) return Field::cta_group;
+  return std::nullopt;
+}
+
+/// Whether ptxas gives the same instruction without it.
+bool goes_without_saying(const Words& words, const std::string& qualifier) {
+  if (words.front() == "wgmma") return qualifier == "aligned";
+  return words.front() == "tcgen05" &&
+         qualifier == (contains(words, "ws") ? "collector::b0::discard" : "collector::a::discard");
+}
+
+/// Equal for the spellings of one instruction. ptxas takes qualifiers in any order, but for the
+/// types and the layouts among themselves.
+Words in_normal_order(const std::string& mnemonic, const std::vector<Field>& left_out) {
+  const Words words = split(lower_case(mnemonic), ".");
+  if (words.empty()) return {};
+  Words kept{words.front()};
+  std::copy_if(words.begin() + 1, words.end(), std::back_inserter(kept),
+               [&](const std::string& word) {
+                 return !contains(left_out, field_of(word)) && !goes_without_saying(words, word);
+               });
+  std::ranges::stable_sort(kept.begin() + 1, kept.end(), {}, [](const std::string& word) {
+    const std::optional<Field> field = field_of(word);
+    return field ? std::string(name_of(*field)) : word;
+  });
+  return kept;
+}
+
+}  // namespace
+
+Request request_spelled_by(std::string_view mnemonic) {
+  const CompilerName name = read_compiler_name(lower_case(mnemonic));
+  Request request = request_in(name.mnemonic);
+  for_each_field(
+      [&](Field field, auto& wanted, const auto& also_said) {
+        if (also_said || contains(name.arguments, field)) wanted = also_said;
+      },
+      request, name.request);
+  return request;
+}
+
 bool is_spelled(const Instruction& instruction, std::string_view mnemonic) {
-  const auto same = [wanted = lower_case(mnemonic)](const std::string& each) {
-    return lower_case(each) == wanted;
+  const std::string text = lower_case(mnemonic);
+  const CompilerName name = read_compiler_name(text);
+  const Words wanted = in_normal_order(name.mnemonic, name.arguments);
+  const auto same = [&](const std::string& each) {
+    return in_normal_order(each, name.arguments) == wanted;
   };
-  return same(instruction.mnemonic) || std::ranges::any_of(instruction.aliases, same);
+  return (same(instruction.mnemonic) || std::ranges::any_of(instruction.aliases, same)) &&
+         fits_amd_suffixes(instruction, text);
 }
 
 }  // namespace mmagen

@@ -6,8 +6,9 @@
 
 namespace mmagen {
 
-/// The fields that a mnemonic spells out. What it does not recognise stays open, so the mnemonic is
-/// valid only if an instruction that meets the request also `is_spelled` that way.
+/// The fields that a mnemonic, a builtin's name or an intrinsic's spells out. What it does not
+/// recognise stays open, so it is valid only if an instruction that meets the request also
+/// `is_spelled` that way.
 Request request_spelled_by(std::string_view mnemonic);
 
 bool is_spelled(const Instruction& instruction, std::string_view mnemonic);

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "catalog/other_targets.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -80,6 +81,7 @@ std::string to_text(Version version) {
 }
 
 bool Target::covers(const Target& other) const {
+  if (is_generic(*this)) return this == &other || contains(amd_gpus_of(*this), &other);
   if (reach == Reach::exact || other.sm < sm) return this == &other;
   return reach == Reach::forward || (other.reach != Reach::forward && other.sm / 10 == sm / 10);
 }
@@ -100,8 +102,11 @@ const std::vector<const Target*>& all_targets() {
 }
 
 const Target* find_target(std::string_view name) {
-  const auto found = std::ranges::find(all_targets(), name, &Target::name);
-  return found == all_targets().end() ? nullptr : *found;
+  for (const auto* targets : {&all_targets(), &generic_targets()}) {
+    const auto found = std::ranges::find(*targets, name, &Target::name);
+    if (found != targets->end()) return *found;
+  }
+  return nullptr;
 }
 
 ToolkitRange toolkits_for(const Target& target, Version ptx) {

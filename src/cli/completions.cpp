@@ -1,3 +1,4 @@
+#include "catalog/other_targets.hpp"
 #include "catalog/target.hpp"
 #include "cli/usage.hpp"
 #include "support/text.hpp"
@@ -9,7 +10,7 @@ bool takes_file(const OptionUsage& option) { return option.placeholder == "FILE"
 
 /// The values to offer, with spaces between them.
 std::string words_for(const OptionUsage& option) {
-  return join(option.placeholder == "TARGET" ? texts(all_targets(), &Target::name) : option.choices,
+  return join(option.placeholder == "TARGET" ? target_names(/*with_stubs=*/false) : option.choices,
               " ");
 }
 

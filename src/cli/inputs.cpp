@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "catalog/other_targets.hpp"
 #include "cli/messages.hpp"
 #include "gpu/native.hpp"
 #include "spec/spellings.hpp"
@@ -11,10 +12,16 @@
 namespace mmagen::cli {
 namespace {
 
+/// Also those without matrix instructions, which a spec may stub.
+std::vector<const Target*> named_targets(const Options& options) {
+  return options.targets.empty() ? std::vector<const Target*>{}
+                                 : parse_targets(join(options.targets, ","), native_targets);
+}
+
 auto specs_in(const Options& options, Inputs& inputs) {
   const std::string& file = inputs.file;
   if (options.spec.empty()) fail(Exit::usage, "--spec is required; see mmagen --help");
-  const std::vector<const Target*> targets = targets_of(options);
+  const std::vector<const Target*> targets = named_targets(options);
   try {
     inputs.text = read_input(options.spec, max_spec_file_bytes);
     return read_specs(inputs.text, targets, native_targets);
@@ -69,8 +76,9 @@ void warn_about_stubs(const std::vector<Resolution>& resolutions) {
 }  // namespace
 
 std::vector<const Target*> targets_of(const Options& options) {
-  return options.targets.empty() ? std::vector<const Target*>{}
-                                 : parse_targets(join(options.targets, ","), native_targets);
+  std::vector<const Target*> targets = named_targets(options);
+  require_instructions(targets);
+  return targets;
 }
 
 Inputs read_inputs(const Options& options) {

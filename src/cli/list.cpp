@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "catalog/other_targets.hpp"
 #include "cli/inputs.hpp"
 #include "cli/rows.hpp"
 #include "spec/write.hpp"
@@ -64,7 +65,8 @@ std::string counts_for(const Target* target, const std::vector<Entry>& entries) 
 /// Neighbouring targets with the same counts share a line.
 std::vector<Cells> summary_of(const std::vector<Entry>& entries) {
   std::vector<Cells> lines{{"Targets", "Rows"}};
-  for (const Target* target : all_targets()) {
+  for (const std::string& name : target_names(/*with_stubs=*/false)) {
+    const Target* target = find_target(name);
     const std::string counts = counts_for(target, entries);
     if (counts == lines.back().back()) {
       lines.back().front() += formatted(", {}", *target);

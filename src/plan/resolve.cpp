@@ -1,7 +1,9 @@
 #include "plan/resolve.hpp"
 
+#include "catalog/compiler_names.hpp"
 #include "catalog/diagnose.hpp"
 #include "catalog/mnemonic.hpp"
+#include "catalog/other_targets.hpp"
 #include "spec/name.hpp"
 
 namespace mmagen {
@@ -34,12 +36,13 @@ Resolution resolve_mnemonic(const Spec& spec, const std::vector<Entry>& entries)
     constexpr std::size_t most_compared = 2000;
     if (others.size() < most_compared) others.push_back(instruction.mnemonic);
   }
-  const auto nearest =
-      std::ranges::find(others, nearest_word(spec.instruction, others)) - others.begin();
-  return impossible(spec,
-                    {"unknown_instruction", "instruction",
-                     formatted("{} has no {}", *spec.targets.front(), spec.instruction)},
-                    entries.at(static_cast<std::size_t>(nearest)));
+  const std::string typed = read_compiler_name(lower_case(spec.instruction)).mnemonic;
+  const auto nearest = std::ranges::find(others, nearest_word(typed, others)) - others.begin();
+  return impossible(
+      spec,
+      {"unknown_instruction", "instruction",
+       formatted("mmagen knows no {} on {}", spec.instruction, *spec.targets.front())},
+      entries.at(static_cast<std::size_t>(nearest)));
 }
 
 Resolution resolve_instruction(const Spec& spec, const Target& target) {
@@ -77,6 +80,20 @@ Resolution resolve_gemm(const Spec& spec, const Target& target) {
   }
 }
 
+/// Offers the spec on the vendor's oldest GPU that can serve it, or else what is nearest on its
+/// last.
+Resolution resolve_without_instructions(const Spec& spec, const Target& target) {
+  Impossible impossible{{"wrong_target", "target", why_no_instructions(target)}};
+  for (const Target* other : all_targets()) {
+    if (other->vendor() != target.vendor()) continue;
+    const Resolution elsewhere = resolve(spec, *other);
+    const Impossible* also = elsewhere.impossible();
+    impossible.nearest = also != nullptr ? also->nearest : elsewhere.spec;
+    if (also == nullptr) break;
+  }
+  return {spec, impossible};
+}
+
 }  // namespace
 
 const Instruction& Resolution::instruction() const {
@@ -87,6 +104,7 @@ const Instruction& Resolution::instruction() const {
 
 Resolution resolve(Spec spec, const Target& target) {
   spec.targets = {&target};
+  if (!has_instructions(target)) return resolve_without_instructions(spec, target);
   if (spec.op == Op::tile) return resolve_tile(spec, target);
   return spec.op == Op::gemm ? resolve_gemm(spec, target) : resolve_instruction(spec, target);
 }

@@ -1,5 +1,6 @@
 #include "spec/keys.hpp"
 
+#include "catalog/other_targets.hpp"
 #include "spec/hints.hpp"
 #include "spec/name.hpp"
 #include "spec/spellings.hpp"
@@ -54,7 +55,7 @@ Keys general_keys() {
        choice_of<Op>()},
       holding(Arity::one_or_more, {"target",
                                    "The GPUs to generate for. --target replaces it.",
-                                   {.words = texts(all_targets(), &Target::name)}}),
+                                   {.words = target_names(/*with_stubs=*/true)}}),
       {"unsupported",
        "What a target that cannot do it gets: an error (the default), or a stub that does no work.",
        choice_of<Unsupported>()},
@@ -108,8 +109,10 @@ Keys scale_keys(const std::string& path, const std::string& description) {
       holding(Arity::one_or_more,
               {path + ".block",
                "The dense elements of K that share a scale. In a gemm also row, tensor, or [rows, "
-               "k], where a side may be all.",
-               {.words = {"row", "tensor", "all"}, .range = IntegerRange{1, largest_option}}}),
+               "k], where a side may be all or -1.",
+               {.words = {"row", "tensor", "all"},
+                .numbers = {-1},
+                .range = IntegerRange{1, max_dimension}}}),
       {path + ".layout", "How the scales lie in memory. By default, linear.",
        choice_of<ScaleLayout>(), gemm},
       {path + ".zero_point",
@@ -123,7 +126,8 @@ Keys scale_keys(const std::string& path, const std::string& description) {
 
 Keys mma_keys() {
   return {
-      {"instruction", "A mnemonic, in place of the keys that it spells out.", text()},
+      {"instruction", "A mnemonic, builtin or intrinsic, in place of the keys that it spells out.",
+       text()},
       {"family", "The family of the instruction. By default, the first that fits.",
        choice_of<Family>()},
       {"kind", "PTX's .kind, or AMD's f8f6f4. By default, the first that fits.", choice_of<Kind>()},

@@ -58,7 +58,7 @@ std::vector<std::string> possible_owners(const std::string& name) {
 }  // namespace
 
 std::string name_for(const Spec& spec) {
-  if (!spec.instruction.empty()) return join(split(lower_case(spec.instruction), ".:"), "_");
+  if (!spec.instruction.empty()) return join(split(lower_case(spec.instruction), ".:_"), "_");
   return default_name(spec.op, spec.request) + quantisation_part(spec.gemm) +
          (spec.layout_d == Order::col ? "_dcol" : "");
 }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "catalog/other_targets.hpp"
 #include "spec/json_text.hpp"
 #include "spec/keys.hpp"
 #include "spec/name.hpp"
@@ -53,6 +54,7 @@ Spec read_spec(const Node& node, const std::vector<const Target*>& targets,
   spec.targets = targets.empty() ? read_targets(node, native) : targets;
   if (const auto policy = node.find("unsupported"))
     spec.unsupported = policy->choice<Unsupported>();
+  if (spec.unsupported != Unsupported::stub) require_instructions(spec.targets);
   read_request(node, spec);
   if (spec.op == Op::gemm) read_gemm(node, spec);
   if (const auto staging = node.find("staging")) spec.staging = read_staging(*staging);

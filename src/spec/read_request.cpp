@@ -100,8 +100,8 @@ void read_scale(const Node& node, Spec& spec) {
     each.allow_keys(texts(known, &Key::name));
     // A type such as mxfp4 has given its format and block already.
     if (scale && !each.find("format") && !each.find("block")) return;
-    set_scale(scale, spec.request, read_scale_format(each.at("format")), each.at("block").integer(),
-              each);
+    set_scale(scale, spec.request, read_scale_format(each.at("format")),
+              each.at("block").integer(1, largest_option), each);
   };
   read("a", spec.request.scale_a);
   read("b", spec.request.scale_b);
@@ -126,8 +126,10 @@ void read_options(const Node& node, Request& request) {
 
 void add_what_the_mnemonic_says(const Node& node, Spec& spec) {
   spec.instruction = join(split(node.text(), " \t;"), " ");
-  if (spec.instruction.size() > 150 || !find_match(spec.instruction, "^[A-Za-z][A-Za-z0-9_.:]*$")) {
-    node.reject("a mnemonic without operands");
+  if (spec.instruction.starts_with("@llvm.")) spec.instruction.erase(0, 1);  // As a call has it.
+  if (spec.instruction.size() > 150 ||
+      !find_match(spec.instruction, "^(__)?[A-Za-z][A-Za-z0-9_.:]*$")) {
+    node.reject("a mnemonic, a builtin or an intrinsic, without operands");
   }
   const Request spelled = request_spelled_by(spec.instruction);
   for_each_field(

@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "catalog/other_targets.hpp"
+#include "spec/product_names.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -9,73 +11,12 @@ namespace {
 
 using Words = std::span<const std::string>;
 
-struct Product {
-  std::string_view pattern;  ///< Of its words, run together.
-  std::string_view target;
-};
-
-// From NVIDIA's list of compute capabilities, and LLVM's table of AMD's processors.
-constexpr std::array products = std::to_array<Product>({
-    {"v100s?|titanv|volta", "sm_70"},
-    {"(jetson)?(agx)?xavier", "sm_72"},
-    {"t4|rtx20[678]0|titanrtx|turing", "sm_75"},
-    {"a100|a800|a30", "sm_80"},
-    {"a2|a10g?|a16|a40|rtx30[5-9]0|(rtx)?a[2456][05]00", "sm_86"},
-    {"(jetson)?(agx)?orin(nano|nx)?", "sm_87"},
-    {"l4|l20|l40s?|rtx40[5-9]0d?|(rtx)?a?[2456][05]00ada|ada(lovelace)?", "sm_89"},
-    {"h100|h200|h800|h20|gh200|hopper", "sm_90a"},
-    {"b100|b200|gb200", "sm_100a"},
-    {"b300|gb300|blackwellultra", "sm_103a"},
-    {"(jetson)?(agx)?thor", "sm_110a"},
-    {"rtx50[5-9]0d?|rtxpro[2456][05]00", "sm_120a"},
-    {"gb10|dgxspark", "sm_121a"},
-    {"mi100|cdna1", "gfx908"},
-    {"mi200|mi210|mi250x?|cdna2", "gfx90a"},
-    {"mi300[ax]?|mi325x?|cdna3", "gfx942"},
-    {"mi35[05]x?|cdna4", "gfx950"},
-    {"rx7900(xtx?|gre)?|w7[89]00|rdna3", "gfx1100"},
-    {"rx7[78]00(xt)?", "gfx1101"},
-    {"rx7600(xt)?", "gfx1102"},
-    {"strixhalo", "gfx1151"},
-    {"rx9060(xt)?", "gfx1200"},
-    {"rx9070(xt)?|r9700|rdna4", "gfx1201"},
-});
-
-constexpr std::array ambiguous = std::to_array<Product>({
-    {"blackwell", "sm_100a (B200) or sm_120a (RTX 50)"},
-    {"ampere", "sm_80 (A100) or sm_86 (RTX 30)"},
-    {"cdna", "gfx908 (MI100), gfx90a (MI200), gfx942 (MI300) or gfx950 (MI350)"},
-    {"rdna3.5", "gfx1150 (Strix Point) or gfx1151 (Strix Halo)"},
-    {"rdna", "gfx1100 (RX 7900) or gfx1201 (RX 9070)"},
-});
-
-constexpr std::string_view brands = "nvidia|geforce|tesla|amd|instinct|radeon|pro|ai";
-constexpr std::string_view trims =
-    R"(sxm[0-9]?|pcie|nvl(36|72)?|oam|vf|[0-9]+gb?|hbm[0-9]e?|ti|super|maxq|laptop|server|)"
-    R"(workstation|edition|gpu|generation|\+ptx)";
-
-/// As a product's name may have it, before or after.
-std::string_view generation_of(const Product& product) {
-  const Target* target = find_target(product.target);
-  if (target == nullptr || target->vendor() != Vendor::nvidia) return "gpu";
-  constexpr auto words = names("volta", "turing", "ampere", "ada", "hopper", "blackwell");
-  return words.at(static_cast<std::size_t>(target->generation));
-}
-
-const Product* product_in(std::span<const Product> table, Words words) {
-  const std::string name = folded(join({words.begin(), words.end()}, ""));
-  const auto found = std::ranges::find_if(table, [&](const Product& each) {
-    return find_match(name, formatted("^({0}|{1})*({2})({3}|{1})*$", brands, generation_of(each),
-                                      each.pattern, trims))
-        .has_value();
-  });
-  return found == table.end() ? nullptr : &*found;
-}
-
-/// sm_90a from 90a, 9.0a+ptx, compute_90a and their kin; gfx942 from gfx942:xnack-.
+/// sm_90a from 90a, 9.0a+ptx, compute_90a and their kin; gfx942 from its target ID or its ISA's
+/// name.
 std::string architecture_name(const std::string& word) {
-  if (const auto amd = find_match(word, "^(gfx[0-9a-f]+)(:(sramecc|xnack)[-+]?)*$"))
-    return (*amd)[1];
+  const auto amd = find_match(
+      word, "^(amdgcn-amd-amdhsa--)?(gfx[0-9a-f]+|gfx[-_0-9]+generic)(:(sramecc|xnack)[-+]?)*$");
+  if (amd) return replace_all((*amd)[2], "_", "-");
   const auto sm = find_match(
       word, R"(^(sm|compute)?[-_]?([0-9]{1,3})(\.([0-9]))?([af]?)(\+ptx|-real|-virtual)?$)");
   if (!sm) return word;
@@ -88,33 +29,83 @@ std::string architecture_name(const std::string& word) {
   return formatted("sm_{}{}", number == 101 ? 110 : number, (*sm)[5]);  // CUDA 13 renamed it.
 }
 
+/// Of NVIDIA's `name`, which is no target's.
+std::string why_no_sm(const std::string& name, int sm) {
+  const auto first_of = [](int major, std::string_view suffix) {
+    return find_target(formatted("sm_{}0{}", major, suffix));
+  };
+  if (const Target* plain = find_target(formatted("sm_{}", sm))) {
+    std::vector<const Target*> same = all_targets();
+    std::erase_if(same, [&](const Target* each) { return each->sm != plain->sm; });
+    return formatted("{} has a suffix that its GPU does not take; write {}", name,
+                     listing(texts(same, &Target::name)));
+  }
+  if (const Target* family = first_of(sm / 10, "f")) {
+    return formatted(
+        "LLVM 22 cannot build for {}; code for {} runs on all later GPUs of its family", name,
+        *family);
+  }
+  const Target& newest = **std::ranges::max_element(all_targets(), {}, &Target::sm);
+  constexpr int beyond_any_gpu = 200;  // More likely a value of __CUDA_ARCH__.
+  if (sm <= newest.sm || sm >= beyond_any_gpu) return "";
+  return formatted("LLVM 22 cannot build for {}; the PTX for {} runs on all later GPUs", name,
+                   *first_of(newest.sm / 10, ""));
+}
+
+/// Of AMD's `name`, which is no target's. The later names are those of LLVM's main branch.
+std::string why_no_gfx(const std::string& name) {
+  constexpr std::array reasons = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"^gfx94[01]$", "it has dropped those early MI300s, and the later ones are gfx942"},
+      {"^gfx115[4-9]$", "code for gfx11-generic serves RDNA 3.5"},
+      {"^gfx11(7[0-9]|-7-generic)$",
+       "it has a WMMA of its own, so no other target's code runs there, not even gfx11-generic's"},
+      {"^gfx12-5-generic$", "name its GPUs, gfx1250 and gfx1251"},
+      {"^gfx13([0-9]{2}|-generic)$", "no other target's code runs there"},
+  });
+  for (const auto& [pattern, reason] : reasons) {
+    if (find_match(name, pattern))
+      return formatted("LLVM 22 cannot build for {}; {}", name, reason);
+  }
+  return "";
+}
+
+/// `typed` is how the user wrote `name`.
+const Target* target_named(const std::string& name, std::string_view typed) {
+  if (const Target* target = find_target(name)) return target;
+  if (const Target* target = find_target_without_instructions(name)) return target;
+  const auto sm = find_match(name, "^sm_([0-9]{2,3})[af]?$");
+  const std::string why = sm ? why_no_sm(name, std::stoi((*sm)[1])) : why_no_gfx(name);
+  if (!why.empty()) refuse("unknown_target", "target", "{}", why);
+  refuse("unknown_target", "target", "{} is not a GPU that LLVM 22 knows; the nearest name is {}",
+         excerpt(typed), nearest_word(name, target_names(/*with_stubs=*/false)));
+}
+
 /// Takes one target's words off the front.
 const Target* take_target(Words& words) {
-  const std::string name = architecture_name(words.front());
-  if (const Target* target = find_target(name)) {
+  const std::string& first = words.front();
+  if (const std::string name = architecture_name(first); find_match(name, "^(sm|gfx)")) {
     words = words.subspan(1);
-    return target;
+    return target_named(name, first);
   }
-  constexpr std::size_t most_words = 8;
+  constexpr std::size_t most_words = 10;
   for (std::size_t count = std::min(words.size(), most_words); count > 0; --count) {
-    if (const Product* product = product_in(products, words.first(count))) {
+    if (const auto name = architecture_of_product(words.first(count))) {
       words = words.subspan(count);
-      return find_target(product->target);
+      return target_named(std::string(*name), *name);
     }
-    if (const Product* product = product_in(ambiguous, words.first(count))) {
-      refuse("ambiguous", "target", "{} is more than one target; choose {}", product->pattern,
-             product->target);
-    }
-  }
-  if (!find_match(name, "^(sm|gfx)")) {
-    refuse("unknown_target", "target",
-           "\"{}\" is no GPU that mmagen knows; name its architecture, such as sm_90a or gfx942, "
-           "or write native",
-           excerpt(join({words.begin(), words.end()}, " ")));
   }
   refuse("unknown_target", "target",
-         "{} is not a GPU with matrix instructions; the nearest name is {}", excerpt(words.front()),
-         nearest_word(name, texts(all_targets(), &Target::name)));
+         "\"{}\" is no GPU that mmagen knows; name its architecture, such as sm_90a or gfx942, "
+         "or write native",
+         excerpt(join({words.begin(), words.end()}, " ")));
+}
+
+/// Without what nvidia-smi and rocminfo print around a GPU's name.
+std::string without_labels(std::string text) {
+  constexpr std::string_view labels =
+      R"(gpu [0-9]+:|\((uuid: [^)]*|nvgpu|tm|r)\)|(marketing |product )?name *:|amd ryzen[^/,;]* w/)";
+  while (const auto label = find_match(text, labels)) text = replace_all(text, label->front(), " ");
+  return text;
 }
 
 std::string tidied(std::string_view typed) {
@@ -127,14 +118,14 @@ std::string tidied(std::string_view typed) {
            (*pair)[1], (*pair)[2]);
   }
   for (const char* mark : {"\u2122", "\u00AE"}) text = replace_all(text, mark, "");
-  return replace_all(replace_all(text, "sm ", "sm"), "gfx ", "gfx");
+  return replace_all(replace_all(without_labels(text), "sm ", "sm"), "gfx ", "gfx");
 }
 
 }  // namespace
 
 std::vector<const Target*> parse_targets(std::string_view text, const NativeTargets& native) {
   std::vector<const Target*> targets;
-  for (const std::string& item : split(tidied(text), ",;")) {
+  for (const std::string& item : split(tidied(text), ",;/")) {
     const std::vector<std::string> all = split(item, " \t\r\n");
     for (Words words = all; !words.empty();) {
       if (words.front() != "native" || !native) {

@@ -71,6 +71,32 @@ TEST_CASE("a refusal offers the nearest shape or target") {
             .why.field == "dtypes.d");
 }
 
+TEST_CASE("a refusal names each generation that has the instruction, the nearest first") {
+  const Impossible ampere =
+      refusal_of(R"({"target":"sm_80","shape":[64,128,16],"dtypes":{"a":"f16"}})");
+  CHECK(has(ampere.why.message, "sm_90a and sm_100f have it as asked"));
+  const Impossible rdna =
+      refusal_of(R"({"target":"gfx11-generic","shape":[16,16,16],"dtypes":{"a":"e4m3"}})");
+  CHECK(has(rdna.why.message, "gfx1200"));
+}
+
+TEST_CASE("a refused tuning says what keeps its gemm off the TMA kernels") {
+  const std::string split = R"("tuning":{"split_k":2})";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {R"("target":"sm_90a","dtypes":{"a":"e4m3"},"layout":{"b":"row"},)" + split,
+       "so make layout.b col"},
+      {R"("target":"sm_90a","dtypes":{"a":"tf32"},"layout":{"a":"col"},"tuning":{"tile":[128,192,32]})",
+       "so make layout.a row"},
+      {R"("target":"sm_90a","dtypes":{"a":"s4"},)" + split, "wgmma does not take these types"},
+      {R"("target":"sm_90","dtypes":{"a":"f16"},)" + split, "name the target sm_90a"}};
+  for (const auto& [keys, words] : cases) {
+    const std::string message =
+        refusal_of(formatted(R"({{"op":"gemm","shape":[512,512,512],{}}})", keys)).why.message;
+    INFO(message);
+    CHECK(has(message, words));
+  }
+}
+
 TEST_CASE("an emulated instruction is accepted, and points to the native one") {
   CHECK(has(resolve_one(R"({"target":"sm_90a","shape":[16,8,32],"dtypes":{"a":"e4m3"}})")
                 .instruction()

@@ -313,5 +313,37 @@ TEST_CASE("run refuses a missing flag, one that does not apply, and an output ov
       .says(2, "is the input of --b");
 }
 
+TEST_CASE("run says which matrix of a gemm is transposed") {
+  const std::string spec = R"({"op": "gemm", "target": "sm_80", "batched": true,
+    "shape": ["dynamic", "dynamic", "dynamic"], "dtypes": {"a": "f16"}})";
+  Command(spec)
+      .array("a", 8, 32, zero)
+      .array("b", 24, 32, zero)
+      .says(1, "must be (32, 24), which is K x N; transpose it");
+  Command(spec)
+      .array("a", 32, 8, zero)
+      .array("b", 32, 24, zero)
+      .says(1, "must be (8, 32), which is M x K; transpose it");
+  Command(spec)
+      .array("a", 8, 32, zero, 2)
+      .array("b", 24, 32, zero, 2)
+      .says(1, "must be (2, 32, 24), which is batch x K x N; transpose it");
+}
+
+TEST_CASE("run multiplies tf32 on the GPUs that have only the f32 instruction") {
+  for (const char* target : {"gfx90a", "gfx950", "gfx9-4-generic", "gfx1250"}) {
+    INFO(target);
+    const std::string spec = formatted(
+        R"({{"op": "gemm", "target": "{}", "shape": ["dynamic", 8, 2], "dtypes": {{"a": "tf32"}}}})",
+        target);
+    Command(spec)
+        .array("a", 8, 2, a_value)
+        .array("b", 2, 8, b_value)
+        .gives({8, 8}, [](int, int row, int col) {
+          return a_value(0, row, 0) * b_value(0, 0, col) + a_value(0, row, 1) * b_value(0, 1, col);
+        });
+  }
+}
+
 }  // namespace
 }  // namespace mmagen::testing

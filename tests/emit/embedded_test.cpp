@@ -41,8 +41,9 @@ class Program {
 std::string toys() {
   const std::vector<cpp::SpecModules> specs{
       {{toy_gemm("sm_75", 75), toy_gemm("gfx942", 42), toy_gemm("sm_90a", 90),
-        toy_gemm("sm_80", 80, 120 * 1024), toy_gemm("sm_120f", 12), toy_gemm("gfx1100", 11)}}};
-  const std::vector marks{75, 42, 90, 80, 12, 11};
+        toy_gemm("sm_80", 80, 120 * 1024), toy_gemm("sm_120f", 12), toy_gemm("gfx11-generic", 15),
+        toy_gemm("gfx1100", 11)}}};
+  const std::vector marks{75, 42, 90, 80, 12, 15, 11};
   std::map<const ir::Module*, cpp::Images> images;
   for (const ir::Module& module : specs.front().modules) {
     const int mark = marks.at(images.size());
@@ -76,9 +77,11 @@ TEST_CASE("an embedded launcher loads the best image for the device, once") {
   CHECK(program.run({"MOCK_GPU0=86"}).ends_with(launched("P75")));
   CHECK(program.run({"MOCK_GPU0=gfx942:sramecc+:xnack-"}) == launched("B42", 1024, 300));
   CHECK(program.run({"MOCK_GPU0=gfx1100"}) == launched("B11", 1024, 300));
+  CHECK(program.run({"MOCK_GPU0=gfx1151"}) == launched("B15", 1024, 300));
   const std::string refused = formatted("{} 270 89 0", static_cast<int>(ir::Status::wrong_device));
   CHECK(program.run({"MOCK_GPU0=70"}) == refused);
   CHECK(program.run({"MOCK_GPU0=gfx90a"}) == refused);
+  CHECK(program.run({"MOCK_GPU0=gfx1170"}) == refused);
   CHECK(program.run({"MOCK_GPU0=gfx942", "MOCK_REFUSES=B42"}) == refused);
   CHECK(program.run({}) == refused);
 }

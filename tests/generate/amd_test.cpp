@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "catalog/other_targets.hpp"
 #include "catalog/table.hpp"
 #include "emit/cpp/source.hpp"
 #include "generate/compile.hpp"
@@ -22,6 +23,7 @@ using Names = std::set<std::string>;
 std::vector<const Target*> amd_targets() {
   std::vector<const Target*> targets = all_targets();
   std::erase_if(targets, [](const Target* each) { return each->vendor() != Vendor::amd; });
+  targets.insert(targets.end(), generic_targets().begin(), generic_targets().end());
   return targets;
 }
 

@@ -16,6 +16,7 @@ Refusal refusal_with(const Key& key, const json& value, Op op) {
   json spec = json::parse(
       R"({"target":"sm_80","shape":{"m":16,"n":8,"k":16},"dtypes":{"a":"e4m3"},"name":"x"})");
   spec["op"] = name_of(op);
+  spec["unsupported"] = "stub";  // Some targets take nothing else.
   const json scale{{"format", "ue8m0"}, {"block", 32}};
   if (key.path.starts_with("sparsity.")) spec["sparsity"] = {{"pattern", "2:4"}, {"operand", "a"}};
   if (key.path.starts_with("scale.")) spec["scale"] = scale;

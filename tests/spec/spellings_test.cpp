@@ -83,6 +83,48 @@ TEST_CASE("targets read as compilers, CMake and product pages name them") {
       [](const std::string& text) { return join(texts(parse_targets(text), &Target::name), ","); });
 }
 
+TEST_CASE("targets read as nvidia-smi and rocminfo print them") {
+  check_spellings(
+      {"sm_70|Tesla V100-SXM2-32GB-LS|Tesla V100S-PCIE-32GB|Quadro GV100|NVIDIA TITAN V",
+       "sm_75|Quadro RTX 6000|NVIDIA T4G|NVIDIA GeForce RTX 2070 with Max-Q Design",
+       "sm_80|NVIDIA A100-SXM4-40GB MIG 1g.5gb|GRID A100D-40C|NVIDIA A800 40GB Active|NVIDIA A30",
+       "sm_86|NVIDIA RTX A1000 6GB Laptop GPU|A3000 12GB|NVIDIA A10-24Q|NVIDIA GeForce RTX 2050",
+       "sm_87|Orin (nvgpu)",
+       "sm_89|NVIDIA RTX 4000 SFF Ada Generation|NVIDIA RTX 5880 Ada Generation|NVIDIA L2",
+       "sm_90a|NVIDIA H20-3e|NVIDIA GH200 144G HBM3e|NVIDIA H200 NVL|NVIDIA H100-80C",
+       "sm_90a|GPU 0: NVIDIA H100 PCIe (UUID: GPU-0a1b)\nGPU 1: NVIDIA H100 PCIe (UUID: GPU-2c3d)",
+       "sm_103a|NVIDIA B300 SXM6 AC",
+       "sm_120a|NVIDIA GeForce RTX 5090 D v2|NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation "
+       "Edition",
+       "sm_60|Tesla P100-PCIE-16GB",
+       "gfx906|AMD Instinct MI50/MI60|AMD Radeon VII",
+       "gfx90a|AMD Instinct MI250X/MI250|AMD Instinct MI250X / MI250",
+       "gfx942|amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-|Marketing Name:   AMD Instinct MI308X",
+       "gfx942|AMD Instinct MI300A Accelerator|  Name:   gfx942",
+       "gfx9-4-generic|amdgcn-amd-amdhsa--gfx9-4-generic:sramecc+:xnack-",
+       "gfx11-generic|GFX11_GENERIC",
+       "gfx1100|AMD Radeon PRO W7900 Dual Slot",
+       "gfx1103|AMD Radeon 780M Graphics",
+       "gfx1151|AMD Radeon(TM) 8060S Graphics|AMD RYZEN AI MAX+ 395 w/ Radeon 8060S"},
+      [](const std::string& text) { return join(texts(parse_targets(text), &Target::name), ","); });
+}
+
+TEST_CASE("a scale's block that covers a fixed size, or is -1, is all of it") {
+  const auto block_of = [](const std::string& k, const std::string& block) {
+    const std::string members = formatted(
+        R"("op":"gemm","shape":["dynamic",3000,{}],"dtypes":{{"a":"f16","b":"s8"}},"scale":{{"b":{{"format":"f16","block":{}}}}})",
+        k, block);
+    return json::parse(as_read(with(members)))["scale"]["b"]["block"].dump();
+  };
+  for (const char* block : {"4096", "8192", "-1", "[1,-1]", "[1,4096]", R"("1x4096")"})
+    CHECK(block_of("4096", block) == R"("row")");
+  CHECK(block_of("576", "576") == R"("row")");
+  CHECK(block_of(R"("dynamic")", "-1") == R"("row")");
+  CHECK(block_of("4096", "[3000,4096]") == R"("tensor")");
+  CHECK(block_of("4096", "[-1,128]") == R"(["all",128])");
+  CHECK(block_of("128", "128") == "128");  // Its callers give the scales to pack alone.
+}
+
 TEST_CASE("another spelling gives the same generated text") {
   const std::string gemm = R"("op":"gemm",)";
   const std::string fp8 = gemm + R"("target":"sm_89","dtypes":{"a":"e4m3"},)";
@@ -135,11 +177,26 @@ TEST_CASE("an ambiguous or unknown name gets a message that names the choice") {
       {R"("target":"Ampere Hopper")", "sm_80 (A100) or sm_86"},
       {R"("target":"sm_12")", "sm_12 is not a GPU"},
       {R"("dtypes":{"a":"fp4_e5m2"})", "expected one of"},
-      {R"("target":"8.0a")", "the nearest name is sm_80"},
-      {R"("target":"90f")", "90f is not a GPU"},
+      {R"("target":"8.0a")", "does not take; write sm_80"},
+      {R"("target":"90f")", "write sm_90 or sm_90a"},
       {R"("target":"sm_80:xnack-")", "sm_80:xnack- is not a GPU"},
-      {R"("target":"6.1 8.0")", "6.1 is not a GPU with matrix instructions"},
-      {R"("target":"GTX 1080")", "\"gtx 1080\" is no GPU that mmagen knows"},
+      {R"("target":"6.1 8.0")", "sm_61 has no matrix instructions"},
+      {R"("target":"GTX 1080")", "sm_61 has no matrix instructions"},
+      {R"("target":"gfx906")", R"(only a spec with "unsupported": "stub")"},
+      {R"("target":"Arc B580")", "\"arc b580\" is no GPU that mmagen knows"},
+      {R"("target":"RTX 6000")", "is no GPU that mmagen knows"},
+      {R"("target":"AMD Radeon Graphics")", "the gfx name that rocminfo prints"},
+      {R"("target":"107-real")", "cannot build for sm_107; code for sm_100f runs"},
+      {R"("target":"sm_107a","unsupported":"stub")", "code for sm_100f runs"},
+      {R"("target":"Rubin")", "code for sm_100f runs"},
+      {R"("target":"sm_130")", "the PTX for sm_120 runs"},
+      {R"("target":"gfx1170")", "cannot build for gfx1170; it has a WMMA of its own"},
+      {R"("target":"gfx1154")", "gfx11-generic serves"},
+      {R"("target":"gfx12-5-generic")", "gfx1250 and gfx1251"},
+      {R"("target":"gfx940")", "the later ones are gfx942"},
+      {R"("op":"gemm","scale":{"format":"f32","block":2048},"shape":[8,8,4096])",
+       "covers no fixed size"},
+      {R"("op":"gemm","scale":{"format":"f32","block":-2})", "or all, not -2"},
       {R"("shape":"1 6x8x16")", "three sizes"},
       {R"("shape":[1,64])", "three sizes"},
       {R"("op":"gemm","shape":[-1,8,8])", R"(or "dynamic", not -1)"},

@@ -1,5 +1,6 @@
 #include "emit/cpp/embedded.hpp"
 
+#include "catalog/other_targets.hpp"
 #include "emit/cpp/entry_points.hpp"
 #include "emit/cpp/expression.hpp"
 #include "emit/cpp/statement.hpp"
@@ -48,7 +49,8 @@ void print_images(Writer& out, const Target& target, const Images& images,
   print_bytes(out, prefix + "binary", images.binary);
   std::vector<std::string> rows;
   if (target.vendor() == Vendor::amd) {
-    rows.push_back(formatted("{{{}binary, 0, 0, \"{}\"}}", prefix, target));
+    for (const Target* gpu : amd_gpus_of(target))
+      rows.push_back(formatted("{{{}binary, 0, 0, \"{}\"}}", prefix, *gpu));
   } else {
     // A cubin also runs on the later GPUs of its major version, unless it is for one alone.
     const int last_sm = target.reach == Reach::exact ? target.sm : target.sm / 10 * 10 + 9;
@@ -121,7 +123,8 @@ void print_host_function(Writer& out, const Module& module, const Function& func
 }
 
 Choice print_module(Writer& out, const Module& module, const Images& images) {
-  const Spelling in_c{Language::c, formatted("{}_detail_{}_", module.name, *module.target)};
+  const Spelling in_c{Language::c,
+                      formatted("{}_detail_{}_", module.name, identifier_of(*module.target))};
   print_images(out, *module.target, images, in_c.prefix);
   print_code(out, module, in_c.prefix);
   for (std::size_t i = 0; i < module.kernels.size(); ++i)

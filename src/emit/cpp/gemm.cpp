@@ -1,5 +1,6 @@
 #include "emit/cpp/gemm.hpp"
 
+#include "catalog/other_targets.hpp"
 #include "emit/cpp/entry_points.hpp"
 #include "emit/cpp/expression.hpp"
 #include "emit/cpp/function.hpp"
@@ -151,7 +152,7 @@ void in_namespace(Writer& out, const std::string& name, const std::function<void
 }
 
 std::string scope_of(const Module& module) {
-  return formatted("{}_detail::{}", module.name, *module.target);
+  return formatted("{}_detail::{}", module.name, identifier_of(*module.target));
 }
 
 void print_includes(Writer& out, const Parts& parts, Vendor vendor) {

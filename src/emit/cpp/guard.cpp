@@ -1,5 +1,6 @@
 #include "emit/cpp/guard.hpp"
 
+#include "catalog/other_targets.hpp"
 #include "support/text.hpp"
 
 namespace mmagen::cpp {
@@ -8,8 +9,8 @@ namespace {
 
 std::string guard_by_name(const Target& target, int wave) {
   if (target.vendor() == Vendor::amd) {
-    if (target.waves.size() == 1) return formatted("defined(__{}__)", target);
-    return formatted("(defined(__{}__) && MMAGEN_WAVE == {})", target, wave);
+    if (target.waves.size() == 1) return guard_for_gpu(target);
+    return formatted("({} && MMAGEN_WAVE == {})", guard_for_gpu(target), wave);
   }
   // __CUDA_ARCH__ is the same with and without a suffix, so only feature macros tell them apart.
   switch (target.reach) {
@@ -24,6 +25,15 @@ std::string guard_by_name(const Target& target, int wave) {
 }
 
 }  // namespace
+
+std::string guard_for_gpu(const Target& target) {
+  const auto is_defined = [](const Target* each) {
+    return formatted("defined(__{}__)", identifier_of(*each));
+  };
+  if (!is_generic(target)) return is_defined(&target);
+  return formatted("({} || \\\n    {})", is_defined(&target),
+                   join(texts(amd_gpus_of(target), is_defined), " || "));
+}
 
 std::string guard_for(const Target& target, int wave) {
   if (target.sm != 110) return guard_by_name(target, wave);

@@ -20,6 +20,9 @@ inline Pass pass_for(const Target& target, int wave) { return {&target, wave, ta
 /// size.
 std::string guard_for(const Target& target, int wave);
 
+/// A preprocessor condition: true in a device pass for this one of AMD's GPUs, at any wave size.
+std::string guard_for_gpu(const Target& target);
+
 /// In the order in which to test for them: newer and more specific targets first.
 inline auto precedence(const Target& target) {
   return std::tuple(target.vendor(), -target.sm, -static_cast<int>(target.reach));

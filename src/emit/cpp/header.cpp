@@ -1,5 +1,6 @@
 #include "emit/cpp/header.hpp"
 
+#include "catalog/other_targets.hpp"
 #include "emit/cpp/function.hpp"
 #include "emit/cpp/merge.hpp"
 #include "emit/cpp/templates.hpp"
@@ -58,7 +59,7 @@ void print_wave_check(Writer& out, const SpecModules& spec) {
   int wave = 0;
   for (const Module& module : spec.modules) {
     if (!spec.supported || module.target->waves.size() == 1) continue;
-    gpus.push_back(formatted("defined(__{}__)", *module.target));
+    gpus.push_back(guard_for_gpu(*module.target));
     wave = module.wave;
   }
   if (gpus.empty()) return;
@@ -187,7 +188,7 @@ std::vector<Branch> branches_for(const std::vector<Header::Version>& versions) {
     const bool usual_wave = pass.wave == pass.target->waves.front();
     if (branches.empty() || branches.back().sections != sections)
       branches.push_back(
-          {pass.target->name + (usual_wave ? "" : "_wave64"), {}, std::move(sections)});
+          {identifier_of(*pass.target) + (usual_wave ? "" : "_wave64"), {}, std::move(sections)});
     branches.back().guards.push_back(guard_for(*pass.target, pass.wave));
   }
   Branch others{"others", {}, sections_of(versions.back())};
