@@ -70,15 +70,15 @@ void BlockMemory::record(const Agent& agent, const Access& access, std::uint32_t
     if ((earlier.bytes & access.bytes) == 0) continue;
     const bool over = place_ == Place::tensor ? agent.timeline.follows_in_tensor(earlier, access)
                                               : agent.timeline.follows(earlier, access);
-    if (!over && (earlier.writes || access.writes)) report(earlier, access, chunk, "race");
+    const bool fenced = !agent.asynchronous || agent.timeline.is_fenced(earlier, access);
+    if ((earlier.writes || access.writes) && !(over && fenced))
+      report(earlier, access, chunk, over ? "race, for want of a proxy fence," : "race");
     if (earlier.writes && !access.writes) {
-      if (agent.asynchronous && !agent.timeline.is_fenced(earlier, access))
-        report(earlier, access, chunk, "race, for want of a proxy fence,");
       unwritten &= ~unsigned{earlier.bytes};
       continue;
     }
     // A read stands in for those that it follows, and for its own actor's, whose stamps are older.
-    if (!over && earlier.actor != access.actor) continue;
+    if (!fenced || (!over && earlier.actor != access.actor)) continue;
     if (!over && earlier.lane != access.lane) newest.lane = Access::several_lanes;
     earlier.bytes &= static_cast<std::uint16_t>(~access.bytes);
     any_empty |= earlier.bytes == 0;

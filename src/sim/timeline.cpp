@@ -48,10 +48,12 @@ void Timeline::count_in(int lane, Clock& counter) {
   counted_.join(counter.entering(cluster_));
 }
 
-void Timeline::fence_proxy() {
+void Timeline::fence_proxy(int block_warps) {
   done_.at(index(Stream::fenced)) = now(Stream::plain);
   commit(Stream::plain);
-  for (int plain = 0; plain < warps_ * streams_per_warp; plain += streams_per_warp)
+  const int actors = block_warps * streams_per_warp;
+  const int first = first_actor_ / actors * actors;
+  for (int plain = first; plain < first + actors; plain += streams_per_warp)
     seen_.raise(plain + static_cast<int>(Stream::fenced), seen_.at(plain));
 }
 
@@ -84,12 +86,12 @@ bool Timeline::follows_in_tensor(const Access& earlier, const Access& later) con
          seen_in_tensor_.at(earlier.actor) >= earlier.stamp;
 }
 
-bool Timeline::is_fenced(const Access& write, const Access& later) const {
+bool Timeline::is_fenced(const Access& earlier, const Access& later) const {
   const bool is_plain =
-      write.actor < warps_ * streams_per_warp && write.actor % streams_per_warp == 0;
+      earlier.actor < warps_ * streams_per_warp && earlier.actor % streams_per_warp == 0;
   if (!is_plain) return true;
-  Access fence = write;
-  fence.actor = static_cast<std::int16_t>(write.actor + static_cast<int>(Stream::fenced));
+  Access fence = earlier;
+  fence.actor = static_cast<std::int16_t>(earlier.actor + static_cast<int>(Stream::fenced));
   return follows(fence, later);
 }
 

@@ -71,8 +71,9 @@ class Timeline {
   void count_in(int lane, Clock& counter);
   void wait_for_prior_grids(Lanes lanes) { have_waited_.mask |= lanes.mask; }
 
-  /// Makes the plain stores that the warp knows of visible to TMA and the tensor cores.
-  void fence_proxy();
+  /// Orders the plain accesses that the warp knows of before those of TMA and the tensor cores. It
+  /// reaches only the warp's own block, which has `block_warps`.
+  void fence_proxy(int block_warps);
   /// Tensor memory follows a synchronisation only after a fence.
   void fence_tensor() { seen_in_tensor_ = seen_; }
 
@@ -82,8 +83,8 @@ class Timeline {
                                        const Access& later) const;
   [[nodiscard]] bool follows_prior_grids(const Access& access) const;
   [[nodiscard]] bool follows_in_tensor(const Access& earlier, const Access& later) const;
-  /// Whether TMA and the tensor cores see what `write` wrote.
-  [[nodiscard]] bool is_fenced(const Access& write, const Access& later) const;
+  /// Whether `earlier` needs no proxy fence before TMA or a tensor core makes `later`, or has one.
+  [[nodiscard]] bool is_fenced(const Access& earlier, const Access& later) const;
 
  private:
   static std::size_t index(Stream stream) { return static_cast<std::size_t>(stream); }

@@ -89,6 +89,26 @@ TEST_CASE("sim: a missing proxy or tensor fence is a race") {
   check_caught(tcgen05, "t_kernel", drop("release"), "without releasing");
 }
 
+TEST_CASE("sim: TMA may overwrite what lanes have loaded only after a proxy fence") {
+  for (const auto& [within, keys] :
+       {std::pair{"release_stage",
+                  R"("dtypes":{"a":"f64"},"tuning":{"tile":[64,32,16],"stages":2})"},
+        {"produce", R"("dtypes":{"a":"f16","b":"s4"},"tuning":{"tile":[32,64,64],"stages":2})"},
+        {"produce", R"("dtypes":{"a":"f16"},"sparsity":{"pattern":"2:4","operand":"a"},
+            "tuning":{"tile":[64,32,64],"stages":2})"},
+        {"release_stage", R"("dtypes":{"a":"f16","b":"s4"},
+            "tuning":{"tile":[32,64,64],"stages":2,"plan":{"side_by_side":true}})"}}) {
+    INFO(keys);
+    const std::string spec = formatted(R"({{"name":"g","op":"gemm","target":"sm_90a","alignment":16,
+        "shape":["dynamic","dynamic","dynamic"],{}}})",
+                                       keys);
+    const Resolution resolution = resolve_one(spec);
+    CHECK_NOTHROW(simulate(resolution, module_for(resolution)));
+    check_caught(spec.c_str(), within, drop("fence_async_shared"),
+                 "produce > tma_.*for want of a proxy fence.*overwritten while .*load_shared");
+  }
+}
+
 TEST_CASE("sim: a wrong swizzle gives a wrong element, named with its lane and register") {
   const auto unswizzled =
       on_operators(ir::BinaryOp::bit_xor, [](const ir::Binary& node) { return node.left; });

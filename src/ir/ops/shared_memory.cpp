@@ -54,8 +54,8 @@ FunctionRef tensor_load(std::string_view name, std::string summary, int mask, bo
 
 FunctionRef fence_async_shared() {
   return ptx_statement(Meaning::fence_async_shared, "fence_async_shared",
-                       "Makes this thread's stores visible to TMA and the tensor cores.", {},
-                       {"fence.proxy.async.shared::cta;"});
+                       "Orders earlier loads and stores before those of TMA and the tensor cores.",
+                       {}, {"fence.proxy.async.shared::cta;"});
 }
 
 FunctionRef barrier_init() {

@@ -208,7 +208,6 @@ void StageProduct::multiply_doubles(const std::vector<Value>& sums) const {
       }
     });
   });
-  b_.run(ops::sync_warp());
   ring_.release(b_, place_.stage);
 }
 

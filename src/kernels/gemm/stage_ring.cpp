@@ -8,6 +8,23 @@ namespace {
 
 using namespace ir;
 
+/// Who runs the proxy fence that the PTX ISA wants between a lane's load from a stage and the TMA
+/// load that overwrites it. wgmma reads in TMA's own proxy, and TMA never writes the scales.
+enum class Fencer : std::uint8_t { nobody, producer, consumers };
+
+Fencer fencer_of(const HopperPlan& plan) {
+  // The loads for mma.sync may still be in flight, and only their own warp can wait for them.
+  if (plan.mma.form.family != Family::wgmma) return Fencer::consumers;
+  // Other loads have fed a wgmma that is over, so the fence can stay out of the consumers' loop.
+  // But a producer's does not reach the other block's shared memory.
+  Fencer fencer = Fencer::nobody;
+  for (const Feed& feed : plan.feeds) {
+    if (!feed.is_swizzled)
+      fencer = std::max(fencer, feed.sharers == 1 ? Fencer::producer : Fencer::consumers);
+  }
+  return fencer;
+}
+
 /// `name(stage)`: the address of its entry in an array.
 FunctionRef entry_address(const KernelParts& parts, std::string name, std::string summary,
                           const Value& offset, const Value& entry_bytes) {
@@ -36,6 +53,11 @@ FunctionRef StageRing::make_release() const {
            .summary = "Tells each producer that writes the stage that this warp is done with it."});
   const Value barrier = call(empty_barrier_, {b.parameter("stage", Scalar::u32)});
   const Value lane = ops::thread_index() % 32;
+  if (fencer_of(c_.plan) == Fencer::consumers) {
+    b.note("Every lane's loads must be over before TMA overwrites the stage.");
+    b.run(ops::fence_async_shared());
+    b.run(ops::sync_warp());
+  }
   if (c_.plan.round_scales() != 0) {
     b.note("Each lane speaks for the scales that it has read, as compute-sanitizer requires.");
     b.run(ops::barrier_arrive(), {barrier});
@@ -82,6 +104,10 @@ void StageRing::wait_until_empty(Builder& b, const RingPlace& place) const {
 
 void StageRing::acquire(Builder& b, const RingPlace& place) const {
   wait_until_empty(b, place);
+  if (fencer_of(c_.plan) == Fencer::producer) {
+    b.note("The consumers' lanes have loaded from this stage, and TMA must come after them.");
+    b.run(ops::fence_async_shared());
+  }
   b.run(ops::barrier_expect(),
         {full_barrier(place), c_.plan.arriving_bytes() == c_.plan.stage_bytes()
                                   ? c_.stage_bytes

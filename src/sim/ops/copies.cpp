@@ -60,6 +60,7 @@ class Box {
 void load_box(const Call& call, int lane, Block& block) {
   const Box box(call, lane, call["destination"][lane]);
   Agent agent = call.agent(lane);
+  agent.asynchronous = true;
   Barrier& barrier = barrier_at(block, agent, call["barrier"][lane]);
   agent.access.actor = static_cast<std::int16_t>(barrier.actor);
   agent.access.stamp = barrier.round + 1;

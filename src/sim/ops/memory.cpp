@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "sim/ops/ops.hpp"
+#include "support/arithmetic.hpp"
 
 namespace mmagen::sim::ops {
 namespace {
@@ -136,7 +137,9 @@ void access_memory(const Call& call) {
     case store_shared: return move_vectors(call, meaning == store_shared, /*shared=*/true);
     case load_matrices:
     case store_matrices: return move_matrices(call, meaning == store_matrices);
-    case fence_async_shared: return call.warp.timeline.fence_proxy();
+    case fence_async_shared:
+      return call.warp.timeline.fence_proxy(
+          ceil_div(call.cluster.launch.threads, call.cluster.launch.program.lanes));
     default: unknown(call);
   }
 }
