@@ -54,7 +54,7 @@ std::vector<Tile> tiles_around(const Tile& usual) {
   std::vector<Tile> tiles;
   for (const int m : {16, 32, 64, 128, 192, 256}) {
     for (const int n : {32, 64, 128, 192, 256}) {
-      for (const int k : {usual[2], usual[2] / 2}) tiles.push_back({m, n, k});
+      for (const int k : {usual[2], usual[2] * 2, usual[2] / 2}) tiles.push_back({m, n, k});
     }
   }
   return tiles;

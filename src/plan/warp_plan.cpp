@@ -139,16 +139,25 @@ int stages_within(const WarpPlan& plan, int bytes) {
   return std::max(spare, 0) / per_stage;
 }
 
-/// For three stages of 256 x 128 tiles with lines of 128 bytes.
-bool has_room(const Target& target) {
-  return target.sm >= 80 && target.shared_bytes >= 3 * (256 + 128) * 128;
+/// What a block can have on every GPU that runs the target's code.
+int portable_shared_bytes(const Target& target) {
+  int bytes = target.shared_bytes;
+  for (const Target* other : all_targets()) {
+    if (target.covers(*other)) bytes = std::min(bytes, other->shared_bytes);
+  }
+  return bytes;
+}
+
+/// Whether `bytes` hold three stages of 256 x 128 tiles with lines of 128 bytes.
+bool has_room(const Target& target, int bytes) {
+  return target.sm >= 80 && bytes >= 3 * (256 + 128) * 128;
 }
 
 /// Lines of 128 bytes use whole cache lines, but take too much room where shared memory is small or
 /// registers carry the copies.
-int usual_depth(const WarpPlan& plan) {
+int usual_depth(const WarpPlan& plan, int allowed_bytes) {
   const Instruction& mma = plan.mma;
-  const int line_bits = has_room(*mma.target) ? 1024 : 512;
+  const int line_bits = has_room(*mma.target, allowed_bytes) ? 1024 : 512;
   const int widest = std::max(mma.a.slot_bits, mma.b.slot_bits);
   int depth = std::max(static_cast<int>(std::bit_floor(static_cast<unsigned>(line_bits / widest))),
                        mma.form.k);
@@ -158,7 +167,7 @@ int usual_depth(const WarpPlan& plan) {
   return depth;
 }
 
-WarpPlan usual_plan(const WarpPlan& start, Duty duty) {
+WarpPlan usual_plan(const WarpPlan& start, Duty duty, int allowed_bytes) {
   const Position size = product_size(start.mma);
   // Lines along M or N stay long enough to be swizzled over all the banks.
   const auto within = [&](int side, const std::optional<int>& fixed, const GemmInput& input) {
@@ -168,14 +177,15 @@ WarpPlan usual_plan(const WarpPlan& start, Duty duty) {
         side, std::max(static_cast<int>(std::bit_ceil(static_cast<unsigned>(fixed.value_or(side)))),
                        least));
   };
-  const int depth = usual_depth(start);
-  const int largest = has_room(*start.mma.target) ? 256 * 128 : 128 * 128;
+  const int depth = usual_depth(start, allowed_bytes);
+  const Target& target = *start.mma.target;
+  const int largest = has_room(target, target.shared_bytes) ? 256 * 128 : 128 * 128;
   for (int area = duty == Duty::main ? largest : 64 * 64; area >= size.row * size.col; area /= 2) {
     const int m = 1 << (static_cast<int>(std::bit_width(static_cast<unsigned>(area))) / 2);
     const Tile tile{within(m, start.gemm.m, start.gemm.a),
                     within(area / m, start.gemm.n, start.gemm.b), depth};
     const std::optional<WarpPlan> plan = with_tile(start, tile, 8);
-    if (plan && stages_within(*plan, start.mma.target->shared_bytes) >= 2) return *plan;
+    if (plan && stages_within(*plan, allowed_bytes) >= 2) return *plan;
   }
   fail(Exit::bug, "no tile fits {}", start.mma.mnemonic);
 }
@@ -190,11 +200,10 @@ bool pairs_rows(const WarpPlan& plan) {
 }
 
 /// Two blocks on a multiprocessor hide each other's barriers, if each can still have three stages.
-int usual_stages(const WarpPlan& plan) {
+int usual_stages(const WarpPlan& plan, int allowed_bytes) {
   constexpr int reserved_bytes = 1024;
-  const int bytes = plan.mma.target->shared_bytes;
-  const int for_two = stages_within(plan, bytes / 2 - reserved_bytes);
-  return std::min(for_two >= 3 ? for_two : stages_within(plan, bytes), 4);
+  const int for_two = stages_within(plan, plan.mma.target->shared_bytes / 2 - reserved_bytes);
+  return std::min({for_two >= 3 ? for_two : 4, stages_within(plan, allowed_bytes), 4});
 }
 
 }  // namespace
@@ -235,7 +244,13 @@ WarpPlan plan_warps(const Gemm& gemm, const Target& target, const Tuning& tuning
                        oriented(gemm, target),
                        present(warp_instruction(gemm, target)),
                        tuning.band.value_or(usual_band)};
-  WarpPlan plan = usual_plan(start, duty);
+  int allowed_bytes = portable_shared_bytes(target);
+  WarpPlan plan = usual_plan(start, duty, allowed_bytes);
+  // Such a tuning was made for the target's own GPU, and may use all that it has.
+  if (tuning.tile || tuning.stages.value_or(0) > stages_within(plan, allowed_bytes)) {
+    allowed_bytes = target.shared_bytes;
+    plan = usual_plan(start, duty, allowed_bytes);
+  }
   if (tuning.tile) {
     const std::optional<WarpPlan> tuned =
         with_tile(start, tile_as_seen(start.gemm, *tuning.tile), 16);
@@ -254,7 +269,7 @@ WarpPlan plan_warps(const Gemm& gemm, const Target& target, const Tuning& tuning
     plan = *tuned;
   }
   const int most = stages_within(plan, target.shared_bytes);
-  const int stages = tuning.stages.value_or(usual_stages(plan));
+  const int stages = tuning.stages.value_or(usual_stages(plan, allowed_bytes));
   if (stages > 2 && !plan.planes.front().asynchronous)
     refuse("no_such_stages", "tuning.stages", "{} copies through registers, in 2 stages", target);
   plan = with_stages(plan, stages);

@@ -55,6 +55,41 @@ TEST_CASE("a gemm that cannot be served is refused with one that can") {
   }
 }
 
+TEST_CASE("an untuned plan fits every GPU that its target covers") {
+  // From the CUDA programming guide: sm_75 allows a block 64 KiB, and sm_86, sm_89 and sm_120 99.
+  for (const auto& [target, kib] : {std::pair{"sm_70", 64},
+                                    {"sm_72", 64},
+                                    {"sm_80", 99},
+                                    {"sm_87", 99},
+                                    {"sm_90", 99},
+                                    {"sm_100", 99},
+                                    {"sm_103", 99},
+                                    {"sm_110", 99}}) {
+    for (std::size_t i = 0; i < 40; ++i) {
+      Spec spec = draw_gemm(i, {find_target(target)}).spec;
+      spec.tuning = {};
+      spec.request.m = spec.request.n = std::nullopt;
+      INFO(to_json(spec).dump());
+      CHECK(present(std::get<GemmPlan>(resolve(spec, *find_target(target)).outcome).warps)
+                .shared_bytes() <= kib * 1024);
+    }
+  }
+}
+
+TEST_CASE("a tuning may use all the shared memory of its target's own GPU") {
+  for (const auto& [target, tuning, bytes] :
+       {std::tuple{"sm_80", R"({"tile":[256,128,64]})", 147456},
+        {"sm_80", R"({"stages":3})", 73728},
+        {"sm_90", R"({"tile":[256,128,64],"stages":4})", 196608},
+        {"sm_100f", "{}", 196608}}) {
+    const Resolution resolution =
+        gemm(formatted(R"(,"tuning":{})", tuning), R"("a":"f16")", target);
+    INFO(target << " " << tuning);
+    CHECK(present(std::get<GemmPlan>(resolution.outcome).warps).shared_bytes() == bytes);
+    CHECK(resolution.spec.warnings.empty());
+  }
+}
+
 TEST_CASE("a resolved spec generates the same source as the one it came from") {
   for (std::size_t i = 0; i < 40; ++i) {
     const Resolution first = draw_gemm(i, all_targets());
