@@ -7,9 +7,10 @@ typedef int (*tensor_map_encoder)(CUtensorMap* map, int type, uint32_t rank, con
 $find_encoder
 static bool encode_tensor_map(CUtensorMap* map, const void* matrix, int element_bytes, int64_t cols,
                               int64_t rows, int64_t stride, uint32_t box_cols, uint32_t box_rows,
-                              int64_t batches, int64_t batch_stride, bool swizzles) {
+                              int64_t batches, int64_t batch_stride, bool swizzles, bool is_tf32) {
   enum { no_interleave = 0, promote_256_bytes = 3, fill_with_zeros = 0 };
-  const int type = element_bytes / 2; /* CU_TENSOR_MAP_DATA_TYPE_UINT8 to UINT64. */
+  /* CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, whose loads round to nearest; else UINT8 to UINT64. */
+  const int type = is_tf32 ? 11 : element_bytes / 2;
   const int width = (int)box_cols * element_bytes;
   const int swizzle = !swizzles ? 0 : width == 128 ? 3 : width / 32; /* 32B is 1, and 64B 2. */
   const uint64_t sizes[] = {(uint64_t)cols, (uint64_t)rows, (uint64_t)batches};

@@ -42,7 +42,8 @@ constexpr LaunchAttribute programmatic_stream_serialization{6, {1}};
 
 /// With the same choices as encode_tensor_map in templates/tensor_map.inc.
 void encode(Parameter& parameter, const TensorMap& map) {
-  const int unsigned_type = map.element_bytes / 2;
+  // CU_TENSOR_MAP_DATA_TYPE_TFLOAT32; else UINT8 to UINT64.
+  const int type = map.is_tf32 ? 11 : map.element_bytes / 2;
   constexpr int no_interleave = 0;
   // CU_TENSOR_MAP_SWIZZLE_32B is 1, 64B 2 and 128B 3.
   const int swizzle = map.swizzles ? std::min(map.box_cols * map.element_bytes / 32, 3) : 0;
@@ -54,7 +55,7 @@ void encode(Parameter& parameter, const TensorMap& map) {
                                 map.batch_stride * map.element_bytes};
   const std::array box{map.box_cols, map.box_rows, 1};
   const std::array steps{1, 1, 1};
-  call("cuTensorMapEncodeTiled", &parameter, unsigned_type, map.batches == 0 ? 2U : 3U, map.matrix,
+  call("cuTensorMapEncodeTiled", &parameter, type, map.batches == 0 ? 2U : 3U, map.matrix,
        sizes.data(), stride_bytes.data(), box.data(), steps.data(), no_interleave, swizzle,
        promote_256_bytes, fill_with_zeros);
 }

@@ -16,6 +16,9 @@ Matrix spaced(const Gemm& gemm, const Spacing& spacing, Element type, std::int64
   return matrix;
 }
 
+/// Callers pass tf32 inputs as f32, with all their bits, and the kernel must round them.
+Element held_as(Element type) { return type == Element::tf32 ? Element::f32 : type; }
+
 }  // namespace
 
 std::int64_t stride_for(const Gemm& gemm, const Spacing& spacing, Element type,
@@ -40,8 +43,8 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
       matrices[role].push_back(
           spaced(gemm, spacing, type, rows, cols, by_rows ? Order::row : Order::col));
   };
-  add(Role::a, gemm.a.type, shape.m, shape.k, gemm.a.k_contiguous);
-  add(Role::b, gemm.b.type, shape.k, shape.n, !gemm.b.k_contiguous);
+  add(Role::a, held_as(gemm.a.type), shape.m, shape.k, gemm.a.k_contiguous);
+  add(Role::b, held_as(gemm.b.type), shape.k, shape.n, !gemm.b.k_contiguous);
   if (gemm.options.epilogue.beta)
     add(Role::c, gemm.c, shape.m, shape.n, gemm.layout_d == Order::row);
   add(Role::d, gemm.d, shape.m, shape.n, gemm.layout_d == Order::row);
@@ -65,6 +68,7 @@ InputLines::InputLines(const GemmInput& input, const GemmData& data, int batch)
     : role_(input.role),
       count_(role_ == Role::a ? data.shape.m : data.shape.n),
       dequantiser_(input),
+      rounding_(held_as(input.type) == input.type ? nullptr : &Codec::of(input.type)),
       global_scale_(data.global_scales.at(role_)),
       elements_(&data.at(role_, batch)),
       g_idx_(&data.g_idx) {
@@ -75,7 +79,8 @@ InputLines::InputLines(const GemmInput& input, const GemmData& data, int batch)
 
 double InputLines::element(std::int64_t line, std::int64_t k) const {
   const auto [row, col] = row_and_col(role_, line, k);
-  return elements_->at(row, col);
+  const double held = elements_->at(row, col);
+  return rounding_ == nullptr ? held : rounding_->rounded(held);
 }
 
 double InputLines::zero(std::int64_t line, std::int64_t k) const {

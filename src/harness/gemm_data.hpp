@@ -67,6 +67,7 @@ class InputLines {
   Role role_;
   std::int64_t count_;
   Dequantiser dequantiser_;
+  const Codec* rounding_;  ///< The input's type, if the kernel gets more bits than that has.
   double global_scale_;
   const Matrix* elements_;
   const Matrix* g_idx_;

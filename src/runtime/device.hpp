@@ -25,6 +25,7 @@ struct TensorMap {
   std::int64_t batches = 0;  ///< A third dimension, unless 0.
   std::int64_t batch_stride = 0;
   bool swizzles = true;  ///< As wide as a box is: 32, 64 or 128 bytes.
+  bool is_tf32 = false;  ///< A load rounds each f32 to nearest even. Else it only moves bits.
 };
 
 /// An integer or an address, or a tensor map.

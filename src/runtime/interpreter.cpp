@@ -59,7 +59,8 @@ class Frame {
                       small(values[7]),
                       evaluate(values[8]),
                       evaluate(values[9]),
-                      evaluate(values[10]) != 0};
+                      evaluate(values[10]) != 0,
+                      evaluate(values[11]) != 0};
         return 1;
       case Meaning::launch: launch(values); return 1;
       default: fail(Exit::bug, "a device operation in a launcher");

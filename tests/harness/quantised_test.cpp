@@ -4,6 +4,7 @@
 
 #include "harness/gemm_draw.hpp"
 #include "harness/stored_orders.hpp"
+#include "sim/mutation.hpp"
 #include "sim/simulator.hpp"
 #include "test_arena.hpp"
 
@@ -65,6 +66,16 @@ TEST_CASE("verify catches a kernel that has another convention") {
     INFO(to);
     CHECK(has(verified(meant, module_for(resolve_one(replace_all(spec, from, to)))), "should be"));
   }
+}
+
+TEST_CASE("verify gives a tf32 kernel all the bits of f32, and catches one that truncates") {
+  const Resolution resolution = resolve_one(R"({"op": "gemm", "target": "sm_80",
+      "shape": ["dynamic", "dynamic", "dynamic"], "dtypes": {"a": "tf32"}})");
+  const ir::Module module = module_for(resolution);
+  CHECK(verified(resolution, module).empty());
+  const auto unrounded =
+      on_calls("nudge_tf32", [](const ir::Call& call) { return call.arguments.front(); });
+  CHECK(has(verified(resolution, Mutation("multiply", unrounded)(module)), "should be"));
 }
 
 TEST_CASE("every ready spec of a checkpoint format verifies") {

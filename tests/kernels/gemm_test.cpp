@@ -102,6 +102,50 @@ TEST_CASE("gemm: the same bits come out whatever the order of warps") {
   CHECK(std::ranges::equal(results[0].bytes(), results[1].bytes()));
 }
 
+/// The diagonal of D, where one input is a diagonal of these f32 bits and the other the identity.
+std::vector<std::uint64_t> through_tf32(const Resolution& resolution, Role role,
+                                        const std::vector<std::uint64_t>& bits) {
+  const Gemm product(resolution.spec);
+  const std::int64_t size = std::ssize(bits);
+  GemmData data(product, {size, size, size}, 1, {});
+  for (const Role input : {Role::a, Role::b}) {
+    Matrix& matrix = data.matrices.at(input).front();
+    Random(1).fill(matrix, {0});
+    for (std::int64_t i = 0; const std::uint64_t each : bits) {
+      matrix.set_code(i, i, input == role ? each : encode(Element::f32, 1));
+      ++i;
+    }
+  }
+  const ir::Module module = module_for(resolution);
+  sim::Simulator simulator(module);
+  run_gemm(module, product, data, simulator);
+  std::vector<std::uint64_t> diagonal;
+  diagonal.reserve(bits.size());
+  for (std::int64_t i = 0; i < size; ++i)
+    diagonal.push_back(std::isnan(data.at(Role::d, 0).at(i, i)) ? 0x7fc00000
+                                                                : data.at(Role::d, 0).code(i, i));
+  return diagonal;
+}
+
+TEST_CASE("gemm: tf32 inputs are rounded to nearest even, on every path") {
+  // Below and above a tie, ties to either side, a carry into the exponent, infinity and NaN.
+  const std::vector<std::uint64_t> given{0x3f800fff, 0xbf801001, 0x3f801000, 0x3f803000,
+                                         0x3fffffff, 0x7f7fffff, 0xff800000, 0x7fffffff};
+  const std::vector<std::uint64_t> rounded{0x3f800000, 0xbf802000, 0x3f800000, 0x3f804000,
+                                           0x40000000, 0x7f800000, 0xff800000, 0x7fc00000};
+  for (const char* target : {"sm_80", "sm_90a", "sm_120", "gfx942"}) {
+    for (const char* keys : {R"("layout":{"b":"col"})", R"("layout":{"a":"col","b":"row"})",
+                             R"("sparsity":{"pattern":"1:2","operand":"b"})"}) {
+      if (find_target(target)->vendor() == Vendor::amd && has(keys, "sparsity")) continue;
+      const Resolution resolution = gemm(
+          target, formatted(R"("dtypes":{{"a":"tf32"}},"tuning":{{"tile":[64,64,32]}},{})", keys));
+      INFO(target << " " << keys);
+      for (const Role role : {Role::a, Role::b})
+        CHECK(through_tf32(resolution, role, given) == rounded);
+    }
+  }
+}
+
 TEST_CASE("gemm: packing flags a group with too many non-zeros") {
   const Resolution resolution =
       gemm("sm_80", R"("dtypes":{"a":"f16"},"sparsity":{"pattern":"2:4","operand":"b"})");

@@ -24,6 +24,7 @@ struct TensorMapSource {
   Value batches = 0;  ///< A third dimension, unless 0.
   Value batch_stride = 0;
   bool swizzles = true;  ///< As wide as a box is.
+  bool is_tf32 = false;  ///< A load rounds each f32 to nearest even.
 };
 /// False on failure, like `launch`.
 Value encode_tensor_map(const Value& map, const TensorMapSource& source);

@@ -1,6 +1,7 @@
 // A warp's fragments for one slice: their loads from a stage, and their product.
 #include "ir/ops/matrix.hpp"
 #include "ir/ops/memory.hpp"
+#include "ir/ops/numbers.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/digits.hpp"
 #include "kernels/fragment_types.hpp"
@@ -153,6 +154,32 @@ FunctionRef load_packed_weights(const PlaneParts& parts) {
   return b.finish();
 }
 
+/// For targets that cannot round to even in one instruction. This takes four, as it leaves the low
+/// bits to the product.
+FunctionRef tf32_nudger() {
+  Builder b({.name = "nudge_tf32",
+             .summary = "An f32's bits, which round to nearest even when their low 13 are dropped.",
+             .result = u32});
+  const Value bits = b.parameter("bits", u32);
+  const Value number = b.let("number", ops::bit_cast(f32, bits));
+  b.note("Half a unit is added, but not to a NaN, or to a tie whose last bit is even.");
+  b.give(select((bits & hexadecimal(u32, 0x2fff)) != 0 && binary(BinaryOp::equal, number, number),
+                bits + hexadecimal(u32, 0x1000), bits));
+  return b.finish();
+}
+
+Value rounded_to_tf32(Scope& b, const Target& target, const Value& fragments) {
+  const Variable& given = *fragments.variable();
+  b.note("The instruction would truncate.");
+  Value rounded = b.declare(array_of("rounded_" + given.name, u32, given.count, Storage::variable));
+  b.unrolled("r", given.count, [&](const Value& r) {
+    b.assign(rounded[r], target.sm >= 90 ? ops::round_to(target, Element::tf32,
+                                                         ops::bit_cast(f32, fragments[r]))
+                                         : call(tf32_nudger(), {fragments[r]}));
+  });
+  return rounded;
+}
+
 }  // namespace
 
 FunctionRef bare_instruction(const KernelParts& kernel, const Instruction& mma) {
@@ -185,6 +212,10 @@ FunctionRef multiply_fragments(const KernelParts& kernel, const WarpPlan& plan,
     if (plan.mma.operand(plane.role) != nullptr)
       inputs[plane.role] =
           read_only(b, operand_fragments(plan, plane.role, formatted("{}", plane.role)));
+  }
+  if (plan.mma.form.a == Element::tf32) {
+    for (const Role role : {Role::a, Role::b})
+      inputs[role] = rounded_to_tf32(b, kernel.target, inputs[role]);
   }
   const auto take = [&](const std::string& name, const Value& all, const Value& which, int count) {
     const Value one = b.declare(array_of(name, all.type().scalar, count, Storage::variable));

@@ -49,6 +49,7 @@ ops::TensorMapSource input_source(Scope& b, const HopperPlan& plan, const Feed& 
   ops::TensorMapSource source =
       source_of(b, plan, feed.name, feed.element_bytes, feed.box_bytes, feed.lines / feed.sharers);
   source.swizzles = feed.is_swizzled;
+  source.is_tf32 = feed.is_swizzled && plan.gemm.a.type == Element::tf32;
   // Packing pads its lines to their stride.
   const bool is_packed = feed.rows_per_line > 1;
   if (is_packed && feed.is_swizzled) source.stride = source.stride * feed.rows_per_line;

@@ -27,6 +27,7 @@ class Box {
     if (first_byte_ % chunk_bytes != 0) fault("misaligned box at byte {} of its rows", first_byte_);
   }
 
+  [[nodiscard]] bool is_tf32() const { return map_.is_tf32; }
   [[nodiscard]] int width() const { return map_.box_cols * map_.element_bytes; }
   [[nodiscard]] int bytes() const { return map_.box_rows * width(); }
 
@@ -57,6 +58,13 @@ class Box {
   Word address_;
 };
 
+Chunk rounded_to_tf32(const Chunk& chunk) {
+  auto words = std::bit_cast<std::array<std::uint32_t, chunk_bytes / 4>>(chunk);
+  for (std::uint32_t& word : words)
+    word = static_cast<std::uint32_t>(encode(Element::tf32, std::bit_cast<float>(word)));
+  return std::bit_cast<Chunk>(words);
+}
+
 void load_box(const Call& call, int lane, Block& block) {
   const Box box(call, lane, call["destination"][lane]);
   Agent agent = call.agent(lane);
@@ -71,7 +79,7 @@ void load_box(const Call& call, int lane, Block& block) {
     if (inside > 0)
       call.cluster.launch.global.read(call.in_global(agent, Path::tma), global,
                                       std::span(chunk).first(inside), chunk_bytes);
-    block.shared.write(agent, shared, chunk, chunk_bytes);
+    block.shared.write(agent, shared, box.is_tf32() ? rounded_to_tf32(chunk) : chunk, chunk_bytes);
   });
   ++barrier.copies;
   call.cluster.defer([&cluster = call.cluster, &barrier, bytes = box.bytes()] {
