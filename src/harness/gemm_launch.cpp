@@ -98,15 +98,15 @@ class GemmRun {
     if (!input.scaling) return;
     const Role role = scale_role(input.role);
     const std::vector<Matrix>& scales = data_.matrices.at(role);
-    if (input.scaling->layout == ScaleLayout::swizzled_128x4) {
-      place(name_of(role), each_as(scales, [&](const Matrix& each) {
-              return swizzled(input.role == Role::a ? each : transpose_of(each), GemmData::poison);
-            }));
-      return;
-    }
-    const PlacedMatrices& placed = place(name_of(role), scales);
-    if (input.scaling->has_zero_array) place("zero_b", data_.zeros, placed.stride());
-    if (!data_.spacing.transposed_scales) return;
+    const bool is_linear = input.scaling->layout == ScaleLayout::linear;
+    const auto laid_out = [&](const Matrix& each) {
+      if (is_linear) return each;
+      return swizzled(input.role == Role::a ? each : transpose_of(each), GemmData::poison);
+    };
+    const PlacedMatrices& placed = place(name_of(role), each_as(scales, laid_out));
+    if (input.scaling->has_zero_array)
+      place("zero_b", each_as(data_.zeros, laid_out), placed.stride());
+    if (!is_linear || !data_.spacing.transposed_scales) return;
     arguments_[formatted("ld_{}", role)] = 0;
     arguments_[formatted("step_{}", role)] = scales.front().stride();
   }

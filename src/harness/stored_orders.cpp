@@ -1,4 +1,4 @@
-// The orders are those that AutoGPTQ's QuantLinear.pack and AutoAWQ's WQLinear_GEMM write.
+// The orders are those that GPTQModel and AutoAWQ's WQLinear_GEMM write.
 #include "harness/stored_orders.hpp"
 
 #include <algorithm>
@@ -12,13 +12,12 @@ using Index = std::int64_t;
 
 /// So many words, in which `index_of(row, col)` places each element as one of `type`.
 template <class IndexOf>
-Matrix words_of(const Matrix& matrix, Element type, Index count, int less,
-                const IndexOf& index_of) {
+Matrix words_of(const Matrix& matrix, Element type, Index count, const IndexOf& index_of) {
   Matrix fields(type, 1, count * 32 / bits_of(type));
   std::ranges::fill(fields.bytes(), 0xff);
   for (Index col = 0; col < matrix.cols(); ++col) {
     for (Index row = 0; row < matrix.rows(); ++row)
-      fields.set_code(0, index_of(row, col), matrix.code(row, col) - static_cast<unsigned>(less));
+      fields.set_code(0, index_of(row, col), matrix.code(row, col));
   }
   Matrix words(Element::s32, 1, count);
   std::ranges::copy(fields.bytes(), words.bytes().begin());
@@ -45,15 +44,18 @@ Matrix qweight_of(const Matrix& weights, WeightOrder order) {
   if (order == WeightOrder::awq) return qzeros_of(weights, weights.type(), order);
   const int bits = bits_of(weights.type());
   return words_of(
-      weights, weights.type(), ceil_div(weights.rows(), 32 / bits) * weights.cols(), 0,
+      weights, weights.type(), ceil_div(weights.rows(), 32 / bits) * weights.cols(),
       [&](Index row, Index col) { return qweight_index(order, bits, weights.cols(), row, col); });
 }
 
 Matrix qzeros_of(const Matrix& zeros, Element type, WeightOrder order) {
   const int bits = bits_of(type);
-  return words_of(
-      zeros, type, zeros.rows() * ceil_div(zeros.cols(), 32 / bits), zero_offset(order),
+  Matrix words = words_of(
+      zeros, type, zeros.rows() * ceil_div(zeros.cols(), 32 / bits),
       [&](Index row, Index col) { return qzeros_index(order, bits, zeros.cols(), row, col); });
+  for (Index i = 0; i < words.cols(); ++i)
+    words.set_code(0, i, static_cast<std::uint32_t>(words.code(0, i) - qzeros_offset(order, bits)));
+  return words;
 }
 
 Matrix packed_by_rows(const Matrix& matrix) {

@@ -11,8 +11,10 @@ std::int64_t qweight_index(WeightOrder order, int bits, std::int64_t n, std::int
                            std::int64_t col);
 std::int64_t qzeros_index(WeightOrder order, int bits, std::int64_t n, std::int64_t row,
                           std::int64_t col);
-/// A zero point is so much more than `qzeros` holds, modulo the range of its bits.
-constexpr int zero_offset(WeightOrder order) { return order == WeightOrder::gptq ? 1 : 0; }
+/// What was subtracted from each word of `qzeros`, as one number: GPTQ's has a 1 in every field.
+constexpr std::uint32_t qzeros_offset(WeightOrder order, int bits) {
+  return order == WeightOrder::gptq ? 0xffffffff / ((1U << bits) - 1) : 0;
+}
 
 /// A K x N matrix as GPTQ's or AWQ's `qweight`, in words of 32 bits. Spare bits are ones.
 Matrix qweight_of(const Matrix& weights, WeightOrder order);

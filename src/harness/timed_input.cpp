@@ -90,22 +90,28 @@ double TimedInput::element(Index batch, Index line, Index k) const {
   return elements_.element(qweight_index(order_, bits_of(input_.type), shape_.n, row, col));
 }
 
-double TimedInput::scale(Index batch, const Block& block) const {
-  if (!scales_) return 1;
+double TimedInput::of_block(const PeriodicMatrix& blocks, Index batch, const Block& block) const {
   if (present(input_.scaling).layout == ScaleLayout::linear)
-    return scales_->at(batch, block.first, block.second);
+    return blocks.at(batch, block.first, block.second);
   const auto [line, along_k] = row_and_col(input_.role, block.first, block.second);
-  const MatrixLayout& layout = scales_->layout();
-  return scales_->element(batch * layout.stride() + swizzled_index(line, along_k, layout.cols));
+  const MatrixLayout& layout = blocks.layout();
+  return blocks.element(batch * layout.stride() + swizzled_index(line, along_k, layout.cols));
+}
+
+double TimedInput::scale(Index batch, const Block& block) const {
+  return scales_ ? of_block(*scales_, batch, block) : 1;
 }
 
 double TimedInput::zero(Index batch, const Block& block) const {
   if (!zeros_) return 0;
-  const auto [group, n] = block;
-  if (order_ == WeightOrder::plain) return zeros_->at(batch, group, n);
+  if (order_ == WeightOrder::plain) return of_block(*zeros_, batch, block);
   const int bits = bits_of(input_.type);
-  const double stored = zeros_->element(qzeros_index(order_, bits, shape_.n, group, n));
-  return (static_cast<int>(stored) + zero_offset(order_)) % (1 << bits);
+  const Index index = qzeros_index(order_, bits, shape_.n, block.first, block.second);
+  const Index field = index % (32 / bits);
+  std::uint32_t word = qzeros_offset(order_, bits);
+  for (Index i = 0; i <= field; ++i)
+    word += static_cast<std::uint32_t>(zeros_->element(index - field + i)) << (i * bits);
+  return (word >> (field * bits)) % (1U << bits);
 }
 
 double TimedInput::value(Index batch, Index line, Index k) const {

@@ -25,6 +25,8 @@ class TimedInput {
 
   void add_scales(const GemmProblem& problem, Arena& arena, Random& random);
   [[nodiscard]] double element(std::int64_t batch, std::int64_t line, std::int64_t k) const;
+  [[nodiscard]] double of_block(const PeriodicMatrix& blocks, std::int64_t batch,
+                                const Block& block) const;
   [[nodiscard]] double scale(std::int64_t batch, const Block& block) const;
   [[nodiscard]] double zero(std::int64_t batch, const Block& block) const;
 

@@ -26,12 +26,13 @@ Matrix counting(int rows, int cols) {
   return matrix;
 }
 
-TEST_CASE("qweight and qzeros have the words that AutoGPTQ and AutoAWQ write") {
+TEST_CASE("qweight and qzeros have the words that GPTQModel and AutoAWQ write") {
   using enum WeightOrder;
   CHECK(words_in(qweight_of(counting(9, 2), gptq)) ==
         Words{0xeca86420, 0xfdb97531, 0xfffffff0, 0xfffffff1});
   CHECK(words_in(qweight_of(counting(2, 8), awq)) == Words{0x75316420, 0xfdb9eca8});
-  CHECK(words_in(qzeros_of(counting(2, 8), Element::u4, gptq)).back() == 0xedcba987);
+  CHECK(words_in(qzeros_of(counting(2, 8), Element::u4, gptq)) == Words{0x654320ff, 0xedcba987});
+  CHECK(words_in(qzeros_of(counting(1, 4), Element::u8, gptq)) == Words{0x0200ffff});
   CHECK(words_in(qzeros_of(counting(2, 8), Element::u4, gptq_v2)).back() == 0xfedcba98);
   CHECK(words_in(qzeros_of(counting(1, 4), Element::u8, gptq_v2)) == Words{0x03020100});
 }

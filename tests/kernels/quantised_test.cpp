@@ -182,9 +182,10 @@ TEST_CASE("quantised: scales along K multiply partial sums, and the others the r
 
 /// D's one row for one row of ones, from a checkpoint of 8 x 8 weights whose scales are 1.
 std::array<float, 8> column_sums(std::string_view order,
-                                 const std::array<std::uint32_t, 8>& qweight,
-                                 std::uint32_t qzeros) {
-  Simulated product("sm_80", "f16", "u4",
+                                 const std::array<std::uint32_t, 16>& qweight,
+                                 const std::array<std::uint32_t, 2>& qzeros,
+                                 std::string_view type = "u4") {
+  Simulated product("sm_80", "f16", type,
                     formatted(R"(,"scale":{{"b":{{"format":"f32","block":32,"zero_point":true}}}},)"
                               R"("weights":{{"order":"{}"}})",
                               order));
@@ -218,13 +219,102 @@ std::array<float, 8> column_sums(std::string_view order,
 TEST_CASE("quantised: words of GPTQ and AWQ mean what their own code says") {
   using Row = std::array<float, 8>;
   // Column n has n at k = 1 and 1 at k = 6.
-  std::array<std::uint32_t, 8> by_columns{};
+  std::array<std::uint32_t, 16> by_columns{};
   for (std::uint32_t n = 0; n < 8; ++n) by_columns.at(n) = 0x01000000 | n << 4;
-  CHECK(column_sums("gptq_v2", by_columns, 0) == Row{16, 17, 18, 19, 20, 21, 22, 23});
-  CHECK(column_sums("gptq_v2", by_columns, 0x10) == Row{16, 0, 18, 19, 20, 21, 22, 23});
-  CHECK(column_sums("gptq", by_columns, 0xffffff0f) == Row{16, 0, 18, 19, 20, 21, 22, 23});
-  const std::array<std::uint32_t, 8> by_rows{0, 0x75316420, 0, 0, 0, 0, 0x11111111, 0};
-  CHECK(column_sums("awq", by_rows, 0x10000) == Row{16, 0, 18, 19, 20, 21, 22, 23});
+  CHECK(column_sums("gptq_v2", by_columns, {0}) == Row{16, 17, 18, 19, 20, 21, 22, 23});
+  CHECK(column_sums("gptq_v2", by_columns, {0x10}) == Row{16, 0, 18, 19, 20, 21, 22, 23});
+  CHECK(column_sums("gptq", by_columns, {0xeeeeeeff}) == Row{16, 0, 18, 19, 20, 21, 22, 23});
+  const std::array<std::uint32_t, 16> by_rows{0, 0x75316420, 0, 0, 0, 0, 0x11111111, 0};
+  CHECK(column_sums("awq", by_rows, {0x10000}) == Row{16, 0, 18, 19, 20, 21, 22, 23});
+}
+
+// GPTQModel's convert_gptq_v2_to_v1_format subtracts 0x11111111, or 0x01010101, from each int32.
+TEST_CASE("quantised: a GPTQ zero point of 0 has borrowed from the next column of its word") {
+  const auto zero_points = [](std::string_view type, const std::array<std::uint32_t, 2>& qzeros) {
+    std::array<float, 8> sums = column_sums("gptq", {}, qzeros, type);
+    for (float& sum : sums) sum /= -17;
+    return sums;
+  };
+  using Row = std::array<float, 8>;
+  CHECK(zero_points("u4", {0x67586f76}) == Row{7, 8, 0, 8, 9, 6, 8, 7});
+  CHECK(zero_points("u4", {0xeeeeeeef}) == Row{});
+  CHECK(zero_points("u4", {0xffffffff}) == Row{0, 1, 1, 1, 1, 1, 1, 1});
+  CHECK(zero_points("u8", {0xff7eff7e, 0xfdffff7f}) == Row{127, 0, 128, 0, 128, 0, 1, 255});
+}
+
+TEST_CASE("quantised: zero points are swizzled with their scales") {
+  for (const auto& [target, more] : {std::pair{"sm_80", ""},
+                                     {"gfx942", R"(,"batched":true)"},
+                                     {"sm_90a", R"(,"tuning":{"tile":[32,64,64]})"}}) {
+    INFO(target << more);
+    Simulated(target, "bf16", "u4",
+              formatted(R"({},"scale":{{"b":
+          {{"format":"ue8m0","block":32,"layout":"swizzled_128x4","zero_point":true}}}})",
+                        more))
+        .verify({5, 133, 170});
+  }
+}
+
+/// Powers of two, by their exponents. Odd rows and columns of D have the second of a pair.
+struct Factors {
+  std::array<int, 2> rows, cols;
+  int global_a = 0;
+  int global_b = 0;
+  int alpha = 0;
+};
+
+/// A is all `element` and B all 1. Each result must be the exact one, rounded to f32.
+void check_factors(Simulated& product, double element, const Factors& factors) {
+  constexpr int size = 10;
+  constexpr int k = 130;
+  GemmData data(product.gemm, {size, size, k}, 1, {});
+  Random(1).fill(data.matrices.at(Role::a).front(), {element});
+  Random(1).fill(data.matrices.at(Role::b).front(), {1});
+  Matrix& of_a = data.matrices.at(Role::scale_a).front();
+  Matrix& of_b = data.matrices.at(Role::scale_b).front();
+  for (std::int64_t i = 0; i < size; ++i) {
+    if (i < of_a.rows()) of_a.set(i, 0, std::exp2(factors.rows.at(i % 2 == 0 ? 0 : 1)));
+    if (i < of_b.cols()) of_b.set(0, i, std::exp2(factors.cols.at(i % 2 == 0 ? 0 : 1)));
+  }
+  if (present(product.gemm.a.scaling).has_global)
+    data.global_scales[Role::a] = std::exp2(factors.global_a);
+  if (present(product.gemm.b.scaling).has_global)
+    data.global_scales[Role::b] = std::exp2(factors.global_b);
+  if (product.gemm.options.epilogue.alpha) data.alpha = std::exp2(factors.alpha);
+  product.run(data);
+  for (const auto& [row, col] : {std::pair{0, 0}, {0, 1}, {9, 0}, {9, 9}, {8, 1}}) {
+    const double exact = element * k * of_a.at(row % of_a.rows(), 0) *
+                         of_b.at(0, col % of_b.cols()) * data.global_scales[Role::a] *
+                         data.global_scales[Role::b] * data.alpha;
+    INFO("D[" << row << "][" << col << "] of " << element << " with scales of 2^" << factors.rows[0]
+              << " and 2^" << factors.cols[0]);
+    CHECK(data.at(Role::d, 0).at(row, col) == decode(Element::f32, encode(Element::f32, exact)));
+  }
+}
+
+TEST_CASE("quantised: scales that cancel do not overflow or underflow on the way") {
+  for (const auto& [target, type, schedule] :
+       {std::tuple{"sm_89", "e4m3", R"("tuning":{"tile":[32,32,64]})"},
+        {"gfx942", "s8", R"("tuning":{"tile":[32,32,64]})"},
+        {"sm_90a", "e4m3", R"("alignment":16,"tuning":{"tile":[64,32,128]})"},
+        {"sm_90a", "s8",
+         R"("alignment":16,"tuning":{"tile":[16,64,128],"plan":{"transposed":true}})"}}) {
+    for (
+        const char* keys :
+        {R"("scale":{"format":"f32","block":"row"})",
+         R"("scale":{"format":"f32","block":"row","global":true},"epilogue":{"alpha":true})",
+         R"("scale":{"format":"f32","block":"tensor","global":true})",
+         R"("scale":{"a":{"format":"f32","block":"tensor"},"b":{"format":"f32","block":"row"}},"epilogue":{"alpha":true})"}) {
+      INFO(target << " " << schedule << " " << keys);
+      Simulated product(target, type, type, formatted(",{},{}", schedule, keys));
+      check_factors(product, 2, {{-120, 120}, {120, -120}});
+      check_factors(product, 2, {{120, -120}, {-120, 120}, 100, -110, 10});
+      check_factors(product, 2, {{100, 0}, {-120, -100}, 60, 60, -90});
+      // Here it is the product of the two scales that f32 cannot hold.
+      check_factors(product, 64, {{-75, -70}, {-78, -70}});
+      check_factors(product, 0, {{100, 70}, {100, 70}});
+    }
+  }
 }
 
 TEST_CASE("quantised: packing flags what it cannot take") {

@@ -55,9 +55,21 @@ FunctionRef zero_reader(const KernelParts& parts, const Gemm& gemm) {
     return b.finish();
   }
   const int bits = bits_of(gemm.b.type);
-  const Value stored = element(b["zero_b"], bits, index_along_n(b, gemm, place.block, place.row));
-  if (order == WeightOrder::gptq) b.note("The checkpoint holds one less.");
-  b.give(order == WeightOrder::gptq ? (stored + 1) & ((1 << bits) - 1) : stored);
+  const Value index = b.let("index", index_along_n(b, gemm, place.block, place.row));
+  if (order != WeightOrder::gptq) {
+    b.give(element(b["zero_b"], bits, index));
+    return b.finish();
+  }
+  const int per_word = 32 / bits;
+  const unsigned mask = (1U << bits) - 1;
+  const Value word = b.variable("word", literal(u32, 0));
+  b.unrolled("byte", 4, [&](const Value& byte) {
+    b.assign(word, word | (element(b["zero_b"], 8, index / per_word * 4 + byte) << (byte * 8)));
+  });
+  b.note(
+      "GPTQModel subtracts these ones from the whole word, so a 0 borrows from the next column.");
+  const Value zeros = b.let("zeros", word + hexadecimal(u32, 0xffffffff / mask));
+  b.give((zeros >> (cast(i32, index % per_word) * bits)) & hexadecimal(u32, mask));
   return b.finish();
 }
 

@@ -7,7 +7,7 @@
 #include "ir/ops/thread.hpp"
 #include "kernels/digits.hpp"
 #include "kernels/gemm/numbers.hpp"
-#include "kernels/gemm/scale_reader.hpp"
+#include "kernels/gemm/result_scales.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -100,66 +100,7 @@ bool GemmEpilogue::needs_place() const {
   return gemm_.options.epilogue.beta || gemm_.options.epilogue.bias || gemm_.scales_results();
 }
 
-/// The product of all that is the same throughout a batch; empty if there is nothing.
-Value GemmEpilogue::common_scale(Scope& b, const Value& batch) const {
-  Value product;
-  const auto include = [&](const Value& factor) {
-    const Value own = cast(storage_for(gemm_.arithmetic()), factor);
-    product = product ? product * own : own;
-  };
-  for (const auto& [side, input] : {std::pair{Role::a, &gemm_.a}, {Role::b, &gemm_.b}}) {
-    if (input->is_converted())
-      include(real(f32, decode(input->type, 1) / decode(input->multiplied_as, 1)));
-    const std::optional<Scaling>& scaling = input->scaling;
-    if (!scaling) continue;
-    if (scaling->has_global) include(b[formatted("global_scale_{}", side)][0]);
-    if (scaling->rows == Scaling::whole && !scaling->varies_along_k())
-      include(ScaleReader(parts_, gemm_, side).load(b, {0, 0, batch}));
-  }
-  return product ? b.let("common_scale", product) : product;
-}
-
-/// Those of the lane's `own` rows or columns, each times `common` if there is one.
-Value GemmEpilogue::load_scales(Scope& b, Role side, const TilePlace& first, const Distinct& own,
-                                const Value& common) const {
-  const Scalar type = storage_for(gemm_.arithmetic());
-  const bool is_a = side == Role::a;
-  const auto axis = is_a ? &Position::row : &Position::col;
-  const Value& start = is_a ? first.row : first.col;
-  Value scales =
-      b.declare(array_of(is_a ? "row_scales" : "col_scales", type, own.count, Storage::variable));
-  const Value last = b[is_a ? "m" : "n"] - 1;
-  b.unrolled("i", own.count, [&](const Value& i) {
-    const Value inside =
-        b.let(formatted("{}_place", side), smaller(start + walk(own.places, i, axis), last));
-    const Value scale =
-        cast(type, ScaleReader(parts_, gemm_, side).load(b, {inside, 0, first.batch}));
-    b.assign(scales[i], common ? scale * common : scale);
-  });
-  return scales;
-}
-
-std::function<Value(const Value&, Value)> GemmEpilogue::scaler(Scope& b,
-                                                               const TilePlace& first) const {
-  Value common = common_scale(b, first.batch);
-  std::vector<std::pair<Value, Distinct>> sides;
-  for (const Role side : {Role::a, Role::b}) {
-    const bool is_a = side == Role::a;
-    const std::optional<Scaling>& scaling = (is_a ? gemm_.a : gemm_.b).scaling;
-    if (!scaling || scaling->varies_along_k() || scaling->rows == Scaling::whole) continue;
-    const Distinct own(layout_.slot, is_a ? rows(1) : cols(1));
-    const Value scales = load_scales(b, side, first, own, common);
-    common = {};
-    sides.emplace_back(scales, own);
-  }
-  return [=](const Value& slot, Value number) {
-    for (const auto& [scales, own] : sides)
-      number = number * scales[walk(own.numbers, slot, &Position::col)];
-    return common ? number * common : number;
-  };
-}
-
-FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
+FunctionRef GemmEpilogue::make_finish(const Variable& accumulators, const Variable* excess) const {
   const Epilogue& epilogue = gemm_.options.epilogue;
   const Element arithmetic = gemm_.arithmetic();
   const bool loads = epilogue.beta || epilogue.bias;
@@ -171,6 +112,9 @@ FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
   const Value results =
       b.parameter(array_of("results", storage_for(arithmetic), layout_.slots(), Storage::output));
   const Value acc = b.parameter(as_parameter(accumulators, "acc"));
+  const Value left_over =
+      excess == nullptr ? Value()
+                        : b.parameter(array_of("excess", f32, excess->count, Storage::output));
   const TilePlace first = needs_place() ? place_parameters(b) : TilePlace{};
   const auto each = [&](const std::function<Value(const Value&)>& value) {
     b.unrolled("i", layout_.slots(), [&](const Value& i) { b.assign(results[i], value(i)); });
@@ -185,11 +129,14 @@ FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
   const auto load = [&](const char* matrix, const Value& index) {
     return number_from(parts_.target, gemm_.c, b[matrix][index], arithmetic);
   };
-  const auto scaled = scaler(b, first);
+  const ResultScales scales(b, parts_, gemm_, layout_, first, excess != nullptr);
   each([&](const Value& i) {
-    const Value product = scaled(i, accumulator_at(acc, i));
-    return epilogue.alpha ? times(b["alpha"], product) : product;
+    const Value sum = accumulator_at(acc, i);
+    return left_over ? scales.without_excess(i, sum) : scales.applied(i, sum);
   });
+  if (left_over)
+    b.unrolled("i", excess->count,
+               [&](const Value& i) { b.assign(left_over[i], scales.excess(i)); });
   const auto activate = [&](const Value& i) {
     return activated(b.vendor, epilogue.activation, results[i]);
   };
@@ -229,14 +176,18 @@ FunctionRef GemmEpilogue::make_finish(const Variable& accumulators) const {
   return b.finish();
 }
 
-Value GemmEpilogue::finish(Scope& b, const Value& acc, const TilePlace& lane,
-                           std::string name) const {
+Value GemmEpilogue::finish(Scope& b, const Value& acc, const TilePlace& lane, std::string name,
+                           const Value& excess) const {
   if (gemm_.sums_are_results()) return acc;
   const Value results = b.declare(array_of(std::move(name), storage_for(gemm_.arithmetic()),
                                            layout_.slots(), Storage::variable));
-  b.run_with(make_finish(*acc.variable()),
-             needs_place() ? b.with_batch({results, acc, lane.row, lane.col}, lane.batch)
-                           : std::vector{results, acc});
+  std::vector arguments{results, acc};
+  if (excess) arguments.push_back(excess);
+  if (needs_place()) {
+    arguments.insert(arguments.end(), {lane.row, lane.col});
+    arguments = b.with_batch(arguments, lane.batch);
+  }
+  b.run_with(make_finish(*acc.variable(), excess ? excess.variable() : nullptr), arguments);
   return results;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/gemm/tile_order.hpp"
-#include "layout/distinct.hpp"
 #include "plan/gemm.hpp"
 
 namespace mmagen::kernels {
@@ -16,21 +15,17 @@ class GemmEpilogue {
   /// The place of this lane's first element, from that of its warp's.
   [[nodiscard]] TilePlace of_lane(const TilePlace& warp, const ir::Value& lane) const;
   /// An array with a number for each slot: the scales that do not vary along K, alpha, beta, the
-  /// bias and the activation applied.
+  /// bias and the activation applied. A caller that scales the columns itself gives an array for
+  /// each row's `excess`, and applies that afterwards; see result_scales.hpp.
   [[nodiscard]] ir::Value finish(Scope& b, const ir::Value& acc, const TilePlace& lane,
-                                 std::string name = "results") const;
+                                 std::string name = "results", const ir::Value& excess = {}) const;
   /// Each lane rounds and stores its own results.
   void store(Scope& b, const ir::Value& results, const TilePlace& lane) const;
 
  private:
   [[nodiscard]] bool needs_place() const;
-  [[nodiscard]] ir::Value common_scale(Scope& b, const ir::Value& batch) const;
-  [[nodiscard]] ir::Value load_scales(Scope& b, Role side, const TilePlace& first,
-                                      const Distinct& own, const ir::Value& common) const;
-  /// Loads the scales, and gives what applies them to a slot's number.
-  [[nodiscard]] std::function<ir::Value(const ir::Value& slot, ir::Value number)> scaler(
-      Scope& b, const TilePlace& first) const;
-  [[nodiscard]] ir::FunctionRef make_finish(const ir::Variable& acc) const;
+  [[nodiscard]] ir::FunctionRef make_finish(const ir::Variable& acc,
+                                            const ir::Variable* excess) const;
   [[nodiscard]] ir::FunctionRef make_store(const ir::Variable& finished) const;
   void store_traded(Scope& b, const ir::Value& results, const ir::Value& corner,
                     const ir::Value& lane, int run, int apart) const;

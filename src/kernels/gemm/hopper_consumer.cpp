@@ -79,7 +79,8 @@ class Consumer {
       const TilePlace lane =
           epilogue.of_lane({row, rows.col, rows.batch}, ops::thread_index() % 32);
       const Value results =
-          epilogue.finish(b_, each, lane, strip == 0 ? "results" : "lower_results");
+          epilogue.finish(b_, each, lane, strip == 0 ? "results" : "lower_results",
+                          by_tma_ ? by_tma_->excess() : Value());
       by_tma_ ? by_tma_->store(strip, results, rows) : epilogue.store(b_, results, lane);
       ++strip;
     }

@@ -58,6 +58,13 @@ void fill_buffer(Builder& b, const HopperPlan& plan, const Value& words, const V
   });
 }
 
+/// `numbers` are a lane's two columns of one row, and then of another.
+void apply_to_columns(std::vector<Value>& numbers, Value (*apply)(const Value&, const Value&),
+                      const std::array<Value, 2>& columns) {
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    numbers[i] = apply(numbers[i], columns.at(i % 2));
+}
+
 /// `store_last_columns(buffer, row, col[, batch], ...)`
 FunctionRef ragged_store(const HopperConstants& c) {
   const HopperPlan& plan = c.plan;
@@ -177,8 +184,10 @@ void TmaEpilogue::begin(const Work& work) {
 
   if (plan_.gemm.options.epilogue.bias != rest_.options.epilogue.bias)
     bias_.emplace(b_, c_, bias_source(b_, c_), work.tile.col);
-  if (plan_.gemm.b.scaling != rest_.b.scaling)
-    scales_.emplace(b_, c_, scale_source(b_, c_, work.tile.batch), work.tile.col);
+  if (plan_.gemm.b.scaling == rest_.b.scaling) return;
+  scales_.emplace(b_, c_, scale_source(b_, c_, work.tile.batch), work.tile.col);
+  if (rest_.scales_results() || rest_.options.epilogue.alpha)
+    excess_ = b_.declare(array_of("excess", f32, 2, Storage::variable));
 }
 
 /// Finishes and rounds a piece, into the words from `first` on.
@@ -188,12 +197,11 @@ void TmaEpilogue::take_piece(const Value& into, const Value& first, const Value&
   b_.unrolled("j", plan_.piece_cols() / 8, [&](const Value& j) {
     const Value group = b_.let("group", first_column(piece) / 8 + j);
     std::vector<Value> numbers = elements_of(results, group * 4, 4);
-    for (const auto& [columns, apply] : {std::pair{&scales_, &times}, {&bias_, &plus}}) {
-      if (!*columns) continue;
-      const std::array<Value, 2> pair = present(*columns).of_group(group);
-      for (std::size_t i = 0; i < numbers.size(); ++i)
-        numbers[i] = apply(numbers[i], pair.at(i % 2));
+    if (scales_) apply_to_columns(numbers, times, scales_->of_group(group));
+    if (excess_) {
+      for (int i = 0; Value& number : numbers) number = number * excess_[i++ / 2];
     }
+    if (bias_) apply_to_columns(numbers, plus, bias_->of_group(group));
     for (Value& number : numbers)
       number = activated(b_.vendor, plan_.gemm.options.epilogue.activation, number);
     if (per_word == 1) {

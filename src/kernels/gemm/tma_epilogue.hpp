@@ -28,6 +28,8 @@ class TmaEpilogue {
   /// The gemm without the terms that this class applies: the activation, and scales or a bias along
   /// columns.
   [[nodiscard]] const Gemm& rest() const { return rest_; }
+  /// For `rest()` to fill before each `store`; empty unless both it and this class have factors.
+  [[nodiscard]] const ir::Value& excess() const { return excess_; }
   /// Before the tile's products.
   void begin(const Work& work);
   /// `rows` is the place of the warp's rows in its first strip. Nothing may be held any more.
@@ -54,6 +56,7 @@ class TmaEpilogue {
   ir::Value sent_;
   std::optional<TileColumns> scales_;
   std::optional<TileColumns> bias_;
+  ir::Value excess_;
   ir::Value first_own_row_;
   ir::Value held_;
   ir::Value next_held_;
