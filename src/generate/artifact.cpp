@@ -120,13 +120,7 @@ Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route
     fail(Exit::usage, "--emit mlir is for op mma, and {} is a {}; use --emit llvm",
          larger->spec.name, larger->spec.op);
   modules = for_one_target(resolutions, std::move(modules), kind);
-  if (kind == llvm) {
-    std::vector<std::string> tiles;
-    for (const Resolution& each : resolutions) {
-      if (each.spec.op == Op::tile) tiles.push_back(each.spec.name);
-    }
-    return {llvm_ir_for(modules, tiles)};
-  }
+  if (kind == llvm) return {llvm_ir_for(modules)};
   if (kind == mlir) return {mlir_for(modules)};
   const bool binary = kind == cubin || kind == hsaco;
   Compiled compiled = compile(modules, {route, binary});

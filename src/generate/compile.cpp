@@ -26,8 +26,9 @@ Version ptx_for(const Modules& modules) {
   return std::ranges::max_element(modules, {}, &ir::Module::min_ptx)->min_ptx;
 }
 
-Backend backend_for(const Modules& modules, const std::vector<std::string>& libraries = {}) {
-  return {lowering::bitcode_for(modules, libraries), *modules.front().target, ptx_for(modules)};
+Backend backend_for(const Modules& modules,
+                    lowering::Defines defines = lowering::Defines::kernels) {
+  return {lowering::bitcode_for(modules, defines), *modules.front().target, ptx_for(modules)};
 }
 
 std::string source_for(const Modules& modules) {
@@ -164,8 +165,8 @@ Compiled compile(const Modules& modules, const CompileOptions& options) {
   return compiled;
 }
 
-std::string llvm_ir_for(const Modules& modules, const std::vector<std::string>& libraries) {
-  return backend_for(modules, libraries).ir();
+std::string llvm_ir_for(const Modules& modules) {
+  return backend_for(modules, lowering::Defines::functions_too).ir();
 }
 
 std::string mlir_for(const Modules& modules) {

@@ -33,9 +33,8 @@ void require_tools(const Target& target, Version ptx, const CompileOptions& opti
 
 /// `modules` are all for one target.
 Compiled compile(const std::vector<ir::Module>& modules, const CompileOptions& options);
-/// The modules named in `libraries` bring their functions as well as their kernels.
-std::string llvm_ir_for(const std::vector<ir::Module>& modules,
-                        const std::vector<std::string>& libraries = {});
+/// With the functions of headers as well as the kernels.
+std::string llvm_ir_for(const std::vector<ir::Module>& modules);
 /// `modules` are `mma` specs.
 std::string mlir_for(const std::vector<ir::Module>& modules);
 

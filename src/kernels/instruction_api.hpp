@@ -12,6 +12,7 @@ struct InstructionApi {
   ir::FunctionRef mma;
   ir::FunctionRef store;
   std::vector<ir::FunctionRef> extras;
+  std::vector<ir::FunctionRef> steps;  ///< Of `mma`, for a caller with a pipeline of its own.
 };
 
 /// How the role's matrix lies in memory. Metadata and scales have K contiguous.

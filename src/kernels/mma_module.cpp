@@ -127,6 +127,7 @@ Module mma_module(const Spec& spec, const Instruction& instruction) {
   module.functions = api.extras;
   for (const auto& [role, load] : api.loads) module.functions.push_back(load);
   module.functions.insert(module.functions.end(), {api.mma, api.store});
+  module.functions.insert(module.functions.end(), api.steps.begin(), api.steps.end());
   module.kernels = {probe_kernel(spec.name, instruction, api)};
   return module;
 }

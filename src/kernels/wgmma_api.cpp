@@ -25,6 +25,7 @@ void add_wgmma(const Instruction& instruction, InstructionApi& api) {
     const FunctionRef descriptor =
         wgmma_descriptor(formatted("{}_descriptor", role), type->operand.tile, order != along_k);
     api.loads[role] = load_tile(type, offset, order, instruction.threads());
+    api.steps.insert(api.steps.end(), {offset, descriptor});
     return call(descriptor, {ops::shared_address(operand)});
   };
   const Value& d = operands.at("d");
@@ -35,10 +36,14 @@ void add_wgmma(const Instruction& instruction, InstructionApi& api) {
   const Variable accumulator = fragment_of("d", api.types.at(Role::d), Storage::variable);
   b.unrolled("i", instruction.d.registers(),
              [&](const Value& i) { b.assign(d[i], operands.at("c")[i]); });
-  b.run(ops::wgmma_fence({accumulator}), {d});
-  b.run(ops::wgmma(instruction, accumulator, api.types), arguments);
-  b.run(ops::wgmma_commit());
-  b.run(ops::wgmma_wait({accumulator}), {d});
+  const auto step = [&](const FunctionRef& function, const std::vector<Value>& passed) {
+    b.run(function, passed);
+    api.steps.push_back(function);
+  };
+  step(ops::wgmma_fence({accumulator}), {d});
+  step(ops::wgmma(instruction, accumulator, api.types), arguments);
+  step(ops::wgmma_commit(), {});
+  step(ops::wgmma_wait({accumulator}), {d});
   api.mma = b.finish();
 }
 

@@ -2,6 +2,7 @@
 
 #include "emit/cpp/expression.hpp"
 #include "ir/inline_asm.hpp"
+#include "ir/ops/amd_arguments.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::cpp {
@@ -115,8 +116,14 @@ void print_builtin(Writer& out, const Function& function, const Intrinsic& intri
   const std::string callee = intrinsic.builtin.starts_with("llvm.")
                                  ? declare_intrinsic(out, intrinsic)
                                  : intrinsic.builtin;
-  out.line(formatted("const auto result = {}(", callee));
+  const auto& instruction = present(function.operation).instruction;
+  const bool held = instruction && ops::needs_holding(*instruction);
+  out.line(formatted("{}auto result = {}(", held ? "" : "const ", callee));
   out.list("    ", texts(arguments, argument_text), ",", ");");
+  if (held) {
+    out.comment("Or the compiler may move the product into a branch that only some lanes take.");
+    out.line(R"(if constexpr (__clang_major__ < 23) asm("" : "+v"(result));)");
+  }
   out.line(
       written.fragment
           ? formatted("{} = mmagen::bits_as<{}>(result);", written.name, written.fragment->name)

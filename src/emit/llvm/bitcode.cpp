@@ -6,7 +6,7 @@
 
 #include "emit/llvm/body.hpp"
 #include "ir/value.hpp"
-#include "support/text.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::lowering {
 namespace {
@@ -76,17 +76,17 @@ void add_kernel(const Context& c, const Function& function, int wave) {
 /// The module's name and the function's, then what tells overloads apart: qk_load_a_frag_bounded.
 std::string symbol_of(const Module& module, const Function& function) {
   std::vector parts{module.name, function.name};
+  const bool is_overloaded = function.name != "mma" && !function.name.starts_with("wgmma");
   for (const VariableRef& parameter : function.parameters) {
-    if (parameter->fragment && function.name != "mma") parts.push_back(parameter->fragment->name);
+    if (parameter->fragment && is_overloaded) parts.push_back(parameter->fragment->name);
     if (parameter->name == "rows") parts.emplace_back("bounded");
   }
   return join(parts, "_");
 }
 
 /// Fragments and tiles are passed by address. An immediate has its default.
-void add_library_function(const Context& c, const Module& module, const Function& function) {
-  const std::string symbol = symbol_of(module, function);
-  if (LLVMGetNamedFunction(c.module, symbol.c_str()) != nullptr) return;
+void add_library_function(const Context& c, const Module& module, const Function& function,
+                          const std::string& symbol) {
   Bindings bindings;
   std::vector<const Variable*> passed;
   std::vector<LLVMTypeRef> types;
@@ -118,14 +118,20 @@ void add_library_function(const Context& c, const Module& module, const Function
 
 }  // namespace
 
-std::string bitcode_for(const std::vector<Module>& modules,
-                        const std::vector<std::string>& libraries) {
+std::string bitcode_for(const std::vector<Module>& modules, Defines defines) {
   const Context context(*modules.front().target);
+  std::map<std::string, std::string> owners;  // The module of each symbol.
   for (const Module& module : modules) {
     for (const FunctionRef& kernel : module.kernels) add_kernel(context, *kernel, module.wave);
-    if (!contains(libraries, module.name)) continue;
-    for (const FunctionRef& function : module.functions)
-      add_library_function(context, module, *function);
+    if (defines == Defines::kernels) continue;
+    for (const FunctionRef& function : module.functions) {
+      const auto [entry, is_new] = owners.emplace(symbol_of(module, *function), module.name);
+      const auto& [symbol, owner] = *entry;
+      if (owner != module.name)
+        fail(Exit::refused, "{} and {} would both define {}; rename one", owner, module.name,
+             symbol);
+      if (is_new) add_library_function(context, module, *function, symbol);
+    }
   }
   const std::unique_ptr<LLVMOpaqueMemoryBuffer, void (*)(LLVMMemoryBufferRef)> buffer(
       LLVMWriteBitcodeToMemoryBuffer(context.module), LLVMDisposeMemoryBuffer);

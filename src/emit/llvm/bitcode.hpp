@@ -8,9 +8,12 @@
 
 namespace mmagen::lowering {
 
-/// The kernels of modules for one target, with every call inlined and nothing optimised.
-/// The functions of the modules named in `libraries` are defined too, for other code to call.
-std::string bitcode_for(const std::vector<ir::Module>& modules,
-                        const std::vector<std::string>& libraries);
+enum class Defines : std::uint8_t {
+  kernels,
+  functions_too,  ///< Those of a header, for other code to call.
+};
+
+/// Modules for one target, with every call inlined and nothing optimised.
+std::string bitcode_for(const std::vector<ir::Module>& modules, Defines defines);
 
 }  // namespace mmagen::lowering

@@ -2,6 +2,7 @@
 
 #include "emit/llvm/plain.hpp"
 #include "ir/inline_asm.hpp"
+#include "ir/ops/amd_arguments.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::lowering {
@@ -95,6 +96,9 @@ class OperationCall {
     LLVMValueRef call = call_function(
         declared(intrinsic.name, function_type(c_.type_of(present(intrinsic.result)), arguments)),
         arguments);
+    const auto& instruction = present(function_.operation).instruction;
+    if (instruction && ops::needs_holding(*instruction))
+      call = call_asm("", "=v,0", LLVMTypeOf(call), {call}, Effects::none);
     if (const Variable* output = written()) {
       LLVMValueRef words =
           as(LLVMVectorType(c_.type_of(output->type), static_cast<unsigned>(output->count)), call);
@@ -169,9 +173,20 @@ class OperationCall {
     return several ? LLVMBuildExtractValue(c_.builder, result, i, "") : result;
   }
 
+  /// Unless a warp-wide call is `convergent`, LLVM sinks it into a branch or copies it into both
+  /// arms. NVVM's products are not declared so, and the functions that reach one stay convergent
+  /// only while a call in them is.
+  [[nodiscard]] LLVMValueRef call_of(LLVMTypeRef type, LLVMValueRef callee,
+                                     Values arguments) const {
+    LLVMValueRef call =
+        LLVMBuildCall2(c_.builder, type, callee, arguments.data(), count_of(arguments), "");
+    if (present(function_.operation).effects != Effects::none)
+      LLVMAddCallSiteAttribute(call, whole_function, c_.attribute("convergent"));
+    return call;
+  }
+
   [[nodiscard]] LLVMValueRef call_function(LLVMValueRef callee, Values arguments) const {
-    return LLVMBuildCall2(c_.builder, LLVMGlobalGetValueType(callee), callee, arguments.data(),
-                          count_of(arguments), "");
+    return call_of(LLVMGlobalGetValueType(callee), callee, std::move(arguments));
   }
 
   [[nodiscard]] LLVMValueRef call_asm(const std::string& text, const std::string& constraints,
@@ -181,10 +196,8 @@ class OperationCall {
     LLVMValueRef code =
         LLVMGetInlineAsm(type, text.data(), text.size(), constraints.data(), constraints.size(),
                          pure ? 0 : 1, 0, LLVMInlineAsmDialectATT, 0);
-    LLVMValueRef call =
-        LLVMBuildCall2(c_.builder, type, code, arguments.data(), count_of(arguments), "");
-    // Without `convergent`, the back end sinks a warp-wide operation into a branch.
-    LLVMAddCallSiteAttribute(call, whole_function, c_.attribute(pure ? "memory" : "convergent"));
+    LLVMValueRef call = call_of(type, code, std::move(arguments));
+    if (pure) LLVMAddCallSiteAttribute(call, whole_function, c_.attribute("memory"));
     LLVMAddCallSiteAttribute(call, whole_function, c_.attribute("nounwind"));
     return call;
   }

@@ -36,7 +36,7 @@ std::string Body::struct_of(const Values& registers) {
   const std::string& type = registers.front().type;
   std::string alias =
       formatted("!{}x{}", type.starts_with("vector") ? "f16x2" : type, registers.size());
-  aliases_[alias] = formatted("!llvm.struct<({})>", types_of(registers));
+  globals_.aliases[alias] = formatted("!llvm.struct<({})>", types_of(registers));
   return alias;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,18 +27,22 @@ std::string types_of(const Values& values);
 /// ` {a, b}`, without the empty ones; nothing if none is left.
 std::string dictionary(std::vector<std::string> attributes);
 
-/// Type aliases by name.
-using Aliases = std::map<std::string, std::string>;
+/// What the functions of a file share.
+struct Globals {
+  std::map<std::string, std::string> aliases;  ///< Of types, by name.
+  std::set<std::string> declarations;
+};
 
 class Body {
  public:
-  explicit Body(Aliases& aliases) : aliases_(aliases) {}
+  explicit Body(Globals& globals) : globals_(globals) {}
 
   /// The values' names, with commas.
   std::string use(const Values& values);
   /// The type of a struct of registers that all have one type.
   std::string struct_of(const Values& registers);
 
+  void declare(const std::string& function) { globals_.declarations.insert(function); }
   void add(const std::string& line);
   Value define(const std::string& name, const std::string& type, const std::string& operation);
   /// The members of `whole`, a struct of `registers`.
@@ -46,7 +51,7 @@ class Body {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
-  Aliases& aliases_;
+  Globals& globals_;
   Values constants_;
   std::string text_;
 };

@@ -1,5 +1,6 @@
 #include "emit/mlir/module.hpp"
 
+#include "emit/mlir/convergence.hpp"
 #include "emit/mlir/ops.hpp"
 #include "support/text.hpp"
 #include "support/version.hpp"
@@ -16,7 +17,8 @@ std::string comment(const std::vector<std::string>& lines, std::string_view inde
 /// D, unless it is in tensor memory.
 std::optional<Value> add_product(const Product& product, Body& body) {
   const Instruction& instruction = product.instruction();
-  if (instruction.target->vendor() == Vendor::amd) return add_rocdl(product, body);
+  if (instruction.target->vendor() == Vendor::amd)
+    return held(product, add_rocdl(product, body), body);
   switch (instruction.form.family) {
     case Family::wmma: return add_nvidia_wmma(product, body);
     case Family::wgmma: return add_wgmma(product, body);
@@ -46,8 +48,8 @@ std::string function_attributes(const ir::Module& module) {
        formatted("target_features = #llvm.target_features<[\"+wavefrontsize{}\"]>", module.wave)});
 }
 
-std::string function_for(const ir::Module& module, Aliases& aliases) {
-  Body body(aliases);
+std::string function_for(const ir::Module& module, Globals& globals) {
+  Body body(globals);
   const Product product = product_of(module, body);
   const std::optional<Value> d = add_product(product, body);
   body.add(d ? formatted("llvm.return {} : {}", d->name, d->type) : "llvm.return");
@@ -61,15 +63,17 @@ std::string function_for(const ir::Module& module, Aliases& aliases) {
 
 std::string source_file(const std::vector<ir::Module>& modules,
                         const std::vector<std::string>& llc_steps) {
-  Aliases aliases;
-  const std::vector<std::string> functions =
-      texts(modules, [&](const ir::Module& module) { return function_for(module, aliases); });
+  Globals globals;
+  std::vector<std::string> functions =
+      texts(modules, [&](const ir::Module& module) { return function_for(module, globals); });
+  for (const std::string& each : globals.declarations)
+    functions.push_back(formatted("  {}\n", each));
   const bool amd = modules.front().target->vendor() == Vendor::amd;
   std::string text =
       comment({generated_notice(), formatted("Translate with: {}mlir-translate --mlir-to-llvmir",
                                              amd ? "" : "mlir-opt --convert-nvvm-to-llvm | ")}) +
       comment(llc_steps) + "\n";
-  for (const auto& [name, type] : aliases) text += formatted("{} = {}\n\n", name, type);
+  for (const auto& [name, type] : globals.aliases) text += formatted("{} = {}\n\n", name, type);
   return text + formatted("module attributes {{llvm.target_triple = \"{}\"}} {{\n{}}}\n",
                           amd ? "amdgcn-amd-amdhsa" : "nvptx64-nvidia-cuda", join(functions, "\n"));
 }

@@ -1,4 +1,5 @@
 #include "catalog/dotted.hpp"
+#include "emit/mlir/convergence.hpp"
 #include "emit/mlir/fallback.hpp"
 #include "emit/mlir/ops.hpp"
 
@@ -119,9 +120,7 @@ Value pinned(const Product& product, const std::string& name, Body& body) {
                     body);
 }
 
-}  // namespace
-
-Value add_mma_sync(const Product& product, Body& body) {
+Value mma_sync_op(const Product& product, Body& body) {
   if (const std::string why = why_no_mma_op(product.instruction()); !why.empty())
     return without_an_op(product, why, "d", body);
   const Form& f = product.instruction().form;
@@ -135,7 +134,7 @@ Value add_mma_sync(const Product& product, Body& body) {
                                types_of({first("a"), first("b"), first("c")}), type));
 }
 
-Value add_nvidia_wmma(const Product& product, Body& body) {
+Value wmma_op(const Product& product, Body& body) {
   const Form& f = product.instruction().form;
   if (const std::string why = why_no_wmma_op(f); !why.empty())
     return without_an_op(product, why, "d", body);
@@ -151,6 +150,17 @@ Value add_nvidia_wmma(const Product& product, Body& body) {
                                long_dictionary(attributes), types_of(arguments), type));
 }
 
+}  // namespace
+
+Value add_mma_sync(const Product& product, Body& body) {
+  return kept_convergent(product, mma_sync_op, body);
+}
+
+Value add_nvidia_wmma(const Product& product, Body& body) {
+  return kept_convergent(product, wmma_op, body);
+}
+
+// The fence and the wait are convergent, and the product cannot leave its place between them.
 Value add_wgmma(const Product& product, Body& body) {
   body.add("// The empty asm keeps whatever writes C before the fence.");
   const Value c = pinned(product, "ready", body);

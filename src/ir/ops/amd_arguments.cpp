@@ -137,4 +137,10 @@ Intrinsic amd_intrinsic(const Instruction& instruction) {
           vector_of(instruction, result)};
 }
 
+bool needs_holding(const Instruction& instruction) {
+  const Generation generation = instruction.target->generation;
+  return generation == Generation::rdna3 ||
+         (generation == Generation::cdna4 && is_scaled(instruction.form));
+}
+
 }  // namespace mmagen::ir::ops
