@@ -56,32 +56,37 @@ function(_mmagen_architectures target listed)
   set(hip "${hip}" PARENT_SCOPE)
 endfunction()
 
-# Sets arg_SPECS, arg_EMIT, `cuda` and `hip`. A macro, since PARSE_ARGV reads the calling function's
-# arguments.
+# Sets arg_SPECS, arg_EMIT, `cuda`, `hip` and mmagen's `flags`. A macro, since PARSE_ARGV reads the
+# calling function's arguments.
 macro(_mmagen_parse_arguments one_value_keywords)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "${one_value_keywords}" "SPECS;ARCHITECTURES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg WERROR "${one_value_keywords}" "SPECS;ARCHITECTURES")
   if(DEFINED arg_UNPARSED_ARGUMENTS OR NOT arg_SPECS)
-    message(FATAL_ERROR "usage: ${CMAKE_CURRENT_FUNCTION}(TARGET SPECS file... [ARCHITECTURES arch...])")
+    message(FATAL_ERROR
+      "usage: ${CMAKE_CURRENT_FUNCTION}(TARGET SPECS file... [ARCHITECTURES arch...] [WERROR])")
   endif()
   _mmagen_architectures(${target} "${arg_ARCHITECTURES}")
+  set(flags "")
+  if(cuda OR hip)
+    string(JOIN "," targets ${cuda} ${hip})
+    list(APPEND flags --target "${targets}")
+  endif()
+  if(arg_WERROR)
+    list(APPEND flags --werror)
+  endif()
 endmacro()
 
 # Adds the commands that make `output` from `spec`. mmagen writes a staged copy, whose time says when
 # it last ran; the output's own time says when it last changed, which spares needless compiling.
-function(_mmagen_add_commands spec architectures output)
+function(_mmagen_add_commands spec flags output)
   set(mmagen "$<TARGET_FILE:mmagen::mmagen>")
   if(CMAKE_CUDA_COMPILER_TOOLKIT_ROOT) # Its ptxas may not be on PATH.
     list(PREPEND mmagen "${CMAKE_COMMAND}" -E env "CUDA_HOME=${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}")
-  endif()
-  if(architectures)
-    list(JOIN architectures "," architectures)
-    list(APPEND mmagen --target "${architectures}")
   endif()
   cmake_path(GET output FILENAME name)
   cmake_path(REPLACE_FILENAME output staged OUTPUT_VARIABLE stage)
   add_custom_command(OUTPUT "${stage}/${name}"
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${stage}"
-    COMMAND ${mmagen} --spec "${spec}" -o "${stage}/${name}"
+    COMMAND ${mmagen} ${flags} --spec "${spec}" -o "${stage}/${name}"
     COMMAND "${CMAKE_COMMAND}" -E touch "${stage}/${name}"
     DEPENDS "${spec}" "$<TARGET_FILE:mmagen::mmagen>"
     COMMENT "Running mmagen for ${name}" VERBATIM)
@@ -92,7 +97,7 @@ endfunction()
 
 # Has `target` make a file from each spec for each of `extensions`, and sets `generated` to them all.
 # `scope` is that of their folder on the include path.
-function(_mmagen_generate target scope specs architectures extensions)
+function(_mmagen_generate target scope specs flags extensions)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.mmagen")
   set(generated "")
   foreach(spec IN LISTS specs)
@@ -103,7 +108,7 @@ function(_mmagen_generate target scope specs architectures extensions)
       if(output IN_LIST generated)
         message(FATAL_ERROR "${target}: two specs are called ${stem}, and would give the same file")
       endif()
-      _mmagen_add_commands("${spec}" "${architectures}" "${output}")
+      _mmagen_add_commands("${spec}" "${flags}" "${output}")
       list(APPEND generated "${output}")
     endforeach()
   endforeach()
@@ -148,8 +153,7 @@ function(mmagen_add_library target)
   _mmagen_language(${target} "${arg_EMIT}" "${cuda}" "${hip}")
 
   add_library(${target} STATIC)
-  set(architectures ${cuda} ${hip})
-  _mmagen_generate(${target} PUBLIC "${arg_SPECS}" "${architectures}" "${extension};h")
+  _mmagen_generate(${target} PUBLIC "${arg_SPECS}" "${flags}" "${extension};h")
   list(FILTER generated EXCLUDE REGEX "\\.h$")
   set_source_files_properties(${generated} PROPERTIES LANGUAGE ${language})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -157,7 +161,7 @@ function(mmagen_add_library target)
     target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} pthread)
   else()
     string(TOLOWER ${language} prefix)
-    set_target_properties(${target} PROPERTIES ${language}_ARCHITECTURES "${architectures}")
+    set_target_properties(${target} PROPERTIES ${language}_ARCHITECTURES "${${prefix}}")
     target_compile_features(${target} PRIVATE ${prefix}_std_17)
   endif()
 endfunction()
@@ -186,8 +190,7 @@ endfunction()
 function(mmagen_add_headers target)
   _mmagen_parse_arguments("")
   add_library(${target} INTERFACE)
-  set(architectures ${cuda} ${hip})
-  _mmagen_generate(${target} INTERFACE "${arg_SPECS}" "${architectures}" hpp)
+  _mmagen_generate(${target} INTERFACE "${arg_SPECS}" "${flags}" hpp)
   foreach(language CXX CUDA HIP)
     if(CMAKE_${language}_COMPILER_LOADED)
       string(TOLOWER ${language} prefix)

@@ -51,11 +51,13 @@ Exit generate_command(const Options& options) {
   const std::string rule = options.depfile.empty() ? "" : make_rule(options);
   const Artifact artifact =
       generate(resolved_inputs(options, Stubs::allowed), kind, options.route(), options.jobs);
+  for (const KernelReport& report : artifact.reports)
+    (report.is_slow() ? warn : say)(to_text(report));
+  if (options.werror && warning_count() > 0)
+    fail(Exit::refused, "--werror makes each warning an error, so nothing was written");
   if (!rule.empty())
     write_output(options.depfile, rule);  // First, so that its failure leaves the output alone.
   write_output(options.output, artifact.content);
-  for (const KernelReport& report : artifact.reports)
-    (report.is_slow() ? warn : say)(to_text(report));
   return Exit::done;
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "support/text.hpp"
+#include "support/warning.hpp"
 
 namespace mmagen::cli {
 
@@ -11,6 +12,5 @@ namespace mmagen::cli {
 inline void say(std::string_view message) {
   std::fputs(formatted("mmagen: {}\n", message).c_str(), stderr);
 }
-inline void warn(std::string_view message) { say(formatted("warning: {}", message)); }
 
 }  // namespace mmagen::cli

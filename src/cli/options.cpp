@@ -119,6 +119,8 @@ void add_generate(const Adder& root, Options& options) {
   root.output();
   root.option("--depfile", options.depfile, "FILE",
               "Also writes a Make rule that says what the output depends on");
+  root.flag("--werror", options.werror,
+            "Fails and writes nothing if there is a warning, as of spills or serialised wgmma");
   root.jobs();
 }
 

@@ -26,6 +26,7 @@ struct Options {
   std::string emit;
   std::string via;
   std::string depfile;
+  bool werror = false;
   std::string on;
   std::vector<std::string> shapes;
   bool suite = false;

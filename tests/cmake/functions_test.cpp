@@ -139,6 +139,19 @@ TEST_CASE("the architectures are the project's, with their suffixes") {
   CHECK(call_with("52", "OFF").empty());
 }
 
+TEST_CASE("WERROR makes a warning fail the build of a library or of headers") {
+  for (const std::string function : {"mmagen_add_library", "mmagen_add_headers"}) {
+    const Project project(
+        "C", formatted("{}(x SPECS small.json ARCHITECTURES gfx942 ${{STRICT}})", function));
+    project.write("small.json", replace_all(std::string(gemm), R"("tile")",
+                                            R"("plan":{"no_such_hint":1},"tile")"));
+    project.configure({"-DSTRICT=WERROR"});
+    CHECK(has(failure_of([&] { std::ignore = project.build(); }).second, "nothing was written"));
+    project.configure({"-DSTRICT="});
+    CHECK_FALSE(project.build().empty());
+  }
+}
+
 TEST_CASE("nvcc gets the flags of the architectures that a call names") {
   if (!can_compile_for(*find_target("sm_90a"))) return;
   const Project project("CUDA", R"(
