@@ -12,7 +12,7 @@ target_link_libraries(mmagen_llvm INTERFACE mmagen_llvm_support)
 if(MMAGEN_STATIC_LLVM)
   target_link_libraries(mmagen_llvm_support INTERFACE LLVMSupport)
   target_link_libraries(mmagen_llvm INTERFACE
-    LLVMBitReader LLVMBitWriter LLVMPasses LLVMNVPTXCodeGen LLVMAMDGPUCodeGen)
+    LLVMBitReader LLVMBitWriter LLVMPasses LLVMNVPTXCodeGen LLVMAMDGPUCodeGen LLVMAMDGPUAsmParser)
 else()
   target_link_libraries(mmagen_llvm_support INTERFACE LLVM)
 endif()

@@ -12,10 +12,12 @@
 #include "kernels/tile_module.hpp"
 #include "support/overloaded.hpp"
 #include "support/warning.hpp"
+#include "toolchain/assembler.hpp"
 #include "toolchain/backend.hpp"
 #include "toolchain/code_object.hpp"
 #include "toolchain/external.hpp"
 #include "toolchain/tools.hpp"
+#include "toolchain/wait_states.hpp"
 
 namespace mmagen {
 namespace {
@@ -45,6 +47,13 @@ std::string source_for(const Modules& modules) {
   return cpp::source_file(specs, /*with_probes=*/true);
 }
 
+std::vector<std::string> kernel_names(const Modules& modules) {
+  std::vector<std::string> names;
+  for (const ir::Module& module : modules)
+    std::ranges::copy(texts(module.kernels, &ir::Function::name), std::back_inserter(names));
+  return names;
+}
+
 bool has_wgmma_from_registers(const ir::Module& module) {
   return std::ranges::any_of(ir::contents_of(module.kernels).functions, [](const auto& function) {
     const std::optional<ir::Operation>& operation = function->operation;
@@ -61,9 +70,10 @@ void warn_of_faulty_ptxas(const Modules& modules, const Target& gpu) {
 
 Compiled compile_for_nvidia(const Modules& modules, const CompileOptions& options) {
   const Target& target = *modules.front().target;
-  const std::string ptx = options.route == Route::llvm
-                              ? backend_for(modules).assembly()
-                              : compile_cuda(source_for(modules), target, ptx_for(modules));
+  const std::string ptx =
+      options.route == Route::llvm
+          ? backend_for(modules).assembly()
+          : compile_cuda(source_for(modules), target, ptx_for(modules), kernel_names(modules));
   if (!options.binary) return {ptx};
   const bool has_many_kernels = std::ranges::any_of(
       modules, [](const ir::Module& each) { return each.launcher && each.kernels.size() > 3; });
@@ -74,16 +84,24 @@ Compiled compile_for_nvidia(const Modules& modules, const CompileOptions& option
 }
 
 Compiled compile_for_amd(const Modules& modules, const CompileOptions& options) {
-  const ir::Module& first = modules.front();
+  const Target& target = *modules.front().target;
+  const bool needs_mending = target.generation == Generation::cdna4;
+  const auto mended = [&](const std::string& assembly) {
+    return needs_mending ? with_missing_wait_states(assembly) : assembly;
+  };
   Compiled compiled;
   if (options.route == Route::llvm) {
     const Backend backend = backend_for(modules);
-    compiled.assembly = backend.assembly();
-    if (options.binary) compiled.binary = link_hsaco(backend.object());
+    compiled.assembly = mended(backend.assembly());
+    if (options.binary) {
+      compiled.binary = link_hsaco(needs_mending ? assemble_with_llvm(compiled.assembly, target)
+                                                 : backend.object());
+    }
   } else {
-    compiled.assembly = compile_hip(source_for(modules), *first.target, first.wave);
+    const int wave = modules.front().wave;
+    compiled.assembly = mended(compile_hip(source_for(modules), target, wave));
     if (options.binary)
-      compiled.binary = link_hsaco(assemble_amdgcn(compiled.assembly, *first.target, first.wave));
+      compiled.binary = link_hsaco(assemble_amdgcn(compiled.assembly, target, wave));
   }
   compiled.reports = reports_from_amdgcn(compiled.assembly);
   return compiled;

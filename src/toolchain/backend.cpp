@@ -13,6 +13,7 @@
 #include "support/cleanup.hpp"
 #include "support/error.hpp"
 #include "support/version.hpp"
+#include "toolchain/code_object.hpp"
 
 namespace mmagen {
 namespace {
@@ -26,7 +27,7 @@ std::string taken(char* message) {
   return message == nullptr ? "" : message;
 }
 
-void start_llvm() {
+void register_back_ends() {
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
@@ -35,6 +36,7 @@ void start_llvm() {
   LLVMInitializeAMDGPUTarget();
   LLVMInitializeAMDGPUTargetMC();
   LLVMInitializeAMDGPUAsmPrinter();
+  LLVMInitializeAMDGPUAsmParser();
   // LLVM is built without exceptions, so this cannot unwind.
   LLVMInstallFatalErrorHandler([](const char* reason) {
     std::fputs(formatted("mmagen: this is a bug in mmagen: LLVM gave up: {}\n", reason).c_str(),
@@ -68,12 +70,28 @@ std::string features_for(const Target& target, Version ptx) {
   return "+ptx" + replace_all(to_text(std::min(ptx, newest_ptx_in_llvm)), ".", "");
 }
 
+/// Only for code generation. IR with this flag would not link with IR that has another version.
+void set_code_object_version(LLVMModuleRef module, const Target& target) {
+  constexpr std::string_view flag = "amdhsa_code_object_version";
+  LLVMValueRef version = LLVMConstInt(LLVMInt32TypeInContext(LLVMGetModuleContext(module)),
+                                      static_cast<unsigned>(100 * code_object_version(target)), 0);
+  LLVMAddModuleFlag(module, LLVMModuleFlagBehaviorError, flag.data(), flag.size(),
+                    LLVMValueAsMetadata(version));
+}
+
 }  // namespace
 
+void start_llvm() {
+  static std::once_flag started;
+  std::call_once(started, register_back_ends);
+}
+
 std::vector<std::string> llc_steps(const Target& target, Version ptx) {
-  const std::string features = features_for(target, ptx);
-  std::vector steps{formatted("Compile with: llc -mcpu={}{}", target,
-                              features.empty() ? "" : " -mattr=" + features)};
+  std::vector steps{
+      formatted("Compile with: llc -mcpu={} {}", target,
+                target.vendor() == Vendor::amd
+                    ? formatted("--amdhsa-code-object-version={}", code_object_version(target))
+                    : "-mattr=" + features_for(target, ptx))};
   if (ptx > newest_ptx_in_llvm)
     steps.push_back(
         formatted("Then raise the PTX's .version to {}, which llc 22 cannot write.", ptx));
@@ -85,8 +103,7 @@ Backend::Backend(const std::string& bitcode, const Target& target, Version ptx)
       ptx_(ptx),
       context_(LLVMContextCreate(), LLVMContextDispose),
       machine_(nullptr, LLVMDisposeTargetMachine) {
-  static std::once_flag started;
-  std::call_once(started, start_llvm);
+  start_llvm();
   LLVMContextSetDiagnosticHandler(context_.get(), keep_errors, errors_.get());
   const Buffer buffer(
       LLVMCreateMemoryBufferWithMemoryRange(bitcode.data(), bitcode.size(), "mmagen", 0),
@@ -121,6 +138,7 @@ std::string Backend::emit(LLVMCodeGenFileType type) const {
   // Code generation changes the module.
   const std::unique_ptr<LLVMOpaqueModule, void (*)(LLVMModuleRef)> copy(LLVMCloneModule(module_),
                                                                         LLVMDisposeModule);
+  if (target_.vendor() == Vendor::amd) set_code_object_version(copy.get(), target_);
   char* message = nullptr;
   LLVMMemoryBufferRef output = nullptr;
   const bool failed =

@@ -11,6 +11,9 @@
 
 namespace mmagen {
 
+/// Registers the back ends, the first time.
+void start_llvm();
+
 /// Lines for the top of a file: how to compile its LLVM IR with `llc`.
 std::vector<std::string> llc_steps(const Target& target, Version ptx);
 

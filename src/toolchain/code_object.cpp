@@ -273,6 +273,8 @@ class Linker {
 
 }  // namespace
 
+int code_object_version(const Target& target) { return target.name.ends_with("-generic") ? 6 : 5; }
+
 std::string link_hsaco(const std::string& object) { return Linker(object).link(); }
 
 }  // namespace mmagen

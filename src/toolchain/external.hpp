@@ -1,4 +1,4 @@
-// The compile steps that other programs do.
+// The compile steps that other programs do. Each fails unless its tool wrote a whole file.
 #pragma once
 
 #include <string>
@@ -9,8 +9,9 @@
 
 namespace mmagen {
 
-/// CUDA to PTX, through nvcc.
-std::string compile_cuda(const std::string& source, const Target& target, Version ptx);
+/// CUDA to PTX, through nvcc. Fails unless the PTX has each of `kernels`.
+std::string compile_cuda(const std::string& source, const Target& target, Version ptx,
+                         const std::vector<std::string>& kernels = {});
 
 struct Cubin {
   std::string binary;

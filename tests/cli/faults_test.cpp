@@ -5,17 +5,31 @@
 #include <thread>
 
 #include "testing.hpp"
+#include "toolchain/elf.hpp"
 
 namespace mmagen::testing {
 namespace {
 
-/// A folder with spec.json, an old out/x, an empty tmp/ and tools/.
+/// As little as passes for a cubin of the spec: a header, and the name of its kernel.
+std::string smallest_cubin() {
+  const std::string names = std::string("mma_f16_kernel") + '\0';
+  const Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3},
+                          .e_machine = EM_CUDA,
+                          .e_shoff = sizeof header + names.size(),
+                          .e_shnum = 1};
+  const Elf64_Shdr section{
+      .sh_type = SHT_STRTAB, .sh_offset = sizeof header, .sh_size = names.size()};
+  return elf::bytes_of(std::vector{header}) + names + elf::bytes_of(std::vector{section});
+}
+
+/// A folder with spec.json, a $CUBIN, an old out/x, an empty tmp/ and tools/.
 class Site {
  public:
   Site() {
     for (const char* name : {"out", "tmp", "tools"})
       std::filesystem::create_directory(folder_.path(name));
     std::ignore = folder_.write("spec.json", source_text("specs/mma_f16.json"));
+    std::ignore = folder_.write("cubin", smallest_cubin());
     std::ignore = folder_.write("out/x", "precious");
   }
 
@@ -31,7 +45,7 @@ class Site {
   /// In the script, `cubin` and `cuda` are commands that write to out/x.
   [[nodiscard]] Finished run(std::string_view script) const {
     return shell(folder_, formatted(R"(
-      export TMPDIR=$PWD/tmp MMAGEN_TOOL_PATH=tools PIDS=$PWD/pids; : >pids
+      export TMPDIR=$PWD/tmp MMAGEN_TOOL_PATH=tools CUBIN=$PWD/cubin PIDS=$PWD/pids; : >pids
       cubin=("$0" --spec spec.json --emit cubin -o out/x)
       cuda=("$0" --spec spec.json --emit cuda -o out/x)
       {})",
@@ -90,10 +104,10 @@ TEST_CASE("a ptxas that is missing, too old, fails, crashes or hangs loses nothi
 
 TEST_CASE("a broken tool does not hide a working one") {
   const Site site;
-  site.give_ptxas("echo code >output");
+  site.give_ptxas(R"(cp "$CUBIN" output)");
   const Finished finished = site.run(R"(mkdir first; cp /bin/false first/ptxas
     MMAGEN_TOOL_PATH=first:tools "${cubin[@]}"; cat out/x)");
-  CHECK(finished.output == "code\n");
+  CHECK(finished.output == smallest_cubin());
   CHECK(has(finished.errors, "first/ptxas failed"));
 }
 
@@ -120,13 +134,13 @@ TEST_CASE("Ctrl-C and other signals end the tools and remove their files") {
 
 TEST_CASE("a signal that the caller ignores, as nohup does, stays ignored") {
   const Site site;
-  site.give_ptxas("kill -HUP $PPID; sleep 0.2; echo done >output");
-  CHECK(site.run(R"(trap '' HUP CHLD; "${cubin[@]}"; cat out/x)").output == "done\n");
+  site.give_ptxas(R"(kill -HUP $PPID; sleep 0.2; cp "$CUBIN" output)");
+  CHECK(site.run(R"(trap '' HUP CHLD; "${cubin[@]}"; cat out/x)").output == smallest_cubin());
 }
 
 TEST_CASE("an output that cannot be written loses nothing") {
   const Site site;
-  site.give_ptxas("echo code >output");
+  site.give_ptxas(R"(cp "$CUBIN" output)");
   // A limit of one block on a file's size stands in for a disk that fills during the write.
   site.check_fails(R"(ulimit -f 1; "${cuda[@]}")", 3, "cannot write out/x");
   site.check_fails(R"(ulimit -f 1; "${cubin[@]}")", 3, "set TMPDIR to a folder with room");
