@@ -39,7 +39,7 @@ CompilerName read_nvvm_intrinsic(const std::string& name) {
   CompilerName read{(*parts)[1] + replace_all((*parts)[3], ".mxf", ".kind::mxf"),
                     {Field::cta_group},
                     {.a_from = value_named<Place>((*parts)[2])}};
-  if ((*parts)[3].empty()) read.arguments.push_back(Field::kind);
+  if (!(*parts)[3].starts_with(".mxf")) read.arguments.push_back(Field::kind);
   return read;
 }
 

@@ -248,6 +248,20 @@ Refusal word_refusal(const Target& target, const Request& request, const Candida
   return {code_for(field), std::string(name_of(field)), complaint_about(field, request, nearest)};
 }
 
+/// The targets that have `request` as it is, the nearest first, less those that an earlier covers.
+std::vector<const Target*> hosts_of(const Request& request,
+                                    const std::vector<Candidate>& candidates) {
+  std::vector<const Target*> hosts;
+  for (const Candidate& candidate : candidates) {
+    const Target* target = candidate.entry.target;
+    const auto covers_it = [&](const Target* host) { return host->covers(*target); };
+    if (changed_fields(request, candidate.entry.form).empty() &&
+        std::ranges::none_of(hosts, covers_it))
+      hosts.push_back(target);
+  }
+  return hosts;
+}
+
 }  // namespace
 
 Diagnosis diagnose(const Target& target, const Request& request) {
@@ -263,11 +277,7 @@ Diagnosis diagnose(const Target& target, const Request& request) {
   const Candidate& best =
       ruled_out == candidates.end() || only_target_differs ? candidates.front() : *ruled_out;
   Refusal why = word_refusal(target, request, best);
-  std::vector<std::string> elsewhere;
-  for (const Candidate& candidate : candidates) {
-    if (changed_fields(request, candidate.entry.form).empty())
-      add_once(elsewhere, candidate.entry.target->name);
-  }
+  std::vector<std::string> elsewhere = texts(hosts_of(request, candidates), &Target::name);
   if (only_target_differs) elsewhere.erase(elsewhere.begin());  // The refusal names it.
   if (!elsewhere.empty()) {
     why.message +=

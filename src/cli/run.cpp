@@ -23,6 +23,11 @@ void check_streams(const Options& options) {
     fail(Exit::usage, "D is binary, and standard output is a terminal; name a file with -o");
 }
 
+/// C and the bias have D's type by default, which is seldom meant where D is narrow.
+void warn_of_dtypes_c(std::string_view message) {
+  warn(formatted("{}; its type is dtypes.c, which follows dtypes.d unless it is given", message));
+}
+
 UserArrays read_arrays(const Options& options, const Resolution& resolution) {
   for (const auto& [role, path] : options.arrays) {
     const Need need = need_for(resolution, role);
@@ -35,7 +40,8 @@ UserArrays read_arrays(const Options& options, const Resolution& resolution) {
   }
   UserArrays arrays;
   for (const auto& [role, path] : options.arrays) {
-    if (!path.empty()) arrays.try_emplace(role, flag_of(role), path, warn);
+    if (path.empty()) continue;
+    arrays.try_emplace(role, flag_of(role), path, role == Role::c ? warn_of_dtypes_c : warn);
   }
   return arrays;
 }
@@ -85,7 +91,7 @@ RunInputs read_run_inputs(const Options& options, const Resolution& resolution) 
                    .is_simulated = options.device() == On::sim,
                    .alpha = options.alpha,
                    .beta = options.beta};
-  if (!options.bias.empty()) inputs.bias.emplace("--bias", options.bias, warn);
+  if (!options.bias.empty()) inputs.bias.emplace("--bias", options.bias, warn_of_dtypes_c);
   if (!options.zero_b.empty()) inputs.zero_b.emplace("--zero-b", options.zero_b, warn);
   if (!options.g_idx.empty()) inputs.g_idx.emplace("--g-idx", options.g_idx, warn);
   for (const auto& [role, text] : options.global_scales) {

@@ -41,6 +41,9 @@ bool is_set(const Node& node, std::string_view key) {
 
 Epilogue read_epilogue(const Node& node) {
   node.check_keys();
+  if (const auto bias = node.find("bias");
+      bias && bias->is_text() && !is_one_of<std::string>(bias->word(), {"true", "false"}))
+    bias->reject("true or false (its type is dtypes.c)");
   const auto activation = node.find("activation");
   return {is_set(node, "alpha"), is_set(node, "beta"), is_set(node, "bias"),
           activation ? read_activation(*activation) : Activation::none};

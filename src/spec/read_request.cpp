@@ -38,6 +38,8 @@ void set_scale(std::optional<Scale>& scale, Request& request, Scale format, int 
 
 void read_types(const Node& node, Spec& spec) {
   Request& request = spec.request;
+  if (node.is_object() && node.find("bias"))
+    refuse("unknown_key", "dtypes.bias", "unknown key; the bias has the type dtypes.c");
   node.check_keys();
   const auto input = [&](const Node& each, std::optional<Scale>& scale,
                          std::optional<Scaling>& in_gemm) {

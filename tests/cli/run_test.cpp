@@ -330,6 +330,15 @@ TEST_CASE("run says which matrix of a gemm is transposed") {
       .says(1, "must be (2, 32, 24), which is batch x K x N; transpose it");
 }
 
+TEST_CASE("run names dtypes.c for a bias that a narrow D's type cannot hold") {
+  Command(R"({"op": "gemm", "target": "sm_80", "shape": [8, 8, 8],
+    "dtypes": {"a": "bf16", "d": "e4m3"}, "epilogue": {"bias": true}})")
+      .array("a", 8, 8, zero)
+      .array("b", 8, 8, zero)
+      .list("bias", 8, [](int, int, int) { return 1000; })
+      .says(0, "its type is dtypes.c");
+}
+
 TEST_CASE("run multiplies tf32 on the GPUs that have only the f32 instruction") {
   for (const char* target : {"gfx90a", "gfx950", "gfx9-4-generic", "gfx1250"}) {
     INFO(target);

@@ -197,6 +197,8 @@ TEST_CASE("an ambiguous or unknown name gets a message that names the choice") {
       {R"("op":"gemm","scale":{"format":"f32","block":2048},"shape":[8,8,4096])",
        "covers no fixed size"},
       {R"("op":"gemm","scale":{"format":"f32","block":-2})", "or all, not -2"},
+      {R"("op":"gemm","dtypes":{"a":"f16","bias":"bf16"})", "the bias has the type dtypes.c"},
+      {R"("op":"gemm","epilogue":{"bias":"bf16"})", "its type is dtypes.c"},
       {R"("shape":"1 6x8x16")", "three sizes"},
       {R"("shape":[1,64])", "three sizes"},
       {R"("op":"gemm","shape":[-1,8,8])", R"(or "dynamic", not -1)"},
