@@ -273,6 +273,14 @@ TEST_CASE("run rounds its inputs, and warns of one past the range") {
       .says(0, "[3, 5] is 1000000, which is past the range of f16");
 }
 
+TEST_CASE("run leaves the rounding of tf32 to a gemm's kernel") {
+  // As a caller's f32 this is a tie, which goes down to even. Rounded at once it would go up.
+  Command(R"({"op":"gemm","target":"sm_80","shape":[16,8,16],"dtypes":{"a":"tf32"}})")
+      .array("a", 16, 16, one_value(1 + 0x1p-11 + 0x1p-40))
+      .array("b", 16, 8, b_value)
+      .gives({16, 8}, product(one_value(1), b_value, 16));
+}
+
 TEST_CASE("run refuses an input with the place that is wrong") {
   for (const double value : {128.0, -129.0, 0.5, std::nan("")}) {
     Command(small("s8"))

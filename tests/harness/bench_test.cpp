@@ -145,6 +145,9 @@ TEST_CASE("bench's check passes right kernels of every ready spec") {
   rows.push_back({named("swizzled_90", R"("dtypes": {"a": "f16", "b": "mxfp4"}, "batched": true,
       "scale": {"b": {"layout": "swizzled_128x4"}})"),
                   small_shape, 2});
+  rows.push_back({named("swizzled_zeros_90", R"("dtypes": {"a": "f16", "b": "u4"}, "scale":
+      {"b": {"format": "ue8m0", "block": 32, "layout": "swizzled_128x4", "zero_point": true}})"),
+                  {5, 40, 136}});
   rows.push_back({named("zeros_90", R"("dtypes": {"a": "f16", "b": "s8"}, "batched": true,
       "scale": {"b": {"format": "f32", "block": [16, 32], "zero_point": true}})"),
                   small_shape, 2});
