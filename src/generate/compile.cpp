@@ -1,5 +1,6 @@
 #include "generate/compile.hpp"
 
+#include "catalog/other_targets.hpp"
 #include "emit/cpp/source.hpp"
 #include "emit/llvm/bitcode.hpp"
 #include "emit/mlir/module.hpp"
@@ -85,7 +86,7 @@ Compiled compile_for_nvidia(const Modules& modules, const CompileOptions& option
 
 Compiled compile_for_amd(const Modules& modules, const CompileOptions& options) {
   const Target& target = *modules.front().target;
-  const bool needs_mending = target.generation == Generation::cdna4;
+  const bool needs_mending = contains(amd_gpus_of(target), find_target("gfx950"));
   const auto mended = [&](const std::string& assembly) {
     return needs_mending ? with_missing_wait_states(assembly) : assembly;
   };

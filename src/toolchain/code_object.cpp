@@ -3,6 +3,7 @@
 // kernels.
 #include "toolchain/code_object.hpp"
 
+#include "catalog/other_targets.hpp"
 #include "support/arithmetic.hpp"
 #include "toolchain/elf.hpp"
 
@@ -273,7 +274,7 @@ class Linker {
 
 }  // namespace
 
-int code_object_version(const Target& target) { return target.name.ends_with("-generic") ? 6 : 5; }
+int code_object_version(const Target& target) { return is_generic(target) ? 6 : 5; }
 
 std::string link_hsaco(const std::string& object) { return Linker(object).link(); }
 

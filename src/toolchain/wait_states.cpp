@@ -8,8 +8,6 @@
 namespace mmagen {
 namespace {
 
-constexpr int wait_states_needed = 20;
-
 /// A line without its comment: a mnemonic and operands, a label, a directive or nothing.
 using Words = std::vector<std::string>;
 
@@ -21,6 +19,7 @@ struct Registers {
   [[nodiscard]] bool overlap(const Registers& other) const {
     return file == other.file && first <= other.last && other.first <= last;
   }
+  bool operator==(const Registers&) const = default;
 };
 
 /// From `v7` or `a[0:15]`.
@@ -39,26 +38,42 @@ bool is_instruction(const Words& line) {
   return !line.empty() && !is_label(line) && !line.front().starts_with('.');
 }
 
-/// Those on the matrix core that take 16 passes. f8f6f4 takes 8 unless A or B has 8 bits, which
-/// are the formats 0 and 1 of `cbsz` and `blgp`.
-bool needs_twenty(const Words& line) {
-  if (line.empty() || !line.front().starts_with("v_mfma_")) return false;
-  if (!line.front().ends_with("_32x32x64_f8f6f4"))
-    return line.front().find("_32x32x4_2b_") != std::string::npos;
-  return std::ranges::count_if(line, [](const std::string& word) {
-           return find_match(word, "^(cbsz|blgp):[2-4]$").has_value();
-         }) < 2;
+bool is_mfma(const Words& line) { return line.front().starts_with("v_mfma_"); }
+bool is_product(const Words& line) {
+  return is_mfma(line) || line.front().starts_with("v_smfmac_");
 }
 
-/// Another product's D and C have rules of their own, which ask for fewer than 19.
-bool uses(const Words& line, const Registers& result) {
-  const bool is_mfma = line.front().starts_with("v_mfma_");
-  const bool is_product = is_mfma || line.front().starts_with("v_smfmac_");
-  for (std::size_t i = is_product ? 2 : 1; i < line.size(); ++i) {
-    const bool is_c = is_mfma && i == 4;
-    if (!is_c && result.overlap(registers_in(line[i]))) return true;
+/// The wait states that a product's result needs, as in LLVM's GCNHazardRecognizer.
+struct Latency {
+  int to_use = 0;
+  int to_partial_c = 0;  ///< Before another product whose C is only a part of it, or more.
+};
+
+/// None for the products that need as few as on gfx942: f32's, and those of 4 x 4.
+Latency latency_of(const Words& product) {
+  const auto parts = find_match(product.front(), "_(16x16|32x32)x[0-9]+(_[24]b)?_([a-z0-9]+)");
+  if (!parts || parts->back() == "f32") return {};
+  if (parts->back() == "f64") return {19, 17};
+  // cbsz and blgp are the formats of f8f6f4's A and B, and those from 2 on have under 8 bits.
+  const auto narrow_inputs = std::ranges::count_if(product, [](const std::string& word) {
+    return find_match(word, "^(cbsz|blgp):[2-4]$").has_value();
+  });
+  const bool is_slow = !(*parts)[2].empty() || (parts->back() == "f8f6f4" && narrow_inputs < 2);
+  const int passes = ((*parts)[1] == "16x16" ? 4 : 8) * (is_slow ? 2 : 1);
+  return {passes + 4, passes + 2};
+}
+
+int wait_states_before(const Words& line, const Registers& result, const Latency& latency) {
+  if (!is_instruction(line)) return 0;
+  int needed = 0;
+  // An MFMA's operands are D, A, B and C. An SMFMAC's D is its C.
+  for (std::size_t i = is_mfma(line) ? 2 : 1; i < line.size(); ++i) {
+    const Registers operand = registers_in(line[i]);
+    if (!result.overlap(operand)) continue;
+    if (!is_product(line) || i != (is_mfma(line) ? 4U : 1U)) return latency.to_use;
+    if (operand != result) needed = latency.to_partial_c;
   }
-  return false;
+  return needed;
 }
 
 class Listing {
@@ -74,7 +89,7 @@ class Listing {
   [[nodiscard]] std::map<std::size_t, int> missing_wait_states() const {
     std::map<std::size_t, int> missing;
     for (std::size_t i = 0; i < lines_.size(); ++i) {
-      if (needs_twenty(lines_[i])) find_early_uses(i, missing);
+      if (is_instruction(lines_[i]) && is_product(lines_[i])) find_early_uses(i, missing);
     }
     return missing;
   }
@@ -82,16 +97,15 @@ class Listing {
  private:
   void find_early_uses(std::size_t product, std::map<std::size_t, int>& missing) const {
     const Registers result = registers_in(lines_[product].at(1));
+    const Latency latency = latency_of(lines_[product]);
     std::set<std::pair<int, std::size_t>> paths{{0, product + 1}};  // Wait states so far, and line.
     while (!paths.empty()) {
       const auto [waited, at] = paths.extract(paths.begin()).value();
-      if (waited >= wait_states_needed || at == lines_.size()) continue;
-      if (is_instruction(lines_[at]) && uses(lines_[at], result)) {
-        missing[at] = std::max(missing[at], wait_states_needed - waited);
-      } else {
-        for (const std::size_t next : successors(at))
-          paths.emplace(waited + wait_states_of(lines_[at]), next);
-      }
+      if (waited >= latency.to_use || at == lines_.size()) continue;
+      const int needed = wait_states_before(lines_[at], result, latency);
+      if (needed > waited) missing[at] = std::max(missing[at], needed - waited);
+      for (const std::size_t next : successors(at))
+        paths.emplace(std::max(waited, needed) + wait_states_of(lines_[at]), next);
     }
   }
 
@@ -142,8 +156,8 @@ std::string with_missing_wait_states(std::string_view assembly) {
   for (const auto& [line, missing] : Listing(lines).missing_wait_states()) {
     constexpr int longest_nop = 16;
     for (int left = missing; left > 0; left -= longest_nop) {
-      lines[line].insert(0, formatted("\ts_nop {} ; The MFMA's result needs {} wait states.\n",
-                                      std::min(left, longest_nop) - 1, wait_states_needed));
+      lines[line].insert(0, formatted("\ts_nop {} ; The MFMA's result needs this on gfx950.\n",
+                                      std::min(left, longest_nop) - 1));
     }
   }
   return join(lines, "");

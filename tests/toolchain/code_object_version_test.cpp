@@ -1,4 +1,5 @@
 // ROCm before 6.3 refuses a code object of version 6.
+#include "catalog/other_targets.hpp"
 #include "emit/linking.hpp"
 #include "generate/artifact.hpp"
 #include "toolchain/elf.hpp"
@@ -10,7 +11,9 @@ namespace {
 int version_of(const std::string& object) { return object.at(EI_ABIVERSION) + 2; }
 
 TEST_CASE("code object version: 5, or 6 for a generic target, on every AMD target") {
-  for (const Target* target : all_targets()) {
+  std::vector<const Target*> targets = generic_targets();
+  std::ranges::copy(all_targets(), std::back_inserter(targets));
+  for (const Target* target : targets) {
     if (target->vendor() != Vendor::amd) continue;
     INFO(target->name);
     const Resolution row = resolve(listed(*target, /*variations=*/false).front());
@@ -24,6 +27,9 @@ TEST_CASE("code object version: 5 through clang, and through llc as the file say
   if (!can_compile_for(target) || !have_llvm_tools()) return;
   const std::vector rows{resolve(listed(target, /*variations=*/false).front())};
   CHECK(version_of(generate(rows, ArtifactKind::hsaco, Route::source).content) == 5);
+  const Resolution generic =
+      resolve(listed(*find_target("gfx11-generic"), /*variations=*/false).front());
+  CHECK(version_of(generate({generic}, ArtifactKind::hsaco, Route::source).content) == 6);
   const std::string ir = generate(rows, ArtifactKind::llvm).content;
   CHECK(llc_options(generate(rows, ArtifactKind::mlir).content) == llc_options(ir));
   CHECK(has(through("llc", llc_options(ir), ir), ".amdhsa_code_object_version 5"));

@@ -1,4 +1,4 @@
-// LLVM 22.1 leaves out one of gfx950's wait states. No AMD GPU is at hand, so the rule is held to
+// LLVM 22.1 leaves out some of gfx950's wait states. No AMD GPU is at hand, so the rule is held to
 // what LLVM itself inserts wherever it does see the hazard.
 #include "toolchain/wait_states.hpp"
 
@@ -29,8 +29,9 @@ int added_to(const std::string& assembly) {
   return added;
 }
 
-/// `count` is from 17 to 32.
-std::string waiting(int count) { return formatted("\ts_nop 15\n\ts_nop {}\n", count - 17); }
+std::string waiting(int count) {
+  return join(std::vector<std::string>(static_cast<std::size_t>(count), "\ts_nop 0\n"), "");
+}
 
 TEST_CASE("wait states: a use after 19 gets one more, and other instructions get none") {
   const auto after = [](int count, std::string_view use) {
@@ -46,6 +47,7 @@ TEST_CASE("wait states: a use after 19 gets one more, and other instructions get
   for (const char* other : {"v_accvgpr_read_b32 v0, a16 ; a0", "v_mov_b32_e32 v0, v15",
                             "v_mfma_f32_32x32x16_f16 a[0:15], v[0:3], v[4:7], a[0:15]"})
     CHECK(after(19, other) == 0);
+  CHECK(after(17, "v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]") == 1);
   CHECK(added_to(replace_all(std::string(product), "a[0:15]", "v[32:47]") + waiting(19) +
                  "\tv_add_f32_e64 v0, -|v47|, v1\n") == 1);
 }
@@ -67,31 +69,60 @@ TEST_CASE("wait states: they are counted along branches") {
              " s_nop 7\n.LBB0_1:\n$use") == 1);
 }
 
-// Each row's function gives its result at once, so LLVM waits for as long as the row needs.
-TEST_CASE("wait states: the instructions that need 20 are those for which LLVM gives 20") {
-  if (!have_llvm_tools()) return;
+/// A function for each of the rows, compiled for `gpu`. Each gives its result at once, so LLVM
+/// waits for as long as it believes that the row needs.
+std::string functions_of_rows(const Target& target, const std::string& gpu) {
   std::vector<Resolution> rows;
-  for (const Entry& entry : listed(gfx950(), /*variations=*/false)) {
+  for (const Entry& entry : listed(target, /*variations=*/false)) {
     rows.push_back(resolve(entry));
     rows.back().spec.name = formatted("row{}", rows.size());
   }
-  const std::string mlir = generate(rows, ArtifactKind::mlir).content;
-  const std::vector<std::string> lines = split(
-      through("llc", llc_options(mlir), through("mlir-translate", {"--mlir-to-llvmir"}, mlir)),
-      "\n");
-  int slow = 0;
-  for (auto line = lines.begin(); line != lines.end(); ++line) {
-    const auto result = find_match(*line, "^\tv_s?mfma[^ ]* ([av])\\[([0-9]+)");
-    if (!result) continue;
-    int waited = 0;
-    for (auto next = line + 1; const auto nop = find_match(*next, "s_nop ([0-9]+)"); ++next)
-      waited += std::stoi((*nop)[1]) + 1;
-    slow += waited == 20 ? 1 : 0;
-    INFO(*line);
-    CHECK(added_to(formatted("{}\n{}\tds_write_b32 v255, {}{}\n", *line, waiting(19), (*result)[1],
-                             (*result)[2])) == (waited == 20 ? 1 : 0));
+  const std::string mlir =
+      replace_all(generate(rows, ArtifactKind::mlir).content, target.name, gpu);
+  return through("llc", llc_options(mlir), through("mlir-translate", {"--mlir-to-llvmir"}, mlir));
+}
+
+/// Each product's mnemonic, with the wait states of the `s_nop`s that follow it.
+std::vector<std::pair<std::string, int>> waits_in(const std::string& assembly) {
+  std::vector<std::pair<std::string, int>> waits;
+  bool follows = false;
+  for (const std::string& line : split(assembly, "\n")) {
+    if (const auto nop = find_match(line, "s_nop ([0-9]+)")) {
+      if (follows) waits.back().second += std::stoi((*nop)[1]) + 1;
+    } else if (!line.starts_with("\t;")) {
+      follows = line.starts_with("\tv_mfma") || line.starts_with("\tv_smfmac");
+      if (follows) waits.emplace_back(split(line, "\t ").front(), 0);
+    }
   }
-  CHECK(slow > 3);
+  return waits;
+}
+
+TEST_CASE("wait states: each row gets back a last one that LLVM gave it, and no more") {
+  if (!have_llvm_tools()) return;
+  const std::string assembly = functions_of_rows(gfx950(), "gfx950");
+  CHECK(added_to(assembly) == 0);
+  // 20 are written as 16 and 4.
+  const std::string short_of_one =
+      replace_all(assembly, "s_nop 15\n\ts_nop 3", "s_nop 15\n\ts_nop 2");
+  CHECK(added_to(short_of_one) > 3);
+  CHECK(waits_in(with_missing_wait_states(short_of_one)) == waits_in(assembly));
+}
+
+TEST_CASE("wait states: code for gfx9-4-generic gets those that LLVM gives gfx950") {
+  if (!have_llvm_tools()) return;
+  const Target& generic = *find_target("gfx9-4-generic");
+  const auto needed = waits_in(functions_of_rows(generic, "gfx950"));
+  const auto given = waits_in(with_missing_wait_states(functions_of_rows(generic, generic.name)));
+  REQUIRE(given.size() == needed.size());
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    INFO(needed[i].first);
+    CHECK(given[i].second == needed[i].second);
+  }
+  const std::vector<Resolution> spec =
+      resolve_all(R"({"target": "gfx9-4-generic", "shape": [16, 16, 16], "dtypes": {"a": "f16"}})");
+  const std::string assembly = generate(spec, ArtifactKind::amdgcn).content;
+  CHECK(added_to(assembly) == 0);
+  CHECK_NOTHROW(generate(spec, ArtifactKind::hsaco));
 }
 
 std::string code_in(const std::string& object) {
