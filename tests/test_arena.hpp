@@ -6,6 +6,8 @@
 
 namespace mmagen::testing {
 
+constexpr double small_rotation = 30000;
+
 /// A gemm with dynamic sizes, as it is read.
 inline Spec gemm_spec(std::string_view target, std::string_view keys) {
   return std::get<Spec>(read_specs(formatted(R"({{"op": "gemm", "target": "{}", {},
@@ -27,16 +29,27 @@ class TestArena : public Arena, private Device {
   std::function<double(std::size_t)> slowness = [](std::size_t) { return 1.0; };
   /// Binaries whose kernels do nothing.
   std::vector<std::string> broken;
+  std::size_t free = 130000;
+  double separator_microseconds = 2;  ///< With 0, launches are back to back.
+  int separators = 0;
   int races = 0;
 
   /// What a launch calls. False if it is only being timed, and need compute nothing.
   bool spend(double microseconds) {
+    ++launches_;
     if (spent_) *spent_ += microseconds;
     return !spent_;
   }
 
   Device& device() override { return *this; }
-  [[nodiscard]] std::size_t l2_bytes() const override { return 10000; }
+  [[nodiscard]] std::size_t free_bytes() const override { return free; }
+  Turn separator() override {
+    if (separator_microseconds == 0) return {};
+    return [this] {
+      ++separators;
+      spend(separator_microseconds);
+    };
+  }
   void copy(DeviceAddress destination, DeviceAddress source, std::size_t bytes) override {
     std::vector<std::uint8_t> content(bytes);
     download(content, source);
@@ -50,6 +63,8 @@ class TestArena : public Arena, private Device {
   }
   std::vector<double> time(const std::vector<Turn>& turns,
                            const std::vector<std::size_t>& order) override {
+    const int launches_before = launches_;
+    const int separators_before = separators;
     std::vector<double> lengths;
     for (const Turn& turn : turns) {
       spent_ = 1e-9;
@@ -57,9 +72,10 @@ class TestArena : public Arena, private Device {
       lengths.push_back(spent_.value_or(0));
     }
     spent_.reset();
+    const bool only_separators = launches_ - launches_before == separators - separators_before;
     std::vector<double> times(order.size());
     for (std::size_t i = 0; i < order.size(); ++i) times[i] = lengths[order[i]] * slowness(i);
-    if (order.size() > turns.size()) ++races;
+    if (order.size() > turns.size() && !only_separators) ++races;
     return times;
   }
   std::vector<Contestant> peers(const GemmProblem& problem) override { return library(problem); }
@@ -84,6 +100,7 @@ class TestArena : public Arena, private Device {
 
   Device& device_;
   std::string binary_;
+  int launches_ = 0;
   std::optional<double> spent_;
 };
 

@@ -1,9 +1,11 @@
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "cli/bench_chart.hpp"
 #include "cli/bench_report.hpp"
 #include "cli/replies.hpp"
 #include "cli/timed_inputs.hpp"
+#include "harness/layers.hpp"
 #include "support/files.hpp"
 
 namespace mmagen::cli {
@@ -17,11 +19,30 @@ std::string chart_from(const std::string& file) {
   }
 }
 
-std::vector<BenchRow> rows_of(const Options& options) {
+/// Empty unless shapes are drawn.
+std::optional<unsigned> seed_of(const Options& options) {
+  if (!options.layers || options.layers_seed) return options.layers_seed;
+  constexpr unsigned easy_to_type = 100'000;
+  return std::random_device()() % easy_to_type;
+}
+
+std::vector<Layer> layers_of(const Options& options, const Spec& spec,
+                             const std::optional<unsigned>& seed) {
+  constexpr unsigned usual_count = 12;
+  if (seed) return draw_layers(*seed, options.sample == 0 ? usual_count : options.sample);
+  std::vector<Layer> unnamed;
+  for (const GemmShape& shape : timed_shapes(options, spec)) unnamed.push_back({.shape = shape});
+  return unnamed;
+}
+
+std::vector<BenchRow> rows_of(const Options& options, const std::optional<unsigned>& seed) {
   std::vector<BenchRow> rows;
   for (const Inputs inputs = timed_inputs(options); const Spec& spec : inputs.specs) {
-    for (const GemmShape& shape : timed_shapes(options, spec))
-      rows.push_back({sized_for(options, spec, shape), shape, batches_of(options, spec)});
+    const int batches = batches_of(options, spec);
+    for (const auto& [name, shape] : layers_of(options, spec, seed)) {
+      require_testable(shape, batches);
+      rows.push_back({sized_for(options, spec, shape), shape, batches, name});
+    }
   }
   return rows;
 }
@@ -33,10 +54,12 @@ Exit bench_command(const Options& options) {
     write_output(options.output, chart_from(options.from));
     return Exit::done;
   }
-  std::vector<BenchRow> rows = rows_of(options);
-  GpuArena arena;
+  const std::optional<unsigned> seed = seed_of(options);
+  std::vector<BenchRow> rows = rows_of(options, seed);
+  GpuArena arena(separation_of(options));
   CompileQueue queue = queue_for(options, arena.device());
-  const BenchReport report(rows, arena.device().name(), options.route());
+  const BenchReport report(rows,
+                           {arena.device().name(), options.route(), separation_of(options), seed});
 
   // The table grows as rows finish: on standard output if it is the result, else as progress.
   const std::string& format = options.output_format;

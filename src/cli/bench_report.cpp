@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/ceiling.hpp"
+#include "harness/layers.hpp"
 
 namespace mmagen::cli {
 namespace {
@@ -55,6 +56,34 @@ struct Standing {
   const BenchRow* worst = nullptr;
 };
 
+/// Empty if no row of the band has a ratio.
+std::optional<double> mean_in(const Band& band, std::span<const BenchRow> rows) {
+  std::vector<double> ratios;
+  for (const BenchRow& row : rows) {
+    if (row.ratio() && band.holds(row.shape.m)) ratios.push_back(present(row.ratio()));
+  }
+  return ratios.empty() ? std::nullopt : std::optional(geometric_mean(ratios));
+}
+
+std::string bands_text(std::span<const BenchRow> rows) {
+  std::vector<std::string> means;
+  for (const Band& band : bands_of_m) {
+    if (const std::optional<double> mean = mean_in(band, rows))
+      means.push_back(formatted("{:.3f} for {}-{}", *mean, band.first, band.last));
+  }
+  return join(means, ", ");
+}
+
+Json bands_json(std::span<const BenchRow> rows) {
+  Json bands = Json::array();
+  for (const Band& band : bands_of_m) {
+    bands.push_back({{"first_m", band.first},
+                     {"last_m", band.last},
+                     {"geometric_mean", or_null(mean_in(band, rows))}});
+  }
+  return bands;
+}
+
 std::string title_of(const PeerTime& peer) {
   std::vector<std::string> differences;
   if (!peer.difference.empty()) differences.push_back(peer.difference);
@@ -70,6 +99,7 @@ std::string remarks_on(const BenchRow& row) {
                             row.dense_peer->microseconds));
   }
   all.insert(all.end(), row.remarks.begin(), row.remarks.end());
+  if (!row.layer.empty()) all.push_back(row.layer);
   return join(all, "; ");
 }
 
@@ -77,8 +107,8 @@ std::string remarks_on(const BenchRow& row) {
 
 Json shape_json(const GemmShape& shape) { return {{"m", shape.m}, {"n", shape.n}, {"k", shape.k}}; }
 
-BenchReport::BenchReport(const std::vector<BenchRow>& rows, std::string gpu, Route route)
-    : gpu_(std::move(gpu)), route_(route) {
+BenchReport::BenchReport(const std::vector<BenchRow>& rows, BenchConditions conditions)
+    : conditions_(std::move(conditions)) {
   for (auto first = rows.begin(); first != rows.end();) {
     const auto end = std::find_if(first, rows.end(), [&](const BenchRow& row) {
       return row.spec.index != first->spec.index;
@@ -90,14 +120,19 @@ BenchReport::BenchReport(const std::vector<BenchRow>& rows, std::string gpu, Rou
 }
 
 std::optional<double> BenchReport::share_of(const BenchRow& row) const {
-  const auto least = least_microseconds(gpu_, Gemm(row.spec), row.shape, row.batches);
+  const auto least = least_microseconds(conditions_.gpu, Gemm(row.spec), row.shape, row.batches);
   return least ? std::optional(*least / row.microseconds) : std::nullopt;
 }
 
 std::string BenchReport::heading() const {
-  return formatted("On {}, via {}\n{:<{}}  {:<17}{:>10}{:>8}{:>10}{:>8}{:>7}{:>9}{:>6}  {}\n", gpu_,
-                   route_, "spec", name_width_, "M x N x K", "mmagen us", "T op/s", "peer us",
-                   "T op/s", "ratio", "ceiling", "TB/s", "peer");
+  const auto& [gpu, route, separation, seed] = conditions_;
+  const std::string conditions = formatted(
+      "On {}, via {}, {}{}", gpu, route,
+      separation == Separation::none ? "back to back" : "each launch after a small kernel",
+      seed ? formatted("; layers of --seed {}", *seed) : "");
+  return formatted("{}\n{:<{}}  {:<17}{:>10}{:>8}{:>10}{:>8}{:>7}{:>9}{:>6}  {}\n", conditions,
+                   "spec", name_width_, "M x N x K", "mmagen us", "T op/s", "peer us", "T op/s",
+                   "ratio", "ceiling", "TB/s", "peer");
 }
 
 std::string BenchReport::line_for(const BenchRow& row) const {
@@ -125,12 +160,15 @@ std::string BenchReport::summary() const {
                       rows.front().spec.name, name_width_, geometric_mean(standing.ratios),
                       standing.ratios.size(), rows.size(), present(standing.worst->ratio()),
                       standing.worst->shape);
+    if (conditions_.seed)
+      text += formatted("{:<{}}  by M: {}\n", "", name_width_, bands_text(rows));
   }
   return text.empty() ? text : formatted("\n{}", text);
 }
 
 Json BenchReport::json_for(const BenchRow& row) const {
   Json json{{"shape", shape_json(row.shape)}, {"batch", row.batches}, {"ok", !row.failure}};
+  if (!row.layer.empty()) json["layer"] = row.layer;
   if (row.failure) {
     json["message"] = row.failure->what();
     return json;
@@ -143,6 +181,7 @@ Json BenchReport::json_for(const BenchRow& row) const {
     json["dense_ratio"] = or_null(row.ratio_to(row.dense_peer));
   }
   json["share_of_ceiling"] = or_null(share_of(row));
+  json["rotation_bytes"] = row.rotation_bytes;
   json["remarks"] = row.remarks;
   return json;
 }
@@ -154,14 +193,19 @@ Json BenchReport::json() const {
     Json json{{"name", spec.name},
               {"target", spec.targets.front()->name},
               {"ok", std::ranges::none_of(rows, [](const BenchRow& row) { return !!row.failure; })},
-              {"gpu", gpu_},
-              {"via", name_of(route_)},
+              {"gpu", conditions_.gpu},
+              {"via", name_of(conditions_.route)},
+              {"back_to_back", conditions_.separation == Separation::none},
               {"geometric_mean", nullptr},
               {"worst", nullptr}};
     if (const Standing standing(rows); standing.worst != nullptr) {
       json["geometric_mean"] = geometric_mean(standing.ratios);
       json["worst"] = {{"shape", shape_json(standing.worst->shape)},
                        {"ratio", or_null(standing.worst->ratio())}};
+    }
+    if (conditions_.seed) {
+      json["seed"] = *conditions_.seed;
+      json["bands"] = bands_json(rows);
     }
     for (const BenchRow& row : rows) json["rows"].push_back(json_for(row));
     all.push_back(json);

@@ -7,14 +7,21 @@
 
 namespace mmagen::cli {
 
+struct BenchConditions {
+  std::string gpu;
+  Route route{};
+  Separation separation{};
+  std::optional<unsigned> seed;  ///< Of the layers, if they were drawn.
+};
+
 class BenchReport {
  public:
   /// `rows` has each spec's together, and must outlive the report.
-  BenchReport(const std::vector<BenchRow>& rows, std::string gpu, Route route);
+  BenchReport(const std::vector<BenchRow>& rows, BenchConditions conditions);
 
   [[nodiscard]] std::string heading() const;
   [[nodiscard]] std::string line_for(const BenchRow& row) const;
-  /// Each spec's geometric mean and worst shape.
+  /// Each spec's geometric mean and worst shape; for drawn layers, also each band's mean.
   [[nodiscard]] std::string summary() const;
   /// An object for each spec.
   [[nodiscard]] nlohmann::ordered_json json() const;
@@ -25,8 +32,7 @@ class BenchReport {
   [[nodiscard]] nlohmann::ordered_json json_for(const BenchRow& row) const;
 
   std::vector<std::span<const BenchRow>> specs_;
-  std::string gpu_;
-  Route route_;
+  BenchConditions conditions_;
   std::size_t name_width_ = 4;
 };
 

@@ -101,8 +101,8 @@ class Adder {
         ->check(CLI::Range(2, 1024).description(""));
   }
 
-  void flag(const std::string& name, bool& value, const std::string& help) const {
-    app_.add_flag(name, value, help);
+  CLI::Option* flag(const std::string& name, bool& value, const std::string& help) const {
+    return app_.add_flag(name, value, help);
   }
 
  private:
@@ -253,9 +253,11 @@ void add_timing(const Adder& command, Options& options) {
                "Takes eleven standard shapes, from decoding to 8192 cubed");
   command
       .option("--fix", options.fix, "SIZES", "Generates for each shape, with these as constants")
-      ->check(CLI::IsMember({"m", "n", "k", "mn", "mk", "nk", "mnk"}));
+      ->check(CLI::IsMember({"m", "n", "k", "mn", "mk", "nk", "mnk", "none"}));
   command.option("--batch", options.batches, "N", "Products in a batched gemm; by default, 1")
       ->check(CLI::Range(1, 1 << 16).description(""));
+  command.flag("--back-to-back", options.back_to_back,
+               "Puts no small kernel between launches, so that they may overlap");
   command.via();
   command.jobs();
   command.output();
@@ -264,8 +266,19 @@ void add_timing(const Adder& command, Options& options) {
 void add_bench(const Adder& root, Options& options) {
   const Adder bench =
       root.subcommand("bench", "Times a gemm on the GPU beside cuBLAS or cuSPARSELt",
-                      "--spec gemm.json --shape 16x14336x4096 --fix nk", bench_command);
+                      "--spec gemm.json --layers", bench_command);
   add_timing(bench, options);
+  CLI::Option* layers =
+      bench.flag("--layers", options.layers, "Draws real models' layers, at random M up to 10,000")
+          ->excludes("--suite")
+          ->excludes("--shape");
+  bench
+      .option("--seed", options.layers_seed, "N",
+              "Repeats a draw; by default, each run has its own")
+      ->needs(layers);
+  bench.option("--sample", options.sample, "N", "How many layers to draw; by default, 12")
+      ->check(CLI::Range(1, 1000).description(""))
+      ->needs(layers);
   bench.option("--rounds", options.rounds, "N", "Turns that each side gets; by default, 16")
       ->check(CLI::Range(2, 1000).description(""));
   bench.format({"table", "json", "svg"});

@@ -30,6 +30,9 @@ struct Options {
   std::string on;
   std::vector<std::string> shapes;
   bool suite = false;
+  bool layers = false;
+  std::optional<unsigned> layers_seed;
+  bool back_to_back = false;
   bool each = false;
   std::string fix;
   std::string log;

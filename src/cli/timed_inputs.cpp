@@ -43,16 +43,22 @@ std::vector<GemmShape> timed_shapes(const Options& options, const Spec& spec) {
 }
 
 Spec sized_for(const Options& options, Spec spec, const GemmShape& shape) {
+  std::string constants = options.fix.empty() && options.layers ? "nk" : options.fix;
+  if (constants == "none") constants.clear();
   for (const auto& [axis, fixed, size] : {std::tuple{'m', &spec.request.m, shape.m},
                                           {'n', &spec.request.n, shape.n},
                                           {'k', &spec.request.k, shape.k}}) {
-    if (*fixed || contains(options.fix, axis)) *fixed = static_cast<int>(size);
+    if (*fixed || contains(constants, axis)) *fixed = static_cast<int>(size);
   }
   return spec;
 }
 
 int batches_of(const Options& options, const Spec& spec) {
   return spec.gemm.batched ? options.batches : 1;
+}
+
+Separation separation_of(const Options& options) {
+  return options.back_to_back ? Separation::none : Separation::small_kernel;
 }
 
 CompileQueue queue_for(const Options& options, const CudaDevice& gpu) {

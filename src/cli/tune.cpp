@@ -43,6 +43,7 @@ class Log {
       line["microseconds"] = trial.microseconds;
       line["default_microseconds"] = trial.default_microseconds;
       line["peer_microseconds"] = trial.peer_microseconds ? Json(*trial.peer_microseconds) : Json();
+      line["rotation_bytes"] = trial.rotation_bytes;
     } else {
       line["message"] = trial.message;
     }
@@ -145,12 +146,12 @@ TuneResult run_task(const Options& options, const TuneTask& task, Arena& arena, 
 }  // namespace
 
 Exit tune_command(const Options& options) {
-  if (!options.fix.empty() && !options.each)
+  if (!options.fix.empty() && options.fix != "none" && !options.each)
     fail(Exit::usage, "--fix makes a spec for each shape, so it needs --each");
   const Inputs inputs = timed_inputs(options);
   const Json file = Json::parse(inputs.text, nullptr, true, /*ignore_comments=*/true);
   const std::vector<TuneTask> tasks = tasks_of(options, inputs);
-  GpuArena arena;
+  GpuArena arena(separation_of(options));
   CompileQueue queue = queue_for(options, arena.device());
   Log log(options.log);
   Exit status = Exit::done;

@@ -15,7 +15,6 @@ using cuda::Handle;
 
 // CUdevice_attribute and CUfunction_attribute.
 constexpr int multiprocessor_count = 16;
-constexpr int l2_cache_size = 38;
 constexpr int capability_major = 75;
 constexpr int capability_minor = 76;
 constexpr int max_dynamic_shared_bytes = 8;
@@ -112,9 +111,6 @@ const Target& CudaDevice::target() const {
        architecture_of(device_));
 }
 
-std::size_t CudaDevice::l2_bytes() const {
-  return static_cast<std::size_t>(attribute_of(device_, l2_cache_size));
-}
 int CudaDevice::multiprocessors() { return attribute_of(device_, multiprocessor_count); }
 
 cuda::Owned CudaDevice::module_of(const std::string& cubin) {

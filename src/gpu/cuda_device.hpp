@@ -27,7 +27,6 @@ class CudaDevice : public Device {
   [[nodiscard]] std::string name() const;
   /// The most specific target that it runs.
   [[nodiscard]] const Target& target() const;
-  [[nodiscard]] std::size_t l2_bytes() const;
   [[nodiscard]] cuda::Handle stream() const { return stream_; }
 
   /// Replaces the kernels that can be launched.

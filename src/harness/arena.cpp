@@ -1,8 +1,19 @@
 #include "harness/arena.hpp"
 
+#include "gpu/small_kernel.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
+
+GpuArena::GpuArena(Separation separation)
+    : separator_(separation == Separation::none ? Turn() : small_kernel(gpu_)) {}
+
+std::size_t GpuArena::free_bytes() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cuda::call("cuMemGetInfo_v2", &free, &total);
+  return free;
+}
 
 void GpuArena::copy(DeviceAddress destination, DeviceAddress source, std::size_t bytes) {
   cuda::call("cuMemcpyDtoDAsync_v2", destination, source, bytes, gpu_.stream());

@@ -16,7 +16,9 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
 
   virtual Device& device() = 0;
-  [[nodiscard]] virtual std::size_t l2_bytes() const = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() const = 0;
+  /// What runs before each timed launch; empty if launches are timed back to back.
+  virtual Turn separator() = 0;
   virtual void copy(DeviceAddress destination, DeviceAddress source, std::size_t bytes) = 0;
   virtual void fill(DeviceAddress destination, std::uint8_t value, std::size_t bytes) = 0;
   /// Loads a binary beside the others. The result makes its kernels those that `device` launches.
@@ -31,10 +33,16 @@ class Arena {
   virtual void require_alive() = 0;
 };
 
+/// What comes between timed launches. In a model, another kernel nearly always does.
+enum class Separation : std::uint8_t { small_kernel, none };
+
 class GpuArena : public Arena {
  public:
+  explicit GpuArena(Separation separation);
+
   CudaDevice& device() override { return gpu_; }
-  [[nodiscard]] std::size_t l2_bytes() const override { return gpu_.l2_bytes(); }
+  [[nodiscard]] std::size_t free_bytes() const override;
+  Turn separator() override { return separator_; }
   void copy(DeviceAddress destination, DeviceAddress source, std::size_t bytes) override;
   void fill(DeviceAddress destination, std::uint8_t value, std::size_t bytes) override;
   std::function<void()> load(const std::string& binary) override;
@@ -45,6 +53,7 @@ class GpuArena : public Arena {
 
  private:
   CudaDevice gpu_;
+  Turn separator_;
   std::unique_ptr<Cublas> cublas_;  ///< Loaded late, while the first kernels compile.
   std::unique_ptr<Cusparselt> cusparselt_;
 };

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/peer.hpp"
+#include "harness/rotation.hpp"
 #include "spec/write.hpp"
 
 namespace mmagen {
@@ -50,7 +51,9 @@ std::optional<PeerTime> time_of(const Peer& peer, std::span<const double> times)
 void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const Pace& pace) {
   const BenchRow& first = *lineup.front();
   arena.require_alive();
-  const Workload workload(Gemm(first.spec), first.shape, first.batches, arena);
+  const Gemm gemm(first.spec);
+  const Workload workload(gemm, first.shape, first.batches, arena,
+                          rotation_bytes_for(arena, gemm, 1, lineup.size() + 1));
   const Peer peer = choose_peer(workload);
   const bool is_sparse = first.spec.request.sparsity != Sparsity::dense;
   const Peer dense = is_sparse ? choose_peer(workload, Zeros::multiplied) : Peer{};
@@ -64,6 +67,9 @@ void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const P
       workload.check(ours);
       if (const std::string slow = built.slowness(); !slow.empty()) row->remarks.push_back(slow);
       if (workload.is_padded()) row->remarks.emplace_back("strides padded to the alignment");
+      row->rotation_bytes = workload.lap_bytes();
+      if (const std::string text = remark_on_rotation(row->rotation_bytes); !text.empty())
+        row->remarks.push_back(text);
       starters.push_back(row);
       contestants.push_back(ours);
     });

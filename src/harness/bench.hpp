@@ -32,10 +32,12 @@ struct BenchRow {
   Spec spec;  ///< With one target.
   GemmShape shape;
   int batches = 1;
+  std::string layer;  ///< The model and its matrix, if the shape is a drawn one.
 
   // What `bench` finds.
   std::optional<Error> failure;
   double microseconds = 0;
+  double rotation_bytes = 0;
   std::optional<PeerTime> peer;        ///< Empty if the library has no kernel.
   std::optional<PeerTime> dense_peer;  ///< For a sparse spec, one that multiplies the zeros too.
   std::vector<std::string> remarks;

@@ -76,8 +76,7 @@ std::vector<Contestant> fastest(const Workload& workload, Zeros zeros, Peer& pee
 
 void fill_in(Peer& peer, const Workload& workload, Zeros zeros) {
   if (const auto nearest = stand_in_for(workload, zeros)) {
-    peer.stand_in = std::make_shared<Workload>(nearest->first, workload.shape(), workload.batches(),
-                                               workload.arena(), workload.copies());
+    peer.stand_in = std::make_shared<Workload>(nearest->first, workload);
     peer.difference = nearest->second;
   }
   const Workload& own = peer.stand_in ? *peer.stand_in : workload;

@@ -9,6 +9,9 @@ namespace {
 
 using Times = std::vector<double>;
 
+/// The card idles while the host captures launches, which takes longer than running short ones.
+constexpr double most_launches = 256;
+
 double median(Times values) {
   std::ranges::sort(values);
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
@@ -25,14 +28,18 @@ std::vector<std::size_t> order_of(std::size_t contestants, std::size_t rounds) {
   return order;
 }
 
-/// For each round, each contestant's time for one launch.
+/// For each round, each contestant's time for one launch and the separator before it.
 std::vector<Times> run_rounds(const std::vector<Contestant>& contestants, const Workload& workload,
                               const std::vector<std::size_t>& launches, std::size_t rounds) {
   const std::size_t count = contestants.size();
+  const Turn separator = workload.arena().separator();
   std::vector<Turn> turns(count);
   for (std::size_t who = 0; who < count; ++who) {
     turns[who] = [&, who] {
-      for (std::size_t i = 0; i < launches[who]; ++i) contestants[who].launch(workload.copy(i));
+      for (std::size_t i = 0; i < launches[who]; ++i) {
+        if (separator) separator();
+        contestants[who].launch(workload.copy(i));
+      }
     };
   }
   const std::vector<std::size_t> order = order_of(count, rounds);
@@ -68,12 +75,20 @@ Times medians(const std::vector<Times>& rounds) {
   return result;
 }
 
+double separator_microseconds(Arena& arena) {
+  const Turn separator = arena.separator();
+  if (!separator) return 0;
+  constexpr std::size_t turns = 5;
+  const Turn many = [&] {
+    for (int i = 0; i < most_launches; ++i) separator();
+  };
+  return median(arena.time({many}, std::vector<std::size_t>(turns, 0))) / most_launches;
+}
+
 }  // namespace
 
 std::vector<double> race(const std::vector<Contestant>& contestants, const Workload& workload,
                          const Pace& pace) {
-  // The card idles while the host captures launches, which takes longer than running short ones.
-  constexpr double most_launches = 256;
   const auto copies = static_cast<double>(workload.copies());
   std::vector<std::size_t> launches(contestants.size(), 1);
   const Times first = run_rounds(contestants, workload, launches, 1).front();
@@ -86,7 +101,11 @@ std::vector<double> race(const std::vector<Contestant>& contestants, const Workl
   }
   const double share = std::clamp(pace.turn_microseconds / median(turns), 0.25, 1.0);
   const auto pairs = static_cast<std::size_t>(std::ceil(pace.rounds * share / 2));
-  return medians(paired(run_rounds(contestants, workload, launches, 1 + 2 * pairs)));
+  Times times = medians(paired(run_rounds(contestants, workload, launches, 1 + 2 * pairs)));
+  const double separator = separator_microseconds(workload.arena());
+  constexpr double resolution = 0.01;  // Noise must not make the shortest kernel's time negative.
+  for (double& time : times) time = std::max(time - separator, resolution);
+  return times;
 }
 
 double geometric_mean(const std::vector<double>& values) {

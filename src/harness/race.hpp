@@ -12,7 +12,8 @@ struct Pace {
 };
 constexpr Pace final_pace{3000, 16};
 
-/// Each contestant's microseconds for one launch. Each must have been launched before.
+/// Each contestant's microseconds for one launch, without those of the arena's separator. Each must
+/// have been launched before.
 std::vector<double> race(const std::vector<Contestant>& contestants, const Workload& workload,
                          const Pace& pace);
 

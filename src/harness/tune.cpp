@@ -5,6 +5,7 @@
 
 #include "harness/peer.hpp"
 #include "harness/race.hpp"
+#include "harness/rotation.hpp"
 #include "harness/verify_gemm.hpp"
 #include "plan/candidates.hpp"
 #include "spec/write.hpp"
@@ -22,8 +23,9 @@ constexpr double clear_gain = 1.005;
 
 /// One shape, with the two yardsticks that run in each of its races.
 struct Course {
-  Course(const TuneTask& task, const GemmShape& shape, Arena& arena)
-      : workload(Gemm(task.untuned), shape, task.batches, arena), peer(choose_peer(workload)) {}
+  Course(const TuneTask& task, const GemmShape& shape, Arena& arena, double rotation_bytes)
+      : workload(Gemm(task.untuned), shape, task.batches, arena, rotation_bytes),
+        peer(choose_peer(workload)) {}
 
   Workload workload;
   Peer peer;
@@ -55,7 +57,10 @@ class Search {
   Search(const TuneTask& task, Arena& arena, CompileQueue& queue, const TuneOptions& options)
       : task_(task), arena_(arena), queue_(queue), options_(options) {
     arena.require_alive();
-    for (const GemmShape& shape : task.shapes) courses_.emplace_back(task, shape, arena);
+    const std::size_t shapes = task.shapes.size();
+    const double rotation =
+        rotation_bytes_for(arena, Gemm(task.untuned), shapes, heat_size + 2 * shapes);
+    for (const GemmShape& shape : task.shapes) courses_.emplace_back(task, shape, arena, rotation);
     for (Course& course : courses_) course.untuned = checked(queue.get(task.untuned), course);
   }
 
@@ -124,7 +129,9 @@ class Search {
 
   /// A candidate that is out still runs at the other shapes, for the log's sake.
   void run_race(std::vector<Entrant>& entrants, const Course& course, bool is_final) {
-    Trial trial{.shape = course.workload.shape(), .is_final = is_final};
+    Trial trial{.shape = course.workload.shape(),
+                .is_final = is_final,
+                .rotation_bytes = course.workload.lap_bytes()};
     std::vector<Entrant*> starters;
     std::vector<Contestant> contestants;
     for (Entrant& entrant : entrants) {

@@ -33,6 +33,7 @@ struct Trial {
   double microseconds = 0;
   double default_microseconds = 0;
   std::optional<double> peer_microseconds;
+  double rotation_bytes = 0;
 };
 
 struct TuneOptions {

@@ -6,6 +6,7 @@
 #include "harness/gemm_launch.hpp"
 #include "harness/gemm_values.hpp"
 #include "harness/product_check.hpp"
+#include "harness/rotation.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -15,12 +16,8 @@ namespace {
 
 using Index = std::int64_t;
 
-std::size_t copies_for(const Gemm& gemm, const GemmShape& shape, int batches,
-                       std::size_t l2_bytes) {
-  constexpr double most_copies = 1024;
-  const double inputs = input_bytes(gemm.a, shape, batches) + input_bytes(gemm.b, shape, batches);
-  return static_cast<std::size_t>(
-      std::min(std::ceil(3 * static_cast<double>(l2_bytes) / inputs), most_copies));
+double bytes_read(const Gemm& gemm, const GemmShape& shape, int batches) {
+  return input_bytes(gemm.a, shape, batches) + input_bytes(gemm.b, shape, batches);
 }
 
 GemmProblem plain_problem(const Gemm& gemm, const GemmShape& shape, int batches,
@@ -66,18 +63,27 @@ double tolerance_of(const Gemm& gemm, Index k) {
 }  // namespace
 
 Workload::Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
-                   std::optional<std::size_t> copies)
+                   double rotation_bytes)
+    : Workload(gemm, shape, batches, arena, rotation_bytes,
+               copies_in(rotation_bytes, bytes_read(gemm, shape, batches))) {}
+
+Workload::Workload(const Gemm& gemm, const Workload& other)
+    : Workload(gemm, other.shape_, other.batches(), other.arena_, other.rotation_bytes_,
+               other.copies()) {}
+
+Workload::Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
+                   double rotation_bytes, std::size_t copies)
     : arena_(arena),
       gemm_(gemm),
       shape_(shape),
-      problem_(plain_problem(gemm, shape, batches,
-                             copies.value_or(copies_for(gemm, shape, batches, arena.l2_bytes())))),
+      rotation_bytes_(rotation_bytes),
+      problem_(plain_problem(gemm, shape, batches, copies)),
       a_(gemm, gemm.a, problem_, arena, random_),
       b_(gemm, gemm.b, problem_, arena, random_),
-      d_(arena, bytes_of(gemm.d, problem_.d.stride() * batches), problem_.copies) {
+      d_(arena, bytes_of(gemm.d, problem_.d.stride() * batches), copies_of(problem_.d)) {
   const auto addends = [&] { return period_of(gemm.c, random_values(gemm.c, random_), random_); };
   if (gemm.options.epilogue.beta)
-    c_.emplace(arena, problem_.c, batches, problem_.copies, addends());
+    c_.emplace(arena, problem_.c, batches, copies_of(problem_.c), addends());
   if (gemm.options.epilogue.bias)
     bias_.emplace(arena, MatrixLayout{gemm.c, 1, shape.n, Order::row, shape.n}, 1, 1, addends());
   if (gemm.a.scaling || gemm.b.scaling) problem_.scales = {a_.scales(), b_.scales()};
@@ -88,6 +94,15 @@ Workload::Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena&
   std::ranges::sort(spots_, {}, [&](const Spot& spot) {
     return problem_.d.index(spot.batch, spot.row, spot.col);
   });
+}
+
+std::size_t Workload::copies_of(const MatrixLayout& output) const {
+  const auto bytes = static_cast<double>(bytes_of(output.type, output.stride() * batches()));
+  return std::min(copies(), copies_in(rotation_bytes_, bytes));
+}
+
+double Workload::lap_bytes() const {
+  return static_cast<double>(copies()) * bytes_read(gemm_, shape_, batches());
 }
 
 void Workload::choose_spots(Index batch) {

@@ -11,10 +11,11 @@ enum class Computes : std::uint8_t { everything, plain_product };
 class Workload {
  public:
   /// Matrices are packed, unless the spec promises an alignment that takes padding. Alpha and beta
-  /// are 1. By default there are so many copies that a lap through what a launch must read of them
-  /// is three times the L2.
+  /// are 1. What a launch must read of the inputs, over all their copies, fills `rotation_bytes`.
   Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
-           std::optional<std::size_t> copies = std::nullopt);
+           double rotation_bytes);
+  /// For a peer's nearest product: the sizes and the number of copies are those of `other`.
+  Workload(const Gemm& gemm, const Workload& other);
   Workload(const Workload&) = delete;
   Workload& operator=(const Workload&) = delete;
   ~Workload() = default;
@@ -28,6 +29,8 @@ class Workload {
   [[nodiscard]] std::optional<GemmProblem> problem(Computes computes) const;
 
   [[nodiscard]] std::size_t copies() const { return problem_.copies; }
+  /// What a lap through the copies reads of A and B.
+  [[nodiscard]] double lap_bytes() const;
   /// Counts round and round.
   [[nodiscard]] GemmBuffers copy(std::size_t index) const;
 
@@ -46,6 +49,11 @@ class Workload {
     double addend = 0;  ///< C and the bias.
   };
 
+  Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
+           double rotation_bytes, std::size_t copies);
+
+  /// C and D can be far larger than the inputs, and then have fewer copies.
+  [[nodiscard]] std::size_t copies_of(const MatrixLayout& output) const;
   [[nodiscard]] LauncherArguments arguments_for(std::size_t copy) const;
   /// Null unless the module packs an input.
   [[nodiscard]] std::shared_ptr<const Copies> packed_by(const ir::Module& module) const;
@@ -55,6 +63,7 @@ class Workload {
   Arena& arena_;
   Gemm gemm_;
   GemmShape shape_;
+  double rotation_bytes_;
   GemmProblem problem_;
   Random random_{1};
   TimedInput a_, b_;

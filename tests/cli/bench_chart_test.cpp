@@ -1,4 +1,6 @@
 // `bench --from`, and what `bench` and `tune` refuse before they look for a GPU.
+#include <cmath>
+
 #include "testing.hpp"
 
 namespace mmagen::testing {
@@ -37,6 +39,33 @@ TEST_CASE("the chart draws a loss as long as the inverse win, and marks what has
     CHECK(has(run.output, text));
 }
 
+TEST_CASE("the chart of layers has a dot for each shape, on logarithmic axes") {
+  const Finished run = mmagen(
+      {"bench", "--from", "-"},
+      formatted(
+          R"([{{"name": "x", "gpu": "G", "geometric_mean": 1, "rows": [{}, {}, {}, {}],
+          "worst": {{"shape": {{"m": 100, "n": 2, "k": 3}}, "ratio": 0.5}},
+          "bands": [{{"first_m": 1, "last_m": 100, "geometric_mean": 0.97}}]}}])",
+          row(1, R"("ok": true, "ratio": 2, "peer": {"same_epilogue": true}, "layer": "<L>")"),
+          timed_row(10, 1), timed_row(100, 0.5), row(4, R"("ok": false)")));
+  REQUIRE(run.status == 0);
+  const auto dot = [&](std::string_view style, int m) {
+    const std::vector<std::string> found = present(find_match(
+        run.output,
+        formatted(R"re(class="{}" cx="([0-9.]+)" cy="([0-9.]+)"[^,]*, {} x)re", style, m)));
+    return std::pair{std::stod(found[1]), std::stod(found[2])};
+  };
+  const auto first = dot("win", 1);
+  const auto middle = dot("win", 10);
+  const auto last = dot("loss", 100);
+  CHECK((first.first < middle.first && first.second < middle.second));
+  CHECK(std::abs(first.first + last.first - 2 * middle.first) < 0.3);
+  CHECK(std::abs(first.second + last.second - 2 * middle.second) < 0.3);
+  for (const char* text :
+       {">0.97<", "at worst 0.500, for 100 x 2 x 3", "&lt;L&gt;", "1 of 4 shapes"})
+    CHECK(has(run.output, text));
+}
+
 TEST_CASE("the chart refuses what bench did not write") {
   for (const char* text : {"", "[]", "{}", "[3]", R"([{"name": "x"}])"})
     CHECK(mmagen({"bench", "--from", "-"}, text).status == 1);
@@ -51,6 +80,10 @@ TEST_CASE("bench and tune refuse flags that do not apply") {
            {"bench", "--spec", spec, "--batch", "2"},
            {"bench", "--spec", spec, "--shape", "0x8x8"},
            {"bench", "--spec", spec, "--fix", "x"},
+           {"bench", "--spec", spec, "--layers", "--suite"},
+           {"bench", "--spec", spec, "--layers", "--shape", "8x8x8"},
+           {"bench", "--spec", spec, "--seed", "3"},
+           {"bench", "--spec", spec, "--layers", "--sample", "0"},
            {"tune", "--spec", spec, "--fix", "nk"},
            {"tune", "--spec", spec, "--budget", "0"},
            {"tune", "--spec", spec, "--target", "sm_80,sm_90a"}}) {

@@ -60,7 +60,7 @@ Gemm gemm_with(const std::string& keys) { return Gemm(gemm_spec("sm_90a", keys))
 std::size_t right_kernels(Arena& arena, const std::string& keys, int batches = 1,
                           const GemmShape& shape = {13, 22, 35}) {
   INFO(keys);
-  const Workload workload(gemm_with(keys), shape, batches, arena);
+  const Workload workload(gemm_with(keys), shape, batches, arena, small_rotation);
   const std::vector<Contestant> kernels =
       arena.peers(present(workload.problem(Computes::everything)));
   for (const Contestant& kernel : kernels)
@@ -100,7 +100,7 @@ void check_epilogues(Arena& arena) {
   for (const char* keys : {R"("epilogue": {"activation": "silu"})",
                            R"("epilogue": {"bias": true}, "layout": {"d": "col"})"}) {
     const Workload workload(gemm_with(formatted(R"("dtypes": {{"a": "f16"}}, {})", keys)),
-                            {13, 22, 35}, 1, arena);
+                            {13, 22, 35}, 1, arena, small_rotation);
     const Peer peer = choose_peer(workload);
     CHECK(peer.computes == Computes::plain_product);
     CHECK_FALSE(peer.kernels.empty());
@@ -133,7 +133,7 @@ void check_stand_ins(Arena& arena) {
          "without the scales, to s32"},
         {R"("dtypes": {"a": "bf16", "b": "s4"}, "scale": {"b": {"format": "f16", "block": 32}})",
          "with bf16 weights"}}) {
-    const Workload workload(gemm_with(keys), {13, 22, 35}, 1, arena);
+    const Workload workload(gemm_with(keys), {13, 22, 35}, 1, arena, small_rotation);
     const Peer peer = choose_peer(workload);
     CHECK(peer.difference == difference);
     CHECK_FALSE(peer.kernels.empty());

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/ceiling.hpp"
+#include "harness/rotation.hpp"
 #include "harness/tune.hpp"
 #include "runtime/interpreter.hpp"
 #include "sim/simulator.hpp"
@@ -69,7 +70,7 @@ struct Rig {
 
 TEST_CASE("a race's ratio survives a card that slows down, and stray slow turns") {
   Rig rig;
-  const Workload workload(Gemm(named("some")), small_shape, 1, rig.arena);
+  const Workload workload(Gemm(named("some")), small_shape, 1, rig.arena, small_rotation);
   rig.arena.slowness = [](std::size_t turn) {
     return (1 + 0.004 * static_cast<double>(turn)) * (turn == 7 || turn == 20 ? 3 : 1);
   };
@@ -79,9 +80,9 @@ TEST_CASE("a race's ratio survives a card that slows down, and stray slow turns"
   CHECK((times[0] > 100 && times[0] < 114));  // The range of the turns that were not stray.
 }
 
-TEST_CASE("a turn is whole laps of copies that are three times the L2") {
+TEST_CASE("a turn is whole laps of copies that fill the rotation") {
   Rig rig;
-  const Workload workload(Gemm(named("some")), small_shape, 1, rig.arena);
+  const Workload workload(Gemm(named("some")), small_shape, 1, rig.arena, small_rotation);
   std::map<DeviceAddress, int> uses;
   const Contestant counter{"counter", [&](const GemmBuffers& buffers) {
                              rig.arena.spend(70);
@@ -89,8 +90,53 @@ TEST_CASE("a turn is whole laps of copies that are three times the L2") {
                            }};
   race({counter}, workload, final_pace);
   --uses.at(workload.copy(0).b);  // The launch that finds how long one takes.
-  CHECK(uses.size() * (24 + 40) * 72 * 2 >= 3 * rig.arena.l2_bytes() * 9 / 10);
+  CHECK(uses.size() == 4);        // 30000 / ((24 + 40) * 72 * 2)
   for (const auto& [address, count] : uses) CHECK(count == uses.begin()->second);
+}
+
+TEST_CASE("a small kernel runs before every timed launch, and its time does not count") {
+  Rig rig;
+  const Workload workload(Gemm(named("some")), small_shape, 1, rig.arena, small_rotation);
+  int separators_seen = 0;
+  int separated = 0;
+  int launches = 0;
+  const Contestant watcher{"watcher", [&](const GemmBuffers&) {
+                             rig.arena.spend(5);
+                             ++launches;
+                             separated += rig.arena.separators - separators_seen;
+                             separators_seen = rig.arena.separators;
+                           }};
+  CHECK(is_near(race({watcher}, workload, final_pace).front(), 5));
+  CHECK(separated == launches);
+  rig.arena.separator_microseconds = 0;
+  CHECK(is_near(race({watcher}, workload, final_pace).front(), 5));
+}
+
+TEST_CASE("inputs rotate through 1 GB, or through what a small card has room for") {
+  Rig rig;
+  const auto rotation = [&](double free, std::string_view keys, std::size_t workloads) {
+    rig.arena.free = static_cast<std::size_t>(free);
+    return rotation_bytes_for(rig.arena, Gemm(named("some", keys)), workloads, 16);
+  };
+  const std::string_view plain = R"("dtypes": {"a": "f16"})";
+  CHECK(rotation(80e9, plain, suite_shapes.size()) == 1e9);
+  CHECK(rotation(6e9, plain, 1) == 1e9);
+  CHECK(is_near(rotation(3e9, plain, 1), 0.7e9));
+  CHECK(is_near(rotation(10e9, R"("dtypes": {"a": "f16", "b": "mxfp4"})", 1), 0.28e9));
+  CHECK(remark_on_rotation(1e9).empty());
+
+  rig.arena.free = 130000;
+  const BenchRow row = rig.bench_all({named("usual_200")}).front();
+  CHECK(row.rotation_bytes == 4 * (24 + 40) * 72 * 2);
+  CHECK(has(join(row.remarks, ""), "rotate through only 0.0369 MB"));
+}
+
+TEST_CASE("a D that is larger than the inputs has fewer copies") {
+  Rig rig;
+  const Workload workload(Gemm(named("some")), {64, 64, 8}, 1, rig.arena, small_rotation);
+  REQUIRE(workload.copies() == 15);
+  CHECK(workload.copy(1).d != workload.copy(0).d);
+  CHECK(workload.copy(2).d == workload.copy(0).d);
 }
 
 TEST_CASE("bench races a product's specs together, and a failure costs only its row") {
@@ -162,7 +208,7 @@ TEST_CASE("bench's check passes right kernels of every ready spec") {
 TEST_CASE("narrow weights have copies for the bytes that are read") {
   Rig rig;
   const auto copies = [&](std::string_view keys) {
-    return Workload(Gemm(named("some", keys)), {1, 32, 128}, 1, rig.arena).copies();
+    return Workload(Gemm(named("some", keys)), {1, 32, 128}, 1, rig.arena, small_rotation).copies();
   };
   CHECK(copies(R"("dtypes": {"a": "f16"})") == 4);                 // 30000 / (256 + 8192)
   CHECK(copies(R"("dtypes": {"a": "f16", "b": "mxfp4"})") == 13);  // 30000 / (256 + 2048 + 128)

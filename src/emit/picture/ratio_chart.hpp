@@ -24,7 +24,7 @@ struct RatioChart {
   std::vector<Series> series;
 };
 
-/// A panel for each series. It has its own background, which is dark if the viewer's is.
+/// A panel for each series.
 std::string as_svg(const RatioChart& chart);
 
 }  // namespace mmagen::picture
