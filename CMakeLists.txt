@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(mmagen VERSION 0.1.0 LANGUAGES C CXX)
+project(mmagen VERSION 0.2.0 LANGUAGES C CXX)
 
 option(MMAGEN_STATIC_LLVM "Link LLVM and the C++ library statically, for one portable binary" ON)
 option(MMAGEN_WERROR "Treat warnings as errors" OFF)

@@ -3,8 +3,9 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/mmagen)
+# What a release offers keeps working, so any later version serves a request.
 write_basic_package_version_file(mmagen-config-version.cmake
-  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 
 install(TARGETS mmagen EXPORT mmagen COMPONENT program)
 install(EXPORT mmagen NAMESPACE mmagen:: FILE mmagen-targets.cmake

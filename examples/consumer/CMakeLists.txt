@@ -17,7 +17,7 @@ elseif(MMAGEN_REPOSITORY)
   FetchContent_Declare(mmagen GIT_REPOSITORY ${MMAGEN_REPOSITORY} GIT_TAG ${MMAGEN_TAG})
   FetchContent_MakeAvailable(mmagen)
 else()
-  find_package(mmagen 0.1 REQUIRED)
+  find_package(mmagen 0.2 REQUIRED)
 endif()
 
 mmagen_add_library(kernels SPECS linear.json) # Gives linear.h.
