@@ -1,6 +1,3 @@
-#ifndef $guard
-#define $guard
-
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,5 +15,4 @@ const char* $error(int status);
 
 #ifdef __cplusplus
 }
-#endif
 #endif

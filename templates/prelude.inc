@@ -1,12 +1,24 @@
-#if !defined(__CUDACC_RTC__)
+#if !defined(__CUDACC_RTC__) && !defined(__HIPCC_RTC__)
 #include <stdint.h>
-#else
-// NVRTC has no C library. A program may repeat these, as <stdint.h> spells them on Linux.
+#elif !defined(MMAGEN_PRELUDE_INTEGERS)
+#define MMAGEN_PRELUDE_INTEGERS
+// NVRTC and hipRTC have no C library. These are spelled as libcu++ spells them, unless the program
+// has declared them already: `int(name)` is the type of a function only if `name` is a type.
+namespace mmagen {
+template <class Probe, class Otherwise>
+struct declared_or {
+  typedef Otherwise type;
+};
+template <class T, class Otherwise>
+struct declared_or<void(int(T)), Otherwise> {
+  typedef T type;
+};
+}  // namespace mmagen
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
-typedef long int64_t;
-typedef unsigned long uint64_t;
+typedef mmagen::declared_or<void(int(int64_t)), long long>::type int64_t;
+typedef mmagen::declared_or<void(int(uint64_t)), unsigned long long>::type uint64_t;
 #endif
 
 //provides MMAGEN_DEVICE MMAGEN_ANYWHERE
@@ -27,12 +39,14 @@ typedef unsigned long uint64_t;
 //provides MMAGEN_WAVE
 #ifndef MMAGEN_PRELUDE_WAVE
 #define MMAGEN_PRELUDE_WAVE
-// clang has no macro for RDNA's wave size, but it has this builtin only in wave32.
+// New releases of clang have no macro for RDNA's wave size, but have this builtin only in wave32.
 #if defined(__AMDGCN__)
 #if __has_builtin(__builtin_amdgcn_ballot_w32)
 #define MMAGEN_WAVE 32
-#else
+#elif __has_builtin(__builtin_amdgcn_ballot_w64)
 #define MMAGEN_WAVE 64
+#else
+#define MMAGEN_WAVE __AMDGCN_WAVEFRONT_SIZE
 #endif
 #endif
 #endif
@@ -127,6 +141,37 @@ MMAGEN_ANYWHERE T times(T a, T b) {
 }  // namespace mmagen
 #endif
 
+//provides amd_exp2(
+#if !defined(MMAGEN_PRELUDE_AMD_EXP2) && defined(__HIP__)
+#define MMAGEN_PRELUDE_AMD_EXP2
+namespace mmagen {
+// One v_exp_f32.
+MMAGEN_DEVICE float amd_exp2(float x) {
+#if __has_builtin(__builtin_amdgcn_exp2f)
+  return __builtin_amdgcn_exp2f(x);
+#else
+  return __builtin_exp2f(x);
+#endif
+}
+}  // namespace mmagen
+#endif
+
+//provides amd_bf16(
+#if !defined(MMAGEN_PRELUDE_AMD_BF16) && defined(__HIP__)
+#define MMAGEN_PRELUDE_AMD_BF16
+namespace mmagen {
+// The bits of the nearest bf16. Older releases of clang lack __bf16, or do not round to it.
+MMAGEN_DEVICE uint16_t amd_bf16(float x) {
+#if __clang_major__ >= 19
+  return bits_as<uint16_t>(__bf16(x));
+#else
+  const uint32_t bits = bits_as<uint32_t>(x);
+  return uint16_t((x == x ? bits + 0x7fff + (bits >> 16 & 1) : bits | 0x400000) >> 16);
+#endif
+}
+}  // namespace mmagen
+#endif
+
 //provides shared_address( in_shared<
 #ifndef MMAGEN_PRELUDE_SHARED
 #define MMAGEN_PRELUDE_SHARED
@@ -135,10 +180,10 @@ namespace mmagen {
 #if defined(__HIP__)
 template <class T>
 MMAGEN_DEVICE __attribute__((address_space(3))) T* in_shared(uint32_t address) {
-  return (__attribute__((address_space(3))) T*)uintptr_t(address);
+  return (__attribute__((address_space(3))) T*)uint64_t(address);
 }
 MMAGEN_DEVICE uint32_t shared_address(const void* memory) {
-  return uint32_t(uintptr_t((const __attribute__((address_space(3))) void*)memory));
+  return uint32_t(uint64_t((const __attribute__((address_space(3))) void*)memory));
 }
 #elif defined(__CUDACC__) || defined(__cvta_generic_to_shared)
 template <class T>

@@ -34,7 +34,7 @@ MMAGEN_DEVICE void sync_block() {
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
-MMAGEN_DEVICE float fast_exp2(float x) { return __builtin_amdgcn_exp2f(x); }
+MMAGEN_DEVICE float fast_exp2(float x) { return amd_exp2(x); }
 template <class T>
 MMAGEN_DEVICE T& dynamic_shared() {
   extern __attribute__((shared, aligned(1024))) uint8_t mmagen_shared[];
@@ -75,7 +75,7 @@ MMAGEN_DEVICE values<Fragment> each_slot(Function function, const Values&... inp
 #endif  // MMAGEN_TILE_PRELUDE_1
 
 // The runtime picks the code that the current device runs, and its launch bound tells the answer.
-#if !defined(MMAGEN_DEVICE_QUERY_1) && !defined(__CUDACC_RTC__) && \
+#if !defined(MMAGEN_DEVICE_QUERY_1) && !defined(__CUDACC_RTC__) && !defined(__HIPCC_RTC__) && \
     (defined(__CUDACC__) || (defined(__HIP__) && defined(HIP_INCLUDE_HIP_HIP_RUNTIME_API_H)))
 #define MMAGEN_DEVICE_QUERY_1
 namespace mmagen {

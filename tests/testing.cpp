@@ -1,14 +1,45 @@
+// For the listener, under Catch2 version 2.
+#define CATCH_CONFIG_EXTERNAL_INTERFACES
 #include "testing.hpp"
 
+#if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/reporters/catch_reporter_event_listener.hpp>
+#include <catch2/reporters/catch_reporter_registrars.hpp>
+using ListenerBase = Catch::EventListenerBase;
+#else
+using ListenerBase = Catch::TestEventListenerBase;
+#endif
+
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "generate/artifact.hpp"
+#include "missing_tools.hpp"
 #include "spec/read.hpp"
 #include "spec/write.hpp"
 #include "support/files.hpp"
 #include "toolchain/tools.hpp"
 
 namespace mmagen::testing {
+namespace {
+
+std::vector<std::string> missing_tools;  // Of the running test.
+
+/// A test that lacked a tool is skipped only if it could check nothing. CTest looks for the words.
+struct SkipListener : ListenerBase {
+  using ListenerBase::ListenerBase;
+
+  void testCaseEnded(const Catch::TestCaseStats& stats) override {
+    const bool checked_nothing = stats.totals.assertions.total() == 0;
+    for (const std::string& message : std::exchange(missing_tools, {})) {
+      std::cout << (checked_nothing ? "skipped" : "some rows are left out,")
+                << " for want of a tool: " << message << '\n';
+    }
+  }
+};
+CATCH_REGISTER_LISTENER(SkipListener)
+
+}  // namespace
 
 std::string source_path(const std::string& relative) { return MMAGEN_SOURCE_DIR "/" + relative; }
 
@@ -81,9 +112,11 @@ bool have_tool(const std::function<void()>& find) {
   const auto [status, message] = failure_of(find);
   if (status == Exit::done) return true;
   if (!environment_variable("MMAGEN_REQUIRE_TOOLS").empty()) FAIL(message);
-  WARN("skipped for want of a tool: " << message);
+  add_once(missing_tools, message);
   return false;
 }
+
+bool had_every_tool() { return missing_tools.empty(); }
 
 bool can_compile_for(const Target& target, Version ptx) {
   return have_tool([&] { require_tools(target, ptx, {.route = Route::source}); });

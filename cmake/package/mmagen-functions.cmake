@@ -144,6 +144,17 @@ function(_mmagen_language target emit cuda hip)
   message(FATAL_ERROR "${target}: EMIT ${emit} needs the language ${candidates}; add it to project()")
 endfunction()
 
+# Sets `result` to a source that includes all of `headers`, and so fails if two specs have one name.
+# A linker would take either of them from the archive, and say nothing.
+function(_mmagen_name_check target headers extension result)
+  list(TRANSFORM headers REPLACE "^.*/(.*)$" "#include \"../\\1\"\n")
+  list(JOIN headers "" includes)
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/${target}.mmagen/checks/names.${extension}")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "@includes@" @ONLY)
+  target_sources(${target} PRIVATE "${source}")
+  set(${result} "${source}" PARENT_SCOPE)
+endfunction()
+
 # A static library of GEMMs. x.json gives x.h.
 function(mmagen_add_library target)
   _mmagen_parse_arguments(EMIT)
@@ -154,7 +165,14 @@ function(mmagen_add_library target)
 
   add_library(${target} STATIC)
   _mmagen_generate(${target} PUBLIC "${arg_SPECS}" "${flags}" "${extension};h")
+  set(headers ${generated})
+  list(FILTER headers INCLUDE REGEX "\\.h$")
   list(FILTER generated EXCLUDE REGEX "\\.h$")
+  list(LENGTH headers count)
+  if(count GREATER 1)
+    _mmagen_name_check(${target} "${headers}" ${extension} check)
+    list(APPEND generated "${check}")
+  endif()
   set_source_files_properties(${generated} PROPERTIES LANGUAGE ${language})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   if(arg_EMIT STREQUAL "embedded")
@@ -163,6 +181,8 @@ function(mmagen_add_library target)
     string(TOLOWER ${language} prefix)
     set_target_properties(${target} PROPERTIES ${language}_ARCHITECTURES "${${prefix}}")
     target_compile_features(${target} PRIVATE ${prefix}_std_17)
+    # The kernels call nothing outside their file, and as relocatable code Hopper's would spill.
+    set_target_properties(${target} PROPERTIES CUDA_SEPARABLE_COMPILATION OFF)
   endif()
 endfunction()
 

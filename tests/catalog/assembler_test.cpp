@@ -4,6 +4,7 @@
 
 #include "harness/matrix.hpp"
 #include "harness/random.hpp"
+#include "missing_tools.hpp"
 #include "testing.hpp"
 #include "toolchain/external.hpp"
 
@@ -98,7 +99,7 @@ TEST_CASE("ptxas refuses a row on the targets where the table does") {
       for (const Target* other : {without.back(), random.any_of(without)}) {
         const Version version = std::max(valid.instruction().min_ptx, other->min_ptx);
         if (!worth_asking(valid, *other, version)) continue;
-        if (!can_compile_for(*other, version)) return;
+        if (!can_compile_for(*other, version)) continue;
         const std::string ptx = compile({module_for(valid)}, {.binary = false}).assembly;
         INFO(valid.instruction().mnemonic << " on " << other->name);
         CHECK(assemble(retargeted(ptx, *other, version), *other, version) == Exit::environment);
@@ -106,7 +107,7 @@ TEST_CASE("ptxas refuses a row on the targets where the table does") {
       }
     }
   }
-  CHECK(asked > 80);
+  if (had_every_tool()) CHECK(asked > 80);
 }
 
 TEST_CASE("ptxas refuses the forms that each rule of mma.sync forbids") {

@@ -69,7 +69,7 @@ TEST_CASE("tcgen05 has exactly the spellings that ptxas takes") {
                            "sm_110f", "sm_110a", "sm_120a"}) {
     INFO(name);
     const Target& target = *find_target(name);
-    if (!can_compile_for(target, {9, 0})) return;
+    if (!can_compile_for(target, {9, 0})) continue;
     std::set<std::string> in_table;
     for (const Entry& entry : tcgen05_rows(target)) {
       const Instruction instruction = entry.describe();

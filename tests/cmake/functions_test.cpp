@@ -123,6 +123,29 @@ TEST_CASE("a quantised spec's library has its packing") {
   CHECK(run_program({project.path("b/user")}).status == 0);
 }
 
+TEST_CASE("a library of several specs is right as a unity build, and refuses two of one name") {
+  if (!can_compile_for(*find_target("sm_80"))) return;
+  for (const auto& [language, unity] : {std::pair{"C", "ON"}, {"CXX", "ON"}, {"C", "OFF"}}) {
+    const Project project(language, formatted(R"(
+      mmagen_add_library(kernels SPECS small.json "an other.json")
+      target_compile_options(kernels PRIVATE -Wall -Wextra -Werror)
+      add_executable(user main.c)
+      set_source_files_properties(main.c PROPERTIES LANGUAGE {})
+      target_link_libraries(user PRIVATE kernels))",
+                                              language));
+    project.write("main.c", R"(#include "small.h"
+      int other(const void* args, void* stream) __asm__("other");
+      int main(void) { return small(0, 0) == 1 && other(0, 0) == 1 ? 0 : 1; })");
+    const std::string for_amd = replace_all(std::string(gemm), "sm_80", "gfx942");
+    project.write("an other.json", replace_all(for_amd, "small", "other"));
+    project.configure({formatted("-DCMAKE_UNITY_BUILD={}", unity)});
+    CHECK(project.build().size() == 4);
+    CHECK(run_program({project.path("b/user")}).status == 0);
+    project.write("an other.json", replace_all(for_amd, "f16", "bf16"));
+    CHECK(has(failure_of([&] { std::ignore = project.build(); }).second, "both named small"));
+  }
+}
+
 TEST_CASE("the architectures are the project's, with their suffixes") {
   const Project project("NONE", R"(mmagen_add_headers(tiles SPECS "a tile.json"))");
   const auto call_with = [&](std::string_view cuda, std::string_view hip) {

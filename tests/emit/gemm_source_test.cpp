@@ -55,7 +55,7 @@ TEST_CASE("two different definitions of one name are a bug") {
 
 TEST_CASE("a module of several kernels compiles from source for both vendors") {
   for (const char* target : {"sm_80", "gfx1201"}) {
-    if (!can_compile_for(*find_target(target))) return;
+    if (!can_compile_for(*find_target(target))) continue;
     std::vector<std::string> kernels =
         texts(compile({toy_gemm(target, 1)}, {Route::source}).reports, &KernelReport::kernel);
     std::ranges::sort(kernels);

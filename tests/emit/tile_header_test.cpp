@@ -4,10 +4,10 @@
 #include <cstring>
 #include <filesystem>
 
+#include "emit/compilers.hpp"
 #include "emit/cpp/merge.hpp"
 #include "generate/artifact.hpp"
 #include "support/files.hpp"
-#include "support/shared_library.hpp"
 #include "testing.hpp"
 #include "toolchain/external.hpp"
 #include "toolchain/tools.hpp"
@@ -58,30 +58,6 @@ const std::string& program() {
   return text;
 }
 
-void check_silent(const std::string& said) {
-  INFO(said);
-  CHECK(said.empty());
-}
-
-/// Everything that clang says.
-std::string clang_says(std::vector<std::string> arguments, const std::string& source) {
-  arguments.insert(arguments.begin(),
-                   {find_llvm_tool("clang"), "-std=c++17", "-Wall", "-Wextra", "-fsyntax-only"});
-  arguments.emplace_back("-");
-  const Finished run = run_program(arguments, source);
-  return run.status == 0 ? run.errors : run.errors + "failed";
-}
-
-std::string hip_says(const std::string& source, const char* gpu, const char* option = "-O2") {
-  return clang_says({"-x", "hip", "-nogpulib", "-nogpuinc", "--cuda-device-only",
-                     formatted("--offload-arch={}", gpu), option},
-                    source);
-}
-
-bool have_clang() {
-  return have_tool([] { find_llvm_tool("clang"); });
-}
-
 TEST_CASE("a tile's fragments say on the host which slots are copies or dead") {
   CHECK(
       run_on_host(
@@ -128,41 +104,94 @@ TEST_CASE("a tile header builds without warnings beside HIP's headers") {
   };
   if (!have_clang() || !have_tool(find_headers)) return;
   // These headers are older than clang 22, which no longer defines the wave size for them.
-  check_silent(clang_says(
-      {"-x", "hip", "-nogpulib", "-nogpuinc", "-include", "__clang_hip_runtime_wrapper.h",
-       "-D__HIP_PLATFORM_AMD__", "-D__AMDGCN_WAVEFRONT_SIZE=64", "--offload-arch=gfx1030",
-       "--offload-arch=gfx942"},
-      "#include <hip/hip_runtime.h>\n" + program() + std::string(host_code)));
-}
-
-SharedLibrary load_nvrtc() {
-  std::vector<std::string> files;
-  for (const std::string& folder : split(environment_variable("PATH"), ":")) {
-    for (const char* release : {"13", "12"})
-      files.push_back(
-          (fs::path(folder).parent_path() / formatted("lib/libnvrtc.so.{}", release)).string());
+  for (const auto& [gpu, wave] : {std::pair{"gfx1030", 32}, {"gfx942", 64}}) {
+    check_silent(clang_says(
+        {"-x", "hip", "-nogpulib", "-nogpuinc", "-include", "__clang_hip_runtime_wrapper.h",
+         "-D__HIP_PLATFORM_AMD__", formatted("-D__AMDGCN_WAVEFRONT_SIZE={}", wave),
+         formatted("--offload-arch={}", gpu)},
+        "#include <hip/hip_runtime.h>\n" + program() + std::string(host_code)));
   }
-  return {files, "install cuda-nvrtc"};
 }
 
-TEST_CASE("a tile header builds without warnings under NVRTC") {
-  if (!have_tool([] { load_nvrtc(); })) return;
-  const SharedLibrary nvrtc = load_nvrtc();
-  void* handle = nullptr;
-  REQUIRE(nvrtc.call("nvrtcCreateProgram", &handle, program().c_str(), "user.cu", 0, nullptr,
-                     nullptr) == 0);
-  const std::array options{"--gpu-architecture=compute_80", "--std=c++17"};
-  CHECK(nvrtc.call("nvrtcCompileProgram", handle, int{options.size()}, options.data()) == 0);
-  const auto text = [&](const std::string& getter) {
-    std::size_t size = 0;
-    REQUIRE(nvrtc.call((getter + "Size").c_str(), handle, &size) == 0);
-    std::vector<char> letters(size + 1);
-    REQUIRE(nvrtc.call(getter.c_str(), handle, letters.data()) == 0);
-    return std::string(letters.data());
+/// Headers of both kinds, and a kernel that takes its integer types from them.
+std::string program_for_runtime_compilers() {
+  const std::string headers = source_of(std::string(specs));
+  return headers + std::string(user_code) +
+         source_of(R"({"name":"one","target":["sm_80","gfx942","gfx1100"],
+      "shape":[16,16,16],"dtypes":{"a":"f16"}})") +
+         R"(
+    extern "C" MMAGEN_KERNEL(64) void other(const uint16_t* x, float* y, int64_t ld, uint64_t at) {
+      static_assert(hf::supported && one::supported && sizeof ld == 8 && sizeof at == 8);
+      one::a_frag a; one::b_frag b; one::c_frag acc{};
+      one::load(a, x, ld); one::load(b, x + at, ld); one::mma(acc, a, b, acc); one::store(acc, y, ld);
+      *y = mmagen::fast_exp2(*y);
+    }
+    )";
+}
+
+/// Flags for the headers of a toolkit of this major release.
+Flags includes_of_cuda(int major) {
+  for (const std::string& nvcc : programs_named({"nvcc"})) {
+    const std::string folder =
+        (fs::canonical(nvcc).parent_path().parent_path() / "targets/x86_64-linux/include").string();
+    if (release_of(nvcc).number / 100 == major && fs::exists(folder + "/cooperative_groups.h"))
+      return {"-I" + folder, formatted("-I{}/cccl", folder)};
+  }
+  fail(Exit::environment, "install cuda-nvcc-impl={}", major);
+}
+
+TEST_CASE("headers build without warnings under NVRTC, before and after others' integer types") {
+  const std::string ours = program_for_runtime_compilers();
+  const std::string libcudacxx = "#include <cooperative_groups.h>\n#include <cuda/std/cstdint>\n";
+  const auto own = [](std::string_view type) {
+    return formatted("typedef {0} int64_t; typedef unsigned {0} uint64_t;\n", type);
   };
-  check_silent(text("nvrtcGetProgramLog"));
-  CHECK(has(text("nvrtcGetPTX"), "ldmatrix.sync.aligned.m8n8.x4.trans"));
-  CHECK(nvrtc.call("nvrtcDestroyProgram", &handle) == 0);
+  for (const int major : {12, 13}) {
+    const auto load = [&] { return RuntimeCompiler("nvrtc", {major}); };
+    if (!have_tool([&] { load(), includes_of_cuda(major); })) continue;
+    Flags flags = includes_of_cuda(major);
+    flags.emplace_back("--gpu-architecture=compute_80");
+    for (const std::string& source : {ours, libcudacxx + ours, ours + libcudacxx,
+                                      own("long") + ours, ours + own("long long")}) {
+      const auto [said, ptx] = load().compile(source, flags);
+      check_silent(said);
+      CHECK(has(ptx, "ldmatrix.sync.aligned.m8n8.x4.trans"));
+    }
+  }
+}
+
+TEST_CASE("headers build without warnings under hipRTC, which gets their wave size right") {
+  const auto load = [] { return RuntimeCompiler("hiprtc", {7, 6}); };
+  if (!have_tool(load)) return;
+  const std::string source = program_for_runtime_compilers();
+  for (const char* gpu : {"gfx942", "gfx1100"}) {
+    const auto [said, code] = load().compile(source, {formatted("--offload-arch={}", gpu)});
+    check_silent(said);
+    CHECK(has(code, "other.kd"));
+  }
+  check_says(load().compile(source, {"--offload-arch=gfx1100", "-mwavefrontsize64"}).said,
+             "wrong wave size");
+}
+
+TEST_CASE("headers build without warnings under hipcc, which gets their wave size right") {
+  if (!have_tool(find_hipcc)) return;
+  const std::string source = "#include <hip/hip_runtime.h>\n" + source_of(R"([
+        {"name":"t","op":"tile","target":["gfx90a","gfx1100"],"shape":[16,16,16],"dtypes":{"a":"bf16"}},
+        {"name":"one","target":["gfx90a","gfx1100"],"shape":[16,16,16],"dtypes":{"a":"f16"}}])") +
+                             R"(
+    __global__ void user(const uint16_t* x, float* y) {
+    #if defined(__HIP_DEVICE_COMPILE__)
+      static_assert(t::supported && one::supported);
+    #endif
+      t::a_frag a; t::b_frag b; t::c_frag acc{};
+      t::map_at(a, [](int row, int col) { return mmagen::fast_exp2(float(row - col)); });
+      t::load(b, x, 16); t::mma(acc, a, b, acc); t::store(acc, y, 16);
+      one::a_frag a1; one::b_frag b1; one::c_frag acc1{};
+      one::load(a1, x, 16); one::load(b1, x, 16); one::mma(acc1, a1, b1, acc1); one::store(acc1, y, 16);
+    }
+    bool usable() { return t::supported_on_device(); })";
+  for (const char* gpu : {"gfx90a", "gfx1100"}) check_silent(hipcc_says(source, gpu));
+  check_says(hipcc_says(source, "gfx1100", {"-mwavefrontsize64"}), "wrong wave size");
 }
 
 TEST_CASE("the wrong fragment or wave size is an error that says so") {
@@ -178,9 +207,9 @@ TEST_CASE("the wrong fragment or wave size is an error that says so") {
   CHECK(has(hip_says(calling("c, b, b, c"), "gfx1100"),
             "A has the wrong role or layout: it must be a hf::a_frag"));
   CHECK(has(hip_says(calling("c, a, b, c, c"), "gfx942"), "after C, hf::mma takes nothing"));
-  CHECK(has(hip_says(calling("c, a, b, c"), "gfx1100", "-mwavefrontsize64"),
+  CHECK(has(hip_says(calling("c, a, b, c"), "gfx1100", {"-mwavefrontsize64"}),
             "wrong wave size: hf was generated for wave32"));
-  check_silent(hip_says(header, "gfx1100", "-mwavefrontsize64"));
+  check_silent(hip_says(header, "gfx1100", {"-mwavefrontsize64"}));
 }
 
 TEST_CASE("one attention kernel compiles for eight GPUs") {

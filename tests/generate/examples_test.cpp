@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "generate/compile.hpp"
+#include "missing_tools.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {
@@ -17,7 +18,7 @@ void check_examples(Route route) {
       if (resolution.spec.op == Op::tile) continue;  // They have tests of their own.
       INFO(file.path() << " on " << resolution.target().name);
       REQUIRE(resolution.impossible() == nullptr);
-      if (!can_compile_for(resolution.target(), resolution.instruction().min_ptx)) return;
+      if (!can_compile_for(resolution.target(), resolution.instruction().min_ptx)) continue;
       const Compiled code = compile({module_for(resolution)}, {.route = route});
       CHECK(has(code.assembly, resolution.instruction().mnemonic));
       CHECK(code.binary.starts_with("\177ELF"));
@@ -31,7 +32,7 @@ void check_examples(Route route) {
       ++compiled;
     }
   }
-  CHECK(compiled >= 10);
+  if (had_every_tool()) CHECK(compiled >= 10);
 }
 
 TEST_CASE("the example specs compile through LLVM") { check_examples(Route::llvm); }

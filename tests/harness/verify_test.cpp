@@ -102,8 +102,8 @@ TEST_CASE("verify names the lane and register of an instruction's wrong element"
 }
 
 TEST_CASE("matrix blames only the rows that fail") {
+  if (!can_compile_for(*find_target("sm_80"))) return;
   std::vector<Resolution> rows(3, resolve_one(source_text("specs/mma_f16.json")));
-  if (!can_compile_for(rows[0].target())) return;
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i].spec.name += std::to_string(i);
   auto& unknown = std::get<Instruction>(rows[1].outcome);
   unknown.intrinsic.clear();

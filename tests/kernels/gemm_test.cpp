@@ -4,6 +4,7 @@
 
 #include "harness/gemm_draw.hpp"
 #include "harness/random.hpp"
+#include "missing_tools.hpp"
 #include "spec/write.hpp"
 #include "testing.hpp"
 
@@ -23,13 +24,12 @@ TEST_CASE("gemm: drawn specs are right at drawn sizes, strides and offsets") {
 }
 
 TEST_CASE("gemm: drawn specs compile by both routes with no spill") {
-  for (const char* target : {"sm_70", "sm_120a", "gfx942"}) {
-    if (!can_compile_for(*find_target(target))) return;
-  }
+  for (const Target* target : all_targets()) can_compile_for(*target);
   for (const auto& [route, shard] : {std::pair{"llvm", "1/2"}, {"source", "2/4"}}) {
     const Finished run = mmagen({"matrix", "--gemms", "48", "--shard", shard, "--via", route});
     INFO(run.output);
-    CHECK(run.status == 0);
+    // matrix itself skips the rows whose tool is missing.
+    CHECK((had_every_tool() ? run.status == 0 : has(run.output, " 0 failed")));
   }
 }
 

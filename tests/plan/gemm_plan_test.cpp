@@ -154,7 +154,7 @@ TEST_CASE("plans with promotion, or with byte loads, do not spill") {
         {gemm(R"(,"layout":{"a":"col","d":"col"},"batched":true)", R"("a":"u8","d":"e4m3fnuz")",
               "gfx1100"),
          ArtifactKind::hsaco}}) {
-    if (!can_compile_for(resolution.target())) return;
+    if (!can_compile_for(resolution.target())) continue;
     CHECK(std::ranges::none_of(generate({resolution}, kind).reports, &KernelReport::is_slow));
   }
 }

@@ -3,8 +3,10 @@
 #include "catalog/other_targets.hpp"
 #include "emit/cpp/entry_points.hpp"
 #include "emit/cpp/expression.hpp"
+#include "emit/cpp/include_guard.hpp"
 #include "emit/cpp/statement.hpp"
 #include "emit/cpp/templates.hpp"
+#include "emit/cpp/unused_values.hpp"
 #include "ir/meaning.hpp"
 #include "ir/value.hpp"
 #include "support/text.hpp"
@@ -106,10 +108,11 @@ void print_kernel_call(Writer& out, const Function& kernel, std::size_t index,
   out.close();
 }
 
-void print_host_function(Writer& out, const Module& module, const Function& function,
+void print_host_function(Writer& out, const Module& module, const Function& whole,
                          const Spelling& in_c) {
+  const Function function = without_unused_values(whole);
   std::vector<std::string> parameters = texts(function.parameters, parameter_text);
-  if (const std::string type = arguments_type_for(module, function); !type.empty())
+  if (const std::string type = arguments_type_for(module, whole); !type.empty())
     parameters.insert(parameters.begin(), formatted("const {}* args", type));
   out.blank();
   out.comment(function.summary);
@@ -144,12 +147,13 @@ Choice print_module(Writer& out, const Module& module, const Images& images) {
   return {&module, in_c.prefix, formatted("mmagen_prepare(&{}code)", in_c.prefix)};
 }
 
-/// Only what the modules call, since C warns of a static function that is unused.
+/// Only what the modules call, since C warns of a static function that is unused. Each part has
+/// its own guard, so that a unity build can join files with different parts.
 void print_loader(Writer& out, const std::map<const Module*, Images>& images) {
-  const auto print_if = [&](auto wanted, std::string_view text) {
+  const auto print_if = [&](auto wanted, std::string_view part, std::string_view text) {
     if (std::ranges::none_of(images, [&](const auto& each) { return wanted(*each.first); })) return;
     out.blank();
-    out.verbatim(text);
+    out.verbatim(guarded(formatted("MMAGEN_EMBEDDED_{}", part), text));
   };
   const auto is_for = [](Vendor vendor) {
     return [=](const Module& module) { return module.target->vendor() == vendor; };
@@ -159,16 +163,16 @@ void print_loader(Writer& out, const std::map<const Module*, Images>& images) {
       return has_operation(contents_of(entries_of(module)), meaning);
     };
   };
-  print_if([](const Module&) { return true; }, templates::embedded_loader);
-  print_if(calls(Meaning::count_multiprocessors), templates::embedded_multiprocessors);
-  print_if(is_for(Vendor::nvidia), templates::embedded_cuda);
-  print_if(is_for(Vendor::amd), templates::embedded_hip);
+  print_if([](const Module&) { return true; }, "LOADER", templates::embedded_loader);
+  print_if(calls(Meaning::count_multiprocessors), "MULTIPROCESSORS",
+           templates::embedded_multiprocessors);
+  print_if(is_for(Vendor::nvidia), "CUDA", templates::embedded_cuda);
+  print_if(is_for(Vendor::amd), "HIP", templates::embedded_hip);
   print_if(
-      calls(Meaning::encode_tensor_map),
-      "typedef struct {\n  uint64_t opaque[16];\n} __attribute__((aligned(128))) CUtensorMap;");
-  print_if(calls(Meaning::encode_tensor_map),
-           substitute(templates::tensor_map,
-                      {{"find_encoder", std::string(templates::embedded_encoder)}}));
+      calls(Meaning::encode_tensor_map), "TENSOR_MAP",
+      "typedef struct {\n  uint64_t opaque[16];\n} __attribute__((aligned(128))) CUtensorMap;\n\n" +
+          substitute(templates::tensor_map,
+                     {{"find_encoder", std::string(templates::embedded_encoder)}}));
 }
 
 }  // namespace
@@ -181,7 +185,9 @@ std::string embedded_file(const std::vector<SpecModules>& specs,
   for (const SpecModules& spec : specs) print_decls(out, spec.modules);
   print_loader(out, images);
   out.blank();
-  print_statuses(out);
+  Writer statuses(Language::c);
+  print_statuses(statuses);
+  out.verbatim(guarded("MMAGEN_EMBEDDED_STATUSES", statuses.text()));
   for (const SpecModules& spec : specs) {
     std::vector<Choice> choices;
     for (const Module* module : best_first(spec.modules))

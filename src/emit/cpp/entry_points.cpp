@@ -2,9 +2,11 @@
 
 #include "emit/cpp/expression.hpp"
 #include "emit/cpp/guard.hpp"
+#include "emit/cpp/include_guard.hpp"
 #include "emit/cpp/templates.hpp"
 #include "ir/value.hpp"
 #include "support/error.hpp"
+#include "support/fingerprint.hpp"
 
 namespace mmagen::cpp {
 namespace {
@@ -131,6 +133,9 @@ std::string arguments_type_for(const Module& module, const Function& function) {
 
 void print_decls(Writer& out, const Modules& modules) {
   const Module& first = modules.front();
+  const std::string fields = join(texts(present(first.launcher).fields, field_text), "\n");
+  // What a caller relies on, which neither the targets nor a tuning change.
+  std::string contract = first.summary + fields;
   Writer functions(Language::c);
   for (const EntryPoint& point : entry_points_of(modules)) {
     functions.comment(
@@ -140,15 +145,16 @@ void print_decls(Writer& out, const Modules& modules) {
                   "Returns 0, or a code for {}_error(). It neither allocates nor synchronises.",
                   first.name));
     functions.line(head_of(point, first.name) + ";");
+    contract += head_of(point, first.name);
   }
   out.blank();
-  out.verbatim(substitute(
-      templates::decls, {{"guard", formatted("MMAGEN_{}_H", first.name)},
-                         {"summary", first.summary},
-                         {"args", first.name + "_args"},
-                         {"error", first.name + "_error"},
-                         {"fields", join(texts(present(first.launcher).fields, field_text), "\n")},
-                         {"functions", functions.text()}}));
+  print_guarded(out, {{first.name, fingerprint_of(contract)}}, "DECLS", [&] {
+    out.verbatim(substitute(templates::decls, {{"summary", first.summary},
+                                               {"args", first.name + "_args"},
+                                               {"error", first.name + "_error"},
+                                               {"fields", fields},
+                                               {"functions", functions.text()}}));
+  });
 }
 
 void print_statuses(Writer& out) {

@@ -100,7 +100,7 @@ std::string FragmentTypes::add(const FragmentRef& fragment, const Target* target
 }
 
 void FragmentTypes::print(Writer& out) const {
-  out.line(formatted("namespace {} {{", scope_));
+  out.line("namespace types {");
   std::set<std::string> lane_functions;
   for (const Type& type : types_) {
     const Operand& operand = type.fragment->operand;
@@ -111,7 +111,7 @@ void FragmentTypes::print(Writer& out) const {
     print_struct(out, type.name, *type.fragment, type.target);
   }
   out.blank();
-  out.line("}  // namespace " + scope_);
+  out.line("}  // namespace types");
 }
 
 }  // namespace mmagen::cpp

@@ -17,6 +17,7 @@ class FragmentTypes {
 
   /// The struct's qualified name. `target` is null where the spec is not supported.
   std::string add(const ir::FragmentRef& fragment, const Target* target);
+  /// Inside the first spec's namespace.
   void print(Writer& out) const;
 
  private:

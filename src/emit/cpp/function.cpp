@@ -3,6 +3,7 @@
 #include "emit/cpp/expression.hpp"
 #include "emit/cpp/operation.hpp"
 #include "emit/cpp/statement.hpp"
+#include "emit/cpp/unused_values.hpp"
 #include "ir/contents.hpp"
 #include "ir/value.hpp"
 #include "support/text.hpp"
@@ -85,8 +86,9 @@ std::string function_head(const Function& function, const Dialect& dialect,
   return head(function, dialect, qualifiers, /*has_own_body=*/true);
 }
 
-void print_function(Writer& out, const Function& function, const Dialect& dialect) {
-  if (is_printed_in_place(function)) return;
+void print_function(Writer& out, const Function& whole, const Dialect& dialect) {
+  if (is_printed_in_place(whole)) return;
+  const Function function = without_unused_values(whole);
   out.blank();
   out.comment(function.summary);
   print_template_line(out, function);
@@ -105,9 +107,10 @@ void print_function(Writer& out, const Function& function, const Dialect& dialec
 }
 
 void print_stand_in(Writer& out, const Function& function, const Dialect& dialect,
-                    std::string_view body) {
+                    std::string_view body, const std::function<void()>& print_attributes) {
   if (is_printed_in_place(function)) return;
   print_template_line(out, function);
+  if (print_attributes) print_attributes();
   if (function.side == Side::kernel) print_kernel_attributes(out, {.threads = 1}, dialect);
   out.open(head(function, dialect, "", /*has_own_body=*/false));
   out.line(body);

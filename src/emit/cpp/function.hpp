@@ -1,6 +1,7 @@
 // Functions and constants as C++.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "emit/cpp/writer.hpp"
@@ -19,10 +20,10 @@ struct Dialect {
 /// `qualifiers` replace the usual ones for the function's side.
 std::string function_head(const ir::Function& function, const Dialect& dialect,
                           std::string_view qualifiers = "");
-void print_function(Writer& out, const ir::Function& function, const Dialect& dialect);
-/// The same declaration, with `body` for a body.
+void print_function(Writer& out, const ir::Function& whole, const Dialect& dialect);
+/// The same declaration, with `body` for a body. `print_attributes` may add lines before it.
 void print_stand_in(Writer& out, const ir::Function& function, const Dialect& dialect,
-                    std::string_view body);
+                    std::string_view body, const std::function<void()>& print_attributes = {});
 void print_constants(Writer& out, const std::vector<ir::VariableRef>& constants);
 
 }  // namespace mmagen::cpp

@@ -82,6 +82,19 @@ void print_fragments(Writer& out, const Contents& contents) {
   }
 }
 
+/// In relocatable device code ptxas ignores setmaxnreg, and says so only with -v.
+void print_rdc_warning(Writer& out, const Part& part) {
+  const auto moves_registers = [](const FunctionRef& function) {
+    return function->operation && join(function->operation->assembly, "").starts_with("setmaxnreg");
+  };
+  if (std::ranges::none_of(part.contents.functions, moves_registers)) return;
+  out.verbatim(formatted(
+      "#if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)\n"
+      "#warning \"with -rdc=true ptxas ignores setmaxnreg, and the kernels of {} spill; compile "
+      "this file without it, or use the embedded form (mmagen --emit embedded)\"\n#endif",
+      part.module->name));
+}
+
 void print_device_code(Writer& out, const Part& part, const Dialect& dialect) {
   const Module& module = *part.module;
   const auto print_all = [&](auto wanted) {
@@ -94,11 +107,16 @@ void print_device_code(Writer& out, const Part& part, const Dialect& dialect) {
   print_all([](const Function& each) { return each.side == Side::both; });
   out.blank();
   out.verbatim("#if " + part.guard);
+  print_rdc_warning(out, part);
   print_fragments(out, part.contents);
   print_all([](const Function& each) { return each.side == Side::device && each.operation; });
   print_all([](const Function& each) { return each.side == Side::device && !each.operation; });
   print_all([](const Function& each) { return each.side == Side::kernel; });
   out.blank();
+  if (module.target->waves.size() > 1) {
+    out.verbatim(formatted("#elif {}\n#error \"{}\"", guard_for_gpu(*module.target),
+                           wrong_wave_message(module.name, module.wave)));
+  }
   out.verbatim("#else");
   out.comment("For the host and other GPUs. The launcher knows a stand-in by its launch bound.");
   const bool is_amd = module.target->vendor() == Vendor::amd;
@@ -205,26 +223,6 @@ void print_for_vendor(Writer& out, const std::vector<Module>& modules, Vendor ve
 }
 
 }  // namespace
-
-void print_compiler_flags(Writer& out, const std::vector<Pass>& passes) {
-  std::vector<std::string> for_nvcc;
-  std::vector<std::string> for_hipcc;
-  for (const Pass& pass : passes) {
-    const Target& target = *pass.target;
-    if (target.vendor() == Vendor::amd) {
-      add_once(for_hipcc, formatted("--offload-arch={}", target));
-      if (pass.wave != target.waves.front()) add_once<std::string>(for_hipcc, "-mwavefrontsize64");
-      continue;
-    }
-    const std::string arch = target.name.substr(3);
-    add_once(for_nvcc, formatted("-gencode=arch=compute_{0},code=sm_{0}", arch));
-    if (target.reach == Reach::forward)
-      add_once(for_nvcc, formatted("-gencode=arch=compute_{0},code=compute_{0}", arch));
-  }
-  if (!for_nvcc.empty()) out.verbatim("// Compile with: nvcc -std=c++17 " + join(for_nvcc, " "));
-  if (!for_hipcc.empty())
-    out.verbatim("// Compile with: hipcc -std=c++17 -x hip " + join(for_hipcc, " "));
-}
 
 void print_gemm(Writer& out, const std::vector<Module>& modules) {
   const std::string& name = modules.front().name;

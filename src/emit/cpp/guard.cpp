@@ -35,6 +35,11 @@ std::string guard_for_gpu(const Target& target) {
                    join(texts(amd_gpus_of(target), is_defined), " || "));
 }
 
+std::string wrong_wave_message(std::string_view name, int wave) {
+  return formatted("wrong wave size: {} was generated for wave{}; build with -m{}wavefrontsize64",
+                   name, wave, wave == 32 ? "no-" : "");
+}
+
 std::string guard_for(const Target& target, int wave) {
   if (target.sm != 110) return guard_by_name(target, wave);
   Target before_cuda_13 = target;

@@ -22,6 +22,8 @@ std::string guard_for(const Target& target, int wave);
 
 /// A preprocessor condition: true in a device pass for this one of AMD's GPUs, at any wave size.
 std::string guard_for_gpu(const Target& target);
+/// What to tell someone who compiles the spec `name` for another wave size than `wave`.
+std::string wrong_wave_message(std::string_view name, int wave);
 
 /// In the order in which to test for them: newer and more specific targets first.
 inline auto precedence(const Target& target) {

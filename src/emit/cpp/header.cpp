@@ -4,7 +4,9 @@
 #include "emit/cpp/function.hpp"
 #include "emit/cpp/merge.hpp"
 #include "emit/cpp/templates.hpp"
+#include "emit/cpp/wave_check.hpp"
 #include "ir/contents.hpp"
+#include "support/fingerprint.hpp"
 #include "support/text.hpp"
 
 namespace mmagen::cpp {
@@ -52,25 +54,6 @@ const Module& stand_in_for(const Pass& pass, const SpecModules& spec) {
   return own == spec.modules.end() ? spec.modules.front() : *own;
 }
 
-/// Makes the next declaration an error to use in a pass that has a target's GPU but not its wave
-/// size.
-void print_wave_check(Writer& out, const SpecModules& spec) {
-  std::vector<std::string> gpus;
-  int wave = 0;
-  for (const Module& module : spec.modules) {
-    if (!spec.supported || module.target->waves.size() == 1) continue;
-    gpus.push_back(guard_for_gpu(*module.target));
-    wave = module.wave;
-  }
-  if (gpus.empty()) return;
-  out.verbatim(formatted("#if {}", join(gpus, " || ")));
-  out.verbatim(
-      formatted("__attribute__((unavailable(\"wrong wave size: {} was generated for wave{}; build "
-                "with -m{}wavefrontsize64\")))",
-                spec.modules.front().name, wave, wave == 32 ? "no-" : ""));
-  out.verbatim("#endif");
-}
-
 /// What has no form in the IR, and is the same in every pass.
 void print_tile_templates(Writer& out, const Module& module) {
   std::vector<std::string> rest;
@@ -84,18 +67,9 @@ void print_tile_templates(Writer& out, const Module& module) {
       {{"name", module.name}, {"rest", rest.empty() ? "nothing" : listing(rest, "and")}}));
 }
 
-std::string trap_for(const Module& module) {
-  return formatted("mmagen::unsupported(\"{} was not generated for this GPU\");", module.name);
-}
-
-void print_functions(Writer& out, const Module& module, const Contents& contents, bool supported) {
+void print_functions(Writer& out, const Contents& contents) {
   for (const FunctionRef& function : contents.functions) {
-    if (!function->owner.empty()) continue;
-    if (supported || function->side == Side::both) {
-      print_function(out, *function, portable);
-    } else {
-      print_stand_in(out, *function, portable, trap_for(module));
-    }
+    if (function->owner.empty()) print_function(out, *function, portable);
   }
 }
 
@@ -107,60 +81,117 @@ void print_tile_functions(Writer& out, const Contents& contents) {
   }
 }
 
+/// A spec's namespace in one pass, without its braces.
+struct Body {
+  const SpecModules& spec;
+  const Module& module;
+  bool supported = true;
+  bool with_probes = false;
+  WaveCheck wave_check;
+};
+
+/// What every stand-in calls.
+void print_missing(Writer& out, const Body& body) {
+  out.blank();
+  out.open("[[noreturn]] MMAGEN_DEVICE void missing()");
+  body.wave_check.forbid_reaching(out);
+  out.line(
+      formatted("mmagen::unsupported(\"{} was not generated for this GPU\");", body.module.name));
+  out.close();
+}
+
+void print_stand_ins(Writer& out, const Body& body, const Contents& contents) {
+  print_missing(out, body);
+  for (const FunctionRef& function : contents.functions) {
+    if (!function->owner.empty()) continue;
+    if (function->side == Side::both) {
+      print_function(out, *function, portable);
+      continue;
+    }
+    print_stand_in(out, *function, portable, "missing();", [&] {
+      if (function->name == "mma") body.wave_check.forbid_next(out);
+    });
+  }
+}
+
 /// One stand-in for all the overloads of a name. Only `mma` still checks its arguments.
-void print_tile_stand_ins(Writer& out, const SpecModules& spec, const Module& module) {
+void print_tile_stand_ins(Writer& out, const Body& body) {
+  print_missing(out, body);
   std::vector<FunctionRef> anywhere;
   std::vector<std::string> names;
-  for (const FunctionRef& function : module.functions) {
+  for (const FunctionRef& function : body.module.functions) {
     if (function->side == Side::both) {
       anywhere.push_back(function);
     } else if (function->name != "mma") {
       add_once(names, function->name);
     } else {
       out.blank();
-      print_wave_check(out, spec);
-      print_stand_in(out, *function, portable, trap_for(module));
+      print_stand_in(out, *function, portable, "missing();",
+                     [&] { body.wave_check.forbid_next(out); });
     }
   }
   out.blank();
-  out.line(formatted("MMAGEN_DEVICE void missing() {{ {} }}", trap_for(module)));
   for (const std::string& name : names)
     out.line(formatted(
         "template <int = 0, class... Any> MMAGEN_DEVICE void {}(Any&&...) {{ missing(); }}", name));
   print_tile_functions(out, contents_of(anywhere));
 }
 
-std::string spec_text(const SpecModules& spec, const Module& module, bool supported,
-                      FragmentTypes& types, bool with_probes) {
-  Writer out;
-  if (supported) out.comment(module.summary);
-  out.line(formatted("namespace {} {{", module.name));
-  out.blank();
-  if (spec.is_tile && !supported) print_wave_check(out, spec);
-  out.line(formatted("inline constexpr bool supported = {};", supported));
-  if (spec.is_tile) {
-    out.line(formatted("inline constexpr bool has_code = {};", supported));
+void print_body(Writer& out, const Body& body, FragmentTypes& types) {
+  const Module& module = body.module;
+  const bool is_tile = body.spec.is_tile;
+  if (!body.supported) body.wave_check.forbid_next(out);
+  out.line(formatted("inline constexpr bool supported = {};", body.supported));
+  if (is_tile) {
+    out.line(formatted("inline constexpr bool has_code = {};", body.supported));
     out.blank();
   }
   std::vector<FunctionRef> roots = module.functions;
-  if (supported && with_probes)
+  if (body.supported && body.with_probes)
     roots.insert(roots.end(), module.kernels.begin(), module.kernels.end());
   const Contents contents = contents_of(roots, module.constants);
   print_constants(out, contents.constants);
-  if (spec.is_tile) out.blank();
+  if (is_tile) out.blank();
   for (const auto& [name, fragment] : module.fragments) {
     out.line(formatted("using {} = {};", name,
-                       types.add(fragment, supported ? module.target : nullptr)));
+                       types.add(fragment, body.supported ? module.target : nullptr)));
   }
-  if (!spec.is_tile) {
-    print_functions(out, module, contents, supported);
-  } else if (supported) {
-    print_tile_functions(out, contents);
+  if (body.supported) {
+    (is_tile ? print_tile_functions : print_functions)(out, contents);
+  } else if (is_tile) {
+    print_tile_stand_ins(out, body);
   } else {
-    print_tile_stand_ins(out, spec, module);
+    print_stand_ins(out, body, contents);
   }
-  out.blank();
-  out.line("}  // namespace " + module.name);
+}
+
+/// The same whatever other specs share the file.
+SpecIdentity identity_of(const SpecModules& spec) {
+  const std::string& name = spec.modules.front().name;
+  Writer text;
+  for (const Module& module : spec.modules) {
+    FragmentTypes types(name);
+    text.verbatim(guard_for(*module.target, module.wave));
+    print_body(text, {spec, module, spec.supported}, types);
+    types.print(text);
+  }
+  return {name, fingerprint_of(text.text())};
+}
+
+/// The inline namespace keeps a linker from mixing up two specs of one name in different files.
+std::string in_namespace_of(const SpecIdentity& spec, const std::string& text) {
+  return formatted(
+      "namespace {0} {{\ninline namespace spec_{1} {{\n\n{2}\n}}  // namespace spec_{1}\n}}  // "
+      "namespace {0}\n",
+      spec.name, spec.fingerprint, text);
+}
+
+std::string spec_text(const SpecIdentity& identity, const Body& body, FragmentTypes& types) {
+  Writer inside;
+  print_body(inside, body, types);
+  Writer out;
+  if (body.supported) out.comment(body.module.summary);
+  out.verbatim(in_namespace_of(identity, inside.text()));
   return out.text();
 }
 
@@ -171,28 +202,30 @@ struct Branch {
   std::vector<std::string> sections;
 };
 
-std::vector<std::string> sections_of(const Header::Version& version) {
+std::vector<std::string> sections_of(const Header::Version& version, const SpecIdentity& first) {
   Writer types;
   version.types.print(types);
-  std::vector sections{types.text()};
+  std::vector sections{in_namespace_of(first, types.text())};
   sections.insert(sections.end(), version.specs.begin(), version.specs.end());
   return sections;
 }
 
-std::vector<Branch> branches_for(const std::vector<Header::Version>& versions) {
+std::vector<Branch> branches_for(const std::vector<Header::Version>& versions,
+                                 const SpecIdentity& first) {
   std::vector<Branch> branches;
   for (const Header::Version& version : versions) {
     const Pass& pass = version.pass;
     if (pass.target == nullptr) continue;
-    std::vector<std::string> sections = sections_of(version);
+    std::vector<std::string> sections = sections_of(version, first);
     const bool usual_wave = pass.wave == pass.target->waves.front();
     if (branches.empty() || branches.back().sections != sections)
       branches.push_back(
           {identifier_of(*pass.target) + (usual_wave ? "" : "_wave64"), {}, std::move(sections)});
     branches.back().guards.push_back(guard_for(*pass.target, pass.wave));
   }
-  Branch others{"others", {}, sections_of(versions.back())};
-  Branch for_hip{"other_hip", {"defined(__HIP__)"}, sections_of(versions[versions.size() - 2])};
+  Branch others{"others", {}, sections_of(versions.back(), first)};
+  Branch for_hip{
+      "other_hip", {"defined(__HIP__)"}, sections_of(versions[versions.size() - 2], first)};
   if (for_hip.sections != others.sections) branches.push_back(std::move(for_hip));
   branches.push_back(std::move(others));
   return branches;
@@ -231,37 +264,36 @@ Header::Header(const std::vector<Pass>& served, bool with_probes)
     : passes_(passes_for(served)), with_probes_(with_probes) {}
 
 void Header::add(const SpecModules& spec) {
+  const SpecIdentity& identity = specs_.emplace_back(identity_of(spec));
   if (is_empty()) {
-    first_name_ = spec.modules.front().name;
-    for (const Pass& pass : passes_) versions_.push_back({pass, FragmentTypes(first_name_)});
+    for (const Pass& pass : passes_) versions_.push_back({pass, FragmentTypes(identity.name)});
   }
+  const WaveCheck wave_check(spec, passes_);
   for (Version& version : versions_) {
     const Module* module = module_in(version.pass, spec);
-    version.specs.push_back(
-        spec_text(spec, module != nullptr ? *module : stand_in_for(version.pass, spec),
-                  module != nullptr, version.types, with_probes_));
+    const Body body{spec, module != nullptr ? *module : stand_in_for(version.pass, spec),
+                    module != nullptr, with_probes_, wave_check};
+    version.specs.push_back(spec_text(identity, body, version.types));
   }
   if (spec.is_tile) print_tile_templates(tile_templates_, spec.modules.front());
 }
 
 void Header::print(Writer& out) const {
-  const std::vector<Branch> branches = branches_for(versions_);
-  const std::string once = formatted("MMAGEN_{}_HPP", first_name_);
-  out.verbatim(formatted("#ifndef {0}\n#define {0}\n", once));
-  if (with_probes_) out.verbatim(templates::probe_prelude);
-  out.blank();
-  if (!tile_templates_.text().empty()) {
+  const std::vector<Branch> branches = branches_for(versions_, specs_.front());
+  print_guarded(out, specs_, "HEADER", [&] {
+    if (with_probes_) out.verbatim(templates::probe_prelude);
+    out.blank();
+    if (tile_templates_.text().empty()) {
+      return print_ladder(out, branches, [](const Branch& branch) {
+        return formatted("\n{}\n", join(branch.sections, "\n"));
+      });
+    }
     out.verbatim(templates::tile_prelude);
     out.blank();
     print_merged(out, branches);
     out.blank();
     out.verbatim(tile_templates_.text());
-  } else {
-    print_ladder(out, branches, [](const Branch& branch) {
-      return formatted("\n{}\n", join(branch.sections, "\n"));
-    });
-  }
-  out.verbatim("#endif  // " + once);
+  });
 }
 
 }  // namespace mmagen::cpp

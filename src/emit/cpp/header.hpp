@@ -4,6 +4,7 @@
 
 #include "emit/cpp/fragment_types.hpp"
 #include "emit/cpp/guard.hpp"
+#include "emit/cpp/include_guard.hpp"
 #include "emit/cpp/spec_modules.hpp"
 #include "emit/cpp/writer.hpp"
 
@@ -30,7 +31,7 @@ class Header {
  private:
   std::vector<Pass> passes_;
   bool with_probes_;
-  std::string first_name_;
+  std::vector<SpecIdentity> specs_;
   std::vector<Version> versions_;
   Writer tile_templates_;
 };

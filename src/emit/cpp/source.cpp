@@ -1,5 +1,6 @@
 #include "emit/cpp/source.hpp"
 
+#include "emit/cpp/compiler_flags.hpp"
 #include "emit/cpp/entry_points.hpp"
 #include "emit/cpp/gemm.hpp"
 #include "emit/cpp/prelude.hpp"
@@ -11,21 +12,21 @@ namespace mmagen::cpp {
 void SourceFile::add(const SpecModules& spec) {
   if (!spec.modules.front().launcher) return header_.add(spec);
   for (const ir::Module* module : best_first(spec.modules))
-    add_once(with_kernels_, pass_for(*module->target, module->wave));
+    add_once(passes_, pass_for(*module->target, module->wave));
   print_gemm(gemms_, spec.modules);
 }
 
 std::string SourceFile::text() const {
   Writer out;
   out.comment(generated_notice());
-  print_compiler_flags(out, with_kernels_);
+  print_compiler_flags(out, passes_);
   Writer code;
   if (!header_.is_empty()) header_.print(code);
   if (!gemms_.text().empty()) {
     code.blank();
     code.verbatim(gemms_.text());
   }
-  if (!header_.is_empty() || !with_kernels_.empty()) {
+  if (!header_.is_empty() || !passes_.empty()) {
     out.blank();
     out.verbatim(prelude_for(code.text()));
   }

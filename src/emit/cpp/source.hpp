@@ -12,7 +12,8 @@ namespace mmagen::cpp {
 class SourceFile {
  public:
   /// The arguments are a `Header`'s.
-  SourceFile(const std::vector<Pass>& served, bool with_probes) : header_(served, with_probes) {}
+  SourceFile(const std::vector<Pass>& served, bool with_probes)
+      : header_(served, with_probes), passes_(served) {}
 
   void add(const SpecModules& spec);
   [[nodiscard]] std::string text() const;
@@ -20,7 +21,7 @@ class SourceFile {
  private:
   Header header_;
   Writer gemms_;
-  std::vector<Pass> with_kernels_;
+  std::vector<Pass> passes_;  ///< That get code, of a header or a GEMM.
 };
 
 std::string source_file(const std::vector<SpecModules>& specs, bool with_probes = false);

@@ -36,7 +36,8 @@ Value approximation(Meaning meaning, Vendor vendor, std::string_view ptx, std::s
   } else {
     const Vector lane{Lane::f32};
     definition.intrinsic = {formatted("llvm.amdgcn.{}", amd), "", {{"x", lane}}, lane};
-    definition.source = formatted("__builtin_amdgcn_{}f($x)", amd);
+    definition.source = meaning == Meaning::exp2 ? "mmagen::amd_exp2($x)"
+                                                 : formatted("__builtin_amdgcn_{}f($x)", amd);
   }
   return call(operation(formatted("fast_{}", amd), "", f32, {{"x", f32}}, definition), {x});
 }
@@ -184,8 +185,9 @@ Value round_to(const Target& target, Element type, const Value& value) {
   if (type == Element::bf16 && !amd && target.sm < 80) return round_in_integers(type, value);
   Operation definition{.meaning = Meaning::round_to, .element = type};
   if (amd) {
-    definition.statements = {formatted("return mmagen::bits_as<uint16_t>({}(value));",
-                                       type == Element::f16 ? "_Float16" : "__bf16")};
+    definition.statements = {type == Element::f16
+                                 ? "return mmagen::bits_as<uint16_t>(_Float16(value));"
+                                 : "return mmagen::amd_bf16(value);"};
   } else {
     definition.assembly = {formatted("cvt.rn.{}.f32 $result, $value;", type)};
   }
