@@ -19,14 +19,36 @@ if(MMAGEN_SANITIZE)
   target_link_options(mmagen_options INTERFACE -fsanitize=address,undefined)
 endif()
 
+# Parsing these takes most of the time of a typical file.
+set(mmagen_common_headers <algorithm> <array> <bit> <cmath> <filesystem> <functional> <map> <memory>
+  <numeric> <optional> <set> <span> <string> <variant> <vector> <fmt/core.h> <nlohmann/json.hpp>)
+# clang is for the sanitized build, whose folders differ in flags that a precompiled header holds.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
 # One static library for a folder of src/. tests/layering_test.cpp holds #include lines to USES.
+# A folder that is not HOT runs for milliseconds, and is built with -O1, which takes a third less time.
 function(mmagen_component folder)
-  cmake_parse_arguments(arg "" "" "USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "HOT" "" "USES;PRIVATE" ${ARGN})
   string(REPLACE "/" "_" name mmagen_${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
   add_library(${name} STATIC ${sources})
   # The program and the shared library are linked from the same objects.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+  # One precompiled header for each level: g++ 12 crashes on one that was made at another.
+  if(arg_HOT)
+    set(header_owner mmagen_numeric)
+  else()
+    set(header_owner mmagen_support)
+    target_compile_options(${name} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+  endif()
+  if(name STREQUAL header_owner)
+    target_precompile_headers(${name} PRIVATE ${mmagen_common_headers})
+    target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json)
+  else()
+    target_precompile_headers(${name} REUSE_FROM ${header_owner})
+  endif()
   list(TRANSFORM arg_USES REPLACE "/" "_")
   list(TRANSFORM arg_USES PREPEND mmagen_)
   target_link_libraries(${name} PUBLIC mmagen_options ${arg_USES} PRIVATE ${arg_PRIVATE})

@@ -1,7 +1,7 @@
 # What each folder may include, directly or through what it uses.
 mmagen_component(support PRIVATE mmagen_llvm_support Threads::Threads ${CMAKE_DL_LIBS})
-mmagen_component(numeric USES support)
-mmagen_component(layout USES support)
+mmagen_component(numeric HOT USES support)
+mmagen_component(layout HOT USES support)
 mmagen_component(catalog USES numeric layout)
 mmagen_component(spec USES catalog)
 mmagen_component(plan USES spec)
@@ -13,20 +13,21 @@ mmagen_component(emit/mlir USES ir)
 mmagen_component(emit/picture USES catalog)
 mmagen_component(toolchain USES catalog)
 mmagen_component(generate USES kernels emit/cpp emit/llvm emit/mlir toolchain)
-mmagen_component(runtime USES ir)
+mmagen_component(runtime HOT USES ir)
 mmagen_component(gpu USES runtime)
-mmagen_component(sim USES runtime)
+mmagen_component(sim HOT USES runtime)
 mmagen_component(api USES kernels gpu sim)
-mmagen_component(harness USES generate gpu sim)
+mmagen_component(harness HOT USES generate gpu sim)
 mmagen_component(cli USES harness emit/picture PRIVATE CLI11::CLI11)
 
 target_link_libraries(mmagen_spec PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mmagen_toolchain PUBLIC mmagen_llvm)
 mmagen_embed_templates(mmagen_emit_cpp)
-set_source_files_properties(support/format.cpp PROPERTIES COMPILE_DEFINITIONS FMT_HEADER_ONLY)
+set_source_files_properties(support/format.cpp PROPERTIES
+  COMPILE_DEFINITIONS FMT_HEADER_ONLY SKIP_PRECOMPILE_HEADERS ON)
 # Below -O3, g++ leaves the simulator's dot products in memory and does not unroll them.
 set_source_files_properties(sim/dot_product.cpp sim/tensor_core.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+  COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(support/version.cpp PROPERTIES
   COMPILE_DEFINITIONS MMAGEN_VERSION="${PROJECT_VERSION}")
 

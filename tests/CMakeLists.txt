@@ -25,6 +25,9 @@ endif()
 target_link_libraries(mmagen_tests PRIVATE mmagen_api mmagen_harness)
 # Optimising Catch2's macros would take longer than the tests run.
 target_compile_options(mmagen_tests PRIVATE -O0)
+target_precompile_headers(mmagen_tests PRIVATE ${mmagen_common_headers} catch.hpp)
+# These two configure Catch2 before they include it.
+set_source_files_properties(main.cpp testing.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 # __COUNTER__ is not standard C++.
 target_compile_definitions(mmagen_tests PRIVATE CATCH_CONFIG_NO_COUNTER)
 set_property(SOURCE testing.cpp PROPERTY COMPILE_DEFINITIONS

@@ -1,16 +1,11 @@
 // What the tests share.
 #pragma once
 
-#if __has_include(<catch2/catch_test_macros.hpp>)
-#include <catch2/catch_test_macros.hpp>
-#else
-#include <catch2/catch.hpp>
-#endif
-
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "catch.hpp"
 #include "plan/resolve.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
