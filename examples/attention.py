@@ -1,4 +1,4 @@
-"""Checks cubins of attention.cu against PyTorch, and times them beside its FlashAttention-2.
+"""Checks cubins of attention.cu, and times them beside PyTorch's cuDNN and FlashAttention-2.
 
 python examples/attention.py attention.cubin
 """
@@ -59,9 +59,12 @@ def load(path):
     return attention
 
 
-def flash(q, k, v, causal):
-    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
-        return scaled_dot_product_attention(q, k, v, is_causal=causal)
+def through_pytorch(backend):
+    def attention(q, k, v, causal):
+        with sdpa_kernel(backend):
+            return scaled_dot_product_attention(q, k, v, is_causal=causal)
+
+    return attention
 
 
 def inputs(heads, length):
@@ -71,14 +74,12 @@ def inputs(heads, length):
 
 
 def largest_error(attention):
+    torch.manual_seed(1)
     errors = []
-    for length in (1, 63, 129, 1000, 4096):
+    for length in (2, 63, 129, 1000, 4096):  # cuDNN refuses a length of 1.
         q, k, v = inputs(2, length)
         for causal in (False, True):
-            with sdpa_kernel(SDPBackend.MATH):
-                exact = scaled_dot_product_attention(
-                    q.double(), k.double(), v.double(), is_causal=causal
-                )
+            exact = through_pytorch(SDPBackend.MATH)(q.double(), k.double(), v.double(), causal)
             errors.append((attention(q, k, v, causal) - exact).abs().max())
     return torch.stack(errors).max().item()
 
@@ -94,9 +95,7 @@ def seconds(attention, q, k, v, causal, calls=10):
     return start.elapsed_time(end) / 1000 / calls
 
 
-def main():
-    torch.manual_seed(1)
-    contestants = {"PyTorch": flash, **{path: load(path) for path in sys.argv[1:]}}
+def race(contestants):
     errors = {name: largest_error(attention) for name, attention in contestants.items()}
     heads, length = 64, 4096
     q, k, v = inputs(heads, length)
@@ -112,5 +111,10 @@ def main():
     return 0 if all(error < 4e-3 for error in errors.values()) else 1
 
 
+PEERS = {
+    "cuDNN": through_pytorch(SDPBackend.CUDNN_ATTENTION),
+    "FlashAttention-2": through_pytorch(SDPBackend.FLASH_ATTENTION),
+}
+
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(race(PEERS | {path: load(path) for path in sys.argv[1:]}))
