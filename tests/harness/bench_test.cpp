@@ -31,10 +31,9 @@ struct Rig {
   ir::Module any = module_for(resolve(named("some"), *find_target("sm_80")));
   sim::Simulator simulator{any};
   TestArena arena{simulator};
-  CompileQueue queue{[](const ir::Module& module) {
-                       return Compiled{.binary = module.name.substr(module.name.find('_') + 1)};
-                     },
-                     2};
+  CompileQueue queue{
+      [](const ir::Module& module) { return Compiled{.binary = split(module.name, "_").back()}; },
+      2};
 
   /// A library kernel that computes a packed f16 product to f32 with mmagen's own kernel.
   Contestant peer(const std::string& name, double microseconds, bool computes = true) {
@@ -292,7 +291,7 @@ Tuned tune_among(const std::vector<std::string>& names, double seconds = 1e6) {
                                  stages));
   };
   CompileQueue queue([](const ir::Module& module) {
-    return Compiled{.binary = module.name.substr(module.name.find('_') + 1),
+    return Compiled{.binary = split(module.name, "_").back(),
                     .reports = {{.spill_bytes = module.name.starts_with("spills") ? 8 : 0}}};
   });
   TuneTask task(named("default_100"), {small_shape}, 1);
