@@ -20,21 +20,20 @@ struct HopperConstants {
   ir::Value tile_m = parts.constant("tile_m", plan.tile_m);
   ir::Value tile_n = parts.constant("tile_n", plan.tile_n);
   ir::Value tile_k = parts.constant("tile_k", plan.tile_k);
-  ir::Value threads = parts.constant("threads", plan.threads());
   ir::Value cluster_rows = count("cluster_rows", plan.cluster_rows,
                                  "Blocks, one above the other, that share each tile of B.");
   ir::Value cluster_cols =
       count("cluster_cols", plan.cluster_cols, "Blocks, side by side, that share each tile of A.");
   ir::Value cluster_size = cluster_rows * cluster_cols;
   ir::Value band_rows =
-      parts.constant("band_rows", plan.band, "In cluster tiles; see locate_tile.");
+      parts.constant("band_rows", plan.band, "In tiles; see locate_tile.");
   ir::Value stages = parts.constant("stages", plan.stages);
-  ir::Value a_bytes = parts.constant("a_bytes", plan.feeds[1].offset);
   ir::Value stage_bytes =
       parts.constant("stage_bytes", plan.stage_bytes(), "A tile of A, then one of B.");
   ir::Value full_offset = parts.constant("full_offset", plan.barrier_offset());
   ir::Value empty_offset =
       parts.constant("empty_offset", full_offset + stages * HopperPlan::barrier_bytes);
+  ir::Value threads = parts.constant("threads", plan.threads());
   ir::Value shared_bytes = parts.constant("shared_bytes", plan.shared_bytes());
   TileOrder order{parts, {tile_m, tile_n, band_rows, cluster_rows, cluster_cols}};
 };

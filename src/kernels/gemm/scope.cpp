@@ -1,6 +1,7 @@
 #include "kernels/gemm/scope.hpp"
 
 #include "support/error.hpp"
+#include "ir/contents.hpp"
 
 namespace mmagen::kernels {
 
@@ -61,6 +62,17 @@ Value Scope::call_with(const FunctionRef& callee, std::vector<Value> own) {
 
 void Scope::run_with(const FunctionRef& callee, std::vector<Value> own) {
   run(callee, completed(*callee, std::move(own)));
+}
+
+FunctionRef Scope::finish() {
+  Function function = *Builder::finish();
+  std::erase_if(function.parameters,
+                [&](const VariableRef& each) { return taken_.contains(each->name) &&
+                       taken_.at(each->name).variable() == each.get(); });
+  for (const auto& [name, value] : taken_) {
+    if (uses(function, *value.variable())) function.parameters.push_back(value.as<Read>()->variable);
+  }
+  return std::make_shared<Function>(std::move(function));
 }
 
 std::vector<Value> elements_of(const Value& array, const Value& first, int count) {

@@ -56,6 +56,8 @@ class Scope : public ir::Builder {
   [[nodiscard]] std::vector<ir::Value> with_batch(std::vector<ir::Value> own,
                                                   const ir::Value& batch) const;
 
+  ir::FunctionRef finish();
+
   const Vendor vendor;
 
  private:

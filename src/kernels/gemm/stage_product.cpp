@@ -86,7 +86,7 @@ StageProduct::Descriptors StageProduct::describe_ring() const {
   return {plan_.weights
               ? Value()
               : describe(Role::a, plan_.gemm.a, plan_.a_tile(), strip_offset(first_strip_)),
-          describe(Role::b, plan_.gemm.b, plan_.b_tile(), c_.a_bytes)};
+          describe(Role::b, plan_.gemm.b, plan_.b_tile(), a_bytes_)};
 }
 
 StageProduct::Descriptors StageProduct::describe_stage() const {
@@ -182,7 +182,7 @@ void StageProduct::multiply_doubles(const std::vector<Value>& sums) const {
   const int width = plan_.a_tile().width();
   const Value a_lines = b_.let("a_lines", stage + strip_offset(first_strip_) +
                                               (thread / 32 * HopperPlan::warp_rows + line) * width);
-  const Value b_lines = b_.let("b_lines", stage + c_.a_bytes + line * width);
+  const Value b_lines = b_.let("b_lines", stage + a_bytes_ + line * width);
   b_.note("A lane takes two adjacent k of both inputs, in an order that spreads over the banks.");
   b_.unrolled("slice", plan_.slices(), [&](const Value& slice) {
     const Value byte = b_.let("byte", ((thread % 4 * 2 + slice % 2) ^ line) * 16);

@@ -46,6 +46,7 @@ class StageProduct {
   const HopperConstants& c_;
   const HopperPlan& plan_;
   const StageRing& ring_;
+  ir::Value a_bytes_ = c_.parts.constant("a_bytes", plan_.feeds[1].offset);
   ir::Value first_strip_;
   ir::Value rows_;
   RingPlace place_;

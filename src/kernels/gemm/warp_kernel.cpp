@@ -48,10 +48,10 @@ class Schedule {
   Schedule(std::string name, KernelParts& parts, const WarpPlan& plan)
       : parts_(parts),
         plan_(plan),
-        order_(parts,
-               {parts.constant("tile_m", plan.tile[0]), parts.constant("tile_n", plan.tile[1]),
-                parts.constant("band_rows", plan.band, "In tiles; see locate_tile.")}),
-        tile_k_(parts.constant("tile_k", plan.tile[2], "The depth of a step.")),
+        tile_m_(parts.constant("tile_m", plan.tile[0])),
+        tile_n_(parts.constant("tile_n", plan.tile[1])),
+        tile_k_(parts.constant("tile_k", plan.tile[2])),
+        order_(parts, {tile_m_, tile_n_, parts.constant("band_rows", plan.band, "In tiles; see locate_tile.")}),
         slices_(parts.constant("slices", plan.slices(), "The instructions along a step.")),
         stages_(is_asynchronous() ? parts.constant("stages", plan.stages) : 2),
         b_(parts,
@@ -220,8 +220,10 @@ class Schedule {
 
   const KernelParts& parts_;
   const WarpPlan& plan_;
-  TileOrder order_;
+  Value tile_m_;
+  Value tile_n_;
   Value tile_k_;
+  TileOrder order_;
   Value slices_;
   Value stages_;
   Scope b_;
