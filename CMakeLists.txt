@@ -21,6 +21,7 @@ include(cmake/components.cmake)
 add_subdirectory(src)
 if(MMAGEN_TESTS)
   enable_testing()
+  add_subdirectory(tools)
   add_subdirectory(tests)
 endif()
 
