@@ -76,10 +76,17 @@ void print(const Resolution& resolution, bool everything, bool candidates) {
 
 void print_all(const std::string& path, bool everything) {
   constexpr int specs_for_each_search = 16;  // A search for candidates makes a thousand plans.
-  for (int number = 0; const std::string& line : split(read_input(path, max_spec_file_bytes), "\n")) {
-    const Spec spec = std::get<Spec>(read_specs(line).front());
-    const bool searches = number++ % specs_for_each_search == 0;
-    for (const Target* target : spec.targets) print(resolve(spec, *target), everything, searches);
+  int number = 0;
+  for (const std::string& line : split(read_input(path, max_spec_file_bytes), "\n")) {
+    for (const auto& read : read_specs(line)) {
+      if (const auto* unreadable = std::get_if<UnreadableSpec>(&read)) {
+        std::cout << formatted("unreadable: {}\n", unreadable->why);
+        continue;
+      }
+      const Spec& spec = std::get<Spec>(read);
+      const bool searches = number++ % specs_for_each_search == 0;
+      for (const Target* target : spec.targets) print(resolve(spec, *target), everything, searches);
+    }
   }
 }
 
