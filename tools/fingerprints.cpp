@@ -1,4 +1,5 @@
-// Shows whether a change to mmagen changes what it plans or writes; docs/building.md has the method.
+// Shows whether a change to mmagen changes what it plans or writes; docs/building.md has the
+// method.
 //
 //   fingerprints draw COUNT [TARGET]   prints drawn GEMMs, one spec in a line
 //   fingerprints plans FILE            for each spec, its plan and a fingerprint of its source
@@ -9,7 +10,7 @@
 #include "emit/llvm/bitcode.hpp"
 #include "generate/artifact.hpp"
 #include "harness/gemm_draw.hpp"
-#include "plan/candidates.hpp"
+#include "plan/gemm/tuning_candidates.hpp"
 #include "spec/read.hpp"
 #include "spec/write.hpp"
 #include "support/files.hpp"
@@ -38,9 +39,8 @@ std::string fingerprint_of_candidates(Spec spec) {
   const Request& sizes = spec.request;
   spec.tuning = {};
   std::string all;
-  for (const Tuning& tuning :
-       tuning_candidates(spec, *spec.targets.front(), sizes.m.value_or(300), sizes.n.value_or(4096),
-                         sizes.k.value_or(4096))) {
+  for (const Tuning& tuning : tuning_candidates(spec, *spec.targets.front(), sizes.m.value_or(300),
+                                                sizes.n.value_or(4096), sizes.k.value_or(4096))) {
     spec.tuning = tuning;
     all += to_json(spec).dump();
   }

@@ -4,8 +4,8 @@
 
 #include "gpu/native.hpp"
 #include "ir/verify.hpp"
-#include "kernels/gemm/fields.hpp"
 #include "kernels/gemm/module.hpp"
+#include "kernels/host/fields.hpp"
 #include "plan/resolve.hpp"
 #include "spec/json_text.hpp"
 #include "spec/node.hpp"

@@ -3,6 +3,7 @@
 #include "api/gemm_spec.hpp"
 #include "api/open_gemm.hpp"
 #include "api/recording_gpu.hpp"
+#include "catalog/features.hpp"
 #include "gpu/workspaces.hpp"
 
 namespace mmagen::api {
@@ -14,7 +15,7 @@ class GpuGemm : public OpenGemm {
       : OpenGemm(spec.module_for(gpu->target())),
         gpu_(std::move(gpu)),
         workspaces_(*gpu_),
-        takes_cubin_(module().target->sm == gpu_->target().sm) {}
+        takes_cubin_(are_for_one_gpu(*module().target, gpu_->target())) {}
 
   /// The driver compiles the PTX of an older target.
   [[nodiscard]] const char* image_kind() const override { return takes_cubin_ ? "cubin" : "ptx"; }

@@ -15,6 +15,8 @@ enum class Role : std::uint8_t { a, b, c, d, metadata, scale_a, scale_b };
 constexpr auto spellings(Role /*tag*/) {
   return names("a", "b", "c", "d", "metadata", "scale_a", "scale_b");
 }
+constexpr bool is_scale(Role role) { return role == Role::scale_a || role == Role::scale_b; }
+constexpr bool belongs_to_b(Role role) { return role == Role::b || role == Role::scale_b; }
 
 /// One operand. B's rows are k; a sparse A and its metadata have A's stored columns; scale_a is
 /// M x K blocks and scale_b K blocks x N.

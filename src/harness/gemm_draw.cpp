@@ -117,7 +117,7 @@ void draw_weights(Random& random, Form& form, GemmOptions& options) {
 }
 
 /// Any schedule, with tiles small enough that the drawn sizes take several. Many are refused.
-Tuning draw_hopper_tuning(Random& random, Element input) {
+Tuning draw_specialised_tuning(Random& random, Element input) {
   Tuning tuning{
       .tile = {{random.any_of<int>({64, 64, 128, 192, 256}),
                 random.any_of<int>({8, 16, 32, 48, 64, 80, 112, 128, 208, 256}),
@@ -186,10 +186,10 @@ Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& target
     Resolution resolution = resolve(std::move(spec), target);
     if (resolution.impossible() != nullptr) continue;
     const auto& plan = std::get<GemmPlan>(resolution.outcome);
-    if (plan.hopper.empty() || plan.transposes_inputs() || one_in(random, 3)) return resolution;
+    if (!plan.needs_tma() || plan.transposes_inputs() || one_in(random, 3)) return resolution;
     while (true) {
       Spec tuned = resolution.spec;
-      tuned.tuning = draw_hopper_tuning(random, present(tuned.request.a));
+      tuned.tuning = draw_specialised_tuning(random, present(tuned.request.a));
       if (Resolution each = resolve(std::move(tuned), target); each.impossible() == nullptr)
         return each;
     }

@@ -1,7 +1,7 @@
 #include "harness/instruction_memory.hpp"
 
 #include "ir/value.hpp"
-#include "kernels/instruction_api.hpp"
+#include "kernels/headers/mma/instruction_api.hpp"
 
 namespace mmagen {
 namespace {

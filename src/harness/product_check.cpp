@@ -119,9 +119,7 @@ class Product {
   /// In the main kernel's instruction.
   [[nodiscard]] std::string holder(Index row, Index col) const {
     const Instruction& mma = *plan_.instructions().front();
-    if ((plan_.hopper.empty() ? present(plan_.warps).gemm : plan_.hopper.front().gemm)
-            .is_transposed())
-      std::swap(row, col);
+    if (plan_.kernels.front().gemm.is_transposed()) std::swap(row, col);
     Operand result = mma.d;
     result.layout = single_product(mma, Role::d);
     const Position size = product_size(mma);

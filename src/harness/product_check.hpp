@@ -3,7 +3,7 @@
 
 #include "harness/gemm_data.hpp"
 #include "harness/random.hpp"
-#include "plan/gemm_plan.hpp"
+#include "plan/gemm/gemm_plan.hpp"
 
 namespace mmagen {
 

@@ -7,7 +7,7 @@
 #include "harness/race.hpp"
 #include "harness/rotation.hpp"
 #include "harness/verify_gemm.hpp"
-#include "plan/candidates.hpp"
+#include "plan/gemm/tuning_candidates.hpp"
 #include "spec/write.hpp"
 
 namespace mmagen {

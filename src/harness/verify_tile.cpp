@@ -4,7 +4,7 @@
 
 #include "harness/random.hpp"
 #include "harness/verify_instruction.hpp"
-#include "kernels/tile_checks.hpp"
+#include "kernels/headers/tile/checks.hpp"
 #include "sim/simulator.hpp"
 #include "support/arithmetic.hpp"
 

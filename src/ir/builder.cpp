@@ -110,9 +110,9 @@ Block Builder::nested(const Body& body) {
   return std::exchange(block_, std::move(outer));
 }
 
-FunctionRef Builder::finish() {
+Function Builder::take() {
   function_.body = std::move(block_);
-  return std::make_shared<Function>(std::move(function_));
+  return std::move(function_);
 }
 
 }  // namespace mmagen::ir

@@ -48,7 +48,11 @@ class Builder {
   void note(std::string text);
   void blank_line() { note(""); }
 
-  FunctionRef finish();
+  FunctionRef finish() { return std::make_shared<Function>(take()); }
+
+ protected:
+  /// The finished function, for a builder that adds to it.
+  Function take();
 
  private:
   Block nested(const Body& body);

@@ -23,6 +23,15 @@ void for_each_value(const Block& block, const Visit& visit) {
   }
 }
 
+void add_declared(std::set<const Variable*>& declared, const Block& block) {
+  for (const Statement& statement : block) {
+    if (const auto* node = std::get_if<Declare>(&statement.node))
+      declared.insert(node->variable.get());
+    if (const auto* node = std::get_if<Loop>(&statement.node)) declared.insert(node->counter.get());
+    for (const Block* inner : blocks_of(statement)) add_declared(declared, *inner);
+  }
+}
+
 struct Collector {
   Contents contents;
   std::set<std::string> seen;
@@ -105,6 +114,20 @@ bool hands_to(const Function& function, const Variable& variable, Meaning meanin
       if (call->arguments[i].variable() == &variable)
         found = found || hands_to(*call->callee, *call->callee->parameters[i], meaning);
     }
+  });
+  return found;
+}
+
+std::vector<VariableRef> free_variables(const Function& function) {
+  std::set<const Variable*> known;
+  for (const VariableRef& parameter : function.parameters) known.insert(parameter.get());
+  add_declared(known, function.body);
+  std::vector<VariableRef> found;
+  for_each_value(function.body, [&](const Value& value) {
+    const auto* read = value.as<Read>();
+    if (read != nullptr && read->variable->storage == Storage::value &&
+        known.insert(read->variable.get()).second)
+      found.push_back(read->variable);
   });
   return found;
 }

@@ -25,6 +25,10 @@ Contents contents_of(const std::vector<FunctionRef>& roots,
 bool starts_early(const Function& kernel);
 /// Whether the function hands `variable`, through any calls, to an operation of this meaning.
 bool hands_to(const Function& function, const Variable& variable, Meaning meaning);
+/// The immutable variables that its body reads but does not declare, in the order of their first
+/// use.
+std::vector<VariableRef> free_variables(const Function& function);
+
 /// Whether the body of `function` names `variable`.
 bool uses(const Function& function, const Variable& variable);
 /// Whether it, or a function that it calls, names a field of the launcher's arguments.

@@ -28,6 +28,8 @@ struct GemmInput {
 struct Gemm {
   /// What vector loads and TMA need of a matrix's address and strides, in bytes.
   static constexpr int vector_bytes = 16;
+  /// So that a tile's number, and a grid's threads, fit in 32 bits.
+  static constexpr std::int64_t max_result_elements = std::int64_t{1} << 36;
 
   /// On `target`, or else on the spec's first.
   explicit Gemm(const Spec& spec, const Target* target = nullptr);

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "plan/warp_plan.hpp"
+#include "plan/gemm/instruction_choice.hpp"
 
 namespace mmagen {
 namespace {

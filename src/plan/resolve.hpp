@@ -4,8 +4,8 @@
 #include <variant>
 
 #include "catalog/table.hpp"
-#include "plan/gemm_plan.hpp"
-#include "plan/tile.hpp"
+#include "plan/gemm/gemm_plan.hpp"
+#include "plan/tile/tile.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {

@@ -49,6 +49,10 @@ enum class Activation : std::uint8_t { none, relu, silu, gelu, gelu_tanh };
 constexpr auto spellings(Activation /*tag*/) {
   return names("none", "relu", "silu", "gelu", "gelu_tanh");
 }
+/// Exponentials and reciprocals, which exist only in f32.
+constexpr bool needs_special_functions(Activation activation) {
+  return activation != Activation::none && activation != Activation::relu;
+}
 
 /// D = activation(alpha A B + beta C + bias), with the terms that are switched on.
 struct Epilogue {

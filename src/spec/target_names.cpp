@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "catalog/features.hpp"
 #include "catalog/other_targets.hpp"
 #include "spec/product_names.hpp"
 #include "support/error.hpp"
@@ -36,7 +37,7 @@ std::string why_no_sm(const std::string& name, int sm) {
   };
   if (const Target* plain = find_target(formatted("sm_{}", sm))) {
     std::vector<const Target*> same = all_targets();
-    std::erase_if(same, [&](const Target* each) { return each->sm != plain->sm; });
+    std::erase_if(same, [&](const Target* each) { return !are_for_one_gpu(*each, *plain); });
     return formatted("{} has a suffix that its GPU does not take; write {}", name,
                      listing(texts(same, &Target::name)));
   }

@@ -4,7 +4,7 @@
 #include "harness/gemm_draw.hpp"
 #include "harness/random.hpp"
 #include "host_device.hpp"
-#include "plan/hopper_cost.hpp"
+#include "plan/gemm/cost.hpp"
 #include "runtime/interpreter.hpp"
 #include "testing.hpp"
 
@@ -117,7 +117,7 @@ TEST_CASE("hopper: a head start holds for any length of K") {
     const Resolution resolution = gemm(formatted(
         R"("dtypes":{{"a":"bf16"}},"tuning":{{"tile":[128,32,64],"stages":4,"plan":{{"head_start":{}}}}})",
         steps));
-    REQUIRE(std::get<GemmPlan>(resolution.outcome).hopper.front().head_start == steps);
+    REQUIRE(std::get<GemmPlan>(resolution.outcome).kernels.front().specialised()->stagger == steps);
     const ir::Module module = module_for(resolution);
     sim::Simulator simulator(module, {.multiprocessors = 2});
     for (const int k : {64, 256, 264, 448})
@@ -177,14 +177,14 @@ TEST_CASE("hopper: K is split among idle blocks, and only with an aligned worksp
 
 TEST_CASE("hopper: the launcher picks the kernel that the planner expects to be fastest") {
   const Resolution resolution = linear_layer();
-  const std::vector<HopperPlan>& plans = std::get<GemmPlan>(resolution.outcome).hopper;
+  const std::vector<KernelPlan>& plans = std::get<GemmPlan>(resolution.outcome).kernels;
   const ir::Module module = module_for(resolution);
   std::set<std::string> used;
   for (std::int64_t m = 1; m <= 1 << 24; m += 1 + m / 5) {
     LaunchLog log;
     REQUIRE(run_launcher(present(module.launcher), product(m, 4096, 4096, 256), log) ==
             ir::Status::ok);
-    const auto best = std::ranges::min_element(plans, {}, [&](const HopperPlan& plan) {
+    const auto best = std::ranges::min_element(plans, {}, [&](const KernelPlan& plan) {
       return cost::Estimate(plan, m, 4096, 4096).nanoseconds;
     });
     INFO("M = " << m);
@@ -196,14 +196,15 @@ TEST_CASE("hopper: the launcher picks the kernel that the planner expects to be 
 
 TEST_CASE(
     "hopper: a dynamic M gets a few kernels from decoding to prefill, and a fixed one gets one") {
-  const std::vector<HopperPlan> plans = std::get<GemmPlan>(linear_layer().outcome).hopper;
+  const std::vector<KernelPlan> plans = std::get<GemmPlan>(linear_layer().outcome).kernels;
   CHECK(plans.size() <= 10);
-  CHECK(std::pair{plans.front().tile_m, plans.front().tile_n} == std::pair{128, 256});
+  CHECK(std::pair{plans.front().schedule.tile.m, plans.front().schedule.tile.n} ==
+        std::pair{128, 256});
   CHECK(plans.back().gemm.is_transposed());
   const Resolution fixed = gemm(R"("dtypes":{"a":"bf16"})", "8,1024,16384");
-  const std::vector<HopperPlan>& only = std::get<GemmPlan>(fixed.outcome).hopper;
+  const std::vector<KernelPlan>& only = std::get<GemmPlan>(fixed.outcome).kernels;
   REQUIRE(only.size() == 1);
-  CHECK(only.front().split_k > 1);
+  CHECK(only.front().schedule.split.splits());
 }
 
 TEST_CASE("hopper: hints without a tile narrow the choice, and one that cannot hold warns") {
@@ -213,9 +214,9 @@ TEST_CASE("hopper: hints without a tile narrow the choice, and one that cannot h
   };
   const Resolution unsplit = tuned(R"({"split_k":1,"plan":{"band":4}})");
   const auto& plan = std::get<GemmPlan>(unsplit.outcome);
-  CHECK(plan.hopper.size() > 3);
+  CHECK(plan.kernels.size() > 3);
   CHECK(plan.workspace_bytes() == 0);
-  for (const HopperPlan& kernel : plan.hopper) CHECK(kernel.band == 4);
+  for (const KernelPlan& kernel : plan.kernels) CHECK(kernel.schedule.raster_rows == 4);
   CHECK(unsplit.spec.warnings.empty());
   CHECK(
       tuned(R"({"tile":[64,8,64],"plan":{"cluster":2,"side_by_side":false}})").spec.warnings ==
@@ -237,7 +238,7 @@ TEST_CASE("hopper: copies of inputs keep clear of the counters that another gemm
   arguments["d"] = d.argument();
   REQUIRE(run_launcher(present(module.launcher), arguments, simulator) == ir::Status::ok);
   simulator.download(bytes, workspace.address());
-  CHECK(std::ranges::find(bytes, 1) - bytes.begin() == HopperPlan::counters_bytes);
+  CHECK(std::ranges::find(bytes, 1) - bytes.begin() == SplitPlan::counters_bytes);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "harness/verify_tile.hpp"
 #include "ir/contents.hpp"
 #include "ir/meaning.hpp"
-#include "kernels/tile_api.hpp"
+#include "kernels/headers/tile/api.hpp"
 #include "sim/simulator.hpp"
 #include "spec/write.hpp"
 #include "testing.hpp"

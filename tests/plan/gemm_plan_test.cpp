@@ -70,8 +70,9 @@ TEST_CASE("an untuned plan fits every GPU that its target covers") {
       spec.tuning = {};
       spec.request.m = spec.request.n = std::nullopt;
       INFO(to_json(spec).dump());
-      CHECK(present(std::get<GemmPlan>(resolve(spec, *find_target(target)).outcome).warps)
-                .shared_bytes() <= kib * 1024);
+      CHECK(std::get<GemmPlan>(resolve(spec, *find_target(target)).outcome)
+                .kernels.front()
+                .shared_bytes <= kib * 1024);
     }
   }
 }
@@ -85,7 +86,7 @@ TEST_CASE("a tuning may use all the shared memory of its target's own GPU") {
     const Resolution resolution =
         gemm(formatted(R"(,"tuning":{})", tuning), R"("a":"f16")", target);
     INFO(target << " " << tuning);
-    CHECK(present(std::get<GemmPlan>(resolution.outcome).warps).shared_bytes() == bytes);
+    CHECK(std::get<GemmPlan>(resolution.outcome).kernels.front().shared_bytes == bytes);
     CHECK(resolution.spec.warnings.empty());
   }
 }

@@ -1,5 +1,6 @@
 #include "emit/cpp/header.hpp"
 
+#include "catalog/features.hpp"
 #include "catalog/other_targets.hpp"
 #include "emit/cpp/function.hpp"
 #include "emit/cpp/merge.hpp"
@@ -24,7 +25,7 @@ std::vector<Pass> passes_for(std::vector<Pass> passes) {
       return pass.target->reach == Reach::family && pass.target->covers(*target);
     };
     const auto is_its_gpu = [&](const Pass& pass) {
-      return pass.target->reach == Reach::forward && pass.target->sm == target->sm;
+      return pass.target->reach == Reach::forward && are_for_one_gpu(*pass.target, *target);
     };
     if (target->reach == Reach::family && std::ranges::any_of(passes, is_its_family) &&
         std::ranges::any_of(passes, is_its_gpu)) {

@@ -1,5 +1,6 @@
 #include "ir/ops/numbers.hpp"
 
+#include "catalog/features.hpp"
 #include "ir/meaning.hpp"
 #include "support/error.hpp"
 
@@ -181,8 +182,10 @@ Value reciprocal(Vendor vendor, const Value& x) {
 
 Value round_to(const Target& target, Element type, const Value& value) {
   const bool amd = target.vendor() == Vendor::amd;
-  if (type == Element::tf32 && target.sm < 90) return round_in_integers(type, value);
-  if (type == Element::bf16 && !amd && target.sm < 80) return round_in_integers(type, value);
+  if (type == Element::tf32 && !supports(target, Feature::tf32_rounding))
+    return round_in_integers(type, value);
+  if (type == Element::bf16 && !amd && !supports(target, Feature::bf16_conversion))
+    return round_in_integers(type, value);
   Operation definition{.meaning = Meaning::round_to, .element = type};
   if (amd) {
     definition.statements = {type == Element::f16
@@ -212,7 +215,7 @@ Value widen(const Target& target, Element type, const Value& bits) {
 Value pack_pair(const Target& target, Element type, const Value& low, const Value& high) {
   if (bits_of(type) == 8) return pack_fp8(target.vendor(), type, low, high);
   const std::string name = formatted("pack_{}", type);
-  if (target.sm >= 80) {
+  if (supports(target, Feature::bf16_conversion)) {
     return call(operation(name, "", u32, {{"low", f32}, {"high", f32}},
                           {.meaning = Meaning::pack_pair,
                            .assembly = {formatted("cvt.rn.{}x2.f32 $result, $high, $low;", type)},

@@ -1,5 +1,6 @@
 #include "ir/ops/pairs.hpp"
 
+#include "catalog/features.hpp"
 #include "ir/meaning.hpp"
 #include "ir/ops/numbers.hpp"
 #include "support/text.hpp"
@@ -25,7 +26,7 @@ Value packed_step(const Target& target, Element type, const Value& pair, const P
         formatted("const pair result = mmagen::bits_as<pair>(a) {} mmagen::bits_as<pair>(b);",
                   step.op),
         "return mmagen::bits_as<uint32_t>(result);"};
-  } else if (type == Element::bf16 && target.sm < 90) {
+  } else if (type == Element::bf16 && !supports(target, Feature::bf16_arithmetic)) {
     definition.assembly = as_fma(subtracts);
   } else {
     definition.assembly = {

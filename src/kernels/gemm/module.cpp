@@ -1,13 +1,13 @@
 #include "kernels/gemm/module.hpp"
 
+#include "catalog/features.hpp"
 #include "ir/contents.hpp"
-#include "kernels/gemm/activation_order.hpp"
-#include "kernels/gemm/hopper_launch.hpp"
-#include "kernels/gemm/packed_weights.hpp"
+#include "kernels/gemm/kernel_launch.hpp"
 #include "kernels/gemm/realign.hpp"
-#include "kernels/gemm/scales.hpp"
-#include "kernels/gemm/sparse_packing.hpp"
-#include "kernels/gemm/warp_kernel.hpp"
+#include "kernels/pack/activation_order.hpp"
+#include "kernels/pack/packed_weights.hpp"
+#include "kernels/pack/scale_layout.hpp"
+#include "kernels/pack/sparse_packing.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::kernels {
@@ -38,11 +38,11 @@ Module module_with(const Spec& spec, const Gemm& gemm, const GemmFields& fields,
           .launcher = Launcher{fields.all(), nullptr, workspace.finish()}};
 }
 
-Version min_ptx_of(const GemmPlan& plan, const Target& target) {
+Version min_ptx_for(const GemmPlan& plan, const Target& target) {
   Version least{};
   for (const Instruction* mma : plan.instructions()) least = std::max(least, mma->min_ptx);
-  if (!plan.hopper.empty()) least = std::max(least, {8, 0});  // TMA
-  if (target.sm >= 75) least = std::max(least, {6, 5});       // ldmatrix
+  if (plan.needs_tma()) least = std::max(least, min_ptx_of(Feature::tma));
+  if (supports(target, Feature::ldmatrix)) least = std::max(least, min_ptx_of(Feature::ldmatrix));
   return least;
 }
 
@@ -64,49 +64,35 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
   const Gemm gemm(spec);
   const GemmFields fields(gemm);
   Module module = module_with(spec, gemm, fields, plan.workspace_bytes());
-  module.min_ptx = min_ptx_of(plan, *module.target);
+  module.min_ptx = min_ptx_for(plan, *module.target);
 
   Builder b = begin_launch();
   const Value stream = b.parameter("stream", pointer_to(none));
   fields.check_sizes(b);
-  Arguments arguments = fields.check_matrices(b);
+  GemmArguments arguments = fields.check_matrices(b);
   const bool packs_weights = gemm.b.is_expanded() || gemm.b.is_converted();
-  if (packs_weights) use_packed_weights(b, fields, gemm, *module.target, arguments);
+  if (packs_weights) use_packed_weights(b, fields, gemm, plan.weights, arguments);
   // Like any copy, it keeps clear of the counters of the gemms that share its workspace.
   const std::int64_t reserved =
-      std::max<std::int64_t>(plan.workspace_bytes(), HopperPlan::counters_bytes);
+      std::max<std::int64_t>(plan.workspace_bytes(), SplitPlan::counters_bytes);
   const FunctionRef gatherer =
       gemm.options.weights.has_g_idx
           ? gather_activations(b, module, fields, gemm, reserved, arguments, stream)
           : nullptr;
-  const bool is_sparse = gemm.a.is_sparse() || gemm.b.is_sparse();
-  // The kernel without TMA defines how a sparse input is packed, even where it is left out.
-  const std::optional<WarpPlan> packing =
-      is_sparse && !plan.warps ? plan_warps(gemm, *module.target, {}, Duty::fallback) : plan.warps;
-  ensure(!is_sparse || plan.hopper.empty() || present(packing).plane(Role::a).pairs_rows,
-         "the wgmma kernels need paired rows");
-  if (is_sparse) use_packed_input(b, fields, *packing, arguments);
-
+  if (plan.sparse) use_packed_input(b, fields, *plan.sparse, arguments);
   b.blank_line();
+
   const auto [for_tma, copier] = plan.realign
                                      ? realign_inputs(b, module, fields, plan, arguments, stream)
                                      : Realigned{arguments};
-  if (!plan.hopper.empty()) {
-    b.when(plan.warps ? suits_tma(for_tma, plan.hopper) : literal(boolean, 1),
-           [&] { launch_hopper(b, module, plan.hopper, for_tma, stream); });
+  if (plan.needs_tma()) {
+    b.when(plan.fallback ? suits_tma(for_tma, plan.kernels) : literal(boolean, 1),
+           [&] { launch_fastest(b, module, plan.kernels, for_tma, stream); });
+  } else {
+    launch_multistage(b, module, plan.kernels.front(), "", arguments, stream);
   }
-  if (const auto& warps = plan.warps) {
-    KernelParts parts(*module.target,
-                      warps->gemm.is_transposed() ? transposed(arguments) : arguments,
-                      plan.hopper.empty() ? "" : "any_");
-
-    const auto [kernel, blocks] =
-        warp_kernel(formatted("{}_{}", spec.name, parts.name("kernel")), parts, *warps);
-    launch_blocks(b, module.target->vendor(), kernel, blocks, stream, parts.arguments_for(*kernel));
-    add_kernel(module, parts, kernel);
-  }
-  if (is_sparse) add_packing(module, fields, *packing);
-
+  if (plan.fallback) launch_multistage(b, module, *plan.fallback, "any_", arguments, stream);
+  if (plan.sparse) add_packing(module, fields, *plan.sparse);
   if (copier) {
     module.kernels.push_back(copier);
     launcher_of(module).workspace_bytes = workspace_bytes_with_copies(fields, plan);
@@ -116,7 +102,7 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
     launcher_of(module).workspace_bytes = workspace_bytes_with_gather(fields, gemm, reserved);
   }
   launcher_of(module).launch = b.finish();
-  if (packs_weights) add_weight_packing(module, fields, gemm);
+  if (packs_weights) add_weight_packing(module, fields, gemm, plan.weights);
   if (gemm.a.may_swizzle_scales() || gemm.b.may_swizzle_scales()) add_scale_converters(module);
   return module;
 }

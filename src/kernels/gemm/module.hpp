@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/ir.hpp"
-#include "plan/gemm_plan.hpp"
+#include "plan/gemm/gemm_plan.hpp"
 
 namespace mmagen::kernels {
 

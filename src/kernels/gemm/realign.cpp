@@ -1,9 +1,9 @@
 #include "kernels/gemm/realign.hpp"
 
 #include "ir/ops/host.hpp"
-#include "kernels/gemm/hopper_launch.hpp"
-#include "kernels/gemm/launching.hpp"
-#include "kernels/gemm/realign_kernel.hpp"
+#include "kernels/gemm/kernel_launch.hpp"
+#include "kernels/host/launching.hpp"
+#include "kernels/pack/realign_kernel.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::kernels {
@@ -20,7 +20,7 @@ Value too_many() { return constant("too_many", literal(i64, 1 << 30)); }
 
 std::string name_for(const InputCopy& copy) { return std::string(name_of(copy.input.role)); }
 
-bool is_batched(const GemmPlan& plan) { return plan.hopper.front().gemm.options.batched; }
+bool is_batched(const GemmPlan& plan) { return plan.kernels.front().gemm.options.batched; }
 
 /// One if all batches share the input.
 Value matrices_of(const GemmFields& fields, const GemmPlan& plan, const InputCopy& copy) {
@@ -73,26 +73,28 @@ Value copies_bytes(const GemmFields& fields, const GemmPlan& plan) {
   return call(b.finish());
 }
 
-/// One input in the launcher: what the Hopper kernels will get, which starts as the caller's.
+/// One input in the launcher: what the TMA kernels will get, which starts as the caller's.
 class Input {
  public:
-  Input(Builder& b, const InputCopy& its_copy, Arguments& arguments, bool batched)
-      : copy(its_copy), name(name_for(copy)), b_(b), arguments_(arguments), batched_(batched) {
-    if (copy.transposes) arguments_[name + "_aligned"] = 0;
-    std::vector<std::string> keys{name, "ld" + name, name + "_aligned"};
-    if (batched) keys.push_back("stride_" + name);
-    for (const std::string& key : keys)
-      arguments_[key] = b.variable("tma_" + key, arguments_.at(key));
+  Input(Builder& b, const InputCopy& its_copy, GemmArguments& arguments)
+      : copy(its_copy),
+        name(name_for(copy)),
+        b_(b),
+        matrix_(arguments.input(copy.input.role).matrix),
+        batched_(arguments.has_batches()) {
+    matrix_.data = b.variable("tma_" + name, matrix_.data);
+    matrix_.ld = b.variable("tma_ld" + name, matrix_.ld);
+    matrix_.aligned =
+        b.variable(formatted("tma_{}_aligned", name), copy.transposes ? 0 : matrix_.aligned);
+    if (batched_) matrix_.stride = b.variable("tma_stride_" + name, matrix_.stride);
   }
 
   void point_at(const Value& place, const CopyShape& shape) const {
-    const Value& ld = arguments_.at("ld" + name);
-    b_.assign(arguments_.at(name), place);
-    b_.assign(ld, shape.pitch() / shape.element_bytes);
-    b_.assign(arguments_.at(name + "_aligned"), 1);
-    if (!batched_) return;
-    const Value& stride = arguments_.at("stride_" + name);
-    b_.when(stride != 0, [&] { b_.assign(stride, ld * shape.lines); });
+    b_.assign(matrix_.data, place);
+    b_.assign(matrix_.ld, shape.pitch() / shape.element_bytes);
+    b_.assign(matrix_.aligned, 1);
+    if (batched_)
+      b_.when(matrix_.stride != 0, [&] { b_.assign(matrix_.stride, matrix_.ld * shape.lines); });
   }
 
   const InputCopy& copy;
@@ -101,22 +103,24 @@ class Input {
 
  private:
   Builder& b_;
-  Arguments& arguments_;
+  MatrixArguments& matrix_;
   bool batched_;
 };
 
 FunctionRef launch_copies(Builder& b, const Module& module, const GemmFields& fields,
                           const GemmPlan& plan, const std::vector<Input>& inputs,
-                          const Arguments& arguments, const Value& stream) {
-  KernelParts parts(*module.target, arguments);
-  const Value start = b.let("past_sums", arguments.at("workspace") + plan.workspace_bytes());
+                          const GemmArguments& arguments, const Value& stream) {
+  KernelContext context(*module.target, arguments);
+  std::vector<CopyArguments> copies;
+  const Value start = b.let("past_sums", arguments.workspace + plan.workspace_bytes());
   Value place = aligned_from(start, line_alignment);
   Value all_blocks = 0;
   for (const Input& input : inputs) {
     const CopyShape shape(input.copy, fields.across(input.copy.input), fields.depth());
-    place = parts.arguments[input.name + "_copy"] = b.let(input.name + "_copy", place);
-    const Value blocks = parts.arguments[input.name + "_blocks"] =
-        b.variable(input.name + "_blocks", literal(u32, 0));
+    place = b.let(input.name + "_copy", place);
+    const Value blocks = b.variable(input.name + "_blocks", literal(u32, 0));
+    copies.push_back({input.copy, context.argument(input.name + "_copy", place),
+                      context.argument(input.name + "_blocks", blocks)});
     b.when(input.chunks != 0, [&] {
       b.assign(blocks, cast(u32, shape.blocks() * matrices_of(fields, plan, input.copy)));
       input.point_at(place, shape);
@@ -124,10 +128,9 @@ FunctionRef launch_copies(Builder& b, const Module& module, const GemmFields& fi
     place = place + input.chunks * Gemm::vector_bytes;
     all_blocks = all_blocks + blocks;
   }
-  FunctionRef kernel =
-      realign_kernel(module.name + "_realign_kernel", parts, present(plan.realign));
+  FunctionRef kernel = realign_kernel(module.name + "_realign_kernel", context, copies);
   give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
-  give_if(b, !ops::launch(kernel, cast(i32, all_blocks), stream, parts.arguments_for(*kernel)),
+  give_if(b, !ops::launch(kernel, cast(i32, all_blocks), stream, context.arguments_for(*kernel)),
           Status::launch_failed);
   return kernel;
 }
@@ -144,20 +147,21 @@ FunctionRef workspace_bytes_with_copies(const GemmFields& fields, const GemmPlan
 }
 
 Realigned realign_inputs(Builder& b, const Module& module, const GemmFields& fields,
-                         const GemmPlan& plan, const Arguments& arguments, const Value& stream) {
+                         const GemmPlan& plan, const GemmArguments& arguments,
+                         const Value& stream) {
   Realigned result{arguments};
   b.note("What TMA will read: the caller's inputs, unless they are copied first.");
   std::vector<Input> inputs;
   for (const InputCopy& copy : present(plan.realign).copies)
-    inputs.emplace_back(b, copy, result.arguments, is_batched(plan));
-  b.when(arguments.at("workspace") != 0 && copies_bytes(fields, plan) != 0, [&] {
-    Arguments if_copied = result.arguments;
+    inputs.emplace_back(b, copy, result.arguments);
+  b.when(arguments.workspace != 0 && copies_bytes(fields, plan) != 0, [&] {
+    GemmArguments if_copied = result.arguments;
     for (Input& input : inputs) {
       input.chunks = b.let(input.name + "_chunks", chunks_of(fields, plan, input.copy));
-      Value& aligned = if_copied.at(input.name + "_aligned");
+      Value& aligned = if_copied.input(input.copy.input.role).matrix.aligned;
       aligned = select(input.chunks != 0, 1, aligned);
     }
-    b.when(suits_tma(if_copied, plan.hopper), [&] {
+    b.when(suits_tma(if_copied, plan.kernels), [&] {
       result.kernel = launch_copies(b, module, fields, plan, inputs, arguments, stream);
     });
   });

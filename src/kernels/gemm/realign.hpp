@@ -2,8 +2,8 @@
 // depends on sizes and strides alone, since callers size the workspace before they have pointers.
 #pragma once
 
-#include "kernels/gemm/fields.hpp"
-#include "plan/gemm_plan.hpp"
+#include "kernels/host/fields.hpp"
+#include "plan/gemm/gemm_plan.hpp"
 
 namespace mmagen::kernels {
 
@@ -11,11 +11,12 @@ namespace mmagen::kernels {
 ir::FunctionRef workspace_bytes_with_copies(const GemmFields& fields, const GemmPlan& plan);
 
 struct Realigned {
-  Arguments arguments;  ///< For the Hopper kernels: an input's are its copy's, if one was made.
+  GemmArguments arguments;  ///< For the TMA kernels: an input's are its copy's, if one was made.
   ir::FunctionRef kernel;
 };
-/// Launches the copies where they pay and then let the Hopper kernels run.
+/// Launches the copies where they pay and then let the TMA kernels run.
 Realigned realign_inputs(ir::Builder& b, const ir::Module& module, const GemmFields& fields,
-                         const GemmPlan& plan, const Arguments& arguments, const ir::Value& stream);
+                         const GemmPlan& plan, const GemmArguments& arguments,
+                         const ir::Value& stream);
 
 }  // namespace mmagen::kernels

@@ -1,0 +1,31 @@
+// What a GPU can do beside its matrix instructions. Code outside the catalog asks for a feature,
+// and never compares the numbers in targets' names.
+#pragma once
+
+#include "catalog/target.hpp"
+
+namespace mmagen {
+
+enum class Feature : std::uint8_t {
+  ldmatrix,
+  movmatrix,
+  stmatrix,
+  cp_async,
+  tma,
+  wgmma,
+  tcgen05,
+  bf16_conversion,  ///< cvt between f32 and bf16, and of two f32 to a pair of 16-bit floats.
+  bf16_arithmetic,  ///< Subtraction and multiplication of pairs, and not only their fma.
+  tf32_rounding,    ///< To nearest even.
+};
+
+/// Whether code for the target may use it.
+bool supports(const Target& target, Feature feature);
+/// The target for the same GPU that supports it, which may take a suffix. Null if there is none.
+const Target* variant_with(const Target& target, Feature feature);
+Version min_ptx_of(Feature feature);
+
+/// Whether two of NVIDIA's targets differ in their suffix at most.
+bool are_for_one_gpu(const Target& first, const Target& second);
+
+}  // namespace mmagen

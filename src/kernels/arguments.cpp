@@ -1,0 +1,72 @@
+#include "kernels/arguments.hpp"
+
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using Visit = GemmArguments::Visit;
+
+void visit_matrix(const std::string& name, MatrixArguments& matrix, const Visit& visit) {
+  auto& [data, ld, stride, aligned] = matrix;
+  visit(name, data);
+  visit("ld" + name, ld);
+  visit("stride_" + name, stride);
+  visit(name + "_aligned", aligned);
+}
+
+void visit_input(const std::string& name, InputArguments& input, const Visit& visit) {
+  visit_matrix(name, input.matrix, visit);
+  auto& [data, ld, step, stride, global, zeros] = input.scales;
+  visit("scale_" + name, data);
+  visit("ld_scale_" + name, ld);
+  visit("step_scale_" + name, step);
+  visit("stride_scale_" + name, stride);
+  visit("global_scale_" + name, global);
+  visit("zero_" + name, zeros);
+}
+
+}  // namespace
+
+const MatrixArguments& GemmArguments::matrix(LoadedMatrix which) const {
+  switch (which) {
+    case LoadedMatrix::a: return a.matrix;
+    case LoadedMatrix::b: return b.matrix;
+    case LoadedMatrix::codes: return packed.codes;
+    case LoadedMatrix::factors: return packed.factors;
+    case LoadedMatrix::metadata: return packed.metadata;
+  }
+  fail(Exit::bug, "no such matrix");
+}
+
+GemmArguments GemmArguments::transposed() const {
+  GemmArguments other = *this;
+  std::swap(other.a, other.b);
+  return other;
+}
+
+void GemmArguments::for_each(const Visit& visit) {
+  const Visit if_any = [&](const std::string& name, ir::Value& value) {
+    if (value) visit(name, value);
+  };
+  if_any("m", a.extent);
+  if_any("n", b.extent);
+  if_any("k", k);
+  if_any("batches", batches);
+  visit_input("a", a, if_any);
+  visit_input("b", b, if_any);
+  visit_matrix("codes", packed.codes, if_any);
+  visit_matrix("factors", packed.factors, if_any);
+  visit_matrix("metadata", packed.metadata, if_any);
+  if_any("weight_lines", packed.lines);
+  if_any("order", packed.order);
+  if_any("g_idx", g_idx);
+  if_any("alpha", alpha);
+  if_any("beta", beta);
+  visit_matrix("c", c, if_any);
+  if_any("bias", bias);
+  visit_matrix("d", d, if_any);
+  if_any("workspace", workspace);
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,64 @@
+// What a launcher passes to a GEMM's kernels. A value that the spec has no use for is empty.
+#pragma once
+
+#include <functional>
+
+#include "ir/value.hpp"
+#include "plan/parts/loaded_matrix.hpp"
+
+namespace mmagen::kernels {
+
+struct MatrixArguments {
+  ir::Value data;
+  ir::Value ld;
+  ir::Value stride;   ///< From one batch to the next.
+  ir::Value aligned;  ///< Not 0 if its lines start at multiples of 16 bytes.
+};
+
+struct ScaleArguments {
+  ir::Value data;
+  ir::Value ld;    ///< From one row of scales to the next.
+  ir::Value step;  ///< From one block of K to the next.
+  ir::Value stride;
+  ir::Value global;
+  ir::Value zeros;  ///< Only for packing.
+};
+
+/// All that changes sides when a kernel computes the transpose.
+struct InputArguments {
+  ir::Value extent;  ///< M or N.
+  MatrixArguments matrix;
+  ScaleArguments scales;
+};
+
+/// The sections of what `NAME_pack` wrote. The pointers are to bytes, and the strides count words.
+struct PackedArguments {
+  MatrixArguments codes, factors, metadata;
+  ir::Value lines;  ///< Of each of them.
+  ir::Value order;  ///< With g_idx: for each place along the packed K, the k that it holds.
+};
+
+struct GemmArguments {
+  InputArguments a, b;
+  ir::Value k;
+  ir::Value batches;
+  MatrixArguments c, d;
+  ir::Value alpha, beta, bias;
+  PackedArguments packed;
+  ir::Value g_idx;
+  ir::Value workspace;
+
+  [[nodiscard]] const ir::Value& m() const { return a.extent; }
+  [[nodiscard]] const ir::Value& n() const { return b.extent; }
+  [[nodiscard]] bool has_batches() const { return static_cast<bool>(batches); }
+  [[nodiscard]] InputArguments& input(Role side) { return side == Role::a ? a : b; }
+  [[nodiscard]] const InputArguments& input(Role side) const { return side == Role::a ? a : b; }
+  [[nodiscard]] const MatrixArguments& matrix(LoadedMatrix which) const;
+  [[nodiscard]] GemmArguments transposed() const;
+
+  using Visit = std::function<void(const std::string& name, ir::Value&)>;
+  /// Every value that is not empty, with the name that a kernel's parameter has for it.
+  void for_each(const Visit& visit);
+};
+
+}  // namespace mmagen::kernels

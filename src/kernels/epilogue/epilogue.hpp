@@ -1,0 +1,44 @@
+// From a warp's accumulator to D, whichever main loop filled it.
+#pragma once
+
+#include "kernels/epilogue/tile_columns.hpp"
+#include "kernels/epilogue/tma_store.hpp"
+
+namespace mmagen::kernels {
+
+class GemmEpilogue {
+ public:
+  /// Declares in `b` what lasts from tile to tile. Only a TMA store needs the `warp`.
+  GemmEpilogue(Scope& b, KernelContext& context, const EpiloguePlan& plan,
+               const AccumulatorPlan& accumulator, const ir::Value& warp = {});
+
+  /// Whether it reads the accumulator where it is, and makes no array of results beside it.
+  [[nodiscard]] bool reads_in_place() const { return rest_.sums_are_results(); }
+
+  /// Before a tile's main loop.
+  void begin(const Work& work);
+  /// In each of its k-blocks, for work that hides behind the tensor cores'.
+  void overlap() const;
+  /// After it, whether or not this warp has anything to store.
+  void end_overlap() const;
+  /// `warp` and `lane` are the places of their first elements in this atom.
+  void store(int atom, const ir::Value& sums, const TilePlace& warp, const TilePlace& lane,
+             const Bounds& bounds) const;
+  /// After the last tile.
+  void drain() const;
+
+ private:
+  [[nodiscard]] std::vector<ir::Value> finish_group(const ir::Value& results,
+                                                    const ir::Value& group) const;
+
+  Scope& b_;
+  const EpiloguePlan& plan_;
+  const AccumulatorPlan& accumulator_;
+  Gemm rest_;  ///< Without the terms that are applied subtile by subtile.
+  std::optional<TmaStore> tma_;
+  std::optional<TileColumns> scales_;
+  std::optional<TileColumns> bias_;
+  ir::Value excess_;
+};
+
+}  // namespace mmagen::kernels

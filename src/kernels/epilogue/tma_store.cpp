@@ -1,0 +1,260 @@
+#include "kernels/epilogue/tma_store.hpp"
+
+#include "ir/ops/numbers.hpp"
+#include "ir/ops/shared_memory.hpp"
+#include "ir/ops/thread.hpp"
+#include "kernels/load/tensor_map.hpp"
+#include "kernels/numbers.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+/// A group is 32 bytes of each of the warp's rows; its results are adjacent.
+constexpr int group_bytes = 32;
+
+FunctionRef buffer_offset(const SharedTile& tile) {
+  Builder b({.name = formatted("swizzled_{}", tile.swizzle),
+             .summary = "Where TMA expects a byte of a row in a buffer.",
+             .result = u32});
+  const Value row = b.parameter("row", u32);
+  b.give(tile.offset(row, b.parameter("byte", u32)));
+  return b.finish();
+}
+
+void fill_buffer(Builder& b, const TmaStorePlan& plan, const Value& words, const Value& lane,
+                 const Value& buffer) {
+  const auto address = [&](const Value& row, const Value& byte) {
+    return buffer + call(buffer_offset(plan.subtile), {row, byte});
+  };
+  b.unrolled("group", TmaStorePlan::subtile_words / 4, [&](const Value& group) {
+    const auto word = [&](const Value& i) { return words[group * 4 + i]; };
+    if (plan.order == Order::col && bits_of(plan.type) == 32) {
+      b.unrolled("i", 4, [&](const Value& i) {
+        b.run(ops::store_shared(u32),
+              {address(group * 8 + lane % 4 * 2 + i % 2, (lane / 4 + i / 2 * 8) * 4), word(i)});
+      });
+      return;
+    }
+    if (plan.order == Order::col) {
+      b.run(ops::store_matrices(4, Order::col),
+            {address(group * 16 + lane / 16 * 8 + lane % 8, lane / 8 % 2 * 16), word(0), word(1),
+             word(2), word(3)});
+      return;
+    }
+    if (bits_of(plan.type) == 16) {
+      b.run(ops::store_matrices(), {address(lane % 16, group * group_bytes + lane / 16 * 16),
+                                    word(0), word(1), word(2), word(3)});
+      return;
+    }
+    b.unrolled("half", 2, [&](const Value& half) {
+      b.run(ops::store_shared(u32, 2),
+            {address(lane / 4 + half * 8, group * group_bytes + lane % 4 * 8), word(half * 2),
+             word(half * 2 + 1)});
+    });
+  });
+}
+
+/// `store_last_columns(buffer, row, col[, batch], ...)`
+FunctionRef ragged_store(const KernelContext& context, const TmaStorePlan& plan) {
+  Scope b(context, {.name = "store_last_columns",
+                    .summary = "TMA stores whole 16-byte chunks, so lanes store what is left of a "
+                               "row after the last."});
+  const Value buffer = b.parameter("buffer", u32);
+  const Value row = b.parameter("row", i32);
+  const Value col = b.parameter("col", i32);
+  const Value batch = b.batch_parameter();
+  const auto [lines, length] = plan.as_in_d(b.args.m(), b.args.n());
+  const Value first = b.let("first", length - length % plan.chunk_elements() - col);
+  const Value end = b.let("end", length - col);
+  const Value lane = b.let("lane", cast(i32, ops::thread_index() % 32));
+  const Value own_lines = smaller(lines - row, plan.subtile.lines);
+  b.when(first >= 0 && first < plan.subtile.line_bytes * 8 / bits_of(plan.type), [&] {
+    b.loop("line", {lane, own_lines, 32}, [&](const Value& line) {
+      b.loop("i", {first, end}, [&](const Value& i) {
+        const Value offset =
+            call(buffer_offset(plan.subtile), {line, i * (bits_of(plan.type) / 8)});
+        b.assign(b.args.d.data[batch * b.args.d.stride + (row + line) * b.args.d.ld + col + i],
+                 ops::load_shared(storage_for(plan.type), buffer + offset));
+      });
+    });
+  });
+  return b.finish();
+}
+
+}  // namespace
+
+ops::TensorMapSource map_source(Scope& b, const TmaStorePlan& plan) {
+  ops::TensorMapSource source = map_source(b.args, b.args.d, bits_of(plan.type) / 8,
+                                           plan.subtile.width(), plan.subtile.lines);
+  std::tie(source.rows, source.cols) = plan.as_in_d(b.args.m(), b.args.n());
+  if (plan.may_be_ragged) {
+    const int chunk = plan.chunk_elements();
+    b.note("D's map ends at the last whole chunk. If there is none, the kernel does not use it.");
+    source.cols = b.let(
+        "map_cols", select(source.cols < chunk, source.cols, source.cols - source.cols % chunk));
+  }
+  return source;
+}
+
+TmaStore::TmaStore(Scope& b, KernelContext& context, const TmaStorePlan& plan,
+                   const AccumulatorPlan& accumulator, Value warp)
+    : b_(b),
+      plan_(plan),
+      atoms_(accumulator.atoms),
+      map_(b.parameter("d_map", tensor_map)),
+      warp_(std::move(warp)),
+      subtile_cols_(
+          context.constant("piece_cols", plan_.subtile_cols, "A piece of D leaves in one store.")),
+      send_(make_send(context)),
+      sent_(b.variable("pieces_sent", literal(u32, 0))) {
+  if (plan_.held == 0) return;
+  b.note("A tile's last pieces leave during the next tile's products, one in each step.");
+  held_ = b.declare(
+      array_of("held", u32, plan_.held * TmaStorePlan::subtile_words, Storage::variable), 0);
+  next_held_ = b.variable("next_held", plan_.held);
+  for (int atom = 0; atom < atoms_; ++atom)
+    held_rows_.push_back(b.variable(atom == 0 ? "held_row" : "held_lower_row", 0));
+  held_col_ = b.variable("held_col", 0);
+  held_batch_ = b_.args.has_batches() ? b.variable("held_batch", 0) : 0;
+}
+
+FunctionRef TmaStore::make_send(KernelContext& context) const {
+  Scope b(context, {.name = "store_piece",
+                    .summary = "A warp sends a piece of its rows to D, through the next of its "
+                               "own buffers."});
+  const Value map = b.parameter("d_map", tensor_map);
+  const Value words = b.parameter(array_of("words", u32, TmaStorePlan::subtile_words));
+  const Value warp = b.parameter("warp", u32);
+  const Value sent = b.parameter({"pieces_sent", u32, Storage::variable});
+  const Value row = b.parameter("row", i32);
+  const Value col = b.parameter("col", i32);
+  const Value batch = b.batch_parameter();
+  const Value length = plan_.as_in_d(b.args.m(), b.args.n()).second;
+  const bool ragged = plan_.may_be_ragged;
+  const int buffers = plan_.buffers;
+  const Value subtile_bytes = context.constant("piece_bytes", plan_.subtile.bytes());
+  const Value offset =
+      context.constant("pieces_offset", plan_.offset, "In shared memory, after the stages.");
+  const Value thread = ops::thread_index();
+  const Value lane =
+      b.let("lane", (plan_.pins_addresses ? ops::pinned(b.vendor, thread) : thread) % 32);
+  const Value buffer = b.let(
+      "buffer", ops::dynamic_shared() + offset + (warp * buffers + sent % buffers) * subtile_bytes);
+  b.assign(sent, sent + 1);
+  b.run(ops::wait_for_stores(), {buffers - 1});
+  b.run(ops::sync_warp());
+  fill_buffer(b, plan_, words, lane, buffer);
+  b.run(ops::fence_async_shared());
+  b.run(ops::sync_warp());
+  std::vector arguments = b.with_batch({map, col, row}, batch);
+  arguments.push_back(buffer);
+  b.when(ragged ? lane == 0 && length >= plan_.chunk_elements() : lane == 0,
+         [&] { b.run(ops::tma_store(b_.args.has_batches()), arguments); });
+  if (ragged) {
+    b.when(length % plan_.chunk_elements() != 0, [&] {
+      b.run_closure(ragged_store(context, plan_), b.with_batch({buffer, row, col}, batch));
+    });
+  }
+  return b.finish();
+}
+
+/// The last subtile ends where the tile does, so it may store some columns a second time.
+Value TmaStore::first_column(const Value& subtile) const {
+  return subtile * subtile_cols_ - (subtile + 1) / plan_.subtiles * plan_.overlap_cols;
+}
+
+void TmaStore::send(const Value& words, const Value& subtile, const TilePlace& rows) const {
+  const auto [row, col] = plan_.as_in_d(rows.row, rows.col + first_column(subtile));
+  b_.run_closure(send_, b_.with_batch({map_, words, warp_, sent_, row, col}, rows.batch));
+}
+
+/// Finishes and rounds a subtile, into the words from `first` on.
+void TmaStore::round_subtile(const Value& into, const Value& first, const Value& subtile,
+                             const Finish& finish) const {
+  const int per_word = 32 / bits_of(plan_.type);
+  b_.unrolled("j", plan_.subtile_cols / 8, [&](const Value& j) {
+    const Value group = b_.let("group", first_column(subtile) / 8 + j);
+    std::vector<Value> numbers = finish(group);
+    if (per_word == 1) {
+      b_.note(
+          "Adding what it cannot tell from 0 stops the compiler from merging these registers "
+          "with the sums', which would serialise wgmma.");
+      const Scalar type = numbers.front().type().scalar;
+      const Value bits = (sent_ >> 31) | hexadecimal(u32, type == f32 ? 0x80000000 : 0);
+      const Value zero = b_.let("zero", ops::bit_cast(type, bits));
+      for (Value& number : numbers) number = plus(number, zero);
+    }
+    for (int i = 0; i < 4 / per_word; ++i) {
+      const auto own = numbers.begin() + std::ptrdiff_t{i} * per_word;
+      b_.assign(into[first + j * (4 / per_word) + i],
+                per_word == 1 ? ops::bit_cast(u32, *own)
+                              : packed_as(b_.target, plan_.type, {own, own + per_word}));
+    }
+  });
+}
+
+void TmaStore::store(int atom, const TilePlace& place, const Finish& finish) const {
+  const int subtiles = plan_.subtiles;
+  const int first_held = atoms_ * subtiles - plan_.held;
+  const int at_once = std::clamp(first_held - atom * subtiles, 0, subtiles);
+  if (at_once != 0) {
+    b_.unrolled("piece", at_once, [&](const Value& subtile) {
+      const Value words = b_.declare(array_of(atom == 0 ? "words" : "lower_words", u32,
+                                              TmaStorePlan::subtile_words, Storage::variable));
+      round_subtile(words, 0, subtile, finish);
+      send(words, subtile, place);
+    });
+  }
+  if (at_once == subtiles) return;
+  b_.unrolled("piece", subtiles - at_once, [&](const Value& subtile) {
+    const Value index = subtile + (atom * subtiles + at_once - first_held);
+    round_subtile(held_, index * TmaStorePlan::subtile_words, subtile + at_once, finish);
+  });
+  b_.assign(held_rows_.at(static_cast<std::size_t>(atom)), place.row);
+  if (atom + 1 < atoms_) return;
+
+  b_.assign(next_held_, 0);
+
+  b_.assign(held_col_, place.col);
+  if (b_.args.has_batches()) b_.assign(held_batch_, place.batch);
+}
+
+void TmaStore::send_held(const Value& index) const {
+  const int subtiles = plan_.subtiles;
+  const Value words =
+      b_.declare(array_of("words", u32, TmaStorePlan::subtile_words, Storage::variable));
+  b_.unrolled("i", TmaStorePlan::subtile_words, [&](const Value& i) {
+    b_.assign(words[i], held_[index * TmaStorePlan::subtile_words + i]);
+  });
+  const Value subtile = index + (atoms_ * subtiles - plan_.held);
+  if (atoms_ == 1) return send(words, subtile, {held_rows_.front(), held_col_, held_batch_});
+  send(words, subtile % subtiles,
+       {select(subtile < subtiles, held_rows_.front(), held_rows_.back()), held_col_, held_batch_});
+}
+
+void TmaStore::send_one_held() const {
+  if (plan_.held == 0) return;
+  b_.when(next_held_ < plan_.held, [&] {
+    b_.unrolled("index", plan_.held, [&](const Value& index) {
+      b_.when(next_held_ == index, [&] { send_held(index); });
+    });
+    b_.assign(next_held_, next_held_ + 1);
+  });
+}
+
+void TmaStore::send_all_held() const {
+  if (plan_.held == 0) return;
+  b_.unrolled("index", plan_.held,
+              [&](const Value& index) { b_.when(next_held_ <= index, [&] { send_held(index); }); });
+}
+
+void TmaStore::drain() const {
+  send_all_held();
+  b_.note("Shared memory must outlive the stores that read it.");
+  b_.run(ops::wait_for_stores(), {0});
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,54 @@
+// One warp sends its rows of a tile to D in subtiles, through buffers of its own, so it never waits
+// for another warp. The last subtiles may stay in registers for a while.
+#pragma once
+
+#include "ir/ops/host.hpp"
+#include "kernels/epilogue/warp_results.hpp"
+#include "plan/parts/epilogue.hpp"
+
+namespace mmagen::kernels {
+
+/// What the launcher describes D with.
+ir::ops::TensorMapSource map_source(Scope& b, const TmaStorePlan& plan);
+
+class TmaStore {
+ public:
+  /// Gives the finished numbers of the four slots from `4 * group` on: two columns of two rows.
+  using Finish = std::function<std::vector<ir::Value>(const ir::Value& group)>;
+
+  /// Declares, in the consumer `b`, its parameter `d_map` and what lasts from tile to tile.
+  TmaStore(Scope& b, KernelContext& context, const TmaStorePlan& plan,
+           const AccumulatorPlan& accumulator, ir::Value warp);
+
+  /// `place` is that of the warp's rows in this atom. Nothing may be held from the tile before.
+  void store(int atom, const TilePlace& place, const Finish& finish) const;
+  void send_one_held() const;
+  void send_all_held() const;
+  /// Before the consumer ends.
+  void drain() const;
+
+ private:
+  [[nodiscard]] ir::FunctionRef make_send(KernelContext& context) const;
+  [[nodiscard]] ir::Value first_column(const ir::Value& subtile) const;
+  void round_subtile(const ir::Value& into, const ir::Value& first, const ir::Value& subtile,
+                     const Finish& finish) const;
+  void send(const ir::Value& words, const ir::Value& subtile, const TilePlace& rows) const;
+  void send_held(const ir::Value& index) const;
+
+  Scope& b_;
+  const TmaStorePlan& plan_;
+  int atoms_;
+  ir::Value map_;
+  ir::Value warp_;
+  ir::Value subtile_cols_;
+  ir::FunctionRef send_;
+  ir::Value sent_;
+
+  ir::Value held_;
+  ir::Value next_held_;
+  std::vector<ir::Value> held_rows_;  ///< Where each atom is stored.
+  ir::Value held_col_;
+  ir::Value held_batch_;
+};
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,119 @@
+#include "kernels/gemm/consumer.hpp"
+
+#include "ir/ops/shared_memory.hpp"
+#include "ir/ops/thread.hpp"
+#include "kernels/epilogue/epilogue.hpp"
+#include "kernels/mainloop/ring_mainloop.hpp"
+#include "kernels/pipeline/split_k.hpp"
+#include "kernels/pipeline/stagger.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+std::unique_ptr<RingMainloop> mainloop_for(const ConsumerParts& parts) {
+  if (std::holds_alternative<DoubleMmaPlan>(parts.plan.kind)) return double_mma(parts);
+  return parts.plan.promotes() ? wgmma_with_promotion(parts) : wgmma_in_place(parts);
+}
+
+WarpPlace place_of_warp(Scope& b, const AccumulatorPlan& accumulator) {
+  const int warps = accumulator.warps_per_atom();
+  const Value warp = b.parameter("warp", u32);
+  const Value first_atom = b.let("first_strip", warp / warps * accumulator.atoms);
+  return {warp, first_atom, accumulator.atoms == 1 ? warp : first_atom * warps + warp % warps};
+}
+
+class Consumer {
+ public:
+  Consumer(KernelParts& parts, const Ring& ring) : parts_(parts), ring_(ring) {
+    if (const int k_blocks = plan_.specialised()->stagger; k_blocks != 0)
+      stagger_.emplace(b_, ring, scheduler_.tiling, k_blocks, warp_.warp);
+  }
+
+  FunctionRef build() {
+    // Kept from tile to tile it needs no clearing, but then no results can take its registers.
+    const bool keeps = mainloop_->overwrites() && epilogue_.reads_in_place();
+    const Accumulator kept = keeps ? declare_accumulator() : Accumulator();
+    b_.run(ops::wait_for_prior_grids());
+    scheduler_.for_each_work(b_, [&](const Work& work) {
+      const Accumulator accumulator = keeps ? kept : declare_accumulator();
+      epilogue_.begin(work);
+      multiply(accumulator, work);
+      epilogue_.end_overlap();
+      finish(accumulator, work);
+    });
+    epilogue_.drain();
+    return b_.finish();
+  }
+
+ private:
+  Accumulator declare_accumulator() {
+    Accumulator atoms;
+    for (const char* name : sums_.atoms == 1 ? std::vector{"sums"} : std::vector{"upper", "lower"})
+      atoms.push_back(b_.declare(
+          array_of(name, register_for(sums_.type), sums_.registers, Storage::variable), 0));
+    return atoms;
+  }
+
+  void multiply(const Accumulator& accumulator, const Work& work) {
+    mainloop_->begin_tile();
+    // If a path with no k-blocks reached the loop's last wait, ptxas would see copies of sums in
+    // flight.
+    b_.when(work.k_begin < work.k_end, [&] {
+      if (stagger_) stagger_->begin(work);
+      b_.loop("k_first", {work.k_begin, work.k_end, scheduler_.tiling.k},
+              [&](const Value& k_first) {
+                if (stagger_) stagger_->hold_back(k_first);
+                ring_.wait_until_full(b_, place_);
+                mainloop_->multiply(accumulator, k_first > work.k_begin);
+                epilogue_.overlap();
+                ring_.advance(b_, place_);
+              });
+      if (stagger_) stagger_->let_go(work);
+      mainloop_->end_tile(accumulator);
+    });
+  }
+
+  void finish(const Accumulator& accumulator, const Work& work) {
+    const Value warp_row =
+        b_.let("warp_row", work.tile.row + cast(i32, warp_.row_group * sums_.warp_rows));
+    const Value is_finished =
+        plan_.schedule.split.splits()
+            ? reduce_parts(b_, scheduler_, sums_, accumulator, work, warp_, warp_row)
+            : literal(boolean, 1);
+    b_.when(is_finished, [&] {
+      for (int atom = 0; const Value& sums : accumulator) {
+        const TilePlace rows{work.row_to_store(warp_row + atom * sums_.atom_rows), work.tile.col,
+                             work.tile.batch};
+        epilogue_.store(atom++, sums, rows,
+                        place_of_lane(sums_.layout, rows, ops::thread_index() % warp_threads),
+                        work.bounds);
+      }
+    });
+  }
+
+  KernelParts& parts_;
+  const Ring& ring_;
+  const KernelPlan& plan_ = parts_.plan;
+  const TileScheduler& scheduler_ = parts_.scheduler;
+  const AccumulatorPlan& sums_ = plan_.mainloop.accumulator;
+  Scope b_{parts_.context,
+           {.name = "consume",
+            .summary =
+                formatted("Consumer: a warpgroup multiplies {} rows of each tile, and stores them.",
+                          sums_.atoms* sums_.atom_rows)}};
+  WarpPlace warp_ = place_of_warp(b_, sums_);
+  GemmEpilogue epilogue_{b_, parts_.context, plan_.epilogue, sums_, warp_.warp};
+  RingPlace place_ = Ring::start(b_);
+  std::unique_ptr<RingMainloop> mainloop_ =
+      mainloop_for({b_, parts_.context, plan_.mainloop, ring_, warp_, place_});
+  std::optional<Stagger> stagger_;
+};
+
+}  // namespace
+
+FunctionRef consumer(KernelParts& parts, const Ring& ring) { return Consumer(parts, ring).build(); }
+
+}  // namespace mmagen::kernels

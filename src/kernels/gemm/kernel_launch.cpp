@@ -1,0 +1,173 @@
+#include "kernels/gemm/kernel_launch.hpp"
+
+#include <deque>
+#include <span>
+
+#include "ir/ops/host.hpp"
+#include "kernels/gemm/multistage_kernel.hpp"
+#include "kernels/gemm/specialised_kernel.hpp"
+#include "kernels/host/launching.hpp"
+#include "plan/gemm/cost.hpp"
+
+template <>
+struct mmagen::cost::Calls<mmagen::ir::Value> {
+  static ir::Value least(const ir::Value& a, const ir::Value& b) {
+    if (a.as<ir::Literal>() == nullptr || b.as<ir::Literal>() == nullptr)
+      return ir::ops::host_min(a, b);
+    return ir::evaluate(a) < ir::evaluate(b) ? a : b;
+  }
+  static constexpr auto most = ir::ops::host_max;
+  static ir::Value overlapped(const ir::Value& a, const ir::Value& b);
+};
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+using ops::host_min;
+
+auto namer(Builder& b) {
+  return [&b](std::string name, const Value& value) { return b.let(std::move(name), value); };
+}
+
+/// The host's side of one kernel.
+class KernelOnHost {
+ public:
+  KernelOnHost(const KernelPlan& plan, const GemmArguments& arguments, const Value& multiprocessors,
+               std::string prefix)
+      : parts_(plan, arguments, std::move(prefix)),
+        multiprocessors_(parts_.context.argument("multiprocessors", multiprocessors)) {}
+
+  /// A call that gives its time.
+  [[nodiscard]] Value time() const {
+    Scope b(parts_.context, {.name = "time", .side = Side::host, .result = i64});
+    cost::Sizes<Value> sizes = sizes_of(b);
+    for (const auto& [name, size, largest] :
+         {std::tuple{"rows", &sizes.m, cost::largest_size},
+          {"cols", &sizes.n, cost::largest_size},
+          {"depth", &sizes.k, cost::largest_size},
+          {"products_in_batch", &sizes.batches, cost::largest_batch}})
+      *size = b.let(name, cost::least(*size, largest));
+    const cost::Load<Value> load = cost::load_of(plan_, sizes, namer(b));
+    b.give(cost::nanoseconds(plan_, cost::Rates(plan_), sizes, load, parts_of(b, load), namer(b)));
+    return with_arguments(b.finish(), {});
+  }
+
+  /// A call that launches it and gives the status.
+  [[nodiscard]] Value start(Module& module, const Value& to_stream) {
+    const FunctionRef kernel = specialised_kernel(module.name, parts_);
+    parts_.context.add_to(module, kernel);
+    Scope b(parts_.context, {.name = "start", .side = Side::host, .result = i32});
+    const Value stream = b.parameter("stream", pointer_to(none));
+    const cost::Load<Value> load = cost::load_of(plan_, sizes_of(b), namer(b));
+    if (plan_.gemm.options.batched) give_if(b, is_no_size(load.tiles), Status::wrong_size);
+    give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
+    std::vector<Value> arguments = with_captured(*kernel, encode_tensor_maps(b, plan_));
+    Value items = load.tiles;
+    if (plan_.schedule.split.splits()) {
+      const Value parts = parts_of(b, load);
+      const Value whole = b.let(
+          "whole_tiles", select(parts == 1, load.tiles, load.tiles - load.tiles % load.resident));
+      const SplitArguments& split = parts_.scheduler.split;
+      for (Value& argument : arguments) {
+        if (argument.variable() == split.parts.variable()) argument = cast(u32, parts);
+        if (argument.variable() == split.whole_tiles.variable()) argument = cast(u32, whole);
+      }
+      items = whole + (load.tiles - whole) * parts;
+    }
+    const Value blocks = b.let(
+        "blocks", cast(i32, host_min(items, load.resident)) * parts_.scheduler.tiling.cluster_size);
+    give_if(b, !ops::launch(kernel, blocks, stream, arguments), Status::launch_failed);
+    b.give(status(Status::ok));
+    return with_arguments(b.finish(), {to_stream});
+  }
+
+ private:
+  [[nodiscard]] Value with_arguments(const FunctionRef& function, std::vector<Value> own) const {
+    return call(function, parts_.context.arguments_for(*function, std::move(own)));
+  }
+
+  cost::Sizes<Value> sizes_of(Scope& b) const {
+    const GemmArguments& args = b.args;
+    return {cast(i64, args.m()), cast(i64, args.n()), cast(i64, args.k),
+            args.has_batches() ? cast(i64, args.batches) : 1, multiprocessors_};
+  }
+
+  Value parts_of(Scope& b, const cost::Load<Value>& load) const {
+    if (!plan_.schedule.split.splits()) return 1;
+    return b.let("parts", select(b.args.workspace == 0, 1, cost::parts_of(plan_, load, namer(b))));
+  }
+
+  KernelParts parts_;
+  const KernelPlan& plan_ = parts_.plan;
+  Value multiprocessors_;
+};
+
+std::string prefix_of(const std::vector<KernelPlan>& plans, std::size_t index) {
+  const auto tile = [&](std::size_t i) {
+    return std::pair{plans[i].schedule.tile.m, plans[i].schedule.tile.n};
+  };
+  std::size_t twins = 0;
+  for (std::size_t i = 0; i < index; ++i) twins += tile(i) == tile(index) ? 1U : 0U;
+  return plans.size() == 1 ? ""
+                           : formatted("t{}x{}{}_", tile(index).first, tile(index).second,
+                                       twins == 0 ? "" : formatted("v{}", twins + 1));
+}
+
+}  // namespace
+
+Value suits_tma(const GemmArguments& arguments, const std::vector<KernelPlan>& plans) {
+  const Value inputs =
+      arguments.k != 0 && arguments.a.matrix.aligned != 0 && arguments.b.matrix.aligned != 0;
+  return std::ranges::any_of(plans,
+                             [](const KernelPlan& plan) { return plan.epilogue.tma.has_value(); })
+             ? inputs && arguments.d.aligned != 0
+             : inputs;
+}
+
+void launch_fastest(Builder& b, Module& module, const std::vector<KernelPlan>& plans,
+                    const GemmArguments& arguments, const Value& stream) {
+  const Value multiprocessors = b.let("multiprocessors", ops::count_multiprocessors());
+  if (std::ranges::any_of(plans,
+                          [](const KernelPlan& plan) { return plan.schedule.split.splits(); }))
+    give_if(b, cast(u64, arguments.workspace) % Gemm::vector_bytes != 0, Status::unaligned);
+  std::deque<KernelOnHost> kernels;
+  for (std::size_t i = 0; i < plans.size(); ++i)
+    kernels.emplace_back(plans[i], arguments, multiprocessors, prefix_of(plans, i));
+  if (plans.size() > 1) {
+    b.note("Each kernel's time in nanoseconds, as an H100 would take it.");
+    std::vector<Value> times;
+    times.reserve(plans.size());
+
+    for (std::size_t i = 0; i < plans.size(); ++i)
+      times.push_back(b.let(prefix_of(plans, i) + "ns", kernels[i].time()));
+    const Value best = b.variable("best", times.front());
+    for (const Value& time : std::span(times).subspan(1)) b.assign(best, host_min(best, time));
+    for (std::size_t i = 0; i + 1 < plans.size(); ++i)
+      b.when(times[i] == best, [&] { b.give(kernels[i].start(module, stream)); });
+  }
+  b.give(kernels.back().start(module, stream));
+}
+
+void launch_multistage(Builder& b, Module& module, const KernelPlan& plan, std::string prefix,
+                       const GemmArguments& arguments, const Value& stream) {
+  KernelParts parts(plan, arguments, std::move(prefix));
+  const FunctionRef kernel = multistage_kernel(module.name, parts);
+  launch_blocks(b, module.target->vendor(), kernel, parts.scheduler.order.count_on_host(), stream,
+                parts.context.arguments_for(*kernel));
+  parts.context.add_to(module, kernel);
+}
+
+}  // namespace mmagen::kernels
+
+mmagen::ir::Value mmagen::cost::Calls<mmagen::ir::Value>::overlapped(const ir::Value& a,
+                                                                     const ir::Value& b) {
+  ir::Builder own({.name = "overlapped",
+                   .summary = "Two times that run together. Of equal ones, a quarter shows.",
+                   .side = ir::Side::host,
+                   .result = ir::Scalar::i64});
+  const ir::Value first = own.parameter("a", ir::Scalar::i64);
+  own.give(overlap(first, own.parameter("b", ir::Scalar::i64), kernels::namer(own)));
+  return call(own.finish(), {a, b});
+}

@@ -1,0 +1,21 @@
+// The launcher's side of a GEMM's kernels: which one runs, and on what grid.
+#pragma once
+
+#include "ir/builder.hpp"
+#include "kernels/arguments.hpp"
+#include "plan/gemm/kernel_plan.hpp"
+
+namespace mmagen::kernels {
+
+/// Whether TMA can address the matrices, as the launcher computes it.
+ir::Value suits_tma(const GemmArguments& arguments, const std::vector<KernelPlan>& plans);
+
+// These add their kernels to `module`, and return the launch's status from `b`.
+
+/// Launches the kernel that should be fastest.
+void launch_fastest(ir::Builder& b, ir::Module& module, const std::vector<KernelPlan>& plans,
+                    const GemmArguments& arguments, const ir::Value& stream);
+void launch_multistage(ir::Builder& b, ir::Module& module, const KernelPlan& plan,
+                       std::string prefix, const GemmArguments& arguments, const ir::Value& stream);
+
+}  // namespace mmagen::kernels

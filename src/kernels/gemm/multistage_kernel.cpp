@@ -1,0 +1,141 @@
+#include "kernels/gemm/multistage_kernel.hpp"
+
+#include <deque>
+
+#include "ir/ops/memory.hpp"
+#include "ir/ops/thread.hpp"
+#include "kernels/epilogue/epilogue.hpp"
+#include "kernels/load/copy.hpp"
+#include "kernels/mainloop/warp_mma.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+std::unique_ptr<Copy> copy_for(Scope& b, const CopyParts& parts) {
+  switch (parts.plan.kind) {
+    case CopyPlan::Kind::cp_async: return cp_async_copy(b, parts);
+    case CopyPlan::Kind::via_registers: return copy_via_registers(b, parts);
+    case CopyPlan::Kind::scales: return scale_copy(b, parts);
+  }
+  fail(Exit::bug, "no such copy");
+}
+
+std::string summary_of(const MainloopPlan& plan) {
+  const int down = std::get<WarpMmaPlan>(plan.kind).warps_down;
+  return formatted("A block computes one tile, with {} x {} warps.", down, plan.warps / down);
+}
+
+class Multistage {
+ public:
+  Multistage(const std::string& spec_name, KernelParts& parts)
+      : parts_(parts), b_(parts.context, parts.header(spec_name, summary_of(plan_.mainloop))) {
+    b_.blank_line();
+    for (const auto& [copy, staged, fragments] : pipeline_.operands) {
+      const OperandRing& ring = rings_.emplace_back(parts.context, staged);
+      (copy.is_asynchronous() ? asynchronous_ : through_registers_)
+          .push_back(copy_for(b_, {copy, ring, work_}));
+      if (staged.content == Content::sum_scales) {
+        mainloop_.add_scales({ring, present(copy.input.scaling).rows});
+      } else {
+        mainloop_.add_operand(ring, fragments);
+      }
+    }
+  }
+
+  FunctionRef build() {
+    fill_pipeline();
+    mainloop_.load_first();
+    b_.blank_line();
+    const Value accumulator = mainloop_.declare_accumulator();
+    b_.loop("step", {.end = ceil_div(work_.k_end, parts_.scheduler.tiling.k)},
+            [&](const Value& k_block) { run_k_block(k_block); });
+    if (pipeline_.is_asynchronous()) b_.run(ops::wait_for_copies(), {0});
+    b_.blank_line();
+    store(accumulator);
+    return b_.finish();
+  }
+
+ private:
+  using Copies = std::vector<std::unique_ptr<Copy>>;
+
+  static void begin(const Copies& copies, const Value& k_block) {
+    for (const auto& copy : copies) copy->begin(k_block);
+  }
+
+  void send(const Value& k_step) {
+    for (const auto& copy : asynchronous_) copy->send(k_step);
+  }
+
+  /// After this, every warp may read the k-block's stage, and has read all of the one before it.
+  void await(const Value& k_block) {
+    for (const auto& copy : through_registers_) copy->deliver(k_block);
+    if (pipeline_.is_asynchronous()) b_.run(ops::wait_for_copies(), {stages_ - 2});
+    b_.run(ops::sync_block(b_.vendor));
+  }
+
+  void fill_pipeline() {
+    if (pipeline_.is_asynchronous()) {
+      b_.loop("step", {.end = stages_ - 1}, [&](const Value& k_block) {
+        begin(asynchronous_, k_block);
+        b_.unrolled("slice", k_steps_, [&](const Value& k_step) { send(k_step); });
+        b_.run(ops::commit_copies());
+      });
+    }
+    begin(through_registers_, 0);
+    await(0);
+  }
+
+  void run_k_block(const Value& k_block) {
+    const bool has_one_step = plan_.mainloop.k_steps == 1;
+    begin(asynchronous_, k_block + stages_ - 1);
+    begin(through_registers_, k_block + 1);
+    b_.unrolled("slice", k_steps_, [&](const Value& k_step) {
+      if (has_one_step) send(0);
+      b_.when(k_step == k_steps_ - 1, [&] {
+        if (pipeline_.is_asynchronous()) b_.run(ops::commit_copies());
+        await(k_block + 1);
+      });
+      mainloop_.load_next(k_block, k_step, k_steps_);
+      if (!has_one_step) send(k_step);
+      mainloop_.multiply(k_block, k_step);
+    });
+  }
+
+  void store(const Value& accumulator) {
+    const AccumulatorPlan& sums = plan_.mainloop.accumulator;
+    const TilePlace warp = mainloop_.place_in(work_.tile);
+    TilePlace lane = place_of_lane(
+        sums.layout, warp, b_.let("lane", ops::thread_index(b_.vendor) % sums.layout.lanes()));
+    lane.row = b_.let("lane_row", lane.row);
+    lane.col = b_.let("lane_col", lane.col);
+    GemmEpilogue epilogue(b_, parts_.context, plan_.epilogue, sums);
+    epilogue.begin(work_);
+    epilogue.store(0, accumulator, warp, lane, work_.bounds);
+  }
+
+  KernelParts& parts_;
+  const KernelPlan& plan_ = parts_.plan;
+  const MultistagePipeline& pipeline_ = std::get<MultistagePipeline>(plan_.pipeline);
+  Value k_steps_ =
+      parts_.context.constant("slices", plan_.mainloop.k_steps, "The instructions along a step.");
+  Value stages_ =
+      pipeline_.is_asynchronous() ? parts_.context.constant("stages", pipeline_.stages) : 2;
+  Scope b_;
+  Work work_ = parts_.scheduler.only_work(b_);
+  WarpMma mainloop_{b_, plan_.mainloop};
+  std::deque<OperandRing> rings_;
+  Copies asynchronous_;
+  Copies through_registers_;
+};
+
+}  // namespace
+
+FunctionRef multistage_kernel(const std::string& spec_name, KernelParts& parts) {
+  return Multistage(spec_name, parts).build();
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,80 @@
+#include "kernels/gemm/specialised_kernel.hpp"
+
+#include "ir/ops/shared_memory.hpp"
+#include "ir/ops/thread.hpp"
+#include "kernels/epilogue/tma_store.hpp"
+#include "kernels/gemm/consumer.hpp"
+#include "kernels/host/launching.hpp"
+#include "kernels/load/stage_scales.hpp"
+#include "kernels/load/tensor_map.hpp"
+#include "kernels/load/tma.hpp"
+#include "kernels/pipeline/stagger.hpp"
+#include "kernels/pipeline/warp_roles.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+
+using namespace ir;
+using enum Scalar;
+
+FunctionRef specialised_kernel(const std::string& spec_name, KernelParts& parts) {
+  const SpecialisedPipeline& pipeline = *parts.plan.specialised();
+  const TileScheduler& scheduler = parts.scheduler;
+  const Ring ring(parts.context, pipeline.ring, scheduler.tiling.cluster_size);
+  Scope b(parts.context, parts.header(spec_name,
+                                      "The first warpgroups multiply, and the warp after them "
+                                      "loads. Blocks stay until the tiles run out."));
+  std::vector<Value> input_maps;
+  input_maps.reserve(pipeline.loads.size());
+  for (const TmaLoadPlan& load : pipeline.loads)
+    input_maps.push_back(b.parameter(map_name(load), tensor_map));
+  const Value d_map = parts.plan.epilogue.tma ? b.parameter("d_map", tensor_map) : Value();
+
+  b.run(ops::allow_next_grid());
+  b.when(ops::thread_index() == 0, [&] {
+    for (const Value& map : input_maps) b.run(ops::tma_prefetch_map(), {map});
+    if (d_map) b.run(ops::tma_prefetch_map(), {d_map});
+    ring.initialize(b);
+    if (pipeline.stagger != 0) Stagger::initialize(b, ring);
+    b.run(ops::fence_barrier_init());
+  });
+  b.run(scheduler.plan.cluster() == 1 ? ops::sync_block() : ops::share_barriers());
+  b.blank_line();
+
+  const Value warp = b.let("warp", ops::warp_uniform(ops::thread_index() / warp_threads));
+  run_roles(b, pipeline.roles, warp, [&](WarpDuty duty, int first_warp) {
+    switch (duty) {
+      case WarpDuty::consume:
+        return b.run_closure(consumer(parts, ring),
+                             d_map ? std::vector{warp, d_map} : std::vector{warp});
+      case WarpDuty::load:
+        return b.when(ops::elect_one(), [&] {
+          b.run_closure(tma_producer(b.context, pipeline.loads, scheduler, ring), input_maps);
+        });
+      case WarpDuty::load_scales:
+        return b.run_closure(scale_producer(b.context, present(pipeline.scales), scheduler, ring),
+                             {ops::thread_index() - first_warp * warp_threads});
+    }
+  });
+  return b.finish();
+}
+
+std::vector<Value> encode_tensor_maps(Scope& b, const KernelPlan& plan) {
+  Value is_empty = literal(boolean, 0);
+  if (plan.gemm.promises_vectors() && !plan.gemm.k) {
+    b.note("With no K nothing is loaded, but a map must still describe some memory.");
+    is_empty = b.let("is_empty", b.args.k == 0);
+  }
+  std::vector<std::pair<std::string, ops::TensorMapSource>> sources;
+  for (const TmaLoadPlan& load : plan.specialised()->loads)
+    sources.emplace_back(map_name(load), map_source(b, load, is_empty));
+  if (plan.epilogue.tma) sources.emplace_back("d_map", map_source(b, *plan.epilogue.tma));
+  std::vector<Value> maps;
+  for (const auto& [name, source] : sources) {
+    maps.push_back(b.declare({name, tensor_map, Storage::variable}));
+    give_if(b, !ops::encode_tensor_map(maps.back(), source), Status::launch_failed);
+  }
+  return maps;
+}
+
+}  // namespace mmagen::kernels

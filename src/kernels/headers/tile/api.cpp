@@ -1,0 +1,190 @@
+#include "kernels/headers/tile/api.hpp"
+
+#include "ir/ops/numbers.hpp"
+#include "kernels/compressor.hpp"
+#include "kernels/fragment_types.hpp"
+#include "kernels/headers/mma/fragment_io.hpp"
+#include "kernels/headers/mma/instruction_api.hpp"
+#include "kernels/headers/tile/convert.hpp"
+#include "kernels/headers/tile/values.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+
+constexpr std::array directions{Direction::load, Direction::store};
+
+/// The types of one instruction's operands. Users never see them, so they have no maps.
+ops::Fragments part_types(const Instruction& mma) {
+  ops::Fragments parts;
+  for (const Role role : all_values<Role>()) {
+    if (mma.operand(role) == nullptr || role == Role::d) continue;
+    parts[role] = std::make_shared<Fragment>(
+        Fragment{formatted("{}_part", role), *mma.operand(role), formatted("part_of_{}", role)});
+  }
+  parts[Role::d] = parts.at(Role::c);
+  return parts;
+}
+
+FunctionRef one_instruction(const Instruction& mma, const ops::Fragments& parts) {
+  Function function =
+      *(mma.target->vendor() == Vendor::amd ? ops::amd_mma : ops::nvidia_mma)(mma, parts);
+  function.name = "multiply_parts";
+  function.summary = "";
+  return std::make_shared<Function>(std::move(function));
+}
+
+/// Part `index` of a fragment, as a variable of its own.
+Value part_of(Builder& b, const Value& fragment, const FragmentRef& type, const Value& index) {
+  const Value part =
+      b.declare(fragment_of(fragment.variable()->name + "_piece", type, Storage::variable));
+  const int count = type->operand.registers();
+  b.unrolled("r", count, [&](const Value& r) {
+    b.assign(part[r], ops::bit_cast(part.type().scalar, fragment[index * count + r]));
+  });
+  return part;
+}
+
+FunctionRef product(const Composition& grid, const ops::Fragments& operands,
+                    const ops::Fragments& parts) {
+  Builder b({.name = "mma", .summary = "D = A B + C. Every lane of the warp must call it."});
+  std::map<Role, Value> wholes;
+  for (const Variable& parameter : ops::mma_parameters(operands))
+    wholes[present(value_named<Role>(parameter.name))] = b.parameter(parameter);
+  const Value d = wholes.extract(Role::d).mapped();
+  const Value c = wholes.extract(Role::c).mapped();
+  const FunctionRef instruction = one_instruction(grid.mma, parts);
+  b.unrolled("r", d.variable()->count, [&](const Value& r) { b.assign(d[r], c[r]); });
+  if (grid.swapped) b.note("The instruction gets B first, and so computes the transpose of D.");
+  const auto multiply = [&](const Value& i, const Value& j, const Value& step) {
+    const Value index = i * grid.steps_n + j;
+    std::map<Role, Value> pieces{{Role::c, part_of(b, d, parts.at(Role::c), index)}};
+    for (const auto& [role, whole] : wholes) {
+      const Value across = role == Role::b || role == Role::scale_b ? j : i;
+      pieces[grid.role_of(role)] =
+          part_of(b, whole, parts.at(grid.role_of(role)), across * grid.steps_k + step);
+    }
+    const Value sum = pieces.at(Role::c);
+    std::vector arguments{sum};
+    for (const auto& [role, piece] : pieces) arguments.push_back(piece);
+    b.run(instruction, arguments);
+    const int count = sum.variable()->count;
+    b.unrolled("r", count, [&](const Value& r) { b.assign(d[index * count + r], sum[r]); });
+  };
+  b.unrolled("step", grid.steps_k, [&](const Value& step) {
+    b.unrolled("i", grid.steps_m, [&](const Value& i) {
+      b.unrolled("j", grid.steps_n, [&](const Value& j) { multiply(i, j, step); });
+    });
+  });
+  return b.finish();
+}
+
+void add_value_functions(std::vector<FunctionRef>& all, const Target& target,
+                         const FragmentRef& type) {
+  if (!has_values(type->operand.type)) return;
+  all.insert(all.end(), {unpack_function(target, type), pack_function(target, type),
+                         fill_function(target, type)});
+}
+
+void add_transfers(std::vector<FunctionRef>& all, const TileApi& api, Role role) {
+  const Transfers transfers = api.transfers(role);
+  all.push_back(api.plain_load(role));
+  if (role == Role::metadata || !lies_as_in_memory(transfers.type->operand)) return;
+  all.push_back(transfers.by_elements(Direction::load, /*bounded=*/true));
+  if (role > Role::c) return;
+  for (const bool bounded : {false, true})
+    all.push_back(transfers.by_elements(Direction::store, bounded));
+  for (const Direction direction : directions)
+    all.insert(all.end(), {transfers.aligned(direction), transfers.shared(direction)});
+  if (!api.tiles.contains(role)) return;
+  const SharedTileApi& tile = api.tiles.at(role);
+  for (const Direction direction : directions)
+    all.push_back(transfers.swizzled(direction, tile.type, tile.offset));
+  all.insert(all.end(), {tile.offset, tile.copy_in, tile.bounded_copy_in, tile.copy_out,
+                         tile.bounded_copy_out});
+}
+
+}  // namespace
+
+TileApi::TileApi(const TilePlan& tile) : plan(tile), operands(fragment_types(tile.whole())) {
+  for (const auto& [role, type] : operands)
+    types.emplace_back(type_name(role, type->operand), type);
+  for (const auto& [name, operand] : plan.accumulators) {
+    FragmentRef type = fragment_type(name, formatted("accumulator_{}", operand.type), operand);
+    for (const auto& [other, known] : types) {
+      if (known->identity == type->identity && known->operand == operand) type = known;
+    }
+    types.emplace_back(name, type);
+  }
+  for (const Order kept : all_values<Order>()) {
+    const VectorApi& vector = vectors[kept] = vector_api(plan, operands.at(Role::c), kept);
+    types.emplace_back(vector.type->name, vector.type);
+  }
+  for (const auto& [role, swizzled] : plan.tiles) {
+    const SharedTileApi& shared = tiles[role] = shared_tile_api(plan, role);
+    types.emplace_back(shared.type->name, shared.type);
+  }
+  const ops::Fragments parts = part_types(plan.parts.mma);
+  for (const auto& [role, part] : parts) {
+    if (role != Role::d) types.emplace_back(part->name, part);
+  }
+  mma = product(plan.parts, operands, parts);
+}
+
+const FragmentRef& TileApi::type_named(std::string_view name) const {
+  return std::ranges::find_if(types, [&](const auto& each) { return each.first == name; })->second;
+}
+
+Transfers TileApi::transfers(Role role) const {
+  return {plan.target(), operands.at(role),
+          order_in_memory(plan.whole().form, role, plan.layout_d)};
+}
+
+FunctionRef TileApi::plain_load(Role role) const {
+  const Transfers moves = transfers(role);
+  if (role == Role::metadata) return load_metadata(plan.whole(), moves.type);
+  if (!lies_as_in_memory(moves.type->operand))
+    return load_fragment(plan.whole(), moves.type, moves.order);
+  return moves.by_elements(Direction::load, /*bounded=*/false);
+}
+
+FunctionRef TileApi::conversion(const Conversion& which) const {
+  return conversion_function(plan, type_named(which.to), type_named(which.from), which.transposes);
+}
+
+std::vector<FunctionRef> TileApi::functions() const {
+  const Target& target = plan.target();
+  const Form& form = plan.whole().form;
+  std::vector all{mma};
+  if (!tiles.empty())
+    all.insert(all.end(), {commit_tile_copies(target), wait_for_tile_copies(target)});
+  if (is_sparse(form)) all.push_back(compressor(form.a, form.sparsity));
+  for (const auto& [role, type] : operands) {
+    if (role == Role::d) continue;
+    add_transfers(all, *this, role);
+    if (role <= Role::c) add_value_functions(all, target, type);
+  }
+  for (const auto& [name, operand] : plan.accumulators) {
+    if (name.ends_with("_accumulator"))
+      continue;  // The product that it comes from has its functions.
+    const Transfers moves{target, type_named(name), plan.layout_d};
+    add_value_functions(all, target, moves.type);
+    for (const Direction direction : directions)
+      all.push_back(moves.by_elements(direction, /*bounded=*/false));
+  }
+  for (const Conversion& each : plan.conversions) all.push_back(conversion(each));
+  for (const auto& [kept, vector] : vectors) {
+    add_value_functions(all, target, vector.type);
+    all.insert(all.end(), {vector.reduce_in_lane, vector.reduce_across_lanes, vector.reduce,
+                           vector.broadcast});
+    for (const Direction direction : directions) {
+      for (const bool bounded : {false, true})
+        all.push_back(Transfers{target, vector.type, kept}.by_elements(direction, bounded));
+    }
+  }
+  return all;
+}
+
+}  // namespace mmagen::kernels

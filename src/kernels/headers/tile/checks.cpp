@@ -1,0 +1,311 @@
+#include "kernels/headers/tile/checks.hpp"
+
+#include "ir/ops/memory.hpp"
+#include "ir/ops/thread.hpp"
+#include "kernels/headers/tile/values.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Direction;
+using Result = TileCheck::Result;
+
+Order other(Order order) { return order == Order::row ? Order::col : Order::row; }
+
+TileCheck::Matrix matrix_of(const Transfers& moves) {
+  const Operand& operand = moves.type->operand;
+  return {operand.type, operand.rows, operand.cols, moves.order};
+}
+
+TileCheck copy_check(std::string subject, const TileCheck::Matrix& matrix) {
+  return {std::move(subject), matrix, matrix};
+}
+
+/// A little short of the matrix; whole bytes of packed elements.
+Position bounds_within(const TileCheck::Matrix& matrix) {
+  const int unit = std::max(8 / bits_of(matrix.type), 1);
+  return {std::max(matrix.rows - 3 * unit, 1), std::max(matrix.cols - unit, 1)};
+}
+
+struct Memory {
+  Value pointer;
+  Value stride;
+};
+
+/// A check's kernel as it is built.
+struct Kernel {
+  Builder b;
+  Memory input;
+  Memory output;
+
+  Value fragment(std::string name, const FragmentRef& type) {
+    return b.declare(fragment_of(std::move(name), type, Storage::variable));
+  }
+
+  void run(const FunctionRef& function, const Value& subject, const Memory& memory,
+           std::vector<Value> rest = {}) {
+    rest.insert(rest.begin(), {subject, memory.pointer, memory.stride});
+    b.run(function, std::move(rest));
+  }
+
+  Value loaded(const Transfers& moves) {
+    const Value given = fragment("given", moves.type);
+    run(moves.by_elements(load, false), given, input);
+    return given;
+  }
+
+  void store_plainly(const Transfers& moves, const Value& result) {
+    run(moves.by_elements(store, false), result, output);
+  }
+};
+
+class Checks {
+ public:
+  Checks(std::string name, const TileApi& api)
+      : name_(std::move(name)), api_(api), plan_(api.plan), vendor_(plan_.target().vendor()) {}
+
+  std::vector<TileCheck> build() {
+    for (const Role role : {Role::a, Role::b, Role::c}) {
+      const Transfers moves = api_.transfers(role);
+      if (!lies_as_in_memory(moves.type->operand)) continue;
+      for (const Direction direction : {load, store}) {
+        add_global(moves, direction);
+        add_shared(moves, direction, moves.order);
+        if (bits_of(moves.type->operand.type) >= 8)
+          add_shared(moves, direction, other(moves.order));
+        if (!plan_.tiles.contains(role) || plan_.tiles.at(role).bytes() > largest_checked_tile)
+          continue;
+        for (const bool bounded : {false, true}) add_swizzled(role, direction, bounded);
+      }
+      if (has_values(moves.type->operand.type)) add_values(moves);
+    }
+    for (const Conversion& conversion : plan_.conversions) add_conversion(conversion);
+    for (const auto& [kept, vector] : api_.vectors) {
+      for (const Reduction reduction : all_values<Reduction>()) add_reduction(kept, reduction);
+    }
+    return std::move(checks_);
+  }
+
+ private:
+  void add(TileCheck check, const std::function<void(Kernel&)>& body) {
+    Kernel k{
+        Builder({.name = formatted("{}_check_{}", name_, checks_.size()),
+                 .summary = check.subject,
+                 .side = Side::kernel,
+                 .launch = {.threads = check.swizzled ? plan_.block_threads() : plan_.wave()}})};
+    k.input.pointer = k.b.parameter("input", pointer_to_const(storage_for(check.input.type)));
+    k.input.stride = k.b.parameter("input_stride", Scalar::i32);
+    k.output.pointer = k.b.parameter("output", pointer_to(storage_for(check.output.type)));
+    k.output.stride = k.b.parameter("output_stride", Scalar::i32);
+    body(k);
+    check.kernel = k.b.finish();
+    checks_.push_back(std::move(check));
+  }
+
+  /// `function` in place of the plain load or store.
+  void add_transfer(TileCheck check, const Transfers& moves, Direction direction,
+                    const FunctionRef& function, const std::vector<Value>& rest = {}) {
+    add(std::move(check), [&](Kernel& k) {
+      if (direction == store) {
+        k.run(function, k.loaded(moves), k.output, rest);
+        return;
+      }
+      const Value given = k.fragment("given", moves.type);
+      k.run(function, given, k.input, rest);
+      k.store_plainly(moves, given);
+    });
+  }
+
+  void add_global(const Transfers& moves, Direction direction) {
+    const auto check = [&](std::string_view how) {
+      return copy_check(formatted("{} of {}, {}", direction, moves.type->name, how),
+                        matrix_of(moves));
+    };
+    add_transfer(check("aligned"), moves, direction, moves.aligned(direction));
+
+    TileCheck bounded = check("bounded");
+    const Position bounds = bounded.bounds.emplace(bounds_within(bounded.input));
+    bounded.zeroes_the_rest = direction == load;
+    add_transfer(bounded, moves, direction, moves.by_elements(direction, true),
+                 {bounds.row, bounds.col});
+
+    if (bits_of(moves.type->operand.type) < 8) return;
+    TileCheck turned = check("in the other order");
+    (direction == load ? turned.input : turned.output).order = other(moves.order);
+    add_transfer(turned, moves, direction, moves.by_elements(direction, false),
+                 {order_constant(other(moves.order))});
+  }
+
+  /// Copies a matrix between global memory and padded lines in shared memory, a place at a time.
+  void copy_lines(Kernel& k, const TileCheck::Matrix& matrix, Direction direction,
+                  const Value& shared, int line_bytes) const {
+    const Scalar storage = storage_for(matrix.type);
+    const int per_place = bits_of(storage) / bits_of(matrix.type);
+    const int lines = matrix.order == Order::row ? matrix.rows : matrix.cols;
+    const int length = matrix.rows * matrix.cols / lines / per_place;
+    const Memory& memory = direction == load ? k.input : k.output;
+    const Value lane = cast(Scalar::i32, ops::thread_index(vendor_));
+    k.b.loop("i", {lane, lines * length, plan_.wave()}, [&](const Value& i) {
+      const Value address = shared + i / length * line_bytes + i % length * (bits_of(storage) / 8);
+      const Value place = memory.pointer[i / length * (memory.stride / per_place) + i % length];
+      if (direction == load) {
+        k.b.run(ops::store_shared(storage, 1, vendor_), {address, place});
+      } else {
+        k.b.assign(place, ops::load_shared(storage, address, vendor_));
+      }
+    });
+  }
+
+  void add_shared(const Transfers& moves, Direction direction, Order order) {
+    TileCheck check =
+        copy_check(formatted("{}_shared of {}, {}_major", direction, moves.type->name, order),
+                   matrix_of(moves));
+    TileCheck::Matrix& staged = direction == load ? check.input : check.output;
+    staged.order = order;
+    const int bits = bits_of(staged.type);
+    const int lines = order == Order::row ? staged.rows : staged.cols;
+    const int line_bytes = round_up(staged.rows * staged.cols / lines * bits / 8, 16) + 16;
+    if (lines * line_bytes > largest_checked_tile) return;
+    add(check, [&](Kernel& k) {
+      const Value shared = ops::shared_address(
+          k.b.declare(array_of("lines", Scalar::u8, lines * line_bytes, Storage::shared)));
+      const Value given = direction == load ? k.fragment("given", moves.type) : k.loaded(moves);
+      const auto move = [&] {
+        k.run(moves.shared(direction), given, {shared, line_bytes * 8 / bits},
+              bits < 8 ? std::vector<Value>{} : std::vector{order_constant(order)});
+      };
+      const auto copy = [&] { copy_lines(k, staged, direction, shared, line_bytes); };
+      direction == load ? copy() : move();
+      k.b.run(ops::sync_block(vendor_));
+      direction == load ? move() : copy();
+      if (direction == load) k.store_plainly(moves, given);
+    });
+  }
+
+  /// The warps share out the tile's fragments, and move each between the tile and global memory.
+  void move_fragments(Kernel& k, Role role, Direction direction, const Value& tile) const {
+    const Transfers moves = api_.transfers(role);
+    const SharedTileApi& shared = api_.tiles.at(role);
+    const Operand& part = moves.type->operand;
+    const int across = shared.type->operand.cols / part.cols;
+    const Value warp = cast(Scalar::i32, ops::thread_index(vendor_)) / plan_.wave();
+    k.b.loop("i", {warp, shared.type->operand.rows / part.rows * across, plan_.staging.warps},
+             [&](const Value& i) {
+               const Value row = k.b.let("row", i / across * part.rows);
+               const Value col = k.b.let("col", i % across * part.cols);
+               const Memory& whole = direction == load ? k.output : k.input;
+               const Value first =
+                   moves.order == Order::row ? row * whole.stride + col : col * whole.stride + row;
+               const Memory memory{whole.pointer + first / std::max(8 / bits_of(part.type), 1),
+                                   whole.stride};
+               const Value fragment = k.fragment("fragment", moves.type);
+               if (direction == store) k.run(moves.by_elements(load, false), fragment, memory);
+               k.b.run(moves.swizzled(direction, shared.type, shared.offset),
+                       {fragment, tile, row, col});
+               if (direction == load) k.run(moves.by_elements(store, false), fragment, memory);
+             });
+  }
+
+  void add_swizzled(Role role, Direction direction, bool bounded) {
+    const SwizzledTile& tile = plan_.tiles.at(role);
+    const SharedTileApi& api = api_.tiles.at(role);
+    TileCheck check = copy_check(
+        formatted("{} through {}{}", direction, api.type->name, bounded ? ", bounded" : ""),
+        {tile.type, tile.rows, tile.cols, tile.order});
+    check.swizzled = true;
+    check.zeroes_the_rest = direction == load;
+    std::vector<Value> limits;
+    if (bounded) {
+      const Position bounds = check.bounds.emplace(bounds_within(check.input));
+      limits = {bounds.row, bounds.col};
+    }
+    add(check, [&](Kernel& k) {
+      const Value shared = k.b.declare(fragment_of("tile", api.type, Storage::shared));
+      if (direction == load) {
+        k.run(bounded ? api.bounded_copy_in : api.copy_in, shared, k.input, limits);
+        k.b.run(commit_tile_copies(plan_.target()));
+        k.b.run(wait_for_tile_copies(plan_.target()));
+        k.b.run(ops::sync_block(vendor_));
+      }
+      move_fragments(k, role, direction, shared);
+      if (direction == store) {
+        k.b.run(ops::sync_block(vendor_));
+        k.run(bounded ? api.bounded_copy_out : api.copy_out, shared, k.output, limits);
+      }
+    });
+  }
+
+  void add_values(const Transfers& moves) {
+    const Target& target = plan_.target();
+    add(copy_check(formatted("unpack and pack of {}", moves.type->name), matrix_of(moves)),
+        [&](Kernel& k) {
+          const Value values = unpacked(k.b, target, k.loaded(moves));
+          const Value result = k.fragment("result", moves.type);
+          k.b.run(pack_function(target, moves.type), {result, values});
+          k.store_plainly(moves, result);
+        });
+    TileCheck filled = copy_check(formatted("fill of {}", moves.type->name), matrix_of(moves));
+    filled.result = Result::filled;
+    add(filled, [&](Kernel& k) {
+      const Value result = k.fragment("result", moves.type);
+      k.b.run(fill_function(target, moves.type), {result, TileCheck::fill_value});
+      k.store_plainly(moves, result);
+    });
+  }
+
+  [[nodiscard]] Transfers transfers_of(const std::string& name) const {
+    const FragmentRef& type = api_.type_named(name);
+    for (const Role role : {Role::a, Role::b}) {
+      if (type == api_.operands.at(role)) return api_.transfers(role);
+    }
+    return {plan_.target(), type, plan_.layout_d};
+  }
+
+  void add_conversion(const Conversion& conversion) {
+    const Transfers to = transfers_of(conversion.to);
+    const Transfers from = transfers_of(conversion.from);
+    const FunctionRef function = api_.conversion(conversion);
+    add({formatted("{} from {} to {}", function->name, conversion.from, conversion.to),
+         matrix_of(from), matrix_of(to), conversion.transposes ? Result::transposed : Result::same},
+        [&](Kernel& k) {
+          const Value given = k.loaded(from);
+          const Value result = to.type == from.type ? given : k.fragment("result", to.type);
+          k.b.run(function, {result, given});
+          k.store_plainly(to, result);
+        });
+  }
+
+  /// Maxima are stored as they are. The others are broadcast, which shows every lane's copy.
+  void add_reduction(Order kept, Reduction reduction) {
+    const VectorApi& api = api_.vectors.at(kept);
+    const Transfers matrix = api_.transfers(Role::c);
+    const bool broadcasts = reduction != Reduction::maximum;
+    const Transfers stored = broadcasts ? matrix : Transfers{plan_.target(), api.type, kept};
+    add({formatted("{} into {}", reduction, api.type->name), matrix_of(matrix), matrix_of(stored),
+         kept == Order::row ? Result::rows_reduced : Result::cols_reduced, reduction},
+        [&](Kernel& k) {
+          const Value given = k.loaded(matrix);
+          const Value vector = k.fragment("vector", api.type);
+          k.b.run(api.reduce, {vector, given, reduction_constant(reduction)});
+          if (broadcasts) k.b.run(api.broadcast, {given, vector});
+          k.store_plainly(stored, broadcasts ? given : vector);
+        });
+  }
+
+  std::string name_;
+  const TileApi& api_;
+  const TilePlan& plan_;
+  Vendor vendor_;
+  std::vector<TileCheck> checks_;
+};
+
+}  // namespace
+
+std::vector<TileCheck> tile_checks(const std::string& name, const TileApi& api) {
+  return Checks(name, api).build();
+}
+
+}  // namespace mmagen::kernels

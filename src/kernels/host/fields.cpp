@@ -1,0 +1,296 @@
+#include "kernels/host/fields.hpp"
+
+#include "kernels/host/launching.hpp"
+#include "plan/gemm.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+FunctionRef alignment_test() {
+  Builder b(
+      {.name = "is_aligned",
+       .summary = "Whether a matrix, its lines and its batches all start at multiples of `bytes`.",
+       .side = Side::host,
+       .result = boolean});
+  const Value matrix = b.parameter("matrix", pointer_to_const(none));
+  const Value bits = b.parameter("bits", i32);
+  const Value ld = b.parameter("ld", i64);
+  const Value stride = b.parameter("stride", i64);
+  const Value bytes = b.parameter("bytes", i32);
+  b.give(cast(u64, matrix) % bytes == 0 && ld * bits % (bytes * 8) == 0 &&
+         stride * bits % (bytes * 8) == 0);
+  return b.finish();
+}
+
+FunctionRef matrix_checker(int promised) {
+  Builder b({.name = "check_matrix", .side = Side::host, .result = i32});
+  const Value matrix = b.parameter("matrix", pointer_to_const(none));
+  const Value bits = b.parameter("bits", i32);
+  const Value length = b.parameter("length", i64);
+  const Value ld = b.parameter("ld", i64);
+  const Value stride = b.parameter("stride", i64);
+  give_if(b, matrix == 0, Status::null_argument);
+  give_if(b, is_no_stride(ld, length) || is_no_stride(stride, 0), Status::short_stride);
+  give_if(b, cast(u64, matrix) % ceil_div(bits, 8) != 0, Status::unaligned);
+  if (promised != 0)
+    give_if(b, !call(alignment_test(), {matrix, bits, ld, stride, promised}), Status::unaligned);
+  b.give(status(Status::ok));
+  return b.finish();
+}
+
+std::string order_text(const GemmInput& input) {
+  return input.k_contiguous == (input.role == Role::a) ? "row" : "col";
+}
+
+std::string input_note(const GemmInput& input, WeightOrder order) {
+  const std::string lying = input.role == Role::b && order != WeightOrder::plain
+                                ? formatted("as {}'s qweight", order)
+                                : order_text(input) + "-major";
+  return formatted("{}, {}, {}{}.", input.role == Role::a ? "m x k" : "k x n", input.type, lying,
+                   Gemm::packs(input) ? "; for a launch, what packing wrote" : "");
+}
+
+std::string scales_note(const GemmInput& input, bool is_checkpoint) {
+  const Scaling& scaling = present(input.scaling);
+  const auto count = [](char size, int block) {
+    if (block == Scaling::whole) return std::string("1");
+    return block == 1 ? std::string(1, size) : formatted("ceil({} / {})", size, block);
+  };
+  const std::string down = count(input.role == Role::a ? 'm' : 'n', scaling.rows);
+  const std::string along = count('k', scaling.k);
+  return formatted("{} x {}, {}, {}.{}", is_checkpoint ? along : down, is_checkpoint ? down : along,
+                   scaling.format, scaling.layout,
+                   input.is_expanded() && input.scales_along_k() ? " Only packing reads it." : "");
+}
+
+Value as_size(const Value& size) { return cast(i32, size); }
+
+}  // namespace
+
+GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm) {
+  for (const auto& [name, fixed] : {std::pair{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}})
+    add(name, i64, fixed ? formatted("Must be {}.", *fixed) : "");
+  for (const GemmInput* input : {&gemm.a, &gemm.b}) {
+    add(std::string(name_of(input->role)), pointer_to_const(none),
+        input_note(*input, gemm.options.weights.order));
+  }
+  const Epilogue& epilogue = gemm.options.epilogue;
+  if (epilogue.beta)
+    add("c", pointer_to_const(none),
+        formatted("As d, in {}; it may be d. Not read if beta is 0.", gemm.c));
+  add("d", pointer_to(none), formatted("m x n, {}, {}-major.", gemm.d, gemm.layout_d));
+  const std::vector<std::string> matrices = split(epilogue.beta ? "a b c d" : "a b d", " ");
+  for (const std::string& matrix : matrices) {
+    if (matrix != "b" || !is_checkpoint(gemm.b))
+      add("ld" + matrix, i64, matrix == "a" ? "Strides count elements; 0 means packed." : "");
+  }
+  if (gemm.options.batched) add("batch", i64, "How many products.");
+  for (const std::string& matrix : matrices) {
+    if (gemm.options.batched)
+      add("stride_" + matrix, i64,
+          matrix == "a" ? "From one batch to the next; with 0, all share an input." : "");
+  }
+  if (epilogue.alpha) add("alpha", storage_for(gemm.arithmetic()));
+  if (epilogue.beta) add("beta", storage_for(gemm.arithmetic()));
+  if (epilogue.bias) add("bias", pointer_to_const(none), formatted("n of {}.", gemm.c));
+  add_scales(gemm.a);
+  add_scales(gemm.b);
+  if (gemm.options.weights.has_g_idx)
+    add("g_idx", pointer_to_const(none), "For packing: the group of each k, as int32.");
+  add("workspace", pointer_to(none), "As many bytes as the function below says, zeroed once.");
+}
+
+void GemmFields::add(std::string name, Type type, std::string note) {
+  fields_.push_back(std::make_shared<Variable>(Variable{
+      .name = std::move(name), .type = type, .storage = Storage::field, .note = std::move(note)}));
+}
+
+void GemmFields::add_scales(const GemmInput& input) {
+  if (!input.scaling) return;
+  const std::string name = formatted("scale_{}", input.role);
+  const Scaling& scaling = *input.scaling;
+  add(name, pointer_to_const(none), scales_note(input, is_checkpoint(input)));
+  if (scaling.layout == ScaleLayout::linear && !is_checkpoint(input)) {
+    if (scaling.rows != Scaling::whole)
+      add("ld_" + name, i64, "From one row of scales to the next; 0 means packed.");
+    if (scaling.varies_along_k())
+      add("step_" + name, i64, "From one block of K to the next; 0 means 1.");
+  }
+  if (gemm_.options.batched) add("stride_" + name, i64);
+  if (scaling.has_global) add("global_" + name, pointer_to_const(none), "One f32 on the device.");
+  if (!scaling.has_zero_array) return;
+  add(formatted("zero_{}", input.role), pointer_to_const(none),
+      is_checkpoint(input)
+          ? formatted("For packing: {}'s qzeros.", gemm_.options.weights.order)
+          : formatted("For packing: a zero point for each scale, lying as they do, in {}.",
+                      is_signed(input.type) ? "s8" : "u8"));
+}
+
+bool GemmFields::has(std::string_view name) const {
+  return std::ranges::find(fields_, name, &Variable::name) != fields_.end();
+}
+
+Value GemmFields::operator[](std::string_view name) const {
+  if (name.starts_with("stride_") && !gemm_.options.batched) return literal(i64, 0);
+  return read(*std::ranges::find(fields_, name, &Variable::name));
+}
+
+Value GemmFields::across(const GemmInput& input) const {
+  const std::optional<int>& fixed = input.role == Role::a ? gemm_.m : gemm_.n;
+  return fixed ? literal(i64, *fixed) : (*this)[input.role == Role::a ? "m" : "n"];
+}
+
+void GemmFields::check_sizes(Builder& b) const {
+  for (const auto& [name, fixed] : {std::pair{"m", gemm_.m}, {"n", gemm_.n}, {"k", gemm_.k}})
+    give_if(b, fixed ? (*this)[name] != *fixed : is_no_size((*this)[name]), Status::wrong_size);
+  if (gemm_.options.batched) give_if(b, is_no_size((*this)["batch"]), Status::wrong_size);
+}
+
+Value GemmFields::check_matrix(Builder& b, const std::string& name, Element type,
+                               const Value& length, const Value& is_used) const {
+  const Value given = (*this)["ld" + name];
+  Value ld = b.let("ld" + name, select(given != 0, given, length));
+  const Value found =
+      b.let(name + "_status",
+            call(matrix_checker(gemm_.options.alignment),
+                 {(*this)[name], bits_of(type), length, ld, (*this)["stride_" + name]}));
+  b.when(is_used && found != status(Status::ok), [&] { b.give(found); });
+  return ld;
+}
+
+Value GemmFields::check_input(Builder& b, const GemmInput& input) const {
+  return check_matrix(b, std::string(name_of(input.role)), input.type,
+                      input.k_contiguous ? depth() : across(input), depth() != 0);
+}
+
+Value GemmFields::aligned(const std::string& name, Element type, const Value& ld) const {
+  if (gemm_.promises_vectors()) return 1;
+  return cast(i32, call(alignment_test(), {(*this)[name], bits_of(type), ld,
+                                           (*this)["stride_" + name], Gemm::vector_bytes}));
+}
+
+Value GemmFields::check_array(Builder& b, const std::string& name, Element type,
+                              const Value& is_used) const {
+  const Value array = (*this)[name];
+  give_if(b, is_used && array == 0, Status::null_argument);
+  if (bits_of(type) > 8) give_if(b, cast(u64, array) % (bits_of(type) / 8) != 0, Status::unaligned);
+  return cast(pointer_to_const(storage_for(type)), array);
+}
+
+void GemmFields::check_scales(Builder& b, const GemmInput& input, ScaleArguments& found) const {
+  const std::string name = formatted("scale_{}", input.role);
+  found.data = check_array(b, name, present(input.scaling).format,
+                           input.scales_along_k() ? depth() != 0 : literal(boolean, 1));
+  check_scale_strides(b, input, found);
+}
+
+/// Along an axis with one block, a stride is 0.
+void GemmFields::check_scale_strides(Builder& b, const GemmInput& input,
+                                     ScaleArguments& found) const {
+  const std::string name = formatted("scale_{}", input.role);
+  const Value stride = found.stride = (*this)["stride_" + name];
+  if (gemm_.options.batched) give_if(b, is_no_stride(stride, 0), Status::short_stride);
+  Value& ld = found.ld = literal(i64, is_checkpoint(input) ? 1 : 0);
+  Value& step = found.step = is_checkpoint(input) ? across(input) : literal(i64, 0);
+  Value packed = 1;
+  if (has("step_" + name)) {
+    const Value given = (*this)["step_" + name];
+    give_if(b, is_no_stride(given, 0), Status::short_stride);
+    step = b.let("step_" + name, select(given != 0, given, 1));
+    if (has("ld_" + name))
+      packed = b.let("packed_" + name,
+                     select(given != 0, 1, ceil_div(depth(), present(input.scaling).k)));
+  }
+  if (!has("ld_" + name)) return;
+  const Value given = (*this)["ld_" + name];
+  ld = b.let("ld_" + name, select(given != 0, given, packed));
+  give_if(b, is_no_stride(ld, packed), Status::short_stride);
+}
+
+void GemmFields::check_results(Builder& b, GemmArguments& found) const {
+  const GemmFields& field = *this;
+  const Epilogue& epilogue = gemm_.options.epilogue;
+  const Value length = across(gemm_.layout_d == Order::row ? gemm_.b : gemm_.a);
+  if (epilogue.alpha) found.alpha = field["alpha"];
+  if (epilogue.beta) {
+    const Value ld =
+        check_matrix(b, "c", gemm_.c, length, field["beta"] != cast(field["beta"].type(), 0));
+    found.beta = field["beta"];
+    found.c = {cast(pointer_to_const(storage_for(gemm_.c)), field["c"]), ld, field["stride_c"]};
+  }
+  if (epilogue.bias) found.bias = check_array(b, "bias", gemm_.c, literal(boolean, 1));
+  const Value ld = check_matrix(b, "d", gemm_.d, length, literal(boolean, 1));
+  if (gemm_.options.batched) {
+    const Value stride = field["stride_d"];
+    const Value lines = across(gemm_.layout_d == Order::row ? gemm_.a : gemm_.b);
+    b.when(field["batch"] > 1, [&] {
+      give_if(b, stride < length, Status::short_stride);
+      b.note("The batches of D follow each other, or their lines interleave.");
+      give_if(b, (stride - length) / ld < lines - 1 && (ld - length) / stride < field["batch"] - 1,
+              Status::short_stride);
+    });
+  }
+  found.d = {cast(pointer_to(storage_for(gemm_.d)), field["d"]), ld, field["stride_d"],
+             aligned("d", gemm_.d, ld)};
+}
+
+GemmArguments GemmFields::check_matrices(Builder& b) const {
+  const GemmFields& field = *this;
+  const Value elements = field["m"] * field["n"];
+  give_if(b, elements > constant("max_result_elements", Gemm::max_result_elements),
+          Status::wrong_size);
+  give_if(b, gemm_.options.batched ? elements == 0 || field["batch"] == 0 : elements == 0,
+          Status::ok);
+  b.blank_line();
+  GemmArguments found{.k = as_size(depth()), .workspace = cast(pointer_to(u8), field["workspace"])};
+  if (gemm_.options.batched) found.batches = as_size(field["batch"]);
+  for (const GemmInput* input : {&gemm_.a, &gemm_.b}) {
+    const std::string name(name_of(input->role));
+    auto& [extent, matrix, scales] = found.input(input->role);
+    extent = as_size(across(*input));
+    matrix = {.data = cast(pointer_to_const(u8), field[name]), .stride = field["stride_" + name]};
+    if (Gemm::packs(*input)) {
+      give_if(b, depth() != 0 && field[name] == 0, Status::null_argument);
+      give_if(b, cast(u64, field[name]) % Gemm::vector_bytes != 0, Status::unaligned);
+      matrix.aligned = 1;
+    } else {
+      matrix.ld = check_input(b, *input);
+      matrix.aligned = aligned(name, input->type, matrix.ld);
+    }
+    if (input->scaling && !(input->is_expanded() && input->scales_along_k()))
+      check_scales(b, *input, scales);
+    if (const std::string global = "global_scale_" + name; has(global))
+      scales.global = check_array(b, global, Element::f32, literal(boolean, 1));
+  }
+  check_results(b, found);
+  return found;
+}
+
+GemmArguments GemmFields::check_weights(Builder& b) const {
+  const GemmInput& input = gemm_.b;
+  const Value always = literal(boolean, 1);
+  GemmArguments found{.k = as_size(depth())};
+  auto& [extent, matrix, scales] = found.b;
+  extent = as_size(across(input));
+  matrix = {.data = cast(pointer_to_const(u8), (*this)["b"]), .stride = (*this)["stride_b"]};
+  if (gemm_.options.batched) found.batches = as_size((*this)["batch"]);
+  if (is_checkpoint(input)) {
+    check_array(b, "b", input.type, always);
+  } else {
+    matrix.ld = check_input(b, input);
+  }
+  if (input.is_expanded() && input.scales_along_k()) {
+    check_scales(b, input, scales);
+  } else if (has("zero_b")) {
+    check_scale_strides(b, input, scales);
+  }
+  if (has("zero_b")) scales.zeros = check_array(b, "zero_b", Element::u8, always);
+  if (has("g_idx")) found.g_idx = check_array(b, "g_idx", Element::s32, always);
+  return found;
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,54 @@
+// NAME_args: its fields, and the checks that a launcher makes on them.
+#pragma once
+
+#include "kernels/scope.hpp"
+#include "plan/gemm.hpp"
+
+namespace mmagen::kernels {
+
+class GemmFields {
+ public:
+  /// `gemm` is as the spec has it, not transposed.
+  explicit GemmFields(const Gemm& gemm);
+
+  [[nodiscard]] const std::vector<ir::VariableRef>& all() const { return fields_; }
+  [[nodiscard]] bool has(std::string_view name) const;
+  /// A batch stride is 0 where there are no batches.
+  ir::Value operator[](std::string_view name) const;
+
+  /// Returns from the function with a status if a size is wrong.
+  void check_sizes(ir::Builder& b) const;
+  /// Likewise for an input's pointer and strides. Gives its `ld`, with 0 resolved.
+  ir::Value check_input(ir::Builder& b, const GemmInput& input) const;
+  /// Likewise for everything that a launch reads. Gives it all, not transposed.
+  GemmArguments check_matrices(ir::Builder& b) const;
+  /// Likewise for everything that packing reads of narrow or converted weights.
+  GemmArguments check_weights(ir::Builder& b) const;
+
+  /// M or N as an i64, a literal if it is fixed; likewise K.
+  [[nodiscard]] ir::Value across(const GemmInput& input) const;
+  [[nodiscard]] ir::Value depth() const {
+    return gemm_.k ? ir::literal(ir::Scalar::i64, *gemm_.k) : (*this)["k"];
+  }
+
+ private:
+  void add(std::string name, ir::Type type, std::string note = "");
+  void add_scales(const GemmInput& input);
+  [[nodiscard]] bool is_checkpoint(const GemmInput& input) const {
+    return input.role == Role::b && gemm_.options.weights.order != WeightOrder::plain;
+  }
+  /// Gives the pointer as one to `type`.
+  ir::Value check_array(ir::Builder& b, const std::string& name, Element type,
+                        const ir::Value& is_used) const;
+  void check_scale_strides(ir::Builder& b, const GemmInput& input, ScaleArguments& found) const;
+  ir::Value check_matrix(ir::Builder& b, const std::string& name, Element type,
+                         const ir::Value& length, const ir::Value& is_used) const;
+  void check_scales(ir::Builder& b, const GemmInput& input, ScaleArguments& found) const;
+  void check_results(ir::Builder& b, GemmArguments& found) const;
+  [[nodiscard]] ir::Value aligned(const std::string& name, Element type, const ir::Value& ld) const;
+
+  const Gemm& gemm_;
+  std::vector<ir::VariableRef> fields_;
+};
+
+}  // namespace mmagen::kernels

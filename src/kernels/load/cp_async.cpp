@@ -1,0 +1,104 @@
+// A tile from global to shared memory by cp.async.
+#include "ir/ops/memory.hpp"
+#include "ir/ops/numbers.hpp"
+#include "kernels/load/tile_source.hpp"
+#include "support/arithmetic.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+class CpAsyncCopy : public Copy {
+ public:
+  CpAsyncCopy(Scope& b, const CopyParts& parts) : b_(b), parts_(parts) {}
+
+  void begin(const Value& k_block) override {
+    parts_.run_begin(b_, begin_, {destination_, source_, is_pending_}, k_block);
+  }
+  void send(const Value& k_step) override {
+    b_.run_closure(send_, {destination_, source_, is_pending_, k_step});
+  }
+
+ private:
+  [[nodiscard]] FunctionRef make_begin() const {
+    Scope b(b_.context, {.name = "copy_" + name_,
+                         .summary = formatted(
+                             "Starts a step's tile of {} on its way. Past K it is zero.", name_)});
+    const Value destination = b.parameter(*destination_.variable());
+    const Value source = b.parameter(*source_.variable());
+    const Value is_pending = b.parameter(*is_pending_.variable());
+    const TileSource tile(b, parts_);
+    const int bits = tile.operand.bits;
+    const Value in_whole_bytes =
+        bits < 8 && !parts_.plan.is_padded() ? tile.k_left * bits % 8 == 0 : literal(boolean, 1);
+    const Chunks usual = tile.chunks();
+    b.assign(destination, parts_.ring.address(tile.k_block, usual.first_line, usual.byte));
+    b.assign(source, tile.matrix.data +
+                         ops::opaque(b.vendor, tile.offset_of(usual.first_line, usual.byte)));
+    const Value is_usual = b.let("is_usual", tile.is_aligned() && tile.is_inside());
+    b.assign(is_pending, is_usual && usual.exist());
+    b.when(!is_usual, [&] {
+      const Chunks rare = tile.rare_chunks();
+      b.when(
+          tile.is_aligned() && in_whole_bytes, [&] { copy_at_edge(b, tile, rare); },
+          [&] { tile.gather(rare); });
+    });
+    return b.finish();
+  }
+
+  static void copy_at_edge(Scope& b, const TileSource& tile, const Chunks& chunks) {
+    const Value bytes = b.let(
+        "bytes",
+        clamped(bytes_of(tile.length_left(), tile.operand.bits) - chunks.byte, Chunks::bytes));
+    chunks.looped([&](const Value& line, const Value& address) {
+      b.run(ops::copy_async(Chunks::bytes, /*zero_fills=*/true),
+            {address, tile.matrix.data + tile.offset_of(line, chunks.byte),
+             select(line < tile.lines_left(), bytes, 0)});
+    });
+  }
+
+  [[nodiscard]] FunctionRef make_send() const {
+    Scope b(b_.context,
+            {.name = "send_" + name_,
+             .summary = "A slice's share of a whole tile's copies, so that products hide them."});
+    const Value destination = b.parameter("destination", u32);
+    const Value source = b.parameter({"source", pointer_to_const(u8), Storage::variable});
+    const Value is_pending = b.parameter("is_pending", boolean);
+    const Value k_step = b.parameter("slice", i32);
+    const int line_step = Chunks::line_step(parts_);
+    const int chunks = Chunks::count(parts_);
+    const int share = mmagen::ceil_div(chunks, std::max(parts_.plan.k_steps - 1, 1));
+    b.unrolled("i", share, [&](const Value& i) {
+      const Value chunk = b.let("chunk", k_step * share + i);
+      b.when(chunk < chunks, [&] {
+        const Value address =
+            b.let("address", parts_.ring.beside(destination, chunk * line_step, 0));
+        b.when(is_pending, [&] {
+          b.run(ops::copy_async(Chunks::bytes, /*zero_fills=*/false), {address, source});
+        });
+        b.assign(source, source + bytes_of(b.args.matrix(parts_.plan.matrix).ld * line_step,
+                                           parts_.ring.operand.bits));
+      });
+    });
+    return b.finish();
+  }
+
+  Scope& b_;
+  CopyParts parts_;
+  const std::string& name_ = parts_.ring.name;
+  Value destination_ = b_.declare({name_ + "_destination", u32, Storage::variable});
+  Value source_ = b_.declare({name_ + "_source", pointer_to_const(u8), Storage::variable});
+  Value is_pending_ = b_.declare({name_ + "_is_pending", boolean, Storage::variable});
+  FunctionRef begin_ = make_begin();
+  FunctionRef send_ = make_send();
+};
+
+}  // namespace
+
+std::unique_ptr<Copy> cp_async_copy(Scope& b, const CopyParts& parts) {
+  return std::make_unique<CpAsyncCopy>(b, parts);
+}
+
+}  // namespace mmagen::kernels

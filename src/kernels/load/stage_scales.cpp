@@ -1,0 +1,152 @@
+#include "kernels/load/stage_scales.hpp"
+
+#include "ir/ops/memory.hpp"
+#include "ir/ops/numbers.hpp"
+#include "ir/ops/shared_memory.hpp"
+#include "ir/ops/thread.hpp"
+#include "kernels/scale_reader.hpp"
+#include "plan/parts/warp_roles.hpp"
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+constexpr int scale_threads = warp_threads * StageScalesPlan::loading_warps;
+
+/// A line's scales for several intervals lie together, so adjacent threads load one each, at once.
+/// Each then stores its own when that interval, its `slot` among them, comes.
+class Producer {
+ public:
+  Producer(const KernelContext& context, const StageScalesPlan& plan,
+           const TileScheduler& scheduler, const Ring& ring)
+      : plan_(plan),
+        scheduler_(scheduler),
+        ring_(ring),
+        b_(context, {.name = "produce_scales",
+                     .summary = "Spare warps put each step's scales into its stage."}) {
+    for (const Role side : {Role::a, Role::b}) {
+      const ScaleLines& lines = plan_.of(side);
+      if (lines.count == 0) continue;
+      const Value codes = b_.declare(
+          array_of(formatted("{}_codes", side), u32, count_of(lines, together_), Storage::variable),
+          0);
+      sides_.push_back({side, lines, ScaleReader(context, present(lines.scaling), side), codes});
+    }
+  }
+
+  FunctionRef build() {
+    const RingPlace place = Ring::start(b_);
+    b_.run(ops::wait_for_prior_grids());
+    scheduler_.for_each_work(b_, [&](const Work& work) {
+      b_.loop("k_first", {work.k_begin, work.k_end, scheduler_.tiling.k},
+              [&](const Value& k_first) { fill_stage(work, k_first, place); });
+    });
+    return b_.finish();
+  }
+
+ private:
+  struct Side {
+    Role role;
+    ScaleLines lines;
+    ScaleReader reader;
+    Value codes;
+  };
+
+  static int count_of(const ScaleLines& lines, int intervals) {
+    return mmagen::ceil_div(lines.count * intervals, scale_threads);
+  }
+
+  /// As many as a producer's few registers hold.
+  [[nodiscard]] int intervals_together() const {
+    constexpr int registers = 12;
+    int intervals = 32;
+    while (intervals > 1 &&
+           count_of(plan_.rows, intervals) + count_of(plan_.cols, intervals) > registers)
+      intervals /= 2;
+    return intervals;
+  }
+
+  [[nodiscard]] int lines_apart() const { return scale_threads / together_; }
+
+  [[nodiscard]] Value has_line(const Side& side, const Value& i) const {
+    return i < side.lines.count / lines_apart() ||
+           first_line_ + i * lines_apart() < side.lines.count;
+  }
+
+  /// These warps share their schedulers with the consumers, so every instruction here counts.
+  void load(const Side& side, const Work& work, const Value& depth) {
+    const bool of_b = side.role == Role::b;
+    const Scaling& scaling = present(side.lines.scaling);
+    const auto name = [&](const char* stem) { return formatted("{}_{}", side.role, stem); };
+    const int apart = lines_apart() * side.lines.span;
+    // Addresses that were hoisted out of the loop over K would take too many registers.
+    const Value first = b_.let(
+        name("first"), ops::pinned(b_.vendor, work.origin(of_b)) + first_line_ * side.lines.span);
+    const Value left = b_.let(name("left"), work.bounds.of(of_b) - first);
+    const auto index_of = [&](const Value& row) {
+      return side.reader.index_of({row, depth / scaling.k, work.tile.batch});
+    };
+    const bool is_even = scaling.rows == 1 && scaling.layout == ScaleLayout::linear;
+    const Value index = b_.variable(name("index"), cast(i64, index_of(first)));
+    b_.unrolled("i", side.codes.variable()->count, [&](const Value& i) {
+      b_.when(has_line(side, i) && i * apart < left,
+              [&] { b_.assign(side.codes[i], side.reader.code_at(index)); });
+      b_.assign(index, is_even ? index + b_.args.input(side.role).scales.ld * apart
+                               : index_of(first + (i + 1) * apart));
+    });
+  }
+
+  void store(const Side& side, const Value& stage, const Value& interval) {
+    b_.unrolled("i", side.codes.variable()->count, [&](const Value& i) {
+      b_.when(has_line(side, i), [&] {
+        b_.run(ops::store_shared(f32),
+               {plan_.address(stage, interval, side.role, first_line_) + i * (4 * lines_apart()),
+                side.reader.value_of(side.codes[i])});
+      });
+    });
+  }
+
+  void fill_stage(const Work& work, const Value& k_first, const RingPlace& place) {
+    b_.unrolled("round", plan_.intervals, [&](const Value& interval) {
+      const Value slot = b_.let(
+          "turn",
+          cast(i32, (cast(u32, k_first - work.k_begin) / plan_.interval_k + interval) % together_));
+      b_.when(slot == 0, [&] {
+        b_.note(
+            "Past an edge an earlier scale serves, for sums that are zero or are never stored.");
+        const Value wanted = b_.let("wanted", k_first + (interval + own_slot_) * plan_.interval_k);
+        const Value depth = b_.let("depth", smaller(wanted, b_.args.k - 1));
+        for (const Side& side : sides_) load(side, work, depth);
+      });
+      b_.when(interval == 0, [&] { ring_.wait_until_empty(b_, place); });
+      b_.when(slot == own_slot_, [&] {
+        for (const Side& side : sides_) store(side, ring_.stage_address(place), interval);
+      });
+    });
+    b_.run(ops::barrier_arrive(), {ring_.full_barrier(place)});
+    ring_.advance(b_, place);
+  }
+
+  const StageScalesPlan& plan_;
+  const TileScheduler& scheduler_;
+  const Ring& ring_;
+  Scope b_;
+  int together_ = intervals_together();
+  Value thread_ = b_.parameter("thread", u32);
+  Value own_slot_ = b_.let("own_turn", cast(i32, thread_ % together_));
+  Value first_line_ = b_.let("first_line", cast(i32, thread_ / together_));
+  std::vector<Side> sides_;
+};
+
+}  // namespace
+
+FunctionRef scale_producer(const KernelContext& context, const StageScalesPlan& plan,
+                           const TileScheduler& scheduler, const Ring& ring) {
+  return Producer(context, plan, scheduler, ring).build();
+}
+
+}  // namespace mmagen::kernels

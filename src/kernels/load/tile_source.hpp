@@ -1,0 +1,49 @@
+// Where a k-block's tile of one operand lies in global memory, for the function that begins its
+// copy.
+#pragma once
+
+#include "kernels/load/chunks.hpp"
+
+namespace mmagen::kernels {
+
+class TileSource {
+ public:
+  /// Adds the parameters `k_block, first[, batch]` to `b`.
+  TileSource(Scope& b, const CopyParts& parts);
+
+  [[nodiscard]] Chunks chunks() const;
+  /// The same for a rare path, whose addresses must not be hoisted out of the main loop.
+  [[nodiscard]] Chunks rare_chunks() const;
+
+  /// Whether whole chunks lie in memory as they do in the tile.
+  [[nodiscard]] ir::Value is_aligned() const;
+  [[nodiscard]] ir::Value has_whole_k() const { return k_left == depth(); }
+  [[nodiscard]] ir::Value is_inside() const;
+  [[nodiscard]] ir::Value lines_left() const { return operand.k_contiguous ? across_left : k_left; }
+  [[nodiscard]] ir::Value length_left() const {
+    return operand.k_contiguous ? k_left : across_left;
+  }
+  /// In bytes from the matrix's start.
+  [[nodiscard]] ir::Value offset_of(const ir::Value& line, const ir::Value& byte) const;
+
+  /// Fills the thread's chunks element by element, with zeros past the edges.
+  void gather(const Chunks& own) const;
+
+  const StagedOperand& operand;
+  const MatrixArguments& matrix;
+  ir::Value k_block;
+  ir::Value origin;  ///< The index of the tile's first element.
+  ir::Value k_left;
+  ir::Value across_left;
+
+ private:
+  [[nodiscard]] bool is_along_k() const { return plan_.is_padded() || plan_.input.k_contiguous; }
+  /// The tile's elements along K.
+  [[nodiscard]] int depth() const;
+
+  Scope& b_;
+  const CopyParts& parts_;
+  const CopyPlan& plan_ = parts_.plan;
+};
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,158 @@
+#include "kernels/mainloop/fragment_loads.hpp"
+
+#include "ir/ops/memory.hpp"
+#include "ir/ops/thread.hpp"
+#include "kernels/digits.hpp"
+#include "kernels/mainloop/weight_expander.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+class Load {
+ public:
+  explicit Load(const FragmentSource& source)
+      : ring_(source.ring),
+        plan_(source.plan),
+        b_(source.ring.context,
+           {.name = "load_" + source.ring.name,
+            .summary = formatted(
+                "A slice of {} for {} instructions, from instruction `first` of the tile on.",
+                source.ring.name, plan_.instructions)}),
+        fragments_(b_.parameter(source.fragments("fragments"))) {}
+
+  FunctionRef build() {
+    k_block_ = b_.parameter("step", i32);
+    k_step_ = b_.parameter("slice", i32);
+    const Value first = b_.parameter("first", u32);
+    const Value lane = b_.let("lane", ops::thread_index(b_.vendor) % plan_.loads.lanes());
+    const auto origin = [&](int Position::* axis) {
+      return walk(plan_.loads.lane, lane, axis) + scaled(first, plan_.per_instruction.*axis);
+    };
+    line_ = b_.let("line", origin(&Position::row));
+    byte_ = b_.let("byte", bytes_of(origin(&Position::col), ring_.operand.bits));
+    if (ring_.operand.bits != 6) own_ = b_.let("own", ring_.address(k_block_, line_, byte_));
+    plan_.fetch == Fetch::runs ? load_runs() : load_matrices();
+    return b_.finish();
+  }
+
+ private:
+  static Value scaled(const Value& value, int factor) { return factor == 0 ? 0 : value * factor; }
+
+  /// Of load `number`, in instruction `which`.
+  [[nodiscard]] Value address(const Value& which, const Value& number,
+                              const Value& byte = 0) const {
+    const auto along = [&](int Position::* axis) {
+      return scaled(which, plan_.per_instruction.*axis) + scaled(k_step_, plan_.per_step.*axis) +
+             walk(plan_.loads.slot, number, axis);
+    };
+    const Value lines = along(&Position::row);
+    const Value bytes = bytes_of(along(&Position::col), ring_.operand.bits) + byte;
+    // Runs of 6-bit elements start at multiples of 3, whose sums carry.
+    return ring_.operand.bits == 6
+               ? ring_.beside(ring_.address(k_block_, line_, byte_ + bytes), lines, 0)
+               : ring_.beside(own_, lines, bytes);
+  }
+
+  void load_matrices() {
+    b_.unrolled("i", plan_.loads.slots(), [&](const Value& i) {
+      std::vector<Value> arguments = elements_of(fragments_, i * plan_.run, plan_.run);
+      arguments.push_back(address(0, i));
+      b_.run(
+          ops::load_matrices(plan_.run, plan_.fetch == Fetch::matrices ? Order::row : Order::col),
+          arguments);
+    });
+  }
+
+  void load_runs() {
+    const bool whole_registers = plan_.load_bytes >= 4;
+    b_.unrolled("instruction", plan_.instructions, [&](const Value& which) {
+      const Value first = which * plan_.registers;
+      if (!whole_registers)
+        b_.unrolled("i", plan_.registers,
+                    [&](const Value& i) { b_.assign(fragments_[first + i], 0); });
+      b_.unrolled("run", plan_.loads.slots(), [&](const Value& run) {
+        whole_registers ? load_registers(which, run) : load_part_of_a_register(which, run);
+      });
+    });
+  }
+
+  void load_registers(const Value& which, const Value& run) {
+    const Scalar type = fragments_.type().scalar;
+    const int bytes = plan_.load_bytes;
+    const int pieces = plan_.run * ring_.operand.bits / 8 / bytes;
+    const int count = 8 * bytes / bits_of(type);
+    b_.unrolled("piece", pieces, [&](const Value& piece) {
+      std::vector<Value> arguments =
+          elements_of(fragments_, which * plan_.registers + (run * pieces + piece) * count, count);
+      arguments.push_back(address(which, run, piece * bytes));
+      b_.run(ops::load_shared_vector(type, count, b_.vendor), arguments);
+    });
+  }
+
+  void load_part_of_a_register(const Value& which, const Value& run) {
+    const int bytes = plan_.load_bytes;
+    Value bits = literal(u32, 0);
+    for (int byte = 0; byte < plan_.run * ring_.operand.bits / 8; byte += bytes)
+      bits =
+          bits |
+          (cast(u32, ops::load_shared(bytes == 1 ? u8 : u16, address(which, run, byte), b_.vendor))
+           << (8 * byte));
+    bits = b_.let("bits", bits);
+    const int per_register = std::max(32 / (plan_.run * plan_.slot_bits), 1);
+    const Value word = fragments_[which * plan_.registers + run / per_register];
+    if (ring_.operand.bits == plan_.slot_bits) {
+      b_.assign(word, word | (bits << (run % per_register * (plan_.run * ring_.operand.bits))));
+      return;
+    }
+    b_.note("Each element gets a byte to itself.");
+    b_.unrolled("i", plan_.run, [&](const Value& i) {
+      b_.assign(word, word | (((bits >> (i * ring_.operand.bits)) & ((1 << ring_.operand.bits) - 1))
+                              << (i * plan_.slot_bits + plan_.bit_offset)));
+    });
+  }
+
+  const OperandRing& ring_;
+  const FragmentPlan& plan_;
+  Scope b_;
+  Value fragments_;
+  Value k_block_;
+  Value k_step_;
+  Value line_;
+  Value byte_;
+  Value own_;
+};
+
+}  // namespace
+
+FunctionRef load_fragments(const FragmentSource& source) { return Load(source).build(); }
+
+FunctionRef load_packed_weights(const FragmentSource& source, const WeightFormat& format) {
+  const FragmentPlan& plan = source.plan;
+  const bool is_codes = source.ring.operand.content == Content::codes;
+  const WeightExpander expander(format);
+  Scope b(source.ring.context,
+          {.name = "load_" + source.ring.name,
+           .summary = formatted("For {} slices of {} instructions, from instruction "
+                                "`first` of the tile on.",
+                                plan.steps_per_load, plan.instructions)});
+  const Value fragments = b.parameter(source.fragments("fragments"));
+  const Value k_block = b.parameter("step", i32);
+  const Value k_step = b.parameter("slice", i32);
+  const Value first = b.parameter("first", u32);
+  const Value lane = b.let("lane", ops::thread_index(b.vendor) % format.layout.lanes());
+  const Value own = b.let("own", source.ring.address(k_block, first,
+                                                     is_codes ? expander.offset_in_chunk(lane)
+                                                              : expander.offset_in_record(lane)));
+  const int bytes = is_codes ? format.chunk_bytes() : format.step_records() * format.record_bytes();
+  b.unrolled("i", plan.instructions, [&](const Value& i) {
+    const Registers into{fragments, i * plan.registers};
+    const Value address = source.ring.beside(own, i, k_step / plan.steps_per_load * bytes);
+    is_codes ? expander.load_codes(b, into, address) : expander.load_factors(b, into, address);
+  });
+  return b.finish();
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,22 @@
+// Scales that vary along K, where no instruction takes them. The instruction sums one promotion
+// interval, over which neither scale changes, and its sums are then scaled and added to totals in
+// f32.
+#pragma once
+
+#include "kernels/pipeline/operand_ring.hpp"
+#include "plan/parts/mainloop.hpp"
+
+namespace mmagen::kernels {
+
+/// One input's scales, as f32 with a line for each interval.
+struct SumScales {
+  const OperandRing& ring;
+  int block_rows = 0;  ///< So many rows of the input share a scale.
+};
+
+/// `add_scaled(totals, acc, k_block, interval, down, across)`, which leaves `acc` zero. The last
+/// two are the warp's first instructions in the tile.
+ir::FunctionRef add_scaled_sums(const MainloopPlan& plan, const std::vector<SumScales>& inputs,
+                                const ir::Variable& totals, const ir::Variable& acc);
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,99 @@
+#include "kernels/mainloop/wgmma_operands.hpp"
+
+#include "ir/ops/matrix.hpp"
+#include "ir/ops/memory.hpp"
+#include "kernels/shared_operand.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+/// From a tile's descriptor to that of one k-step of it, in 16-byte chunks.
+Value step_chunks(const TmaLoadPlan& load, int k_steps, const Value& k_step) {
+  const SharedTile tile = load.tile();
+  constexpr int chunk = SharedTile::chunk_bytes;
+  if (!load.k_contiguous) return k_step * (tile.panel_bytes() / k_steps / chunk);
+  const int per_panel = k_steps / tile.panels();
+  const int within = tile.width() / per_panel / chunk;
+  if (tile.panels() == 1) return k_step * within;
+  return k_step / per_panel * (tile.panel_bytes() / chunk) + k_step % per_panel * within;
+}
+
+std::vector<Variable> variables_of(const std::vector<Value>& arrays) {
+  std::vector<Variable> variables;
+  variables.reserve(arrays.size());
+
+  for (const Value& array : arrays) variables.push_back(*array.variable());
+  return variables;
+}
+
+}  // namespace
+
+Value atom_offset(const TmaLoadPlan& a, const AccumulatorPlan& accumulator, const Value& atom) {
+  return atom *
+         (a.k_contiguous ? accumulator.atom_rows * a.tile().width() : a.tile().panel_bytes());
+}
+
+WgmmaOperands::WgmmaOperands(const ConsumerParts& parts)
+    : plan(std::get<WgmmaPlan>(parts.plan.kind)), parts_(parts) {
+  const Value a_bytes = parts.context.constant("a_bytes", plan.b.offset);
+  if (parts.plan.weights() == nullptr)
+    first_stage_.a = describe(Role::a, plan.a,
+                              atom_offset(plan.a, parts.plan.accumulator, parts.warp.first_atom));
+  first_stage_.b = describe(Role::b, plan.b, a_bytes);
+  if (plan.from_registers) registers_.emplace(parts, *plan.from_registers, plan.batch_steps);
+}
+
+Value WgmmaOperands::describe(Role role, const TmaLoadPlan& load, const Value& offset) const {
+  const SharedTile tile = load.tile();
+  const std::string function = parts_.context.name(load.k_contiguous && tile.line_bytes == 128
+                                                       ? "describe_tile"
+                                                       : formatted("describe_{}", role));
+  return b_.let(
+      formatted("first_{}", role),
+      call(wgmma_descriptor(function, tile, !load.k_contiguous), {ops::dynamic_shared() + offset}));
+}
+
+void WgmmaOperands::begin_stage() {
+  if (registers_) registers_->fetch(b_.let("address", parts_.ring.stage_address(parts_.place)));
+  b_.note("A descriptor counts 16-byte chunks.");
+  const Value chunks =
+      b_.let("chunks", parts_.place.stage * (parts_.ring.stage_bytes() / SharedTile::chunk_bytes));
+  stage_ = {first_stage_.a ? first_stage_.a + chunks : Value(), first_stage_.b + chunks};
+}
+
+void WgmmaOperands::begin_batch(const Value& batch) const {
+  if (registers_) registers_->fill(batch);
+}
+
+void WgmmaOperands::issue(const Value& sums, int atom, const Value& k_step,
+                          const Value& accumulates) const {
+  const MainloopPlan& loop = parts_.plan;
+  const std::vector<Value> in_registers =
+      registers_ ? registers_->of(atom, k_step) : std::vector<Value>();
+  std::vector arguments{sums, stage_.b + step_chunks(plan.b, loop.k_steps, k_step), accumulates};
+  if (stage_.a) {
+    arguments.insert(arguments.begin() + 1,
+                     stage_.a +
+                         atom_offset(plan.a, loop.accumulator, atom) / SharedTile::chunk_bytes +
+                         step_chunks(plan.a, loop.k_steps, k_step));
+  }
+  // Metadata comes last, and an A from registers in the place of its descriptor.
+  arguments.insert(stage_.a ? arguments.end() : arguments.begin() + 1, in_registers.begin(),
+                   in_registers.end());
+  b_.run(parts_.context.own(ops::wgmma(loop.mma, *sums.variable())), arguments);
+}
+
+void WgmmaOperands::fence(const std::vector<Value>& arrays) const {
+  b_.run(ops::wgmma_fence(variables_of(arrays)), arrays);
+}
+
+void WgmmaOperands::wait_for_all(std::vector<Value> arrays) const {
+  const FunctionRef wait = ops::wgmma_wait(variables_of(arrays));
+  arrays.emplace_back(0);
+  b_.run(wait, arrays);
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,159 @@
+#include "kernels/pack/activation_order.hpp"
+
+#include "ir/ops/memory.hpp"
+#include "kernels/host/launching.hpp"
+#include "support/error.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+constexpr int line_alignment = 128;
+constexpr int element_bytes = 2;
+constexpr int chunk_elements = Gemm::vector_bytes / element_bytes;
+
+FunctionRef sort_kernel(std::string name, const KernelContext& context, const PackArguments& pack,
+                        int group_k) {
+  Scope b(context,
+          {.name = std::move(name),
+           .summary = "A thread lists the members of one group. Whatever g_idx holds, each "
+                      "place gets a k that lies inside.",
+           .side = Side::kernel,
+           .launch = {.threads = helper_threads}});
+  const Value group = b.let("group", cast(i32, thread_in_grid(b.vendor)));
+  b.when(group < ceil_div(b.args.k, group_k), [&] {
+    const Value next = b.variable("next", group * group_k);
+    const Value end = b.let("end", smaller(next + group_k, b.args.k));
+    b.loop("depth", {.end = b.args.k}, [&](const Value& depth) {
+      b.when(b.args.g_idx[depth] == group, [&] {
+        b.when(next < end, [&] { b.assign(b.args.packed.order[next], depth); });
+        b.assign(next, next + 1);
+      });
+    });
+    pack.flag_if(b, next != end);
+    b.loop("place", {next, end},
+           [&](const Value& place) { b.assign(b.args.packed.order[place], 0); });
+  });
+  return b.finish();
+}
+
+/// The copy of A. Each is an i64 that the launcher computes.
+struct Gathered {
+  Gathered(Builder& b, const GemmFields& fields, const Gemm& gemm) {
+    constexpr int multiple = line_alignment / element_bytes;
+    const Value m = fields.across(gemm.a);
+    const bool along_k = gemm.a.k_contiguous;
+    ld = b.let("gathered_ld", ceil_div(along_k ? fields.depth() : m, multiple) * multiple);
+    elements = b.let("gathered_elements", ld * (along_k ? m : fields.depth()));
+    if (gemm.options.batched)
+      matrices = b.let("gathered_matrices", select(fields["stride_a"] != 0, fields["batch"], 1));
+  }
+
+  /// For one grid.
+  [[nodiscard]] Value is_too_large() const {
+    const Value most = constant("max_gathered", std::int64_t{1} << 36);
+    if (matrices.as<Literal>() != nullptr) return elements > most;
+    return elements > most / select(matrices > 0, matrices, 1);
+  }
+
+  Value ld;
+  Value elements;  ///< Of one matrix.
+  Value matrices = 1;
+};
+
+/// That copy, as the kernel reads it.
+struct GatherArguments {
+  Value destination;
+  Value ld;
+  Value elements;  ///< Of one matrix.
+  Value count;     ///< Of them all.
+};
+
+FunctionRef gather_kernel(std::string name, const KernelContext& context,
+                          const GatherArguments& copy, const Gemm& gemm) {
+  Scope b(context,
+          {.name = std::move(name),
+           .summary = "A thread fills 16 bytes of the copy of A, whose K is in the order of "
+                      "the packed weights.",
+           .side = Side::kernel,
+           .launch = {.threads = helper_threads}});
+  const Value index = b.let("index", thread_in_grid(b.vendor) * chunk_elements);
+  const bool batched = gemm.options.batched;
+  const bool along_k = gemm.a.k_contiguous;
+  b.when(index < copy.count, [&] {
+    const Value own = batched ? b.let("own", index % copy.elements) : index;
+    const Value line = b.let("line", cast(i32, own / copy.ld));
+    const Value first = b.let("first", cast(i32, own % copy.ld));
+    const Value matrix =
+        b.let("matrix", cast(pointer_to_const(u16), b.args.a.matrix.data) +
+                            (batched ? index / copy.elements * b.args.a.matrix.stride : 0));
+    const Value words = b.declare(array_of("words", u32, 4, Storage::variable), 0);
+    b.unrolled("i", chunk_elements, [&](const Value& i) {
+      b.note("Padding repeats the last element, so that no load waits for a branch.");
+      const Value place = b.let("place", smaller(first + i, (along_k ? b.args.k : b.args.m()) - 1));
+      const Value depth = b.let("depth", b.args.packed.order[along_k ? place : line]);
+      const Value element =
+          matrix[along_k ? line * b.args.a.matrix.ld + depth : depth * b.args.a.matrix.ld + place];
+      b.assign(words[i / 2], words[i / 2] | (cast(u32, element) << (i % 2 * 16)));
+    });
+    b.run(ops::store_vector(u32, 4),
+          {copy.destination + index, words[0], words[1], words[2], words[3]});
+  });
+  return b.finish();
+}
+
+}  // namespace
+
+void sort_by_group(Builder& b, Module& module, const KernelContext& context,
+                   const PackArguments& pack, const Gemm& gemm, const Value& stream) {
+  const int group_k = present(gemm.b.scaling).k;
+  const FunctionRef kernel = sort_kernel(module.name + "_sort_kernel", context, pack, group_k);
+  start_threads(b, module.target->vendor(), kernel,
+                ceil_div(cast(i64, context.on_host(context.args.k)), group_k), stream,
+                context.arguments_for(*kernel));
+  module.kernels.push_back(kernel);
+}
+
+FunctionRef workspace_bytes_with_gather(const GemmFields& fields, const Gemm& gemm,
+                                        std::int64_t reserved) {
+  Builder b({.name = "workspace_bytes",
+             .summary = "It includes a copy of A, so a launch cannot do without it.",
+             .side = Side::host,
+             .result = u64});
+  const Value batches = gemm.options.batched ? fields["batch"] : 1;
+  b.when(is_no_size(fields.across(gemm.a)) || is_no_size(fields["k"]) || is_no_size(batches),
+         [&] { b.give(0); });
+  const Gathered copy(b, fields, gemm);
+  b.when(copy.is_too_large(), [&] { b.give(0); });
+  b.give(cast(u64, copy.elements * copy.matrices * element_bytes + (reserved + line_alignment)));
+  return b.finish();
+}
+
+FunctionRef gather_activations(Builder& b, const Module& module, const GemmFields& fields,
+                               const Gemm& gemm, std::int64_t reserved, GemmArguments& arguments,
+                               const Value& stream) {
+  const Value workspace = arguments.workspace;
+  give_if(b, workspace == 0, Status::null_argument);
+  const Gathered copy(b, fields, gemm);
+  give_if(b, copy.is_too_large(), Status::wrong_size);
+  const Value start = b.let("past_reserved", workspace + reserved);
+  const Value place = b.let("gathered", aligned_from(start, line_alignment));
+  const Value count = copy.elements * copy.matrices;
+  KernelContext context(*module.target, arguments);
+  const GatherArguments own{
+      context.argument("gathered", cast(pointer_to(u16), place)), context.argument("ld", copy.ld),
+      context.argument("elements", copy.elements), context.argument("count", count)};
+  FunctionRef kernel = gather_kernel(module.name + "_gather_kernel", context, own, gemm);
+  b.when(count != 0, [&] {
+    start_threads(b, module.target->vendor(), kernel, count / chunk_elements, stream,
+                  context.arguments_for(*kernel));
+  });
+  MatrixArguments& a = arguments.a.matrix;
+  a = {cast(pointer_to_const(u8), place), copy.ld,
+       gemm.options.batched ? select(copy.matrices > 1, copy.elements, 0) : a.stride, 1};
+  return kernel;
+}
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,58 @@
+#include "kernels/pipeline/operand_ring.hpp"
+
+#include "ir/ops/memory.hpp"
+#include "ir/ops/numbers.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+std::string_view name_for(const StagedOperand& operand) {
+  if (operand.content == Content::codes) return "codes";
+  return operand.content == Content::factors ? "factors" : name_of(operand.role);
+}
+
+}  // namespace
+
+OperandRing::OperandRing(KernelContext& its_context, const StagedOperand& its_operand)
+    : context(its_context), operand(its_operand), name(name_for(operand)) {
+  const Value bytes = its_context.constant(
+      name + "_bytes", operand.tile.bytes(),
+      formatted("A stage: {} lines of {} bytes.", operand.tile.lines, operand.tile.line_bytes));
+  Scope ring(context, {.name = name + "_stage", .result = u32});
+  ring.give(ops::dynamic_shared(ring.vendor) + operand.offset +
+            ring.parameter("step", u32) % operand.stages * bytes);
+  stage_ = ring.finish();
+
+  Scope tile(
+      context,
+      {.name = name + "_position",
+       .summary = operand.tile.period == 1
+                      ? ""
+                      : "Pieces of a line trade places, so that no two lanes meet in a bank.",
+       .result = u32});
+  const Value line = tile.parameter("line", u32);
+  tile.give(operand.tile.offset(line, tile.parameter("byte", u32)));
+  position_ = tile.finish();
+}
+
+Value OperandRing::address(const Value& k_block, const Value& line, const Value& byte) const {
+  return ops::opaque(context.target.vendor(), stage(k_block) + call(position_, {line, byte}));
+}
+
+Value OperandRing::beside(const Value& address, const Value& lines, const Value& bytes) const {
+  const Value offset = call(position_, {lines, bytes});
+  if (operand.tile.period == 1) return address + offset;
+  Builder b(
+      {.name = "beside",
+       .summary = "Adds a position to an address. Within 128 bytes, swizzled positions add by XOR.",
+       .result = u32});
+  const Value base = b.parameter("address", u32);
+  const Value more = b.parameter("position", u32);
+  b.give((base ^ (more % 128)) + more / 128 * 128);
+  return call(b.finish(), {address, offset});
+}
+
+}  // namespace mmagen::kernels

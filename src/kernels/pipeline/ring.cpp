@@ -1,0 +1,124 @@
+#include "kernels/pipeline/ring.hpp"
+
+#include "ir/ops/shared_memory.hpp"
+#include "ir/ops/thread.hpp"
+#include "plan/parts/warp_roles.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+/// `name(stage)`: the address of its entry in an array.
+FunctionRef entry_address(const KernelContext& context, std::string name, std::string summary,
+                          const Value& offset, const Value& entry_bytes) {
+  Scope b(context, {.name = std::move(name), .summary = std::move(summary), .result = u32});
+  b.give(ops::dynamic_shared() + offset + b.parameter("stage", u32) * entry_bytes);
+  return b.finish();
+}
+
+}  // namespace
+
+Ring::Ring(KernelContext& context, const RingPlan& plan, Value cluster_size)
+    : plan_(plan),
+      cluster_size_(std::move(cluster_size)),
+      stages_(context.constant("stages", plan.stages)),
+      stage_bytes_(
+          context.constant("stage_bytes", plan.stage_bytes, "A tile of A, then one of B.")),
+      full_offset_(context.constant("full_offset", plan.barrier_offset)),
+      empty_offset_(
+          context.constant("empty_offset", full_offset_ + stages_ * RingPlan::barrier_bytes)),
+      stage_address_(entry_address(context, "stage_address", "", 0, stage_bytes_)),
+      full_barrier_(entry_address(context, "full_barrier",
+                                  "Completes when a stage's tiles have arrived.", full_offset_,
+                                  RingPlan::barrier_bytes)),
+      empty_barrier_(
+          entry_address(context, "empty_barrier",
+                        "Completes when every consumer warp of the cluster has read them.",
+                        empty_offset_, RingPlan::barrier_bytes)),
+      release_(make_release(context)) {}
+
+FunctionRef Ring::make_release(const KernelContext& context) const {
+  Scope b(context,
+          {.name = "release_stage",
+           .summary = "Tells each producer that writes the stage that this warp is done with it."});
+  const Value barrier = call(empty_barrier_, {b.parameter("stage", u32)});
+  const Value lane = ops::thread_index() % warp_threads;
+  if (plan_.fence == RingPlan::Fence::consumers) {
+    b.note("Every lane's loads must be over before TMA overwrites the stage.");
+    b.run(ops::fence_async_shared());
+    b.run(ops::sync_warp());
+  }
+  if (plan_.release == RingPlan::Release::every_lane) {
+    b.note("Each lane speaks for the scales that it has read, as compute-sanitizer requires.");
+    b.run(ops::barrier_arrive(), {barrier});
+    if (evaluate(cluster_size_) > 1) {
+      b.when(lane == 0,
+             [&] { b.run(ops::barrier_arrive_in(), {barrier, ops::rank_in_cluster() ^ 1}); });
+    }
+  } else if (evaluate(cluster_size_) == 1) {
+    b.when(lane == 0, [&] { b.run(ops::barrier_arrive(), {barrier}); });
+  } else {
+    b.when(lane < cluster_size_, [&] { b.run(ops::barrier_arrive_in(), {barrier, lane}); });
+  }
+  return b.finish();
+}
+
+Value Ring::end_of_barriers() const {
+  return ops::dynamic_shared() + empty_offset_ + stages_ * RingPlan::barrier_bytes;
+}
+
+void Ring::initialize(Builder& b) const {
+  const Value arrivals_of_a_warp = plan_.release == RingPlan::Release::every_lane
+                                       ? cluster_size_ + (warp_threads - 1)
+                                       : cluster_size_;
+  b.unrolled("stage", stages_, [&](const Value& stage) {
+    b.run(ops::barrier_init(), {call(full_barrier_, {stage}), plan_.filling_threads});
+    b.run(ops::barrier_init(),
+          {call(empty_barrier_, {stage}), arrivals_of_a_warp * plan_.releasing_warps});
+  });
+}
+
+RingPlace Ring::start(Builder& b) {
+  return {b.variable("stage", literal(u32, 0)), b.variable("phase", literal(u32, 0))};
+}
+
+void Ring::advance(Builder& b, const RingPlace& place) const {
+  b.assign(place.stage, place.stage + 1);
+  b.when(place.stage == stages_, [&] {
+    b.assign(place.stage, 0);
+    b.assign(place.phase, place.phase ^ 1);
+  });
+}
+
+void Ring::wait_until_empty(Builder& b, const RingPlace& place) const {
+  // A new barrier counts as having finished the phase before its first, so the first lap passes.
+  b.run(ops::barrier_wait(), {call(empty_barrier_, {place.stage}), place.phase ^ 1});
+}
+
+void Ring::acquire(Builder& b, const RingPlace& place) const {
+  wait_until_empty(b, place);
+  if (plan_.fence == RingPlan::Fence::producer) {
+    b.note("The consumers' lanes have loaded from this stage, and TMA must come after them.");
+    b.run(ops::fence_async_shared());
+  }
+  b.run(ops::barrier_expect(),
+        {full_barrier(place),
+         plan_.arriving_bytes == plan_.stage_bytes ? stage_bytes_ : plan_.arriving_bytes});
+}
+
+void Ring::drain(Builder& b, const RingPlace& place) const {
+  b.loop("i", {.end = stages_}, [&](const Value& /*i*/) {
+    wait_until_empty(b, place);
+    advance(b, place);
+  });
+}
+
+void Ring::wait_until_full(Builder& b, const RingPlace& place) const {
+  b.run(ops::barrier_wait(), {full_barrier(place), place.phase});
+}
+
+void Ring::release(Builder& b, const Value& stage) const { b.run(release_, {stage}); }
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,61 @@
+// The barriers and phases of a ring of stages; plan/parts/ring.hpp describes it.
+#pragma once
+
+#include "kernels/scope.hpp"
+#include "plan/parts/ring.hpp"
+
+namespace mmagen::kernels {
+
+/// One side's place in the ring. It counts, since a division would stand between one k-block's
+/// products and the next's.
+struct RingPlace {
+  ir::Value stage;
+  ir::Value phase;
+};
+
+class Ring {
+ public:
+  /// The consumers of `cluster_size` CTAs release each stage to the producers of them all.
+  Ring(KernelContext& context, const RingPlan& plan, ir::Value cluster_size);
+
+  [[nodiscard]] int stages() const { return plan_.stages; }
+  [[nodiscard]] const ir::Value& stage_bytes() const { return stage_bytes_; }
+  [[nodiscard]] ir::Value stage_address(const RingPlace& place) const {
+    return ir::call(stage_address_, {place.stage});
+  }
+  [[nodiscard]] ir::Value full_barrier(const RingPlace& place) const {
+    return ir::call(full_barrier_, {place.stage});
+  }
+
+  /// The address that follows the last barrier.
+  [[nodiscard]] ir::Value end_of_barriers() const;
+
+  /// By one thread.
+  void initialize(ir::Builder& b) const;
+  static RingPlace start(ir::Builder& b);
+  void advance(ir::Builder& b, const RingPlace& place) const;
+  /// The producer's side: waits for the stage to be free, and arms its full barrier.
+  void acquire(ir::Builder& b, const RingPlace& place) const;
+  void wait_until_empty(ir::Builder& b, const RingPlace& place) const;
+  /// Waits for every stage to be free.
+  void drain(ir::Builder& b, const RingPlace& place) const;
+  /// The consumers' side, by whole warps.
+  void wait_until_full(ir::Builder& b, const RingPlace& place) const;
+  void release(ir::Builder& b, const ir::Value& stage) const;
+
+ private:
+  [[nodiscard]] ir::FunctionRef make_release(const KernelContext& context) const;
+
+  RingPlan plan_;
+  ir::Value cluster_size_;
+  ir::Value stages_;
+  ir::Value stage_bytes_;
+  ir::Value full_offset_;
+  ir::Value empty_offset_;
+  ir::FunctionRef stage_address_;
+  ir::FunctionRef full_barrier_;
+  ir::FunctionRef empty_barrier_;
+  ir::FunctionRef release_;
+};
+
+}  // namespace mmagen::kernels

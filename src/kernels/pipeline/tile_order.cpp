@@ -1,0 +1,91 @@
+#include "kernels/pipeline/tile_order.hpp"
+
+#include "ir/ops/thread.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+/// A 1 needs no name, and folds away without one.
+Value count_of(KernelContext& context, std::string_view name, int value, std::string note) {
+  return value == 1 ? 1 : context.constant(name, value, std::move(note));
+}
+
+}  // namespace
+
+Tiling::Tiling(KernelContext& context, const SchedulePlan& plan)
+    : m(context.constant("tile_m", plan.tile.m)),
+      n(context.constant("tile_n", plan.tile.n)),
+      k(context.constant("tile_k", plan.tile.k)),
+      cluster_rows(count_of(context, "cluster_rows", plan.cluster_rows,
+                            "Blocks, one above the other, that share each tile of B.")),
+      cluster_cols(count_of(context, "cluster_cols", plan.cluster_cols,
+                            "Blocks, side by side, that share each tile of A.")),
+      cluster_size(cluster_rows * cluster_cols),
+      raster_rows(context.constant("band_rows", plan.raster_rows, "In tiles; see locate_tile.")) {}
+
+TileOrder::TileOrder(const KernelContext& context, const Tiling& tiling)
+    : context_(context), tiling_(tiling), count_(make_count()), locate_(make_locate()) {}
+
+FunctionRef TileOrder::make_count() const {
+  Scope b(context_, {.name = "count_tiles", .side = Side::both, .result = u32});
+  const Value m = b.parameter("m", u32);
+  const Value n = b.parameter("n", u32);
+  b.give(ceil_div(m, tiling_.cluster_rows * tiling_.m) *
+         ceil_div(n, tiling_.cluster_cols * tiling_.n));
+  return b.finish();
+}
+
+FunctionRef TileOrder::make_locate() const {
+  Scope b(context_,
+          {.name = "locate_tile",
+           .summary = "Tiles are numbered down each column of a band of rows, so that those in "
+                      "progress share their parts of A and B in L2."});
+
+  const Value tile = b.parameter("tile", u32);
+  const Value m = b.parameter("m", u32);
+  const Value n = b.parameter("n", u32);
+  const Value row = b.parameter({"row", i32, Storage::output});
+  const Value col = b.parameter({"col", i32, Storage::output});
+  const Value band_tiles =
+      b.let("band_tiles", tiling_.raster_rows * ceil_div(n, tiling_.cluster_cols * tiling_.n));
+  const Value top = b.let("top", tile / band_tiles * tiling_.raster_rows);
+  const Value rows_left = b.let("rows_left", ceil_div(m, tiling_.cluster_rows * tiling_.m) - top);
+  const Value place = b.let("place", tile % band_tiles);
+  const auto of_block = [](const Value& of_cluster, const Value& blocks) {
+    return evaluate(blocks) == 1 ? of_cluster : of_cluster * blocks + ops::rank_in_cluster();
+  };
+  const auto place_in = [&](const Value& height) {
+    b.assign(row, of_block(top + place % height, tiling_.cluster_rows) * tiling_.m);
+    b.assign(col, of_block(place / height, tiling_.cluster_cols) * tiling_.n);
+  };
+  b.note("Only the last band needs a division by a variable, which is slow.");
+  b.when(
+      rows_left < tiling_.raster_rows, [&] { place_in(rows_left); },
+      [&] { place_in(tiling_.raster_rows); });
+  return b.finish();
+}
+
+Value TileOrder::count() const {
+  return call(count_, {args_.m(), args_.n()}) * (args_.has_batches() ? args_.batches : 1);
+}
+
+Value TileOrder::count_on_host() const {
+  return cast(i64, call(count_, {context_.on_host(args_.m()), context_.on_host(args_.n())})) *
+         (args_.has_batches() ? context_.on_host(args_.batches) : 1);
+}
+
+TilePlace TileOrder::locate(Scope& b, const Value& tile) const {
+  const Value per_batch =
+      args_.has_batches() ? b.let("per_batch", call(count_, {args_.m(), args_.n()})) : 0;
+  TilePlace place{b.declare({"row", i32, Storage::variable}),
+                  b.declare({"col", i32, Storage::variable}),
+                  args_.has_batches() ? b.let("batch", cast(i32, tile / per_batch)) : 0};
+  b.run(locate_, {args_.has_batches() ? tile % per_batch : tile, args_.m(), args_.n(), place.row,
+                  place.col});
+  return place;
+}
+
+}  // namespace mmagen::kernels

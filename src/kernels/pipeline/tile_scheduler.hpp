@@ -1,0 +1,34 @@
+// What each CTA, or each cluster of a persistent grid, does in turn.
+#pragma once
+
+#include "kernels/pipeline/tile_order.hpp"
+
+namespace mmagen::kernels {
+
+/// Parameters of a kernel that splits K, which the launcher computes from the grid's size.
+struct SplitArguments {
+  ir::Value whole_tiles;  ///< The first tiles. Each of the others is cut into `parts`.
+  ir::Value parts;
+};
+
+class TileScheduler {
+ public:
+  TileScheduler(KernelContext& context, const SchedulePlan& its_plan);
+
+  /// In a grid with a CTA for each tile.
+  [[nodiscard]] Work only_work(Scope& b) const;
+  /// In a persistent grid. Each warp role runs this loop for itself.
+  void for_each_work(Scope& b, const std::function<void(const Work&)>& body) const;
+
+  const SchedulePlan& plan;
+  const Tiling tiling;
+  const TileOrder order;
+  const SplitArguments split;
+
+ private:
+  [[nodiscard]] Work whole_tile(Scope& b, const ir::Value& tile) const;
+  void for_each_split_work(Scope& b, const ir::Value& tiles, const ir::Value& clusters,
+                           const std::function<void(const Work&)>& body) const;
+};
+
+}  // namespace mmagen::kernels

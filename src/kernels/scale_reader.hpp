@@ -1,0 +1,38 @@
+// One scale of an input from global memory, whatever its format and layout.
+#pragma once
+
+#include "kernels/scope.hpp"
+#include "plan/gemm.hpp"
+
+namespace mmagen::kernels {
+
+/// A row of the input (not of its blocks), a block of K, and a batch. It must lie inside.
+struct ScalePlace {
+  ir::Value row;
+  ir::Value block;
+  ir::Value batch = 0;
+};
+
+class ScaleReader {
+ public:
+  /// `side` is a or b, as the kernel's arguments have them.
+  ScaleReader(const KernelContext& context, const Scaling& scaling, Role side);
+
+  /// As an f32.
+  [[nodiscard]] ir::Value load(const ScalePlace& place) const { return value_of(load_code(place)); }
+  /// The same in two halves, with a u32 between them, so that nothing waits for the load.
+  [[nodiscard]] ir::Value load_code(const ScalePlace& place) const {
+    return code_at(index_of(place));
+  }
+  [[nodiscard]] ir::Value code_at(const ir::Value& index) const;
+  [[nodiscard]] ir::Value value_of(const ir::Value& code) const;
+  /// Among the scales, and among the zero points.
+  [[nodiscard]] ir::Value index_of(const ScalePlace& place) const;
+
+ private:
+  const KernelContext& context_;
+  Scaling scaling_;
+  const ScaleArguments& scales_;
+};
+
+}  // namespace mmagen::kernels

@@ -1,0 +1,166 @@
+// How long a Hopper kernel takes. The planner chooses kernels with these formulas and the launcher
+// picks among them with the same ones, so `Number` is an integer or a value of the IR, and
+// `name(text, value)` gives a value a name where it is printed. docs/performance.md has the method
+// behind the numbers.
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "plan/gemm/kernel_plan.hpp"
+
+namespace mmagen::cost {
+
+/// What a plan says about its speed, in nanoseconds on an H100.
+struct Rates {
+  explicit Rates(const KernelPlan& plan);
+
+  std::int64_t step;        ///< For one stage, whichever unit is slowest.
+  std::int64_t straddling;  ///< What a dynamic K adds to that, if its rows straddle cache lines.
+  std::int64_t crowding;    ///< What L2 adds over several waves, in which blocks drift apart.
+  std::int64_t own_loads;   ///< TMA's part of a step.
+  std::int64_t overhang;    ///< What TMA adds for each row of a box that lies outside its matrix.
+  std::int64_t between_tiles;
+  std::int64_t first_and_last;  ///< From the launch to the first product, and the last stores.
+  std::int64_t part;            ///< To store or to add one part of a split tile.
+};
+/// Rows that are a multiple of this load at full speed; unaligned ones are copied to be so.
+constexpr int half_line_bytes = 64;
+constexpr int split_latency = 1200;
+constexpr int memory_bytes_per_ns = 3100;
+
+/// What 128 elements of the instruction's A or B take in memory.
+int bytes_per_128(const KernelPlan& plan, bool of_b);
+/// The fewest steps in a part of a split tile that pay for its reduction.
+int least_k_blocks(const KernelPlan& plan);
+
+/// As the kernel sees them, so m and n are swapped if it transposes.
+template <class Number>
+struct Sizes {
+  Number m, n, k, batches, multiprocessors;
+};
+
+template <class Number>
+struct Load {
+  Number tiles;     ///< Of whole clusters.
+  Number steps;     ///< In each.
+  Number resident;  ///< The clusters that run at once.
+};
+
+/// Two times that run together. They overlap less well the closer they are: of equal ones, a
+/// quarter shows.
+template <class Number>
+Number overlap(const Number& a, const Number& b, auto name);
+
+/// What the launcher does by calling functions.
+template <class Number>
+struct Calls {
+  static Number least(Number a, Number b) { return std::min(a, b); }
+  static Number most(Number a, Number b) { return std::max(a, b); }
+  static Number overlapped(Number a, Number b) {
+    return overlap(a, b, [](const char* /*name*/, Number value) { return value; });
+  }
+};
+template <class Number>
+Number least(const Number& a, const std::type_identity_t<Number>& b) {
+  return Calls<Number>::least(a, b);
+}
+template <class Number>
+Number most(const Number& a, const std::type_identity_t<Number>& b) {
+  return Calls<Number>::most(a, b);
+}
+
+template <class Number>
+Number overlap(const Number& a, const Number& b, auto name) {
+  const Number longer = name("longer", most(a, b));
+  const Number shorter = name("shorter", least(a, b));
+  const Number sixteenths = name("sixteenths", shorter * 16 / (longer + 1));
+  return longer + shorter * sixteenths * sixteenths / 1024;
+}
+
+template <class Number>
+Load<Number> load_of(const KernelPlan& plan, const Sizes<Number>& sizes, auto name) {
+  const auto count = [](const Number& size, int each) { return (size + (each - 1)) / each; };
+  return {name("tiles", count(sizes.m, plan.schedule.tile.m * plan.schedule.cluster_rows) *
+                            count(sizes.n, plan.schedule.tile.n * plan.schedule.cluster_cols) *
+                            sizes.batches),
+          count(sizes.k, plan.schedule.tile.k),
+          name("resident", most(sizes.multiprocessors / plan.schedule.cluster(), 1))};
+}
+
+/// The parts that each tile of the last wave is cut into.
+template <class Number>
+Number parts_of(const KernelPlan& plan, const Load<Number>& load, auto name) {
+  if (!plan.schedule.split.splits()) return 1;
+  const Number room = least(load.resident, SplitPlan::most_ctas / plan.schedule.cluster());
+  const Number fit = name("parts_that_fit", room / ((load.tiles - 1) % load.resident + 1));
+  return most(least(least(fit, load.steps / plan.schedule.split.least_k_blocks),
+                    plan.schedule.split.most_parts),
+              1);
+}
+
+template <class Number>
+Number nanoseconds(const KernelPlan& plan, const Rates& rates, const Sizes<Number>& sizes,
+                   const Load<Number>& load, const Number& parts, auto name) {
+  const bool turned = plan.gemm.is_transposed();
+  const Number& tokens = turned ? sizes.n : sizes.m;
+  const int tile_tokens = turned ? plan.schedule.tile.n : plan.schedule.tile.m;
+  const int cluster_tokens =
+      tile_tokens * (turned ? plan.schedule.cluster_cols : plan.schedule.cluster_rows);
+
+  const Number row_bytes = sizes.k * (bits_of(plan.gemm.b.type) / 8);
+  const Number step = name("step", rates.step + (least(row_bytes % half_line_bytes, 1) -
+                                                 least(row_bytes % Gemm::vector_bytes, 1)) *
+                                                    rates.straddling);
+  const Number full_waves = name("full_waves", (load.tiles - 1) / load.resident);
+  // A tile moves up to lie inside its matrix, if that is tall enough, but not to the left.
+  const Number rows_outside =
+      turned ? least(cluster_tokens - 1 - (tokens - 1) % cluster_tokens, tile_tokens)
+             : most(tile_tokens - tokens, 0);
+  const Number last_step =
+      name("last_step", most(rates.own_loads + rows_outside * rates.overhang, step));
+  const Number full_products = name(
+      "full_products", full_waves * (load.steps * (step + rates.crowding) + rates.between_tiles));
+  const Number last_products = name("last_products", (load.steps + parts - 1) / parts * last_step);
+
+  // Weights that several clusters load cost a seventh more, as measured.
+  const auto bytes_of = [&](bool is_b) {
+    const Number elements = (is_b ? sizes.n : sizes.m) * sizes.k;
+    const int each = bytes_per_128(plan, is_b);
+    return each % 128 == 0 ? elements * (each / 128) : elements / 128 * each;
+  };
+  const Number weights = name("weights", bytes_of(!turned));
+  const Number bytes = name("bytes", bytes_of(turned) + weights +
+                                         least((tokens - 1) / cluster_tokens, 1) * weights / 7 +
+                                         sizes.m * sizes.n * (bits_of(plan.gemm.d) / 8));
+  // Fewer blocks cannot keep the memory quite busy.
+  const Number idle =
+      name("idle", most(load.resident - load.tiles * parts, 0) * plan.schedule.cluster());
+  const Number memory =
+      name("memory", bytes * sizes.batches /
+                         (memory_bytes_per_ns - least(idle * idle / 7, memory_bytes_per_ns / 2)));
+  const Number last_memory =
+      name("last_memory", memory * (load.tiles - full_waves * load.resident) / load.tiles);
+
+  Number together = Calls<Number>::overlapped(full_products, memory - last_memory) +
+                    Calls<Number>::overlapped(last_products, last_memory) + rates.first_and_last;
+  if (!plan.schedule.split.splits()) return together;
+  return together + least(parts - 1, 1) * (split_latency + (parts + 1) * rates.part);
+}
+
+/// Beyond these the formulas could overflow, and no choice changes any more.
+constexpr int largest_size = 1 << 20;
+constexpr int largest_batch = 256;
+
+/// The formulas for one kernel on an H100 SXM, at sizes as the spec has them.
+struct Estimate {
+  Estimate(const KernelPlan& plan, const Rates& rates, std::int64_t m, std::int64_t n,
+           std::int64_t k);
+  Estimate(const KernelPlan& plan, std::int64_t m, std::int64_t n, std::int64_t k)
+      : Estimate(plan, Rates(plan), m, n, k) {}
+
+  int parts;
+  double nanoseconds;
+};
+
+}  // namespace mmagen::cost

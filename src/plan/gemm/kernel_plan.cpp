@@ -1,0 +1,42 @@
+#include "plan/gemm/kernel_plan.hpp"
+
+#include "plan/gemm/tuning.hpp"
+#include "support/overloaded.hpp"
+
+namespace mmagen {
+
+int KernelPlan::stages() const {
+  return match(
+      pipeline, [](const SpecialisedPipeline& each) { return each.ring.stages; },
+      [](const MultistagePipeline& each) { return each.stages; });
+}
+
+Tuning KernelPlan::tuning() const {
+  Tuning tuning{
+      .tile = tile_in_spec(gemm, schedule.tile), .stages = stages(), .band = schedule.raster_rows};
+  if (schedule.split.splits()) tuning.split_k = schedule.split.most_parts;
+  if (const SpecialisedPipeline* tma = specialised()) {
+    tuning.cluster = schedule.cluster();
+    if (schedule.cluster_cols > 1) tuning.side_by_side = true;
+    tuning.transposed = gemm.is_transposed();
+    tuning.held_pieces = epilogue.tma ? epilogue.tma->held : 0;
+    tuning.prefetch = tma->loads.front().prefetch_if_read_once;
+    tuning.head_start = tma->stagger;
+  }
+  return tuning;
+}
+
+std::string KernelPlan::description() const {
+  std::string how = match(
+      pipeline, [](const SpecialisedPipeline&) { return "by TMA"; },
+      [](const MultistagePipeline& each) {
+        return each.is_asynchronous() ? "by cp.async" : "through registers";
+      });
+  if (schedule.cluster() > 1) how += formatted(", clusters of {}", schedule.cluster());
+  if (schedule.split.splits()) how += formatted(", K in up to {} parts", schedule.split.most_parts);
+  return formatted("{} tiles, {} stages {}, {} threads, {} bytes of shared memory",
+                   join(texts(tile_in_spec(gemm, schedule.tile)), " x "), stages(), how, threads,
+                   shared_bytes);
+}
+
+}  // namespace mmagen

@@ -1,0 +1,59 @@
+// Every choice in one GEMM kernel: a schedule, a pipeline that fills shared memory, a main loop and
+// an epilogue. docs/kernels.md has a picture of each pipeline.
+#pragma once
+
+#include "plan/parts/epilogue.hpp"
+#include "plan/parts/mainloop.hpp"
+#include "plan/parts/operand_path.hpp"
+#include "plan/parts/ring.hpp"
+#include "plan/parts/warp_roles.hpp"
+
+namespace mmagen {
+
+/// Warp-specialised: in a persistent grid, a producer warp fills a ring by TMA for the consumers.
+struct SpecialisedPipeline {
+  WarpRoles roles;
+  RingPlan ring;
+  std::vector<TmaLoadPlan> loads;
+  std::optional<StageScalesPlan> scales;
+  /// The k-blocks by which the first of two consumers finishes a tile before the second. It gets
+  /// one more in the last tile, after which the ring need not be refilled.
+  int stagger = 0;
+};
+
+/// A CTA computes one tile, and all its warps both copy and multiply.
+struct MultistagePipeline {
+  int stages = 2;
+  std::vector<OperandPath> operands;  ///< The instruction's A first.
+
+  [[nodiscard]] bool is_asynchronous() const { return operands.front().copy.is_asynchronous(); }
+};
+
+struct KernelPlan {
+  Gemm gemm;  ///< Transposed where that suits the instruction, D's order or a small M.
+  SchedulePlan schedule;
+  std::variant<SpecialisedPipeline, MultistagePipeline> pipeline;
+  MainloopPlan mainloop;
+  EpiloguePlan epilogue;
+  int threads = 0;
+  int shared_bytes = 0;
+
+  /// Null if it has the other pipeline.
+  [[nodiscard]] const SpecialisedPipeline* specialised() const {
+    return std::get_if<SpecialisedPipeline>(&pipeline);
+  }
+  [[nodiscard]] int stages() const;
+  /// Of a whole tile.
+  [[nodiscard]] int accumulator_bytes() const {
+    return schedule.tile.m * schedule.tile.n * bits_of(mainloop.accumulator.type) / 8;
+  }
+  [[nodiscard]] std::int64_t workspace_bytes() const {
+    return schedule.split.workspace_bytes(accumulator_bytes());
+  }
+  /// The tuning that gives this plan.
+  [[nodiscard]] Tuning tuning() const;
+  /// One line, as `check` prints it.
+  [[nodiscard]] std::string description() const;
+};
+
+}  // namespace mmagen

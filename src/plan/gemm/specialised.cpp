@@ -1,0 +1,249 @@
+#include "plan/gemm/specialised.hpp"
+
+#include "catalog/features.hpp"
+#include "catalog/table.hpp"
+#include "plan/gemm/instruction_choice.hpp"
+#include "plan/gemm/specialised_registers.hpp"
+#include "plan/gemm/tuning.hpp"
+#include "support/arithmetic.hpp"
+
+namespace mmagen {
+namespace {
+
+std::vector<Entry> instructions_for(const Gemm& gemm, const Target& target, int n) {
+  Request request = gemm.request();
+  if (gemm.expands_weights()) request.a_from = Place::registers;
+  request.layout_a = gemm.a.k_contiguous ? Order::row : Order::col;
+  request.layout_b = gemm.b.k_contiguous ? Order::col : Order::row;
+  if (gemm.a.type == Element::f64) {
+    request.family = Family::mma;
+    request.m = 16;
+    request.k = 8;
+  } else {
+    request.family = Family::wgmma;
+    request.n = n;
+  }
+  return matching(target, request);
+}
+
+Gemm as_multiplied(const Gemm& original, bool transposed) {
+  Gemm gemm = transposed ? original.transposed() : original;
+  for (GemmInput* input : {&gemm.a, &gemm.b})
+    input->k_contiguous |= Gemm::packs(*input);  // As packing leaves it.
+  return gemm;
+}
+
+/// wgmma reads a stage in TMA's own proxy, and TMA never writes the scales, so neither needs a
+/// fence.
+RingPlan::Fence fence_for(const MainloopPlan& mainloop, const std::vector<TmaLoadPlan>& loads) {
+  // The loads for mma.sync may still be in flight, and only their own warp can wait for them.
+  if (mainloop.mma.form.family != Family::wgmma) return RingPlan::Fence::consumers;
+  // Other loads have fed a wgmma that is over, so the fence can stay out of the consumers' loop.
+  // But a producer's does not reach the shared memory of the cluster's other CTA.
+  RingPlan::Fence fence = RingPlan::Fence::nobody;
+  for (const TmaLoadPlan& load : loads) {
+    if (load.is_swizzled) continue;
+    if (load.multicast > 1) return RingPlan::Fence::consumers;
+    fence = RingPlan::Fence::producer;
+  }
+  return fence;
+}
+
+/// With two stages, and no fence or place for its barriers yet.
+RingPlan ring_for(const SpecialisedPipeline& pipeline, int consumer_warps) {
+  RingPlan ring{.stages = 2, .releasing_warps = consumer_warps};
+  for (const TmaLoadPlan& load : pipeline.loads) ring.arriving_bytes += load.bytes();
+  int end = pipeline.loads.back().offset + pipeline.loads.back().bytes();
+  if (pipeline.scales) {
+    end += pipeline.scales->bytes();
+    ring.filling_threads += StageScalesPlan::loading_warps * warp_threads;
+    ring.release = RingPlan::Release::every_lane;
+  }
+  ring.stage_bytes = round_up(end, SharedTile::alignment);
+  return ring;
+}
+
+class Planner {
+ public:
+  Planner(const Gemm& gemm, const Target& target, const Tuning& tuning)
+      : target_(target), tuning_(tuning), plan_{.gemm = gemm, .epilogue = {gemm}} {
+    if (gemm.expands_weights()) weights_ = weight_format(gemm, target);
+  }
+
+  KernelPlan plan() && {
+    choose_split();
+    choose_tile();
+    choose_cluster();
+    choose_held_subtiles();
+    pipeline_.roles = warp_roles_for(plan_);
+    pipeline_.ring.fence = fence_for(plan_.mainloop, pipeline_.loads);
+    plan_.threads = pipeline_.roles.threads();
+    choose_stages();
+    choose_cache_use();
+    choose_stagger();
+    return std::move(plan_);
+  }
+
+ private:
+  void choose_split() {
+    schedule_.split.most_parts = tuning_.split_k.value_or(1);
+    if (schedule_.split.splits() && gemm_.accumulator == Element::f16)
+      refuse("no_such_split", "tuning.split_k", "f16 sums are not split; use an f32 accumulator");
+  }
+
+  /// Gives why the tile cannot be, or nothing.
+  std::string take_tile(const TileShape& tile) {
+    const int depth = line_depth(gemm_);
+    if (tile.m % 64 != 0 || tile.m > 256 || tile.n > 256 || (tile.n % 16 != 0 && tile.n != 8) ||
+        !is_one_of(tile.k, {depth, 2 * depth, 4 * depth})) {
+      const auto [down, across] = gemm_.is_transposed() ? std::pair{'n', 'm'} : std::pair{'m', 'n'};
+      return formatted(
+          "{} must be a multiple of 64 up to 256, {} 8 or a multiple of 16 up to 256, and k {}, {} "
+          "or {}",
+          down, across, depth, 2 * depth, 4 * depth);
+    }
+    schedule_.tile = tile;
+    Instruction mma = instructions_for(gemm_, target_, tile.n).front().describe();
+    pipeline_.loads = plan_tma_loads(gemm_, mma, tile, weights_);
+    plan_.mainloop =
+        plan_warpgroup_mainloop(gemm_, std::move(mma), tile, pipeline_.loads, weights_);
+    if (const auto* wgmma = std::get_if<WgmmaPlan>(&plan_.mainloop.kind))
+      pipeline_.scales = wgmma->scales;
+    pipeline_.ring = ring_for(pipeline_, plan_.mainloop.warps);
+    plan_.epilogue = plan_epilogue(gemm_, plan_.mainloop.accumulator, /*may_use_tma=*/true);
+    if (store_) store_->pins_addresses = plan_.mainloop.promotes();
+    if (spare_registers(plan_) < 0) return "its sums must fit in registers";
+    return lay_out(2, 2) ? "" : "two stages of it must fit in shared memory";
+  }
+
+  /// Without a tuning's, or to suggest in its place, the widest that fits.
+  void choose_tile() {
+    const std::string why = tuning_.tile ? take_tile(tile_in_kernel(gemm_, *tuning_.tile)) : "";
+    if (tuning_.tile && why.empty()) return;
+    TileShape usual{128, 256, line_depth(gemm_)};
+    while (usual.n > 8 && !take_tile(usual).empty()) usual.n /= 2;
+    if (tuning_.tile) refuse_tile(gemm_, usual, why);
+  }
+
+  void choose_cluster() {
+    const bool one_tile_high = gemm_.m.value_or(max_dimension) <= schedule_.tile.m;
+    const bool side_by_side = tuning_.side_by_side.value_or(false);
+    TmaLoadPlan& shared = pipeline_.loads[side_by_side ? 0 : 1];
+    // Each CTA's share must start where the swizzle's pattern does.
+    if (!shared.is_swizzled || shared.lines % (2 * SharedTile::lines_per_group) == 0)
+      shared.multicast = tuning_.cluster.value_or(one_tile_high && !side_by_side ? 1 : 2);
+    (side_by_side ? schedule_.cluster_cols : schedule_.cluster_rows) = shared.multicast;
+    // TMA is slow to fill the rows past a matrix's end with zeros.
+    if (gemm_.m.value_or(1) % (schedule_.tile.m * schedule_.cluster_rows) != 0)
+      schedule_.shift_rows = plan_.mainloop.accumulator.warp_rows;
+  }
+
+  void choose_held_subtiles() {
+    if (!store_ || schedule_.split.splits()) return;
+    if (plan_.mainloop.promotes() && !tuning_.held_pieces)
+      return;  // Its loop has no time to spare.
+    const int room = std::max(spare_registers(plan_) - 16, 0) / TmaStorePlan::subtile_words;
+    // With no store among them, ptxas starts more of a tile's long activations than it has
+    // registers for.
+    const int at_once = needs_special_functions(gemm_.options.epilogue.activation) ? 1 : 0;
+    store_->held = std::min({tuning_.held_pieces.value_or(3), room,
+                             plan_.mainloop.accumulator.atoms * store_->subtiles - at_once});
+  }
+
+  /// Shared memory holds the ring's stages, the store's buffers, the ring's barriers and that of
+  /// the stagger. Gives whether they fit.
+  bool lay_out(int stages, int store_buffers) {
+    RingPlan& ring = pipeline_.ring;
+    ring.stages = stages;
+    ring.barrier_offset = ring.bytes();
+    if (store_) {
+      store_->buffers = store_buffers;
+      store_->offset = ring.bytes();
+      ring.barrier_offset += plan_.mainloop.warps * store_->bytes_per_warp();
+    }
+    // With less, two CTAs could land on one SM while another has none.
+    const int over_half = round_up(target_.shared_bytes / 2 + 1, 1024);
+    plan_.shared_bytes =
+        std::max(ring.barrier_offset + (ring.barriers() + 1) * RingPlan::barrier_bytes, over_half);
+    return plan_.shared_bytes <= target_.shared_bytes;
+  }
+
+  int stages_that_fit(int store_buffers) {
+    int stages = 1;
+    while (lay_out(stages + 1, store_buffers)) ++stages;
+    return stages;
+  }
+
+  /// Weights that pass a few tokens stream fastest with so many bytes in flight, and no more.
+  [[nodiscard]] int streaming_stages() const {
+    const int each = pipeline_.loads.front().bytes();
+    if (weights_) return std::max(65536 / each, 4);
+    return std::max((schedule_.split.splits() ? 131072 : 98304) / each, 3);
+  }
+
+  void choose_stages() {
+    const int with_two = stages_that_fit(2);
+    const int most = stages_that_fit(1);
+    // A short ring gains more from a further stage than from the store's second buffer.
+    int usual = with_two < 5 && bits_of(gemm_.d) == 16 ? most : with_two;
+    if (gemm_.is_transposed() && schedule_.tile.n <= 32)
+      usual = std::min(usual, streaming_stages());
+    const int stages = tuning_.stages.value_or(usual);
+    lay_out(stages, stages > with_two ? 1 : 2);
+    check_stages(stages, most, plan_.shared_bytes, target_);
+  }
+
+  void choose_cache_use() {
+    const bool small = is_small(schedule_.tile);
+    // In a wave or two, neighbours do best to share both inputs.
+    schedule_.raster_rows = tuning_.band.value_or(
+        small && schedule_.cluster_rows > 1 ? 2 : 16 / schedule_.cluster_rows);
+    const int prefetch_bytes = weights_ ? 32768 : 65536;
+    const int weight_bytes = pipeline_.loads[gemm_.is_transposed() ? 0 : 1].bytes();
+    const int if_read_once = tuning_.prefetch.value_or(std::max(prefetch_bytes / weight_bytes, 1));
+    for (TmaLoadPlan& load : pipeline_.loads) {
+      load.prefetch = small ? 0 : 1;
+      load.prefetch_if_read_once =
+          gemm_.options.batched ? 0 : if_read_once;  // Batches may share weights.
+    }
+  }
+
+  void choose_stagger() {
+    if (consumers_of(plan_) != 2) return;
+    const int usual = store_ && !is_small(schedule_.tile) && !plan_.mainloop.promotes() ? 2 : 0;
+    pipeline_.stagger = std::min(tuning_.head_start.value_or(usual), pipeline_.ring.stages - 2);
+  }
+
+  const Target& target_;
+  const Tuning& tuning_;
+  std::optional<WeightFormat> weights_;
+  KernelPlan plan_;
+  const Gemm& gemm_ = plan_.gemm;
+  SchedulePlan& schedule_ = plan_.schedule;
+  SpecialisedPipeline& pipeline_ = std::get<SpecialisedPipeline>(plan_.pipeline);
+  std::optional<TmaStorePlan>& store_ = plan_.epilogue.tma;
+};
+
+}  // namespace
+
+std::optional<bool> forced_transposition(const Gemm& gemm) {
+  if (!gemm.a.is_sparse() && !gemm.b.is_sparse() && !gemm.expands_weights()) return std::nullopt;
+  return !gemm.a.is_sparse();
+}
+
+bool specialised_serves(const Gemm& gemm, const Target& target) {
+  if (!supports(target, Feature::tma) || !supports(target, Feature::wgmma)) return false;
+  const std::vector<Entry> entries =
+      instructions_for(as_multiplied(gemm, forced_transposition(gemm).value_or(false)), target, 64);
+  if (entries.empty()) return false;
+  return !gemm.scales_partial_sums() ||
+         (bits_of(gemm.accumulator) == 32 && gemm.shortest_block() >= entries.front().form.k);
+}
+
+KernelPlan plan_specialised(const Gemm& original, const Target& target, const Tuning& tuning) {
+  const bool transposed = forced_transposition(original).value_or(
+      tuning.transposed.value_or(original.layout_d == Order::col));
+  return Planner(as_multiplied(original, transposed), target, tuning).plan();
+}
+
+}  // namespace mmagen

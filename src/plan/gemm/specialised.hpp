@@ -1,0 +1,23 @@
+// Plans a warp-specialised kernel: one producer warp, and up to three consumer warpgroups.
+#pragma once
+
+#include "plan/gemm/kernel_plan.hpp"
+
+namespace mmagen {
+
+/// The K in 128 bytes of the instruction's B.
+inline int line_depth(const Gemm& gemm) { return 1024 / bits_of(gemm.b.multiplied_as); }
+inline int consumers_of(const KernelPlan& plan) {
+  return plan.mainloop.warps / warps_per_warpgroup;
+}
+/// Small tiles serve a wave or two, and are quick to add up if K is split.
+inline bool is_small(const TileShape& tile) { return tile.m * tile.n <= 128 * 64; }
+
+/// Whether the target has TMA, and a main loop on its ring for these types in these orders.
+bool specialised_serves(const Gemm& gemm, const Target& target);
+/// Whether the kernel must compute the transpose, or must not; empty if it is free to choose.
+std::optional<bool> forced_transposition(const Gemm& gemm);
+/// Throws Refused for a tuning that cannot be.
+KernelPlan plan_specialised(const Gemm& original, const Target& target, const Tuning& tuning);
+
+}  // namespace mmagen

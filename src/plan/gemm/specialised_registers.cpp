@@ -1,0 +1,72 @@
+#include "plan/gemm/specialised_registers.hpp"
+
+#include "plan/gemm/specialised.hpp"
+
+namespace mmagen {
+namespace {
+
+int live_registers(const KernelPlan& plan) {
+  return live_registers(plan.mainloop) +
+         (plan.epilogue.tma ? plan.epilogue.tma->live_registers() : 0);
+}
+
+/// What the end of a tile needs beyond the usual.
+int epilogue_registers(const KernelPlan& plan) {
+  const EpiloguePlan& epilogue = plan.epilogue;
+  const AccumulatorPlan& accumulator = plan.mainloop.accumulator;
+  const int tile_n = plan.schedule.tile.n;
+  int count = plan.schedule.split.splits() ? 40 : 0;
+  // Lanes that store a transposed tile themselves keep an address for each column.
+  if (!epilogue.tma && plan.gemm.layout_d == Order::col) count += tile_n / 4;
+  if (!plan.gemm.scales_results()) return count;
+  if (accumulator.type == Element::f16)
+    count += accumulator.atoms * accumulator.registers;  // They are widened first.
+  return count + 16 +
+         (epilogue.scales_columns() && !epilogue.shares_column_scales ? tile_n / 2 : 0);
+}
+
+/// What is left for those two, of the most that a thread can have.
+int most_live_registers(const KernelPlan& plan) {
+  const Gemm& gemm = plan.gemm;
+  const bool has_three = consumers_of(plan) == 3;
+  const bool promotes = plan.mainloop.promotes();
+  const bool stores_by_tma = plan.epilogue.tma.has_value();
+  if (gemm.accumulator == Element::f64) return has_three ? 16 : 96;
+  const bool is_plain = gemm.sums_are_results();
+  if (has_three) return is_plain && !gemm.scales_partial_sums() ? 128 : 104;
+  if (gemm.scales_partial_sums()) return is_plain && stores_by_tma ? 200 : 168;
+  if (gemm.options.epilogue.beta || !stores_by_tma) return promotes ? 192 : 160;
+  if (is_plain || plan.schedule.tile.m < 256) return 208;
+  return promotes ? 176 : 192;
+}
+
+/// For each thread of the producer's warpgroup and of the consumers; 0 if none are handed over.
+std::pair<int, int> registers_for(const KernelPlan& plan) {
+  const int consumers = consumers_of(plan);
+  if (consumers == 1 || live_registers(plan) <= 64) return {0, 0};
+  if (plan.gemm.scales_partial_sums()) return {56, consumers == 2 ? 224 : 152};
+  if (live_registers(plan) > 192) return {24, 240};
+  return consumers == 2 ? std::pair{40, 232} : std::pair{32, 160};
+}
+
+}  // namespace
+
+int spare_registers(const KernelPlan& plan) {
+  // ptxas wants each instruction to fit in the registers that a thread starts with.
+  if (consumers_of(plan) == 3 && plan.schedule.tile.n > 192) return -1;
+  return most_live_registers(plan) - live_registers(plan) - epilogue_registers(plan);
+}
+
+WarpRoles warp_roles_for(const KernelPlan& plan) {
+  const auto [of_producer, of_consumers] = registers_for(plan);
+  const int warps = plan.mainloop.warps;
+  RegisterGroup producer{
+      {{WarpDuty::load}}, of_producer == 0 ? 1 : warps_per_warpgroup, of_producer};
+  if (plan.specialised()->scales) {
+    producer.roles.push_back({WarpDuty::load_scales, StageScalesPlan::loading_warps});
+    producer.warps = warps_per_warpgroup;
+  }
+  return {{{{{WarpDuty::consume, warps}}, warps, of_consumers}, producer}};
+}
+
+}  // namespace mmagen

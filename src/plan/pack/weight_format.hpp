@@ -1,0 +1,63 @@
+// Narrow weights as packing leaves them, to be the A operand of one instruction. No tile matters.
+//
+// There are two sections, codes and factors. Each is a matrix with a line for every `rows` columns
+// of B. A line of codes is chunks, in which each lane has 16 bytes: its registers for some
+// k-steps. A line of factors is records, one for each group of K, in which each lane has an entry:
+// the scales of its rows, then their zero points.
+#pragma once
+
+#include "layout/distinct.hpp"
+#include "plan/gemm.hpp"
+
+namespace mmagen {
+
+struct WeightFormat {
+  /// N and K are padded to these, with weights that expand to 0.
+  static constexpr int n_multiple = 256;
+  static constexpr int k_multiple = 512;
+  /// A longer block has a record for each part of this length.
+  static constexpr int longest_group = 128;
+  static constexpr int chunk_words = 4;  ///< In each lane.
+
+  /// `mma` is the warp's instruction; wgmma takes A as mma.m16n8k16 does.
+  WeightFormat(const Gemm& gemm, const Instruction& mma);
+
+  const Target* target = nullptr;
+  GemmInput weights;
+  int rows = 0;    ///< Of the instruction, and so of a line.
+  int step_k = 0;  ///< The instruction's K.
+  Layout layout;   ///< Of its A.
+
+  Distinct holders;    ///< Lanes that hold the same weights share their codes.
+  Distinct row_sets;   ///< Lanes that hold the same rows share an entry.
+  Distinct lane_rows;  ///< The rows among one lane's slots.
+
+  int group_k = longest_group;
+  int scale_bytes = 0;  ///< For each row in a record; 0 if the epilogue scales, or nothing does.
+  int zero_bytes = 0;   ///< Likewise; 0 if the zero point is a constant.
+
+  [[nodiscard]] int bits() const { return bits_of(weights.type); }
+  /// A lane's, of expanded weights, for one k-step.
+  [[nodiscard]] int registers() const { return layout.slots() / 2; }
+
+  [[nodiscard]] int chunk_bytes() const { return holders.count * chunk_words * 4; }
+  [[nodiscard]] int chunk_steps() const { return chunk_words * 32 / bits() / layout.slots(); }
+  [[nodiscard]] int chunk_k() const { return chunk_steps() * step_k; }
+  /// In one line, for a `k` of whole chunks.
+  [[nodiscard]] int code_bytes(int k) const { return k / chunk_k() * chunk_bytes(); }
+
+  [[nodiscard]] bool has_factors() const { return record_bytes() != 0; }
+  [[nodiscard]] int record_bytes() const { return rows * (scale_bytes + zero_bytes); }
+  [[nodiscard]] int entry_bytes() const { return record_bytes() / row_sets.count; }
+  /// In one line, for a `k` of whole groups, or within one.
+  [[nodiscard]] int factor_bytes(int k) const { return std::max(k / group_k, 1) * record_bytes(); }
+  /// More than one only where the instruction is deeper than a group.
+  [[nodiscard]] int step_records() const { return std::max(step_k / group_k, 1); }
+  [[nodiscard]] int entry_factors() const {
+    return lane_rows.count * (std::min(scale_bytes, 1) + std::min(zero_bytes, 1));
+  }
+  /// A lane's, of factors, for one k-step.
+  [[nodiscard]] int factor_registers() const { return step_records() * entry_factors(); }
+};
+
+}  // namespace mmagen

@@ -1,0 +1,55 @@
+// From the accumulator to D.
+#pragma once
+
+#include "layout/shared_tile.hpp"
+#include "plan/gemm.hpp"
+#include "plan/parts/accumulator.hpp"
+
+namespace mmagen {
+
+/// Each warp sends its rows of D in subtiles, through buffers of its own in shared memory.
+struct TmaStorePlan {
+  static constexpr int subtile_words = 16;  ///< In each lane.
+
+  Element type{};
+  Order order{};
+  SharedTile subtile;  ///< As it lies in D.
+  int subtile_cols = 0;
+  /// In one atom. Where the tile's width is no multiple of a subtile's, the last two overlap.
+  int subtiles = 0;
+  int overlap_cols = 0;
+  /// A line of D can end inside a chunk of 16 bytes, which TMA would store whole.
+  bool may_be_ragged = false;
+  /// A tile's last subtiles wait in registers, and leave during the next tile's main loop.
+  int held = 0;
+  /// Keeps the compiler from hoisting the buffers' addresses, where no registers are left for them.
+  bool pins_addresses = false;
+  int buffers = 2;  ///< For each warp.
+  int offset = 0;   ///< Of all the buffers, in shared memory.
+
+  /// The elements in 16 bytes.
+  [[nodiscard]] int chunk_elements() const { return SharedTile::chunk_bytes * 8 / bits_of(type); }
+  /// Something of the tile's rows and its like of the columns, as those of D's lines and along
+  /// them.
+  template <class T>
+  [[nodiscard]] std::pair<T, T> as_in_d(const T& of_rows, const T& of_cols) const {
+    return order == Order::row ? std::pair{of_rows, of_cols} : std::pair{of_cols, of_rows};
+  }
+  [[nodiscard]] int bytes_per_warp() const { return buffers * subtile.bytes(); }
+  [[nodiscard]] int live_registers() const { return held * subtile_words; }
+};
+
+struct EpiloguePlan {
+  Gemm gemm;
+  /// Lanes fetch the scales of D's columns before the main loop and share them, in place of each
+  /// loading all of its own afterwards.
+  bool shares_column_scales = false;
+  std::optional<TmaStorePlan> tma;  ///< Else lanes store D themselves.
+
+  [[nodiscard]] bool scales_columns() const;
+};
+
+/// With a TMA store, if the kernel `may_use_tma` and that suits D's type and the tile.
+EpiloguePlan plan_epilogue(const Gemm& gemm, const AccumulatorPlan& accumulator, bool may_use_tma);
+
+}  // namespace mmagen

@@ -1,0 +1,109 @@
+#include "plan/parts/mainloop.hpp"
+
+#include "plan/parts/warp_roles.hpp"
+#include "support/arithmetic.hpp"
+
+namespace mmagen {
+namespace {
+
+/// FP8's sums in the tensor cores are short, so they are never left to run longer than this.
+constexpr int longest_interval = 128;
+
+RegisterOperandPlan plan_register_operand(const MainloopPlan& loop, int batch_steps, int tile_k,
+                                          const std::vector<TmaLoadPlan>& loads,
+                                          const std::optional<WeightFormat>& weights) {
+  RegisterOperandPlan plan{.weights = weights,
+                           .step_registers = weights ? weights->registers() : 1};
+  std::ranges::copy_if(loads, std::back_inserter(plan.sources),
+                       [](const TmaLoadPlan& load) { return !load.is_swizzled; });
+  const int atoms = loop.accumulator.atoms;
+  // Promotion waits for each batch, so it fills none ahead.
+  plan.registers = (loop.promotes() ? 1 : 2) * batch_steps * atoms * plan.step_registers;
+  plan.fetched_registers =
+      atoms * (weights ? tile_k / weights->chunk_k() * WeightFormat::chunk_words +
+                             ceil_div(tile_k, weights->group_k) * weights->factor_registers()
+                       : loop.k_steps);
+  return plan;
+}
+
+WgmmaPlan plan_wgmma(const Gemm& gemm, const MainloopPlan& loop, const TileShape& tile,
+                     const std::vector<TmaLoadPlan>& loads,
+                     const std::optional<WeightFormat>& weights) {
+  constexpr int most_from_registers = 4;
+  const bool takes_registers = weights || gemm.a.is_sparse();
+  WgmmaPlan plan{loads[0], loads[1], loop.k_steps};
+  if (takes_registers) plan.batch_steps = std::min(loop.k_steps / 2, most_from_registers);
+  if (loop.promotes()) plan.batch_steps = loop.promotion_k / loop.mma.form.k;
+  if (takes_registers)
+    plan.from_registers = plan_register_operand(loop, plan.batch_steps, tile.k, loads, weights);
+  if (gemm.scales_partial_sums()) {
+    plan.scales = plan_stage_scales(gemm, tile, loop.accumulator, loop.promotion_k,
+                                    loads.back().offset + loads.back().bytes());
+  }
+  return plan;
+}
+
+}  // namespace
+
+const WeightFormat* MainloopPlan::weights() const {
+  const auto if_any = [](const std::optional<WeightFormat>& format) {
+    return format ? &*format : nullptr;
+  };
+  if (const auto* warp_mma = std::get_if<WarpMmaPlan>(&kind)) return if_any(warp_mma->weights);
+  const auto* wgmma = std::get_if<WgmmaPlan>(&kind);
+  return wgmma != nullptr && wgmma->from_registers ? if_any(wgmma->from_registers->weights)
+                                                   : nullptr;
+}
+
+MainloopPlan plan_warpgroup_mainloop(const Gemm& gemm, Instruction mma, const TileShape& tile,
+                                     const std::vector<TmaLoadPlan>& loads,
+                                     const std::optional<WeightFormat>& weights) {
+  MainloopPlan plan{.mma = std::move(mma)};
+  const Form& form = plan.mma.form;
+  plan.k_steps = tile.k / form.k;
+  if (gemm.needs_promotion(plan.mma) || gemm.scales_partial_sums())
+    plan.promotion_k = std::min({longest_interval, gemm.shortest_block(), tile.k});
+  AccumulatorPlan& accumulator = plan.accumulator;
+  accumulator = plan_accumulator(plan.mma, gemm.sums_type(), 1, tile.n / form.n);
+  accumulator.atom_rows = warps_per_warpgroup * accumulator.warp_rows;
+  accumulator.atoms = tile.m == 4 * accumulator.atom_rows ? 2 : 1;  // At most three warpgroups.
+  plan.warps = tile.m / accumulator.warp_rows / accumulator.atoms;
+  if (form.family == Family::wgmma) {
+    plan.kind = plan_wgmma(gemm, plan, tile, loads, weights);
+  } else {
+    plan.kind = DoubleMmaPlan{loads[0], loads[1]};
+  }
+  return plan;
+}
+
+int live_registers(const MainloopPlan& plan) {
+  const int words = plan.accumulator.registers * plan.mma.d.register_bits() / 32;
+  int count = words * (plan.accumulator.atoms + (plan.promotes() ? 1 : 0));
+  const auto* wgmma = std::get_if<WgmmaPlan>(&plan.kind);
+  if (wgmma == nullptr) return count;
+  if (const auto& operand = wgmma->from_registers)
+    count += operand->registers + operand->fetched_registers;
+  return count + (wgmma->scales ? wgmma->scales->registers() : 0);
+}
+
+MainloopPlan plan_warp_mainloop(const Gemm& gemm, Instruction mma, const TileShape& tile,
+                                int warps_down, int warps_across) {
+  MainloopPlan plan{.mma = std::move(mma), .warps = warps_down * warps_across};
+  const int step_k = plan.mma.form.k;
+  const Position size = product_size(plan.mma);
+  WarpMmaPlan kind{.warps_down = warps_down,
+                   .down = tile.m / size.row / warps_down,
+                   .across = tile.n / size.col / warps_across,
+                   .scales_partial_sums = gemm.scales_partial_sums()};
+  if (gemm.expands_weights()) kind.weights.emplace(gemm, plan.mma);
+  plan.k_steps = tile.k / step_k;
+  if (gemm.needs_promotion(plan.mma)) plan.promotion_k = step_k;
+  if (gemm.scales_partial_sums())
+    plan.promotion_k =
+        std::min({gemm.shortest_block(), tile.k, std::max(step_k, longest_interval)});
+  plan.accumulator = plan_accumulator(plan.mma, gemm.sums_type(), kind.down, kind.across);
+  plan.kind = std::move(kind);
+  return plan;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,48 @@
+// How D is cut into tiles, and in which order CTAs take them.
+#pragma once
+
+#include <cstdint>
+
+namespace mmagen {
+
+/// One CTA's rows and columns of D, and the depth of a k-block.
+struct TileShape {
+  int m = 0;
+  int n = 0;
+  int k = 0;
+
+  /// Its rows of A, or its columns of B.
+  [[nodiscard]] int extent(bool of_b) const { return of_b ? n : m; }
+};
+
+/// Split-K for the last wave: its tiles are cut along K, to occupy CTAs that would be idle.
+struct SplitPlan {
+  /// The SMs of a whole GH100. It bounds the CTAs that hold a part, and so the workspace.
+  static constexpr int most_ctas = 144;
+  /// The workspace starts with a counter for each warp's rows of each split tile.
+  static constexpr int counters_bytes = 16384;
+
+  int most_parts = 1;
+  int least_k_blocks = 1;  ///< In a part. A shorter one would not pay for its reduction.
+
+  [[nodiscard]] bool splits() const { return most_parts > 1; }
+  [[nodiscard]] std::int64_t workspace_bytes(int accumulator_bytes) const {
+    return splits() ? counters_bytes + std::int64_t{most_ctas} * accumulator_bytes : 0;
+  }
+};
+
+struct SchedulePlan {
+  TileShape tile;
+  int cluster_rows = 1;  ///< CTAs, one above the other, that share each tile of B.
+  int cluster_cols = 1;  ///< CTAs, side by side, that share each tile of A.
+  /// The height of a raster group, in clusters' tiles. The grid walks down each of its columns in
+  /// turn, so that the tiles in progress share their inputs in L2.
+  int raster_rows = 1;
+  /// If not 0, a tile that hangs over the last row moves up by a multiple of this, to lie inside A.
+  int shift_rows = 0;
+  SplitPlan split;
+
+  [[nodiscard]] int cluster() const { return cluster_rows * cluster_cols; }
+};
+
+}  // namespace mmagen

@@ -1,0 +1,51 @@
+// Scales that vary along K, in a ring that TMA fills. Spare warps put those of each promotion
+// interval into the stage as f32, and the consumers read them there.
+#pragma once
+
+#include "plan/gemm.hpp"
+#include "plan/parts/accumulator.hpp"
+#include "plan/parts/schedule.hpp"
+
+namespace mmagen {
+
+/// The scales of one input that a tile needs in one interval. Each serves a line of `span` rows or
+/// columns.
+struct ScaleLines {
+  std::optional<Scaling> scaling;  ///< Empty if the input has none along K.
+  int span = 1;
+  int count = 0;
+  int in_each_lane = 0;  ///< Of a consumer.
+};
+
+/// For each interval of a k-block, a stage has the scales of the rows and then those of the
+/// columns.
+struct StageScalesPlan {
+  static constexpr int loading_warps = 3;  ///< The rest of the producer's warpgroup.
+
+  ScaleLines rows;
+  ScaleLines cols;
+  int interval_k = 0;
+  int intervals = 0;
+  int offset = 0;  ///< In the stage.
+
+  [[nodiscard]] const ScaleLines& of(Role side) const { return side == Role::a ? rows : cols; }
+  [[nodiscard]] int in_interval() const { return rows.count + cols.count; }
+  [[nodiscard]] int bytes() const { return intervals * in_interval() * 4; }
+  /// Of a line's scale in the stage at `stage`. `Number` is a value of the IR.
+  template <class Number>
+  [[nodiscard]] Number address(const Number& stage, const Number& interval, Role side,
+                               const Number& line) const {
+    return stage + offset +
+           (interval * in_interval() + (side == Role::a ? 0 : rows.count) + line) * 4;
+  }
+  /// In a consumer. Where each column has its own scale, ptxas also keeps its products with two
+  /// rows'.
+  [[nodiscard]] int registers() const {
+    return rows.in_each_lane + cols.in_each_lane * (cols.span == 1 ? 3 : 1);
+  }
+};
+
+StageScalesPlan plan_stage_scales(const Gemm& gemm, const TileShape& tile,
+                                  const AccumulatorPlan& accumulator, int interval_k, int offset);
+
+}  // namespace mmagen

@@ -1,0 +1,69 @@
+#include "plan/parts/tma_load.hpp"
+
+#include "plan/pack/sparse_format.hpp"
+#include "support/arithmetic.hpp"
+
+namespace mmagen {
+namespace {
+
+TmaLoadPlan load_of_input(const GemmInput& input, LoadedMatrix matrix, const TileShape& tile) {
+  const int bytes = bits_of(input.type) / 8;
+  const int extent = tile.extent(matrix == LoadedMatrix::b);
+  const int rows_per_line = input.is_sparse() ? 2 : 1;  // See paired_rows.hpp.
+  return {.matrix = matrix,
+          .element_bytes = bytes,
+          .k_contiguous = input.k_contiguous,
+          .rounds_to_tf32 = input.type == Element::tf32,
+          .lines = (input.k_contiguous ? extent : tile.k) / rows_per_line,
+          .line_bytes = (input.k_contiguous ? tile.k : extent) * bytes,
+          .box_bytes = width_of(Swizzle::bytes_128),
+          .rows_per_line = rows_per_line};
+}
+
+/// A section that packing made, with `unit_bytes` in a line for every `unit_k` of K.
+TmaLoadPlan load_of_section(LoadedMatrix matrix, const TileShape& tile, int unit_bytes,
+                            int unit_k) {
+  constexpr int word = 4;
+  constexpr int widest_box = 256 * word;
+  const int line_bytes = ceil_div(tile.k, unit_k) * unit_bytes;
+  return {.matrix = matrix,
+          .element_bytes = word,
+          .lines = tile.m / TmaLoadPlan::packed_rows,
+          .line_bytes = line_bytes,
+          .box_bytes = std::min(line_bytes, widest_box),
+          .rows_per_line = TmaLoadPlan::packed_rows,
+          .is_swizzled = false,
+          .unit_elements = unit_bytes / word,
+          .unit_k = unit_k};
+}
+
+}  // namespace
+
+int TmaLoadPlan::bytes_per_128() const {
+  const int own = 128 * element_bytes * unit_elements / (unit_k * rows_per_line);
+  return own * boxes() * box_bytes / line_bytes;  // A box may reach past the tile.
+}
+
+std::vector<TmaLoadPlan> plan_tma_loads(const Gemm& gemm, const Instruction& mma,
+                                        const TileShape& tile,
+                                        const std::optional<WeightFormat>& weights) {
+  using enum LoadedMatrix;
+  constexpr int box_alignment = 128;
+  std::vector loads{weights
+                        ? load_of_section(codes, tile, weights->chunk_bytes(), weights->chunk_k())
+                        : load_of_input(gemm.a, a, tile),
+                    load_of_input(gemm.b, b, tile)};
+  if (weights && weights->has_factors())
+    loads.push_back(load_of_section(factors, tile, weights->record_bytes(), weights->group_k));
+  if (gemm.a.is_sparse())
+    loads.push_back(
+        load_of_section(metadata, tile, 4 * packed_metadata(mma).extent().col, mma.form.k));
+  for (int end = 0; TmaLoadPlan& load : loads) {
+    load.is_weights = load.is_of_b() != gemm.is_transposed();
+    load.offset = round_up(end, box_alignment);
+    end = load.offset + load.bytes();
+  }
+  return loads;
+}
+
+}  // namespace mmagen

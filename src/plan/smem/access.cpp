@@ -1,0 +1,144 @@
+#include "plan/smem/access.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "catalog/features.hpp"
+#include "layout/relation.hpp"
+#include "support/arithmetic.hpp"
+
+namespace mmagen {
+namespace {
+
+using Digits = std::vector<Digit>;
+
+constexpr int widest_bytes = 16;
+constexpr int bank_bytes = 4;
+
+/// Factored, in lines, with independent products stacked, and without unused slots.
+Layout in_lines(const Operand& operand, Order order) {
+  const Layout turned = order == Order::row ? operand.layout : operand.layout.transposed();
+  const int lines = order == Order::row ? operand.rows : operand.cols;
+  const auto stacked = [&](const Digit& digit, int slot) {
+    return Digit{digit.radix, {digit.step.row + digit.step.block * lines, digit.step.col, slot}};
+  };
+  Layout layout;
+  for (const Digit& digit : factored(turned.lane)) layout.lane.push_back(stacked(digit, 0));
+  int slot = 1;
+  for (const Digit& digit : factored(turned.slot)) {
+    if (!digit.only) layout.slot.push_back(stacked(digit, slot));
+    slot *= digit.radix;
+  }
+  return layout;
+}
+
+/// Takes from the slots the first ones that are side by side in memory too, and counts their bits.
+int take_run(Digits& slots, int element_bits, int most_bits) {
+  int run = 1;
+  while (!slots.empty() && run * element_bits < most_bits &&
+         slots.front() == Digit{2, {.col = run, .block = run}}) {
+    slots.erase(slots.begin());
+    run *= 2;
+  }
+  return run * element_bits;
+}
+
+/// Whether lane bits from `first` on walk along a line by `step`, then twice that, and so on.
+bool walks_along(const Digits& lane, std::size_t first, std::size_t count, int step) {
+  for (std::size_t i = 0; i < count; ++i) {
+    if (lane[first + i].step != cols(step << i)) return false;
+  }
+  return true;
+}
+
+/// `row_lanes` name the 8 rows of a matrix. The other lanes name those of up to three more.
+Access matrices(Access::Kind kind, Digits row_lanes, Digits registers) {
+  Access access{kind, widest_bytes, 1};
+  while (access.registers < 4 && !registers.empty() && registers.front().radix == 2) {
+    row_lanes.push_back(registers.front());
+    registers.erase(registers.begin());
+    access.registers *= 2;
+  }
+  row_lanes.push_back(copies(4 / access.registers));
+  for (Digit& digit : row_lanes) digit.step.block = 0;
+  access.places = {std::move(row_lanes), std::move(registers)};
+  return access;
+}
+
+Access shared_access(const Operand& operand, Order order, bool has_matrices) {
+  if (!has_matrices || redundant_lanes(operand.layout) != 0) return aligned_access(operand, order);
+  const int bits = bits_of(operand.type);
+  auto [lane, slots] = in_lines(operand, order);
+  if (bits == 16 && walks_along(lane, 2, 3, 1)) {
+    return matrices(Access::Kind::transposed_matrices, {slots.front(), lane[0], lane[1]},
+                    {slots.begin() + 1, slots.end()});
+  }
+  if (take_run(slots, bits, 32) == 32 && walks_along(lane, 0, 2, 32 / bits))
+    return matrices(Access::Kind::matrices, {lane.begin() + 2, lane.end()}, slots);
+  return aligned_access(operand, order);
+}
+
+}  // namespace
+
+bool lies_as_in_memory(const Operand& operand) {
+  const int bits = bits_of(operand.type);
+  return operand.place == Place::registers && !operand.opaque && operand.slot_bits == bits &&
+         std::has_single_bit(static_cast<unsigned>(bits));
+}
+
+Access access_by_elements(const Operand& operand, Order order) {
+  Layout places = in_lines(operand, order);
+  const int bits = take_run(places.slot, bits_of(operand.type), 8);
+  return {.bytes = bits / 8, .places = std::move(places)};
+}
+
+Access aligned_access(const Operand& operand, Order order) {
+  Layout places = in_lines(operand, order);
+  const int bits = take_run(places.slot, bits_of(operand.type), 8 * widest_bytes);
+  if (bits < 32) return access_by_elements(operand, order);
+  return {Access::Kind::vectors, bits / 8, bits / operand.register_bits(), std::move(places)};
+}
+
+Access shared_load(const Operand& operand, Order order, const Target& target) {
+  return shared_access(operand, order, supports(target, Feature::ldmatrix));
+}
+
+Access shared_store(const Operand& operand, Order order, const Target& target) {
+  return shared_access(operand, order, supports(target, Feature::stmatrix));
+}
+
+int SwizzledTile::width() const { return std::gcd(line_bytes(), bank_row); }
+
+int SwizzledTile::panel_bytes() const { return round_up(lines() * width(), bank_row); }
+
+int SwizzledTile::chunk_bytes() const {
+  int chunk = std::min(width(), widest_bytes);
+  for (const Digit& digit : turn) chunk = std::gcd(chunk, digit.step.col);
+  return chunk;
+}
+
+SwizzledTile swizzled_for(SwizzledTile tile, const Access& access) {
+  // The lanes of one pass differ in a few address bits. Those above a row of banks are XORed into
+  // the highest bits of the bank that no other lane bit moves.
+  const int bytes = std::max(access.bytes, bank_bytes);
+  auto free = static_cast<unsigned>(SwizzledTile::bank_row - bytes);
+  unsigned far_lines = 0;
+  int pass = bytes;
+  for (const Digit& digit : access.places.lane) {
+    if (pass == SwizzledTile::bank_row) break;
+    pass *= 2;
+    const int distance = digit.step.row * tile.width() + digit.step.col * bits_of(tile.type) / 8;
+    free &= ~static_cast<unsigned>(distance);
+    if (distance >= SwizzledTile::bank_row) far_lines |= static_cast<unsigned>(digit.step.row);
+  }
+  // The last digit stays zero, and stands for all the higher bits of the line.
+  tile.turn.assign(static_cast<std::size_t>(std::bit_width(far_lines)) + 1, copies(2));
+  for (; far_lines != 0; far_lines -= std::bit_floor(far_lines)) {
+    tile.turn[static_cast<std::size_t>(std::bit_width(far_lines)) - 1].step.col =
+        static_cast<int>(std::bit_floor(free));
+    free -= std::bit_floor(free);
+  }
+  return tile;
+}
+
+}  // namespace mmagen
