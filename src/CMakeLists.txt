@@ -26,7 +26,7 @@ mmagen_embed_templates(mmagen_emit_cpp)
 set_source_files_properties(support/format.cpp PROPERTIES
   COMPILE_DEFINITIONS FMT_HEADER_ONLY SKIP_PRECOMPILE_HEADERS ON)
 # Below -O3, g++ leaves the simulator's dot products in memory and does not unroll them.
-set_source_files_properties(sim/dot_product.cpp sim/tensor_core.cpp PROPERTIES
+set_source_files_properties(sim/arithmetic/dot_product.cpp sim/arithmetic/tensor_core.cpp PROPERTIES
   COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(support/version.cpp PROPERTIES
   COMPILE_DEFINITIONS MMAGEN_VERSION="${PROJECT_VERSION}")
@@ -35,7 +35,7 @@ if(MMAGEN_SANITIZE) # Coverage for the fuzzers, of only what they reach.
   foreach(folder support catalog spec plan)
     target_compile_options(mmagen_${folder} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
-  set_source_files_properties(harness/npy.cpp PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
+  set_source_files_properties(harness/data/npy.cpp PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 endif()
 
 add_executable(mmagen main.cpp)

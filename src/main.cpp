@@ -6,7 +6,7 @@
 #include "cli/messages.hpp"
 #include "cli/options.hpp"
 #include "cli/replies.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 
 namespace mmagen::cli {
 namespace {

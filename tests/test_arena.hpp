@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/arena.hpp"
+#include "harness/data/arena.hpp"
 #include "spec/read.hpp"
 #include "testing.hpp"
 

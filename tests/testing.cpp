@@ -17,7 +17,7 @@ using ListenerBase = Catch::TestEventListenerBase;
 #include "missing_tools.hpp"
 #include "spec/read.hpp"
 #include "spec/write.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "toolchain/tools.hpp"
 
 namespace mmagen::testing {

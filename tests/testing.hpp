@@ -7,8 +7,8 @@
 
 #include "catch.hpp"
 #include "plan/resolve.hpp"
-#include "support/files.hpp"
-#include "support/process.hpp"
+#include "support/system/files.hpp"
+#include "support/system/process.hpp"
 
 namespace mmagen::testing {
 

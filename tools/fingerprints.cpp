@@ -9,12 +9,12 @@
 
 #include "emit/llvm/bitcode.hpp"
 #include "generate/artifact.hpp"
-#include "harness/gemm_draw.hpp"
+#include "harness/verify/gemm_draw.hpp"
 #include "plan/gemm/tuning_candidates.hpp"
 #include "spec/read.hpp"
 #include "spec/write.hpp"
-#include "support/files.hpp"
 #include "support/fingerprint.hpp"
+#include "support/system/files.hpp"
 #include "support/version.hpp"
 
 namespace mmagen {

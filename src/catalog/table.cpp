@@ -1,6 +1,6 @@
 #include "catalog/table.hpp"
 
-#include "catalog/tcgen05.hpp"
+#include "catalog/nvidia/tcgen05.hpp"
 #include "support/text.hpp"
 
 namespace mmagen {

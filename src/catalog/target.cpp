@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/ceiling.hpp"
-#include "harness/layers.hpp"
+#include "harness/bench/ceiling.hpp"
+#include "harness/bench/layers.hpp"
 
 namespace mmagen::cli {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "harness/bench.hpp"
+#include "harness/bench/bench.hpp"
 
 namespace mmagen::cli {
 

@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
 #include "cli/messages.hpp"
 #include "gpu/native.hpp"
-#include "spec/spellings.hpp"
+#include "spec/names/spellings.hpp"
 #include "spec/write.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 
 namespace mmagen::cli {
 namespace {

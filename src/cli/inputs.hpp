@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "cli/options.hpp"
-#include "harness/gemm_shape.hpp"
+#include "harness/data/gemm_shape.hpp"
 #include "spec/read.hpp"
 
 namespace mmagen::cli {

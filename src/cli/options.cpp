@@ -6,7 +6,7 @@
 
 #include "cli/rows.hpp"
 #include "cli/usage.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "support/version.hpp"
 
 namespace mmagen::cli {

@@ -1,7 +1,7 @@
 #include "cli/timed_inputs.hpp"
 
 #include "cli/messages.hpp"
-#include "harness/bench.hpp"
+#include "harness/bench/bench.hpp"
 
 namespace mmagen::cli {
 

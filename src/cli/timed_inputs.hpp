@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/inputs.hpp"
-#include "harness/arena.hpp"
-#include "harness/compile_queue.hpp"
+#include "harness/bench/compile_queue.hpp"
+#include "harness/data/arena.hpp"
 
 namespace mmagen::cli {
 

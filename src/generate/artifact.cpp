@@ -5,7 +5,7 @@
 
 #include "emit/cpp/source.hpp"
 #include "generate/bundle.hpp"
-#include "support/parallel.hpp"
+#include "support/system/parallel.hpp"
 
 namespace mmagen {
 namespace {

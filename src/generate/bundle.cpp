@@ -2,7 +2,7 @@
 
 #include "emit/cpp/embedded.hpp"
 #include "emit/cpp/entry_points.hpp"
-#include "support/parallel.hpp"
+#include "support/system/parallel.hpp"
 #include "toolchain/external.hpp"
 
 namespace mmagen {

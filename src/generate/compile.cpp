@@ -1,6 +1,6 @@
 #include "generate/compile.hpp"
 
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
 #include "emit/cpp/source.hpp"
 #include "emit/llvm/bitcode.hpp"
 #include "emit/mlir/module.hpp"

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "support/shared_library.hpp"
+#include "support/system/shared_library.hpp"
 
 namespace mmagen::cuda {
 

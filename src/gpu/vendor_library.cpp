@@ -1,6 +1,6 @@
 #include "gpu/vendor_library.hpp"
 
-#include "support/process.hpp"
+#include "support/system/process.hpp"
 
 namespace mmagen::vendor {
 

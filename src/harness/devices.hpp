@@ -3,7 +3,7 @@
 
 #include "generate/compile.hpp"
 #include "gpu/cuda_device.hpp"
-#include "harness/gemm_shape.hpp"
+#include "harness/data/gemm_shape.hpp"
 #include "sim/simulator.hpp"
 
 namespace mmagen {

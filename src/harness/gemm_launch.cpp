@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "harness/placed_matrices.hpp"
-#include "harness/stored_orders.hpp"
+#include "harness/data/placed_matrices.hpp"
+#include "harness/data/stored_orders.hpp"
 #include "harness/workspace.hpp"
 #include "ir/value.hpp"
 #include "support/error.hpp"

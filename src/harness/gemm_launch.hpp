@@ -1,7 +1,7 @@
 // From a GEMM's operands to calls of its entry points.
 #pragma once
 
-#include "harness/gemm_data.hpp"
+#include "harness/data/gemm_data.hpp"
 #include "runtime/interpreter.hpp"
 #include "support/error.hpp"
 

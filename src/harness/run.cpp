@@ -1,6 +1,6 @@
 #include "harness/run.hpp"
 
-#include "harness/instruction_memory.hpp"
+#include "harness/data/instruction_memory.hpp"
 
 namespace mmagen {
 namespace {

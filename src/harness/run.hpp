@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "harness/gemm_shape.hpp"
-#include "harness/user_array.hpp"
+#include "harness/data/gemm_shape.hpp"
+#include "harness/data/user_array.hpp"
 #include "plan/resolve.hpp"
 #include "runtime/device.hpp"
 

@@ -1,10 +1,10 @@
 #include "plan/resolve.hpp"
 
-#include "catalog/compiler_names.hpp"
 #include "catalog/diagnose.hpp"
-#include "catalog/mnemonic.hpp"
-#include "catalog/other_targets.hpp"
-#include "spec/name.hpp"
+#include "catalog/names/compiler_names.hpp"
+#include "catalog/names/mnemonic.hpp"
+#include "catalog/names/other_targets.hpp"
+#include "spec/names/name.hpp"
 
 namespace mmagen {
 namespace {

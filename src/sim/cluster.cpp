@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "catalog/tcgen05.hpp"
+#include "catalog/nvidia/tcgen05.hpp"
 #include "sim/fault.hpp"
 #include "sim/warp.hpp"
 #include "support/arithmetic.hpp"

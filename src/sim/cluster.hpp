@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "runtime/device.hpp"
-#include "sim/block_memory.hpp"
-#include "sim/global_memory.hpp"
-#include "sim/register_file.hpp"
+#include "sim/memory/block_memory.hpp"
+#include "sim/memory/global_memory.hpp"
+#include "sim/memory/register_file.hpp"
 #include "sim/statistics.hpp"
 
 namespace mmagen::sim {

@@ -8,7 +8,7 @@
 #include "ir/value.hpp"
 #include "sim/cluster.hpp"
 #include "sim/fault.hpp"
-#include "support/parallel.hpp"
+#include "support/system/parallel.hpp"
 
 namespace mmagen::sim {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "runtime/device.hpp"
-#include "sim/global_memory.hpp"
+#include "sim/memory/global_memory.hpp"
 #include "sim/statistics.hpp"
 
 namespace mmagen::sim {

@@ -1,9 +1,9 @@
 #include "spec/keys.hpp"
 
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
 #include "spec/hints.hpp"
-#include "spec/name.hpp"
-#include "spec/spellings.hpp"
+#include "spec/names/name.hpp"
+#include "spec/names/spellings.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
 #include "spec/json_text.hpp"
 #include "spec/keys.hpp"
-#include "spec/name.hpp"
+#include "spec/names/name.hpp"
 #include "spec/read_gemm.hpp"
 #include "spec/read_request.hpp"
 

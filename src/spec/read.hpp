@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "spec/names/target_names.hpp"
 #include "spec/spec.hpp"
-#include "spec/target_names.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {

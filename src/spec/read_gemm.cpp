@@ -1,8 +1,8 @@
 #include "spec/read_gemm.hpp"
 
 #include "spec/hints.hpp"
+#include "spec/names/spellings.hpp"
 #include "spec/read_scaling.hpp"
-#include "spec/spellings.hpp"
 #include "support/overloaded.hpp"
 
 namespace mmagen {

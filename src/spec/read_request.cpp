@@ -1,8 +1,8 @@
 #include "spec/read_request.hpp"
 
-#include "catalog/mnemonic.hpp"
+#include "catalog/names/mnemonic.hpp"
 #include "spec/keys.hpp"
-#include "spec/spellings.hpp"
+#include "spec/names/spellings.hpp"
 
 namespace mmagen {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "spec/keys.hpp"
-#include "spec/spellings.hpp"
+#include "spec/names/spellings.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {

@@ -6,12 +6,11 @@
 #include <llvm-c/ErrorHandling.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Support/ErrorHandling.h>
-
 #include <cstdio>
 #include <mutex>
 
-#include "support/cleanup.hpp"
 #include "support/error.hpp"
+#include "support/system/cleanup.hpp"
 #include "support/version.hpp"
 #include "toolchain/code_object.hpp"
 

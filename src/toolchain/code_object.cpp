@@ -3,7 +3,7 @@
 // kernels.
 #include "toolchain/code_object.hpp"
 
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
 #include "support/arithmetic.hpp"
 #include "toolchain/elf.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "support/text.hpp"
 #include "toolchain/code_object.hpp"
 #include "toolchain/tool_output.hpp"

@@ -1,7 +1,6 @@
 #include "toolchain/tools.hpp"
 
 #include <llvm/Config/llvm-config.h>
-
 #include <cstring>
 #include <filesystem>
 #include <future>
@@ -10,7 +9,7 @@
 #include <set>
 
 #include "support/error.hpp"
-#include "support/process.hpp"
+#include "support/system/process.hpp"
 #include "support/warning.hpp"
 
 namespace mmagen {

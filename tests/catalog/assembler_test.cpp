@@ -2,8 +2,8 @@
 #include <map>
 #include <set>
 
-#include "harness/matrix.hpp"
-#include "harness/random.hpp"
+#include "harness/data/random.hpp"
+#include "harness/verify/matrix.hpp"
 #include "missing_tools.hpp"
 #include "testing.hpp"
 #include "toolchain/external.hpp"

@@ -1,9 +1,8 @@
 // Generic targets and GPUs without matrix instructions, through clang and LLVM.
-#include "catalog/other_targets.hpp"
-
 #include <nlohmann/json.hpp>
 
-#include "harness/matrix.hpp"
+#include "catalog/names/other_targets.hpp"
+#include "harness/verify/matrix.hpp"
 #include "spec/write.hpp"
 #include "testing.hpp"
 #include "toolchain/external.hpp"

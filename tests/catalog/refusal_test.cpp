@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "harness/random.hpp"
+#include "harness/data/random.hpp"
 #include "spec/write.hpp"
 #include "testing.hpp"
 

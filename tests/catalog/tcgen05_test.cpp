@@ -2,7 +2,7 @@
 #include <set>
 
 #include "spec/write.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/tools.hpp"
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

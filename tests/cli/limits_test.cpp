@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <numeric>
 
-#include "harness/npy.hpp"
+#include "harness/data/npy.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

@@ -1,8 +1,8 @@
 // `mmagen run`, as scripts see it.
 #include <cmath>
 
-#include "harness/npy.hpp"
-#include "support/files.hpp"
+#include "harness/data/npy.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

@@ -1,7 +1,7 @@
 // mmagen_add_library and mmagen_add_headers, in projects whose paths have spaces.
 #include <filesystem>
 
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/tools.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "support/shared_library.hpp"
+#include "support/system/shared_library.hpp"
 #include "testing.hpp"
 #include "toolchain/tools.hpp"
 

@@ -1,9 +1,8 @@
 // The embedded launcher against a mock of both drivers, and fatbins.
 #include "emit/cpp/embedded.hpp"
-
 #include "emit/toy_gemm.hpp"
 #include "generate/artifact.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/tools.hpp"
 

@@ -2,7 +2,7 @@
 #include "emit/cpp/source.hpp"
 #include "emit/toy_gemm.hpp"
 #include "generate/compile.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/external.hpp"
 #include "toolchain/tools.hpp"

@@ -1,7 +1,7 @@
 // Generated headers, compiled as their users would.
 #include "generate/artifact.hpp"
-#include "harness/random.hpp"
-#include "support/files.hpp"
+#include "harness/data/random.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/external.hpp"
 #include "toolchain/tools.hpp"

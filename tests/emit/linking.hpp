@@ -1,7 +1,7 @@
 // What a user does with LLVM IR and MLIR: adds code that calls it, optimises and compiles.
 #pragma once
 
-#include "harness/random.hpp"
+#include "harness/data/random.hpp"
 #include "testing.hpp"
 #include "toolchain/tools.hpp"
 

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "generate/artifact.hpp"
-#include "harness/random.hpp"
-#include "support/files.hpp"
+#include "harness/data/random.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/tools.hpp"
 

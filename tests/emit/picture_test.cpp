@@ -1,7 +1,7 @@
 // `mmagen layout`, as a user runs it.
 #include <nlohmann/json.hpp>
 
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

@@ -1,13 +1,12 @@
 // Tile headers, compiled as their users would.
 #include <elf.h>
-
 #include <cstring>
 #include <filesystem>
 
 #include "emit/compilers.hpp"
 #include "emit/cpp/merge.hpp"
 #include "generate/artifact.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/external.hpp"
 #include "toolchain/tools.hpp"

@@ -3,8 +3,8 @@
 #include "emit/cpp/embedded.hpp"
 #include "emit/cpp/source.hpp"
 #include "generate/artifact.hpp"
-#include "harness/gemm_draw.hpp"
-#include "harness/random.hpp"
+#include "harness/data/random.hpp"
+#include "harness/verify/gemm_draw.hpp"
 
 namespace mmagen::testing {
 namespace {

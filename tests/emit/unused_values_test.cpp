@@ -1,6 +1,5 @@
-#include "emit/cpp/unused_values.hpp"
-
-#include "emit/cpp/statement.hpp"
+#include "emit/cpp/code/unused_values.hpp"
+#include "emit/cpp/code/statement.hpp"
 #include "ir/builder.hpp"
 #include "ir/ops/memory.hpp"
 #include "testing.hpp"

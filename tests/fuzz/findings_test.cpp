@@ -1,6 +1,6 @@
 // The fuzzers' properties on fixed inputs. An input that a fuzzer fails on belongs here.
 #include "fuzz/properties.hpp"
-#include "harness/npy.hpp"
+#include "harness/data/npy.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "catalog/mnemonic.hpp"
-#include "harness/npy.hpp"
+#include "catalog/names/mnemonic.hpp"
+#include "harness/data/npy.hpp"
 #include "spec/read.hpp"
 #include "spec/write.hpp"
 

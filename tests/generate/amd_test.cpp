@@ -1,15 +1,14 @@
 // AMD's part of the table against LLVM: its assembler, its intrinsics, and the code it selects.
 #include <llvm-c/Core.h>
-
 #include <map>
 #include <random>
 #include <set>
 
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
 #include "catalog/table.hpp"
 #include "emit/cpp/source.hpp"
 #include "generate/compile.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "support/text.hpp"
 #include "testing.hpp"
 #include "toolchain/external.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "support/files.hpp"
-#include "support/shared_library.hpp"
+#include "support/system/files.hpp"
+#include "support/system/shared_library.hpp"
 #include "testing.hpp"
 #include "toolchain/tools.hpp"
 

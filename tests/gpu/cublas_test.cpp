@@ -1,11 +1,10 @@
 // The peer's calls, against a cuBLAS that computes on the host.
 #include <dlfcn.h>
-
 #include <cstdlib>
 #include <filesystem>
 
-#include "harness/peer.hpp"
-#include "support/files.hpp"
+#include "harness/bench/peer.hpp"
+#include "support/system/files.hpp"
 #include "test_arena.hpp"
 #include "toolchain/tools.hpp"
 

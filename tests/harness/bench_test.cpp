@@ -1,13 +1,12 @@
 // Timing and tuning, on the simulator with a made-up clock.
-#include "harness/bench.hpp"
-
 #include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "harness/ceiling.hpp"
-#include "harness/rotation.hpp"
-#include "harness/tune.hpp"
+#include "harness/bench/bench.hpp"
+#include "harness/bench/ceiling.hpp"
+#include "harness/bench/rotation.hpp"
+#include "harness/bench/tune.hpp"
 #include "runtime/interpreter.hpp"
 #include "sim/simulator.hpp"
 #include "spec/write.hpp"

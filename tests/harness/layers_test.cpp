@@ -1,7 +1,6 @@
-#include "harness/layers.hpp"
-
 #include <set>
 
+#include "harness/bench/layers.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

@@ -1,7 +1,6 @@
-#include "harness/npy.hpp"
-
 #include <cstring>
 
+#include "harness/data/npy.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <set>
 
-#include "harness/gemm_draw.hpp"
-#include "harness/stored_orders.hpp"
+#include "harness/data/stored_orders.hpp"
+#include "harness/verify/gemm_draw.hpp"
 #include "sim/mutation.hpp"
 #include "sim/simulator.hpp"
 #include "test_arena.hpp"

@@ -1,9 +1,9 @@
 // The checks pass a right kernel and catch wrong ones. The kernels here are the tests' own.
 
 #include "generate/compile.hpp"
-#include "harness/matrix.hpp"
-#include "harness/verify_gemm.hpp"
-#include "harness/verify_instruction.hpp"
+#include "harness/verify/gemm.hpp"
+#include "harness/verify/instruction.hpp"
+#include "harness/verify/matrix.hpp"
 #include "host_device.hpp"
 #include "testing.hpp"
 

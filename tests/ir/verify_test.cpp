@@ -1,6 +1,5 @@
 #include "ir/verify.hpp"
-
-#include "emit/cpp/expression.hpp"
+#include "emit/cpp/code/expression.hpp"
 #include "ir/ops/host.hpp"
 #include "ir/ops/shared_memory.hpp"
 #include "testing.hpp"

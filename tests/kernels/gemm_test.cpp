@@ -2,8 +2,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "harness/gemm_draw.hpp"
-#include "harness/random.hpp"
+#include "harness/data/random.hpp"
+#include "harness/verify/gemm_draw.hpp"
 #include "missing_tools.hpp"
 #include "spec/write.hpp"
 #include "testing.hpp"

@@ -1,8 +1,8 @@
 // The Hopper kernels' schedules, and the launcher's choice among them.
 #include <set>
 
-#include "harness/gemm_draw.hpp"
-#include "harness/random.hpp"
+#include "harness/data/random.hpp"
+#include "harness/verify/gemm_draw.hpp"
 #include "host_device.hpp"
 #include "plan/gemm/cost.hpp"
 #include "runtime/interpreter.hpp"

@@ -2,9 +2,9 @@
 #include <bit>
 #include <cmath>
 
-#include "harness/gemm_values.hpp"
-#include "harness/verify_gemm.hpp"
-#include "support/files.hpp"
+#include "harness/data/gemm_values.hpp"
+#include "harness/verify/gemm.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/tools.hpp"
 

@@ -1,5 +1,5 @@
 // Hopper kernels on copies of inputs that TMA cannot address.
-#include "harness/verify_gemm.hpp"
+#include "harness/verify/gemm.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

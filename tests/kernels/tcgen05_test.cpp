@@ -1,9 +1,9 @@
 // The generated tcgen05 code: its descriptors, its kernels on a host model, and that it compiles.
 #include "emit/cpp/source.hpp"
-#include "harness/instruction_case.hpp"
-#include "harness/matrix.hpp"
+#include "harness/verify/instruction_case.hpp"
+#include "harness/verify/matrix.hpp"
 #include "ir/contents.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "generate/compile.hpp"
-#include "harness/verify_tile.hpp"
+#include "harness/verify/tile.hpp"
 #include "ir/contents.hpp"
 #include "ir/meaning.hpp"
 #include "kernels/headers/tile/api.hpp"

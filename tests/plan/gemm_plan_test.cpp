@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "generate/artifact.hpp"
-#include "harness/gemm_draw.hpp"
+#include "harness/verify/gemm_draw.hpp"
 #include "spec/write.hpp"
 #include "testing.hpp"
 

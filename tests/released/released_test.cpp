@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "generate/artifact.hpp"
-#include "harness/verify_gemm.hpp"
+#include "harness/verify/gemm.hpp"
 #include "ir/builder.hpp"
 #include "sim/simulator.hpp"
 #include "testing.hpp"

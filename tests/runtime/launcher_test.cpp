@@ -3,7 +3,7 @@
 #include "generate/artifact.hpp"
 #include "host_device.hpp"
 #include "runtime/interpreter.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/tools.hpp"
 

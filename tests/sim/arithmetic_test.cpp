@@ -1,11 +1,10 @@
-#include "catalog/arithmetic.hpp"
-
 #include <ranges>
 #include <set>
 
-#include "harness/agreement.hpp"
+#include "catalog/arithmetic.hpp"
 #include "harness/devices.hpp"
-#include "harness/hard_operands.hpp"
+#include "harness/verify/agreement.hpp"
+#include "harness/verify/hard_operands.hpp"
 #include "numeric/codec.hpp"
 #include "support/arithmetic.hpp"
 #include "testing.hpp"

@@ -1,7 +1,7 @@
 // Each fault that the simulator promises to find, planted in a kernel that mmagen generates.
 #include "sim/mutation.hpp"
-#include "harness/verify_gemm.hpp"
-#include "harness/verify_instruction.hpp"
+#include "harness/verify/gemm.hpp"
+#include "harness/verify/instruction.hpp"
 #include "kernels/headers/mma/mma_module.hpp"
 #include "testing.hpp"
 

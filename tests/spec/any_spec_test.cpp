@@ -3,10 +3,10 @@
 
 #include "fuzz/properties.hpp"
 #include "generate/artifact.hpp"
-#include "harness/gemm_draw.hpp"
-#include "harness/random.hpp"
+#include "harness/data/random.hpp"
+#include "harness/verify/gemm_draw.hpp"
 #include "spec/keys.hpp"
-#include "spec/target_names.hpp"
+#include "spec/names/target_names.hpp"
 #include "spec/write.hpp"
 #include "testing.hpp"
 

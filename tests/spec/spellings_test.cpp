@@ -1,7 +1,7 @@
 // What people paste gives the same as the clean spelling, or a message that names the choice.
 #include <nlohmann/json.hpp>
 
-#include "spec/target_names.hpp"
+#include "spec/names/target_names.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {

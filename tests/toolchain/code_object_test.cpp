@@ -1,9 +1,8 @@
 // No AMD GPU is at hand, so mmagen's linker is held to ld.lld's bytes.
 #include "toolchain/code_object.hpp"
-
 #include "emit/llvm/bitcode.hpp"
 #include "generate/compile.hpp"
-#include "support/files.hpp"
+#include "support/system/files.hpp"
 #include "testing.hpp"
 #include "toolchain/backend.hpp"
 #include "toolchain/elf.hpp"

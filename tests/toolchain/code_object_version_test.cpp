@@ -1,5 +1,5 @@
 // ROCm before 6.3 refuses a code object of version 6.
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
 #include "emit/linking.hpp"
 #include "generate/artifact.hpp"
 #include "toolchain/elf.hpp"

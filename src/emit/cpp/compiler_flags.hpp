@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "emit/cpp/code/writer.hpp"
 #include "emit/cpp/guard.hpp"
-#include "emit/cpp/writer.hpp"
 
 namespace mmagen::cpp {
 

@@ -1,8 +1,8 @@
 #include "emit/cpp/entry_points.hpp"
 
-#include "emit/cpp/expression.hpp"
+#include "emit/cpp/code/expression.hpp"
 #include "emit/cpp/guard.hpp"
-#include "emit/cpp/include_guard.hpp"
+#include "emit/cpp/header/include_guard.hpp"
 #include "emit/cpp/templates.hpp"
 #include "ir/value.hpp"
 #include "support/error.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "emit/cpp/writer.hpp"
+#include "emit/cpp/code/writer.hpp"
 #include "ir/contents.hpp"
 
 namespace mmagen::cpp {

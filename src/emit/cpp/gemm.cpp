@@ -1,9 +1,9 @@
 #include "emit/cpp/gemm.hpp"
 
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
+#include "emit/cpp/code/expression.hpp"
+#include "emit/cpp/code/function.hpp"
 #include "emit/cpp/entry_points.hpp"
-#include "emit/cpp/expression.hpp"
-#include "emit/cpp/function.hpp"
 #include "emit/cpp/guard.hpp"
 #include "emit/cpp/templates.hpp"
 #include "ir/meaning.hpp"

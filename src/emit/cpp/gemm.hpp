@@ -1,7 +1,7 @@
 // The modules of a spec with a launcher, as one source for CUDA and HIP.
 #pragma once
 
-#include "emit/cpp/writer.hpp"
+#include "emit/cpp/code/writer.hpp"
 #include "ir/ir.hpp"
 
 namespace mmagen::cpp {

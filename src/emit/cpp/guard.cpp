@@ -1,6 +1,6 @@
 #include "emit/cpp/guard.hpp"
 
-#include "catalog/other_targets.hpp"
+#include "catalog/names/other_targets.hpp"
 #include "support/text.hpp"
 
 namespace mmagen::cpp {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "emit/cpp/header.hpp"
+#include "emit/cpp/header/header.hpp"
 
 namespace mmagen::cpp {
 

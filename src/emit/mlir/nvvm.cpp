@@ -1,4 +1,4 @@
-#include "catalog/dotted.hpp"
+#include "catalog/names/dotted.hpp"
 #include "emit/mlir/convergence.hpp"
 #include "emit/mlir/fallback.hpp"
 #include "emit/mlir/ops.hpp"

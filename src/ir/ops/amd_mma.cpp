@@ -1,6 +1,6 @@
 // Always an intrinsic or a builtin: inline asm would hide the instruction from LLVM's hazard pass.
-#include "catalog/amd_layouts.hpp"
-#include "catalog/amd_wmma.hpp"
+#include "catalog/amd/layouts.hpp"
+#include "catalog/amd/wmma.hpp"
 #include "ir/meaning.hpp"
 #include "ir/ops/amd_arguments.hpp"
 #include "ir/ops/matrix.hpp"

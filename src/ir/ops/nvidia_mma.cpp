@@ -1,4 +1,4 @@
-#include "catalog/dotted.hpp"
+#include "catalog/names/dotted.hpp"
 #include "ir/meaning.hpp"
 #include "ir/ops/matrix.hpp"
 

@@ -2,7 +2,7 @@
 // "Canonical Layouts". It shares nothing with the code that lays tiles out.
 #pragma once
 
-#include "sim/block_memory.hpp"
+#include "sim/memory/block_memory.hpp"
 
 namespace mmagen::sim::ops {
 

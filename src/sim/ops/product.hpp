@@ -1,7 +1,7 @@
 #pragma once
 
+#include "sim/arithmetic/tensor_core.hpp"
 #include "sim/call.hpp"
-#include "sim/tensor_core.hpp"
 
 namespace mmagen::sim::ops {
 

@@ -1,6 +1,5 @@
 // tcgen05.mma: one thread starts the products of one block or of a pair.
-#include "catalog/tcgen05.hpp"
-
+#include "catalog/nvidia/tcgen05.hpp"
 #include "sim/ops/descriptor.hpp"
 #include "sim/ops/ops.hpp"
 #include "sim/ops/product.hpp"

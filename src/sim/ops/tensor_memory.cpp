@@ -1,7 +1,7 @@
 // Tensor memory. An address has the lane in its upper half and the column in its lower.
 #include <cstring>
 
-#include "catalog/tcgen05.hpp"
+#include "catalog/nvidia/tcgen05.hpp"
 #include "sim/ops/ops.hpp"
 
 namespace mmagen::sim::ops {

@@ -1,7 +1,7 @@
 // Operands travel between memory and tensor memory as fragments: thread t carries lane t.
 #include <numeric>
 
-#include "catalog/tcgen05.hpp"
+#include "catalog/nvidia/tcgen05.hpp"
 #include "ir/ops/tcgen05.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/fragment_types.hpp"

@@ -1,0 +1,155 @@
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "cli/inputs.hpp"
+#include "cli/messages.hpp"
+#include "cli/progress.hpp"
+#include "cli/rows.hpp"
+#include "harness/data/random.hpp"
+#include "harness/devices.hpp"
+#include "harness/verify/gemm_draw.hpp"
+#include "harness/verify/matrix.hpp"
+#include "spec/write.hpp"
+#include "support/system/files.hpp"
+#include "support/xml.hpp"
+
+namespace mmagen::cli {
+namespace {
+
+using Rows = std::vector<Resolution>;
+using Results = std::vector<MatrixResult>;
+
+Rows rows_of_specs(const Options& options) {
+  const Inputs inputs = read_inputs(options);
+  Rows rows;
+  for (const auto& result : inputs.results) {
+    const auto* row = std::get_if<Resolution>(&result);
+    if (row == nullptr) fail(Exit::refused, "{}", complaint_about(inputs, result));
+    if (row->impossible() != nullptr ||
+        is_in_family(options, row->instruction().form, row->instruction().group))
+      rows.push_back(*row);
+  }
+  return rows;
+}
+
+/// `count` entries of each vendor's group, the same ones on every run.
+std::vector<Entry> sampled(const std::vector<Entry>& entries, std::size_t count) {
+  std::map<const Group*, std::vector<Entry>> groups;
+  for (const Entry& entry : entries) groups[entry.group].push_back(entry);
+  Random random(1);
+  std::vector<Entry> sample;
+  for (const auto& [group, members] : groups)
+    std::ranges::copy(random.sample(members, count), std::back_inserter(sample));
+  return sample;
+}
+
+Rows rows_of_table(const Options& options, const CudaDevice* gpu) {
+  std::vector<const Target*> targets = targets_of(options);
+  if (targets.empty() && gpu != nullptr) targets = {&gpu->target()};
+  Rows rows;
+  for (unsigned i = 0; i < options.gemms; ++i)
+    rows.push_back(draw_gemm(i, targets.empty() ? all_targets() : targets));
+  if (!rows.empty()) return rows;
+  std::vector<Entry> entries = entries_of(options, targets);
+  if (options.sample != 0) entries = sampled(entries, options.sample);
+  rows.reserve(entries.size());
+  for (const Entry& entry : entries) rows.push_back(resolve(entry));
+  return rows;
+}
+
+Rows shard_of(const Rows& rows, const std::string& shard) {
+  const auto parts = find_match(shard, "^([0-9]{1,6})/([0-9]{1,6})$");
+  const std::size_t index = parts ? std::stoul((*parts)[1]) : 0;
+  const std::size_t count = parts ? std::stoul((*parts)[2]) : 0;
+  if (index < 1 || index > count)
+    fail(Exit::usage, "--shard takes I/N with I from 1 to N, not {}", excerpt(shard));
+  Rows taken;
+  for (std::size_t i = index - 1; i < rows.size(); i += count) taken.push_back(rows[i]);
+  return taken;
+}
+
+struct Tally {
+  std::size_t passed = 0;
+  std::size_t failed = 0;
+  std::size_t skipped = 0;
+  Exit status = Exit::done;
+
+  explicit Tally(const Results& results) {
+    for (const MatrixResult& result : results) {
+      std::size_t& unless_skipped = result.status == Exit::done ? passed : failed;
+      ++(result.skipped ? skipped : unless_skipped);
+      status = std::max(status, result.status);
+    }
+  }
+};
+
+std::string junit_of(const Rows& rows, const Results& results, const Tally& tally) {
+  std::string xml = formatted(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+      "<testsuite name=\"mmagen matrix\" tests=\"{}\" failures=\"{}\" errors=\"0\" "
+      "skipped=\"{}\">\n",
+      rows.size(), tally.failed, tally.skipped);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const MatrixResult& result = results[i];
+    const bool passed = result.status == Exit::done && !result.skipped;
+    xml += formatted(
+        "<testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", rows[i].target(), id_of(rows[i]),
+        passed ? ""
+               : formatted("<{} message=\"{}\"/>", result.skipped ? "skipped" : "failure",
+                           xml_escaped(result.message)));
+  }
+  return xml + "</testsuite>\n</testsuites>\n";
+}
+
+std::string report_of(const Rows& rows, const Results& results, const Tally& tally) {
+  std::string text;
+  std::map<std::string, int> reasons_to_skip;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (results[i].skipped) {
+      ++reasons_to_skip[results[i].message];
+    } else if (results[i].status != Exit::done) {
+      text += formatted("failed {}: {}\n", id_of(rows[i]), results[i].message);
+      if (rows[i].spec.op == Op::gemm) text += formatted("  {}\n", to_json(rows[i].spec).dump());
+    }
+  }
+  for (const auto& [reason, count] : reasons_to_skip)
+    text += formatted("skipped {}: {}\n", count, reason);
+  return text +
+         formatted("{} passed, {} failed, {} skipped\n", tally.passed, tally.failed, tally.skipped);
+}
+
+}  // namespace
+
+Exit matrix_command(const Options& options) {
+  const bool of_table = options.spec.empty();
+  if (of_table && !options.name.empty()) fail(Exit::usage, "--name needs --spec");
+  if (!of_table && (options.variations || options.sample != 0))
+    fail(Exit::usage, "--variations and --sample pick from the table, not from --spec");
+  if (options.gemms != 0 &&
+      (!of_table || options.variations || options.sample != 0 || !options.family.empty()))
+    fail(Exit::usage, "--gemms draws its own specs, and takes only --target");
+  const bool simulates = !options.on.empty() && options.device() == On::sim;
+  if (options.no_compile && !simulates) fail(Exit::usage, "--no-compile needs --on sim");
+  const auto gpu = options.device() == On::gpu ? std::make_unique<CudaDevice>() : nullptr;
+  Rows rows = of_table ? rows_of_table(options, gpu.get()) : rows_of_specs(options);
+  if (rows.empty()) fail(Exit::refused, "there is no {} instruction to compile", options.family);
+  if (!options.shard.empty()) rows = shard_of(rows, options.shard);
+  for (const Resolution& row : rows) {
+    if (gpu) require_runs_on(row.target(), *gpu);
+  }
+  const auto possible = std::ranges::count(rows, nullptr, &Resolution::impossible);
+  const Results results =
+      run_matrix(rows, {.route = options.route(),
+                        .jobs = options.jobs,
+                        .compiles = !options.no_compile,
+                        .drawn = options.gemms != 0,
+                        .simulator_seed = simulates ? std::optional(options.seed) : std::nullopt,
+                        .gpu = gpu.get(),
+                        .progress = progress_of(formatted("{} rows", possible), possible)});
+  const Tally tally(results);
+  if (!options.junit.empty()) write_output(options.junit, junit_of(rows, results, tally));
+  write_output(options.output, report_of(rows, results, tally));
+  return tally.status;
+}
+
+}  // namespace mmagen::cli

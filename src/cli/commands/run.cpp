@@ -1,0 +1,125 @@
+#include <unistd.h>
+#include <cstdlib>
+
+#include "cli/inputs.hpp"
+#include "cli/messages.hpp"
+#include "cli/progress.hpp"
+#include "harness/run.hpp"
+#include "support/system/files.hpp"
+
+namespace mmagen::cli {
+namespace {
+
+/// How K is split depends on the device, and a result should not depend on the host's cores.
+constexpr int h100_multiprocessors = 132;
+
+void check_streams(const Options& options) {
+  const auto is_standard = [](const auto& array) { return array.second == "-"; };
+  if (std::ranges::count_if(options.run_files(), is_standard) + (options.spec == "-" ? 1 : 0) > 1)
+    fail(Exit::usage, "only one input can be standard input");
+  if (options.output == "-" && isatty(STDOUT_FILENO) != 0)
+    fail(Exit::usage, "D is binary, and standard output is a terminal; name a file with -o");
+}
+
+/// C and the bias have D's type by default, which is seldom meant where D is narrow.
+void warn_of_dtypes_c(std::string_view message) {
+  warn(formatted("{}; its type is dtypes.c, which follows dtypes.d unless it is given", message));
+}
+
+UserArrays read_arrays(const Options& options, const Resolution& resolution) {
+  for (const auto& [role, path] : options.arrays) {
+    const Need need = need_for(resolution, role);
+    if (need == Need::required && path.empty())
+      fail(Exit::usage, "{} needs {}", resolution.spec.name, flag_of(role));
+    if (need == Need::unused && !path.empty()) {
+      fail(Exit::usage, "{} does not apply: {} has no {}", flag_of(role), resolution.spec.name,
+           role == Role::c ? "C" : "such scales");
+    }
+  }
+  UserArrays arrays;
+  for (const auto& [role, path] : options.arrays) {
+    if (path.empty()) continue;
+    arrays.try_emplace(role, flag_of(role), path, role == Role::c ? warn_of_dtypes_c : warn);
+  }
+  return arrays;
+}
+
+/// An option that a key of a gemm's spec switches on.
+struct Switched {
+  std::string flag;
+  std::string key;
+  bool is_on = false;
+  bool is_given = false;
+  bool is_required = false;
+};
+
+void check_switched(const Options& options, const Spec& spec) {
+  const GemmOptions& gemm = spec.gemm;
+  const Scaling a = gemm.scale_a.value_or(Scaling{});
+  const Scaling b = gemm.scale_b.value_or(Scaling{});
+  const auto has_global = [&](Role role) { return !options.global_scales.at(role).empty(); };
+  const std::vector<Switched> all{
+      {"--alpha", "epilogue.alpha", gemm.epilogue.alpha, options.alpha.has_value()},
+      {"--beta", "epilogue.beta", gemm.epilogue.beta, options.beta.has_value()},
+      {"--bias", "epilogue.bias", gemm.epilogue.bias, !options.bias.empty(), true},
+      {"--zero-b", "array of zero points", b.has_zero_array, !options.zero_b.empty(), true},
+      {"--g-idx", "weights.g_idx", gemm.weights.has_g_idx, !options.g_idx.empty(), true},
+      {"--global-scale-a", "scale.a.global", a.has_global, has_global(Role::a)},
+      {"--global-scale-b", "scale.b.global", b.has_global, has_global(Role::b)}};
+  for (const Switched& each : all) {
+    if (each.is_given && !each.is_on)
+      fail(Exit::usage, "{} does not apply: {} has no {}", each.flag, spec.name, each.key);
+    if (each.is_on && each.is_required && !each.is_given)
+      fail(Exit::usage, "{} needs {}", spec.name, each.flag);
+  }
+}
+
+double global_scale_from(Role role, const std::string& text) {
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  if (*end == '\0') return number;
+  return UserArray(formatted("--global-scale-{}", role), text, warn).number();
+}
+
+RunInputs read_run_inputs(const Options& options, const Resolution& resolution) {
+  check_switched(options, resolution.spec);
+  if (options.beta.value_or(0) != 0 && options.arrays.at(Role::c).empty())
+    fail(Exit::usage, "a --beta other than 0 needs --c");
+  RunInputs inputs{.arrays = read_arrays(options, resolution),
+                   .is_simulated = options.device() == On::sim,
+                   .alpha = options.alpha,
+                   .beta = options.beta};
+  if (!options.bias.empty()) inputs.bias.emplace("--bias", options.bias, warn_of_dtypes_c);
+  if (!options.zero_b.empty()) inputs.zero_b.emplace("--zero-b", options.zero_b, warn);
+  if (!options.g_idx.empty()) inputs.g_idx.emplace("--g-idx", options.g_idx, warn);
+  for (const auto& [role, text] : options.global_scales) {
+    if (!text.empty()) inputs.global_scales[role] = global_scale_from(role, text);
+  }
+  return inputs;
+}
+
+}  // namespace
+
+Exit run_command(const Options& options) {
+  check_streams(options);
+  const std::vector<Resolution> resolutions = inputs_with_one_target(options);
+  if (resolutions.size() > 1) fail(Exit::usage, "run takes one spec; choose with --name");
+  const Resolution& resolution = resolutions.front();
+  const PreparedRun prepared = prepare_run(resolution, read_run_inputs(options, resolution));
+
+  const std::int64_t multiplies =
+      options.device() == On::sim ? simulated_multiplies(prepared.shape, prepared.batches) : 0;
+  Runner runner(
+      options.device(), options.route(),
+      {.seed = options.seed,
+       .jobs = options.jobs,
+       .multiprocessors = options.multiprocessors == 0 ? h100_multiprocessors
+                                                       : static_cast<int>(options.multiprocessors),
+       .count_multiplies = progress_of("simulating", multiplies)});
+  const ir::Module module = module_for(resolution);
+  write_output(options.output,
+               npy_of(prepared.run(module, runner.load(module)), prepared.has_batch_axis));
+  return Exit::done;
+}
+
+}  // namespace mmagen::cli

@@ -1,0 +1,106 @@
+#include "harness/bench/peer.hpp"
+
+#include "gpu/cublas_scales.hpp"
+#include "harness/bench/ceiling.hpp"
+#include "harness/bench/race.hpp"
+#include "support/error.hpp"
+
+namespace mmagen {
+namespace {
+
+constexpr Pace heat_pace{1000, 6};
+
+/// A library's many kernels tend to fail alike.
+void remark(Peer& peer, const std::string& text) {
+  constexpr std::size_t most_remarks = 3;
+  if (peer.remarks.size() < most_remarks) add_once(peer.remarks, text);
+}
+
+/// The nearest product that the library has, unless it has the spec's own.
+std::optional<std::pair<Gemm, std::string>> stand_in_for(const Workload& workload, Zeros zeros) {
+  const GemmProblem problem = present(workload.problem(Computes::plain_product));
+  Gemm gemm = workload.gemm();
+  const bool is_narrow = gemm.expands_weights();
+  const bool compresses = problem.sparse && zeros == Zeros::skipped;
+  if (!is_narrow && (!problem.scales || (!compresses && cublas_scale_modes(problem))))
+    return std::nullopt;
+  gemm.a.scaling = gemm.b.scaling = std::nullopt;
+  gemm.options.weights = {};
+  if (is_narrow) {
+    gemm.b.type = gemm.a.type;
+    return {{gemm, formatted("with {} weights", gemm.a.type)}};
+  }
+  if (!is_integer(gemm.a.type) || compresses) return {{gemm, "without the scales"}};
+  gemm.c = gemm.d = Element::s32;
+  return {{gemm, "without the scales, to s32"}};
+}
+
+std::vector<Contestant> qualified(const Workload& workload, Zeros zeros, Peer& peer) {
+  std::optional<GemmProblem> problem = workload.problem(peer.computes);
+  if (!problem) return {};
+  if (zeros == Zeros::multiplied) problem->sparse.reset();
+  std::vector<Contestant> kernels;
+  try {
+    kernels = workload.arena().peers(*problem);
+  } catch (const Error& error) {
+    remark(peer, error.what());
+  }
+  std::erase_if(kernels, [&](const Contestant& kernel) {
+    try {
+      workload.check(kernel, peer.computes);
+      return false;
+    } catch (const Error& error) {
+      if (error.status() == Exit::wrong_result)
+        remark(peer, formatted("{} is left out: {}", kernel.name, error.what()));
+      return true;
+    }
+  });
+  return kernels;
+}
+
+std::vector<Contestant> fastest(const Workload& workload, Zeros zeros, Peer& peer) {
+  std::vector<Contestant> kernels = qualified(workload, zeros, peer);
+  if (kernels.empty()) {
+    peer.computes = Computes::plain_product;
+    kernels = qualified(workload, zeros, peer);
+  }
+  if (kernels.empty()) return {};
+  constexpr double too_close_to_call = 1.02;
+  const std::vector<double> times = race(kernels, workload, heat_pace);
+  const std::vector<std::size_t> ranks = ranking(times);
+  std::vector<Contestant> best{kernels[ranks[0]]};
+  if (ranks.size() > 1 && times[ranks[1]] < too_close_to_call * times[ranks[0]])
+    best.push_back(kernels[ranks[1]]);
+  return best;
+}
+
+void fill_in(Peer& peer, const Workload& workload, Zeros zeros) {
+  if (const auto nearest = stand_in_for(workload, zeros)) {
+    peer.stand_in = std::make_shared<Workload>(nearest->first, workload);
+    peer.difference = nearest->second;
+  }
+  const Workload& own = peer.stand_in ? *peer.stand_in : workload;
+  for (const Contestant& kernel : fastest(own, zeros, peer)) {
+    peer.kernels.push_back(
+        {kernel.name, [&own, launch = kernel.launch](const GemmBuffers& buffers) {
+           launch(own.copy(buffers.copy));
+         }});
+  }
+  GemmInput read = own.gemm().b;
+  if (zeros == Zeros::multiplied) read.sparsity = Sparsity::dense;
+  peer.weight_bytes = input_bytes(read, own.shape(), own.batches());
+}
+
+}  // namespace
+
+Peer choose_peer(const Workload& workload, Zeros zeros) {
+  Peer peer;
+  try {
+    fill_in(peer, workload, zeros);
+  } catch (const Error& error) {
+    remark(peer, error.what());
+  }
+  return peer;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,246 @@
+#include "harness/bench/workload.hpp"
+
+#include <cmath>
+
+#include "harness/bench/ceiling.hpp"
+#include "harness/bench/rotation.hpp"
+#include "harness/data/gemm_values.hpp"
+#include "harness/gemm_launch.hpp"
+#include "harness/verify/product_check.hpp"
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+#include "support/system/parallel.hpp"
+
+namespace mmagen {
+namespace {
+
+using Index = std::int64_t;
+
+double bytes_read(const Gemm& gemm, const GemmShape& shape, int batches) {
+  return input_bytes(gemm.a, shape, batches) + input_bytes(gemm.b, shape, batches);
+}
+
+GemmProblem plain_problem(const Gemm& gemm, const GemmShape& shape, int batches,
+                          std::size_t copies) {
+  const auto layout = [&](Element type, Index rows, Index cols, bool by_rows) {
+    return MatrixLayout{type, rows, cols, by_rows ? Order::row : Order::col,
+                        stride_for(gemm, {.rounded = false}, type, by_rows ? cols : rows)};
+  };
+  const bool d_by_rows = gemm.layout_d == Order::row;
+  return {.a = layout(gemm.a.type, shape.m, shape.k, gemm.a.k_contiguous),
+          .b = layout(gemm.b.type, shape.k, shape.n, !gemm.b.k_contiguous),
+          .c = layout(gemm.c, shape.m, shape.n, d_by_rows),
+          .d = layout(gemm.d, shape.m, shape.n, d_by_rows),
+          .batches = batches,
+          .accumulator = gemm.accumulator,
+          .fast_accumulate = gemm.options.fast_accumulate,
+          .copies = copies};
+}
+
+/// One in each of a few equal parts, and the last.
+std::vector<Index> sample_of(Index size, Random& random) {
+  constexpr Index parts = 24;
+  const Index part = ceil_div(size, parts);
+  std::vector<Index> chosen;
+  for (Index first = 0; first < size; first += part)
+    chosen.push_back(random.between(first, std::min(first + part, size) - 1));
+  add_once(chosen, size - 1);
+  return chosen;
+}
+
+/// As a share of the norm of a sum's terms. It admits any order of summation, and still shows one
+/// block of K that is missing; holding a kernel to its own arithmetic is the job of `verify`.
+double tolerance_of(const Gemm& gemm, Index k) {
+  if (gemm.arithmetic() == Element::s32) return 0;
+  // cuSPARSELt has no choice of how FP8 is summed.
+  const bool is_sparse_fp8 =
+      (gemm.a.is_sparse() || gemm.b.is_sparse()) && bits_of(gemm.a.type) == 8;
+  const bool short_sums =
+      gemm.options.fast_accumulate || is_sparse_fp8 || gemm.accumulator == Element::f16;
+  return 0x1p-7 + (short_sums ? std::sqrt(static_cast<double>(k)) * 0x1p-10 : 0);
+}
+
+}  // namespace
+
+Workload::Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
+                   double rotation_bytes)
+    : Workload(gemm, shape, batches, arena, rotation_bytes,
+               copies_in(rotation_bytes, bytes_read(gemm, shape, batches))) {}
+
+Workload::Workload(const Gemm& gemm, const Workload& other)
+    : Workload(gemm, other.shape_, other.batches(), other.arena_, other.rotation_bytes_,
+               other.copies()) {}
+
+Workload::Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
+                   double rotation_bytes, std::size_t copies)
+    : arena_(arena),
+      gemm_(gemm),
+      shape_(shape),
+      rotation_bytes_(rotation_bytes),
+      problem_(plain_problem(gemm, shape, batches, copies)),
+      a_(gemm, gemm.a, problem_, arena, random_),
+      b_(gemm, gemm.b, problem_, arena, random_),
+      d_(arena, bytes_of(gemm.d, problem_.d.stride() * batches), copies_of(problem_.d)) {
+  const auto addends = [&] { return period_of(gemm.c, random_values(gemm.c, random_), random_); };
+  if (gemm.options.epilogue.beta)
+    c_.emplace(arena, problem_.c, batches, copies_of(problem_.c), addends());
+  if (gemm.options.epilogue.bias)
+    bias_.emplace(arena, MatrixLayout{gemm.c, 1, shape.n, Order::row, shape.n}, 1, 1, addends());
+  if (gemm.a.scaling || gemm.b.scaling) problem_.scales = {a_.scales(), b_.scales()};
+  if (gemm.a.is_sparse() || gemm.b.is_sparse()) problem_.sparse = packed_role(gemm);
+  problem_.first = copy(0);
+  choose_spots(0);
+  if (batches > 1) choose_spots(batches - 1);
+  std::ranges::sort(spots_, {}, [&](const Spot& spot) {
+    return problem_.d.index(spot.batch, spot.row, spot.col);
+  });
+}
+
+std::size_t Workload::copies_of(const MatrixLayout& output) const {
+  const auto bytes = static_cast<double>(bytes_of(output.type, output.stride() * batches()));
+  return std::min(copies(), copies_in(rotation_bytes_, bytes));
+}
+
+double Workload::lap_bytes() const {
+  return static_cast<double>(copies()) * bytes_read(gemm_, shape_, batches());
+}
+
+void Workload::choose_spots(Index batch) {
+  const std::vector<Index> rows = sample_of(shape_.m, random_);
+  const std::vector<Index> cols = sample_of(shape_.n, random_);
+  std::vector<std::vector<double>> columns(cols.size());
+  parallel_for(cols.size(), [&](std::size_t j) {
+    for (Index k = 0; k < shape_.k; ++k) columns[j].push_back(b_.value(batch, cols[j], k));
+  });
+  const std::size_t first = spots_.size();
+  spots_.resize(first + rows.size() * cols.size());
+  parallel_for(rows.size(), [&](std::size_t i) {
+    std::vector<double> row;
+    row.reserve(static_cast<std::size_t>(shape_.k));
+    for (Index k = 0; k < shape_.k; ++k) row.push_back(a_.value(batch, rows[i], k));
+    for (std::size_t j = 0; j < cols.size(); ++j) {
+      double sum = 0;
+      double squares = 1;  // Leaves a short sum room for the error of an activation.
+      for (std::size_t k = 0; k < row.size(); ++k) {
+        const double term = row[k] * columns[j][k];
+        sum += term;
+        squares += term * term;
+      }
+      const double addend =
+          (c_ ? c_->at(batch, rows[i], cols[j]) : 0) + (bias_ ? bias_->at(0, 0, cols[j]) : 0);
+      spots_[first + i * cols.size() + j] = {batch, rows[i], cols[j], sum, std::sqrt(squares),
+                                             addend};
+    }
+  });
+}
+
+bool Workload::is_padded() const {
+  return std::ranges::any_of(std::array{problem_.a, problem_.b, problem_.d},
+                             [](const MatrixLayout& each) { return each.ld != each.length(); });
+}
+
+std::optional<GemmProblem> Workload::problem(Computes computes) const {
+  static const std::map<Activation, GemmProblem::Activation> activations{
+      {Activation::none, GemmProblem::Activation::none},
+      {Activation::relu, GemmProblem::Activation::relu},
+      {Activation::gelu_tanh, GemmProblem::Activation::gelu_tanh}};
+  if (computes == Computes::plain_product) return problem_;
+  const Epilogue& epilogue = gemm_.options.epilogue;
+  if (!activations.contains(epilogue.activation)) return std::nullopt;
+  GemmProblem whole = problem_;
+  whole.adds_c = epilogue.beta;
+  whole.bias = bias_ ? bias_->address() : 0;
+  whole.activation = activations.at(epilogue.activation);
+  return whole;
+}
+
+GemmBuffers Workload::copy(std::size_t index) const {
+  index %= copies();
+  return {a_.address(index), b_.address(index), c_ ? c_->address(index) : 0, d_.address(index),
+          index};
+}
+
+LauncherArguments Workload::arguments_for(std::size_t copy) const {
+  const std::int64_t one = scalar_argument(gemm_.arithmetic(), 1);
+  LauncherArguments arguments{{"m", shape_.m},
+                              {"n", shape_.n},
+                              {"k", shape_.k},
+                              {"batch", problem_.batches},
+                              {"alpha", one},
+                              {"beta", one},
+                              {"bias", bias_ ? bias_->argument() : 0},
+                              {"c", c_ ? c_->argument(copy) : 0},
+                              {"d", d_.argument(copy)}};
+  for (const auto& [name, layout] : {std::pair{'c', problem_.c}, {'d', problem_.d}}) {
+    arguments[formatted("ld{}", name)] = layout.ld;
+    arguments[formatted("stride_{}", name)] = layout.stride();
+  }
+  a_.pass(arguments, copy);
+  b_.pass(arguments, copy);
+  return arguments;
+}
+
+std::shared_ptr<const Copies> Workload::packed_by(const ir::Module& module) const {
+  if (!has_packing(module)) return nullptr;
+  const LauncherArguments arguments = arguments_for(0);
+  auto packed = std::make_shared<const Copies>(
+      arena_, packed_bytes(module, arguments, arena_.device()), copies());
+  pack_input(module, arguments, packed->address(), arena_.device());
+  packed->spread(packed->pitch());
+  return packed;
+}
+
+Contestant Workload::enter(const ir::Module& module, const std::string& binary) const {
+  Device& device = arena_.device();
+  const std::function<void()> use_kernels = arena_.load(binary);
+  use_kernels();
+  const auto with_copy = [this, packed = packed_by(module)](std::size_t copy) {
+    LauncherArguments arguments = arguments_for(copy);
+    if (packed) arguments[std::string(name_of(packed_role(gemm_)))] = packed->argument(copy);
+    return arguments;
+  };
+  const auto bytes = static_cast<std::size_t>(
+      run_host(*present(module.launcher).workspace_bytes, with_copy(0), {}, device));
+  const auto workspace = std::make_shared<Buffer>(device, bytes);
+  if (bytes != 0) arena_.fill(workspace->address(), 0, bytes);
+  return {module.name, [=, &module, &device](const GemmBuffers& buffers) {
+            LauncherArguments arguments = with_copy(buffers.copy);
+            arguments["workspace"] = workspace->argument();
+            use_kernels();
+            launch_gemm(module, arguments, device);
+          }};
+}
+
+void Workload::check(const Contestant& contestant, Computes computes) const {
+  const MatrixLayout& d = problem_.d;
+  const GemmBuffers last = copy(copies() - 1);
+  arena_.fill(last.d, GemmData::poison, d_.pitch());
+  contestant.launch(last);
+  Matrix line(d.type, 1, d.length());
+  Index line_start = -1;
+  for (const Spot& spot : spots_) {
+    const Index index = d.index(spot.batch, spot.row, spot.col);
+    if (const Index start = index - index % d.ld; start != line_start) {
+      arena_.device().download(line.bytes(), last.d + bytes_of(d.type, start));
+      line_start = start;
+    }
+    check_spot(spot, line.at(0, index - line_start), computes);
+  }
+}
+
+void Workload::check_spot(const Spot& spot, double found, Computes computes) const {
+  const bool plain = computes == Computes::plain_product;
+  const double expected =
+      plain ? spot.sum : activated(gemm_.options.epilogue.activation, spot.sum + spot.addend);
+  // The peer may round the sum before its epilogue.
+  const double bound =
+      tolerance_of(gemm_, shape_.k) * spot.norm + 2 * unit_roundoff(gemm_.d) * std::abs(spot.sum);
+  if (found >= stored_as(gemm_.d, expected - bound) &&
+      found <= stored_as(gemm_.d, expected + bound))
+    return;
+  fail(Exit::wrong_result, "D{}[{}][{}] is {}, but should be {} within {:.3g} and its rounding",
+       problem_.batches == 1 ? "" : formatted("[{}]", spot.batch), spot.row, spot.col, found,
+       expected, bound);
+}
+
+}  // namespace mmagen

@@ -1,0 +1,75 @@
+// The data that a GEMM is timed on.
+#pragma once
+
+#include "harness/bench/timed_input.hpp"
+
+namespace mmagen {
+
+/// What a contestant computes.
+enum class Computes : std::uint8_t { everything, plain_product };
+
+class Workload {
+ public:
+  /// Matrices are packed, unless the spec promises an alignment that takes padding. Alpha and beta
+  /// are 1. What a launch must read of the inputs, over all their copies, fills `rotation_bytes`.
+  Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
+           double rotation_bytes);
+  /// For a peer's nearest product: the sizes and the number of copies are those of `other`.
+  Workload(const Gemm& gemm, const Workload& other);
+  Workload(const Workload&) = delete;
+  Workload& operator=(const Workload&) = delete;
+  ~Workload() = default;
+
+  [[nodiscard]] Arena& arena() const { return arena_; }
+  [[nodiscard]] const GemmShape& shape() const { return shape_; }
+  [[nodiscard]] const Gemm& gemm() const { return gemm_; }
+  [[nodiscard]] int batches() const { return problem_.batches; }
+  [[nodiscard]] bool is_padded() const;
+  /// As the peer is asked for it; empty if the peer has no such activation.
+  [[nodiscard]] std::optional<GemmProblem> problem(Computes computes) const;
+
+  [[nodiscard]] std::size_t copies() const { return problem_.copies; }
+  /// What a lap through the copies reads of A and B.
+  [[nodiscard]] double lap_bytes() const;
+  /// Counts round and round.
+  [[nodiscard]] GemmBuffers copy(std::size_t index) const;
+
+  /// Loads the module's binary, lets it pack its own copies, and gives it a workspace. `module`
+  /// must outlive the result.
+  [[nodiscard]] Contestant enter(const ir::Module& module, const std::string& binary) const;
+  /// Launches it once, and fails unless a sample of D is near an f64 reference.
+  void check(const Contestant& contestant, Computes computes = Computes::everything) const;
+
+ private:
+  /// An element of D that is checked.
+  struct Spot {
+    std::int64_t batch = 0, row = 0, col = 0;
+    double sum = 0;
+    double norm = 0;    ///< Of the sum's terms.
+    double addend = 0;  ///< C and the bias.
+  };
+
+  Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
+           double rotation_bytes, std::size_t copies);
+
+  /// C and D can be far larger than the inputs, and then have fewer copies.
+  [[nodiscard]] std::size_t copies_of(const MatrixLayout& output) const;
+  [[nodiscard]] LauncherArguments arguments_for(std::size_t copy) const;
+  /// Null unless the module packs an input.
+  [[nodiscard]] std::shared_ptr<const Copies> packed_by(const ir::Module& module) const;
+  void choose_spots(std::int64_t batch);
+  void check_spot(const Spot& spot, double found, Computes computes) const;
+
+  Arena& arena_;
+  Gemm gemm_;
+  GemmShape shape_;
+  double rotation_bytes_;
+  GemmProblem problem_;
+  Random random_{1};
+  TimedInput a_, b_;
+  std::optional<PeriodicMatrix> c_, bias_;
+  Copies d_;
+  std::vector<Spot> spots_;  ///< In the order of their addresses.
+};
+
+}  // namespace mmagen

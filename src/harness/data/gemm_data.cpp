@@ -1,0 +1,105 @@
+#include "harness/data/gemm_data.hpp"
+
+#include <numeric>
+
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+
+namespace mmagen {
+namespace {
+
+Matrix spaced(const Gemm& gemm, const Spacing& spacing, Element type, std::int64_t rows,
+              std::int64_t cols, Order order) {
+  Matrix matrix(type, rows, cols, order,
+                stride_for(gemm, spacing, type, order == Order::row ? cols : rows));
+  std::ranges::fill(matrix.bytes(), GemmData::poison);
+  return matrix;
+}
+
+/// Callers pass tf32 inputs as f32, with all their bits, and the kernel must round them.
+Element held_as(Element type) { return type == Element::tf32 ? Element::f32 : type; }
+
+}  // namespace
+
+std::int64_t stride_for(const Gemm& gemm, const Spacing& spacing, Element type,
+                        std::int64_t length) {
+  const int bytes = std::max(gemm.options.alignment, spacing.rounded ? Gemm::vector_bytes : 0);
+  const std::int64_t step = bytes == 0 ? 1 : 8 * bytes / std::gcd(8 * bytes, bits_of(type));
+  return round_up(length, step) + spacing.padding * step;
+}
+
+GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches,
+                   const Spacing& its_spacing, const std::vector<Role>& shared)
+    : shape(its_shape),
+      batches(its_batches),
+      spacing(its_spacing),
+      g_idx(Element::s32, 1, gemm.options.weights.has_g_idx ? shape.k : 0),
+      bias(gemm.c, 1, gemm.options.epilogue.bias ? shape.n : 0) {
+  if (gemm.options.alignment != 0) spacing.offset = 0;
+  const auto add = [&](Role role, Element type, std::int64_t rows, std::int64_t cols,
+                       bool by_rows) {
+    const Role leader = role == Role::scale_b && gemm.expands_weights() ? Role::b : role;
+    for (int batch = 0; batch < (contains(shared, leader) ? 1 : batches); ++batch)
+      matrices[role].push_back(
+          spaced(gemm, spacing, type, rows, cols, by_rows ? Order::row : Order::col));
+  };
+  add(Role::a, held_as(gemm.a.type), shape.m, shape.k, gemm.a.k_contiguous);
+  add(Role::b, held_as(gemm.b.type), shape.k, shape.n, !gemm.b.k_contiguous);
+  if (gemm.options.epilogue.beta)
+    add(Role::c, gemm.c, shape.m, shape.n, gemm.layout_d == Order::row);
+  add(Role::d, gemm.d, shape.m, shape.n, gemm.layout_d == Order::row);
+  for (const GemmInput* input : {&gemm.a, &gemm.b}) {
+    if (!input->scaling) continue;
+    const auto [rows, cols] = scale_sizes(*input, shape);
+    add(scale_role(input->role), input->scaling->format, rows, cols,
+        (input->role == Role::a) != spacing.transposed_scales);
+  }
+  for (std::int64_t k = 0; k < g_idx.cols(); ++k)
+    g_idx.set_code(0, k, static_cast<std::uint64_t>(k / group_size(gemm, shape.k)));
+  if (!gemm.b.scaling || !gemm.b.scaling->has_zero_array) return;
+  for (const Matrix& scales : matrices.at(Role::scale_b)) {
+    zeros.emplace_back(zero_type(gemm.b), scales.rows(), scales.cols(), scales.order(),
+                       scales.stride());
+    std::ranges::fill(zeros.back().bytes(), poison);
+  }
+}
+
+InputLines::InputLines(const GemmInput& input, const GemmData& data, int batch)
+    : role_(input.role),
+      count_(role_ == Role::a ? data.shape.m : data.shape.n),
+      dequantiser_(input),
+      rounding_(held_as(input.type) == input.type ? nullptr : &Codec::of(input.type)),
+      global_scale_(data.global_scales.at(role_)),
+      elements_(&data.at(role_, batch)),
+      g_idx_(&data.g_idx) {
+  if (!input.scaling) return;
+  scales_ = &data.at(scale_role(role_), batch);
+  if (role_ == Role::b && !data.zeros.empty()) zeros_ = &GemmData::of_batch(data.zeros, batch);
+}
+
+double InputLines::element(std::int64_t line, std::int64_t k) const {
+  const auto [row, col] = row_and_col(role_, line, k);
+  const double held = elements_->at(row, col);
+  return rounding_ == nullptr ? held : rounding_->rounded(held);
+}
+
+double InputLines::zero(std::int64_t line, std::int64_t k) const {
+  return zeros_ == nullptr ? 0 : of_block(*zeros_, line, k);
+}
+
+double InputLines::scale(std::int64_t line, std::int64_t k) const {
+  return scales_ == nullptr ? 1 : global_scale_ * of_block(*scales_, line, k);
+}
+
+double InputLines::value(std::int64_t line, std::int64_t k) const {
+  if (scales_ == nullptr) return element(line, k);
+  return global_scale_ *
+         dequantiser_.value(element(line, k), zero(line, k), of_block(*scales_, line, k));
+}
+
+double InputLines::of_block(const Matrix& blocks, std::int64_t line, std::int64_t k) const {
+  const auto [row, col] = dequantiser_.block_of(line, k, *g_idx_);
+  return blocks.at(row, col);
+}
+
+}  // namespace mmagen

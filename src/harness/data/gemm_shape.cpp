@@ -1,0 +1,42 @@
+#include "harness/data/gemm_shape.hpp"
+
+#include "support/error.hpp"
+
+namespace mmagen {
+
+std::string to_text(const GemmShape& shape) {
+  return formatted("{}x{}x{}", shape.m, shape.n, shape.k);
+}
+
+void require_testable(const GemmShape& shape, int batches) {
+  constexpr std::int64_t most_elements = std::int64_t{1} << 32;
+  if (std::max({shape.m * shape.n, shape.m * shape.k, shape.n * shape.k}) <=
+      most_elements / batches)
+    return;
+  refuse("too_large", "shape",
+         "{} has a matrix of over {} elements, which is more than mmagen tests", shape,
+         most_elements / batches);
+}
+
+GemmShape shape_for(const Spec& spec, const std::optional<GemmShape>& asked,
+                    const GemmShape& usual) {
+  const auto size = [&](char axis, std::int64_t GemmShape::* member,
+                        const std::optional<int>& fixed) -> std::int64_t {
+    if (!asked) return fixed ? *fixed : usual.*member;
+    const std::int64_t wanted = (*asked).*member;
+    if (fixed && *fixed != wanted) {
+      refuse("conflict", formatted("shape.{}", axis), "is {} in the spec, but {} in the shape {}",
+             *fixed, wanted, *asked);
+    }
+    if (wanted < 0 || wanted > max_dimension)
+      refuse("bad_value", "--shape", "sizes go from 0 to {}", max_dimension);
+    return wanted;
+  };
+  const GemmShape shape{size('m', &GemmShape::m, spec.request.m),
+                        size('n', &GemmShape::n, spec.request.n),
+                        size('k', &GemmShape::k, spec.request.k)};
+  require_testable(shape, 1);
+  return shape;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,30 @@
+#include "harness/data/quantised.hpp"
+
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+
+namespace mmagen {
+
+std::pair<std::int64_t, std::int64_t> scale_sizes(const GemmInput& input, const GemmShape& shape) {
+  const Scaling& scaling = present(input.scaling);
+  const auto blocks = [](std::int64_t size, int side) {
+    return side == Scaling::whole ? 1 : ceil_div(size, side);
+  };
+  return row_and_col(input.role, blocks(input.role == Role::a ? shape.m : shape.n, scaling.rows),
+                     blocks(shape.k, scaling.k));
+}
+
+std::int64_t group_size(const Gemm& gemm, std::int64_t k) {
+  return gemm.b.scales_along_k() ? present(gemm.b.scaling).k : k;
+}
+
+Element zero_type(const GemmInput& input) {
+  return is_signed(input.type) ? Element::s8 : Element::u8;
+}
+
+Dequantiser::Dequantiser(const GemmInput& input)
+    : role_(input.role), scaling_(input.scaling.value_or(Scaling{})) {
+  if (input.is_expanded() && input.scales_along_k()) expanded_ = &Codec::of(input.multiplied_as);
+}
+
+}  // namespace mmagen

@@ -1,0 +1,55 @@
+// What a gemm's scales and zero points mean, for the references that check its kernels.
+#pragma once
+
+#include "harness/data/gemm_shape.hpp"
+#include "numeric/codec.hpp"
+#include "numeric/matrix.hpp"
+#include "plan/gemm.hpp"
+
+namespace mmagen {
+
+constexpr Role scale_role(Role input) { return input == Role::a ? Role::scale_a : Role::scale_b; }
+
+/// A line is a row of A or a column of B. Gives the row and the column; scales lie likewise.
+constexpr std::pair<std::int64_t, std::int64_t> row_and_col(Role input, std::int64_t line,
+                                                            std::int64_t k) {
+  return input == Role::a ? std::pair{line, k} : std::pair{k, line};
+}
+
+/// The rows and columns of an input's scales: M blocks x K blocks, or K blocks x N blocks.
+std::pair<std::int64_t, std::int64_t> scale_sizes(const GemmInput& input, const GemmShape& shape);
+/// How much of K shares one of B's scales.
+std::int64_t group_size(const Gemm& gemm, std::int64_t k);
+/// u8, or s8 for signed weights.
+Element zero_type(const GemmInput& input);
+
+/// Turns an input's elements into the numbers that are multiplied.
+class Dequantiser {
+ public:
+  explicit Dequantiser(const GemmInput& input);
+
+  /// The row and the column of an element's scale. `g_idx` is B's, and may be empty.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> block_of(std::int64_t line, std::int64_t k,
+                                                               const Matrix& g_idx) const {
+    if (role_ == Role::b && g_idx.cols() != 0)
+      k = static_cast<std::int64_t>(g_idx.code(0, k)) * scaling_.k;
+    const auto along = [](std::int64_t index, int side) {
+      return side == Scaling::whole ? 0 : index / side;
+    };
+    return row_and_col(role_, along(line, scaling_.rows), along(k, scaling_.k));
+  }
+
+  /// Without the global factor. `zero` is the block's own, or 0.
+  [[nodiscard]] double value(double element, double zero, double scale) const {
+    const double centred = element - zero - scaling_.zero_point;
+    return expanded_ == nullptr ? centred * scale
+                                : expanded_->rounded(centred * expanded_->rounded(scale));
+  }
+
+ private:
+  Role role_;
+  Scaling scaling_;
+  const Codec* expanded_ = nullptr;  ///< A's type, if the weights are scaled in it.
+};
+
+}  // namespace mmagen

@@ -1,0 +1,217 @@
+#include "harness/verify/gemm_draw.hpp"
+
+#include "harness/data/random.hpp"
+
+namespace mmagen {
+namespace {
+
+using enum Element;
+
+bool one_in(Random& random, int count) { return random.between(1, count) == 1; }
+
+/// Around the edges of chunks and tiles more often than not.
+int draw_size(Random& random, int most) {
+  if (one_in(random, 4)) return static_cast<int>(random.between(1, 9));
+  if (one_in(random, 2)) return static_cast<int>(random.between(1, most));
+  return static_cast<int>(random.between(1, most / 32) * 32 +
+                          random.any_of<int>({0, 0, 0, 1, -1, 8, -8}));
+}
+
+/// What a draw adds to the types of an instruction.
+enum class Addition : std::uint8_t { none, result_scales, block_scales, narrow_weights };
+
+bool suits(const Form& form, Addition addition) {
+  const bool is_plain = !is_sparse(form) && !is_scaled(form);
+  if (addition == Addition::narrow_weights) return is_plain && is_one_of(form.a, {f16, bf16});
+  if (addition == Addition::block_scales) return is_plain && bits_of(form.a) == 8;
+  return addition == Addition::none || !is_scaled(form);
+}
+
+/// Each group, and within it each type of A, is as likely as any other.
+std::optional<Form> draw_form(Random& random, const Target& target, Addition addition) {
+  std::vector<Entry> entries = listed(target);
+  std::erase_if(entries, [&](const Entry& each) {
+    return (target.vendor() == Vendor::nvidia && each.form.family != Family::mma) ||
+           !suits(each.form, addition);
+  });
+  if (entries.empty()) return std::nullopt;
+  const auto narrow_by = [&](const auto& key) {
+    std::vector<decltype(key(entries.front()))> keys;
+    for (const Entry& entry : entries) add_once(keys, key(entry));
+    std::erase_if(entries, [&, chosen = random.any_of(keys)](const Entry& each) {
+      return key(each) != chosen;
+    });
+  };
+  const bool plain = one_in(random, 2);
+  if (plain)
+    std::erase_if(entries,
+                  [](const Entry& each) { return is_sparse(each.form) || is_scaled(each.form); });
+  narrow_by(
+      [](const Entry& each) { return std::pair{is_sparse(each.form), is_scaled(each.form)}; });
+  narrow_by([](const Entry& each) { return each.form.a; });
+  return random.any_of(entries).form;
+}
+
+GemmOptions draw_options(Random& random, const Form& form) {
+  GemmOptions options{
+      .batched = one_in(random, 4),
+      .fast_accumulate = bits_of(form.a) == 8 && !is_integer(form.a) && one_in(random, 2),
+      .alignment = one_in(random, 4) ? random.any_of<int>({4, 16, 16, 64}) : 0,
+      .sparse_operand = one_in(random, 2) ? Role::a : Role::b};
+  for (const auto& [scaling, format] :
+       {std::pair{&options.scale_a, form.scale_a}, {&options.scale_b, form.scale_b}}) {
+    const ScaleLayout layout = random.any_of(all_values<ScaleLayout>());
+    if (is_scaled(form))
+      *scaling = Scaling{.format = element_of(format), .k = form.scale_block, .layout = layout};
+  }
+  if (one_in(random, 2)) {
+    options.epilogue = {
+        one_in(random, 2), one_in(random, 2), one_in(random, 2),
+        one_in(random, 2) ? random.any_of(all_values<Activation>()) : Activation::none};
+  }
+  return options;
+}
+
+Scaling draw_scaling(Random& random, const std::vector<int>& rows, const std::vector<int>& depths) {
+  Scaling scaling{.format = random.any_of<Element>({f32, f32, f16, bf16, ue8m0, ue4m3}),
+                  .rows = random.any_of(rows),
+                  .k = random.any_of(depths),
+                  .has_global = one_in(random, 4)};
+  if (is_scale_format(scaling.format) && scaling.rows == 1 && scaling.varies_along_k() &&
+      one_in(random, 4))
+    scaling.layout = ScaleLayout::swizzled_128x4;
+  return scaling;
+}
+
+/// Now and then an input has none, or FP8 weights are of the other flavour.
+void draw_scales(Random& random, Form& form, GemmOptions& options, const std::vector<int>& depths) {
+  static const std::map<Element, Element> other_flavour{
+      {e4m3, e4m3fnuz}, {e5m2, e5m2fnuz}, {e4m3fnuz, e4m3}, {e5m2fnuz, e5m2}};
+  for (std::optional<Scaling>* scaling : {&options.scale_a, &options.scale_b}) {
+    if (!one_in(random, 6))
+      *scaling = draw_scaling(random, {1, 1, 1, 16, 128, Scaling::whole}, depths);
+  }
+  if (other_flavour.contains(form.b) && one_in(random, 4)) form.b = other_flavour.at(form.b);
+}
+
+void draw_weights(Random& random, Form& form, GemmOptions& options) {
+  form.b =
+      random.any_of<Element>({u4, u4, u4, s4, u8, s8, e2m1, e2m1, e4m3, e5m2, e4m3fnuz, e5m2fnuz});
+  if (one_in(random, 8))
+    options.scale_a = draw_scaling(random, {1, Scaling::whole}, {Scaling::whole});
+  if (one_in(random, 8)) return;
+  Scaling scaling = draw_scaling(random, {1, 1, 1, 1, 16, 128, Scaling::whole},
+                                 {16, 32, 32, 64, 128, 128, 256, Scaling::whole});
+  if (is_integer(form.b)) {
+    scaling.has_zero_array = one_in(random, 2);
+    if (!scaling.has_zero_array && one_in(random, 2))
+      scaling.zero_point = is_signed(form.b) ? -3 : 1 << (bits_of(form.b) - 1);
+    if (!is_signed(form.b)) options.weights.order = random.any_of(all_values<WeightOrder>());
+  }
+  if (options.weights.order != WeightOrder::plain) {
+    scaling.rows = 1;
+    scaling.has_zero_array = scaling.zero_point == 0;
+  }
+  options.weights.has_g_idx = scaling.varies_along_k() && one_in(random, 4);
+  options.scale_b = scaling;
+}
+
+/// Any schedule, with tiles small enough that the drawn sizes take several. Many are refused.
+Tuning draw_specialised_tuning(Random& random, Element input) {
+  Tuning tuning{
+      .tile = {{random.any_of<int>({64, 64, 128, 192, 256}),
+                random.any_of<int>({8, 16, 32, 48, 64, 80, 112, 128, 208, 256}),
+                random.any_of<int>({1, 1, 2}) * 1024 / bits_of(input)}},
+      .stages = one_in(random, 2) ? std::optional(random.any_of<int>({2, 3})) : std::nullopt,
+      .split_k = random.any_of<int>({1, 1, 2, 5}),
+      .band = random.any_of<int>({1, 2, 8}),
+      .cluster = random.any_of<int>({1, 2}),
+      .side_by_side = one_in(random, 2),
+      .transposed = one_in(random, 2),
+      .held_pieces = random.any_of<int>({0, 1, 4}),
+      .head_start = random.any_of<int>({0, 1, 2})};
+  if (tuning.transposed == true) std::swap((*tuning.tile)[0], (*tuning.tile)[1]);
+  return tuning;
+}
+
+Spec draw_spec(Random& random, const Target& target, Addition addition) {
+  const std::optional<Form> suited = draw_form(random, target, addition);
+  if (!suited) return draw_spec(random, target, Addition::narrow_weights);
+  Form form = *suited;
+  Spec spec{.op = Op::gemm,
+            .layout_d = random.any_of(all_values<Order>()),
+            .accumulator = form.d,
+            .gemm = draw_options(random, form)};
+  if (is_sparse(form) && spec.gemm.sparse_operand == Role::b) {
+    std::swap(form.a, form.b);
+    std::swap(spec.gemm.scale_a, spec.gemm.scale_b);
+  }
+  if (addition == Addition::result_scales) draw_scales(random, form, spec.gemm, {Scaling::whole});
+  if (addition == Addition::block_scales)
+    draw_scales(random, form, spec.gemm, {32, 64, 128, 128, 256, Scaling::whole});
+  if (addition == Addition::narrow_weights) draw_weights(random, form, spec.gemm);
+  const std::vector results{f32, f32, f16, f16, bf16, bf16, e4m3, e5m2, e4m3fnuz, e5m2fnuz, s8, u8};
+  const Element d = one_in(random, 2) ? form.d : random.any_of(results);
+  const bool reads_c = spec.gemm.epilogue.beta || spec.gemm.epilogue.bias;
+  spec.request = {.a = form.a,
+                  .b = form.b,
+                  .c = reads_c && one_in(random, 3) ? random.any_of(results) : d,
+                  .d = d,
+                  .layout_a = random.any_of(all_values<Order>()),
+                  .layout_b = random.any_of(all_values<Order>()),
+                  .sparsity = form.sparsity};
+  for (std::optional<int>* size : {&spec.request.m, &spec.request.n, &spec.request.k}) {
+    if (one_in(random, 5)) *size = draw_size(random, 200);
+  }
+  return spec;
+}
+
+}  // namespace
+
+Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& targets) {
+  Random random(index);
+  // Targets differ by generation far more than within one.
+  std::map<std::pair<Generation, bool>, std::vector<const Target*>> kinds;
+  for (const Target* target : targets)
+    kinds[{target->generation, target->reach == Reach::forward}].push_back(target);
+  const Target& target =
+      *random.any_of(std::next(kinds.begin(), random.between(0, std::ssize(kinds) - 1))->second);
+  const auto addition = random.any_of<Addition>(
+      {Addition::none, Addition::none, Addition::none, Addition::none, Addition::result_scales,
+       Addition::block_scales, Addition::narrow_weights, Addition::narrow_weights});
+  while (true) {
+    Spec spec = draw_spec(random, target, addition);
+    spec.index = index;
+    spec.name = formatted("gemm_{}", index);
+    Resolution resolution = resolve(std::move(spec), target);
+    if (resolution.impossible() != nullptr) continue;
+    const auto& plan = std::get<GemmPlan>(resolution.outcome);
+    if (!plan.needs_tma() || plan.transposes_inputs() || one_in(random, 3)) return resolution;
+    while (true) {
+      Spec tuned = resolution.spec;
+      tuned.tuning = draw_specialised_tuning(random, present(tuned.request.a));
+      if (Resolution each = resolve(std::move(tuned), target); each.impossible() == nullptr)
+        return each;
+    }
+  }
+}
+
+GemmTrial draw_trial(const Spec& spec) {
+  Random random(~spec.index);
+  const auto size = [&](const std::optional<int>& fixed, int most) {
+    return fixed.value_or(one_in(random, 30) ? 0 : draw_size(random, most));
+  };
+  GemmTrial trial{
+      .shape = {size(spec.request.m, 200), size(spec.request.n, 200), size(spec.request.k, 420)},
+      .batches = static_cast<int>(random.between(1, 3)),
+      .seed = spec.index};
+  for (Spacing& spacing : trial.spacings)
+    spacing = {one_in(random, 2), static_cast<int>(random.between(0, 2)), one_in(random, 5) ? 1 : 0,
+               one_in(random, 2)};
+  for (const Role role : {Role::a, Role::b, Role::c, Role::scale_a, Role::scale_b}) {
+    if (one_in(random, 4)) trial.shared.push_back(role);
+  }
+  return trial;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,245 @@
+#include "harness/verify/product_check.hpp"
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "catalog/arithmetic.hpp"
+#include "harness/verify/instruction.hpp"
+#include "support/arithmetic.hpp"
+#include "support/error.hpp"
+#include "support/system/parallel.hpp"
+
+namespace mmagen {
+namespace {
+
+using Index = std::int64_t;
+
+constexpr Index promoted_every = 128;
+
+/// Each scale and global factor is a rounding in f32, and so is adding each scaled part of a sum.
+double scaling_error(const Gemm& gemm, Index k) {
+  Index roundings = 0;
+  for (const GemmInput* input : {&gemm.a, &gemm.b}) {
+    if (!input->scaling) continue;
+    roundings += 3;
+    if (input->scaling->varies_along_k() && !gemm.expands_weights())
+      roundings += ceil_div(k, std::min<Index>(input->scaling->k, promoted_every));
+  }
+  return static_cast<double>(roundings) * unit_roundoff(Element::f32);
+}
+
+/// As a share of the sum of the terms' magnitudes.
+double summation_error(const Gemm& gemm, const GemmPlan& plan, Index k) {
+  double worst = 0;
+  for (const Instruction* mma : plan.instructions()) {
+    const auto steps = [&](Index depth) {
+      return static_cast<double>(ceil_div(depth, mma->form.k));
+    };
+    const double each = accumulation_error(*mma);
+    worst = std::max(worst, gemm.needs_promotion(*mma)
+                                ? steps(std::min(k, promoted_every)) * each + steps(k) * 0x1p-24
+                                : steps(k) * each);
+  }
+  return worst + scaling_error(gemm, k);
+}
+
+/// A row of A or a column of B, scaled.
+struct Line {
+  std::vector<double> values;
+  std::vector<double> sizes;  ///< A tensor core aligns a subnormal as the smallest normal number.
+};
+
+class Product {
+ public:
+  Product(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, int batch, Sums sums)
+      : a(gemm.a, data, batch),
+        b(gemm.b, data, batch),
+        d(data.at(Role::d, batch)),
+        gemm_(gemm),
+        plan_(plan),
+        data_(data),
+        batch_(batch),
+        summation_error_(sums == Sums::exact ? 0 : summation_error(gemm, plan, data.shape.k)) {}
+
+  [[nodiscard]] Line line_of(Role role, Index index) const {
+    const InputLines& input = role == Role::a ? a : b;
+    const Element type = (role == Role::a || gemm_.expands_weights() ? gemm_.a : gemm_.b).type;
+    const double smallest_normal =
+        is_integer(type) || bits_of(type) > 16 ? 0 : decode(type, 1) / (2 * unit_roundoff(type));
+    Line line;
+    for (Index k = 0; k < depth(); ++k) {
+      const double value = input.value(index, k);
+      const double least = value == 0 ? 0 : smallest_normal * std::abs(input.scale(index, k));
+      line.values.push_back(value);
+      line.sizes.push_back(std::max(std::abs(value), least));
+    }
+    return line;
+  }
+
+  void check(Index row, Index col) const {
+    check(row, col, line_of(Role::a, row), line_of(Role::b, col));
+  }
+
+  void check(Index row, Index col, const Line& of_a, const Line& of_b) const {
+    const double sum =
+        std::inner_product(of_a.values.begin(), of_a.values.end(), of_b.values.begin(), 0.0);
+    const double magnitude =
+        std::inner_product(of_a.sizes.begin(), of_a.sizes.end(), of_b.sizes.begin(), 0.0);
+    const Epilogue& epilogue = gemm_.options.epilogue;
+    const std::array terms{
+        data_.alpha * sum,
+        data_.beta == 0 ? 0 : data_.beta * data_.at(Role::c, batch_).at(row, col),
+        epilogue.bias ? data_.bias.at(0, col) : 0};
+    const double x = terms[0] + terms[1] + terms[2];
+    // The reference's own f64 sum errs as much as an f64 kernel's; an f16 sum can underflow.
+    double bound = std::abs(data_.alpha) * summation_error_ *
+                   (gemm_.accumulator == Element::f64 ? 2 * magnitude : magnitude + 0x1p-14);
+    if (summation_error_ != 0 || data_.beta != 0 || data_.alpha != 1 || terms[2] != 0)
+      bound += 4 * unit_roundoff(gemm_.arithmetic()) *
+               (std::abs(terms[0]) + std::abs(terms[1]) + std::abs(terms[2]));
+    if (epilogue.activation > Activation::relu) bound = 1.2 * bound + 1e-6 * std::abs(x);
+    const double expected = activated(epilogue.activation, x);
+    const double found = d.at(row, col);
+    if (found >= stored_as(d.type(), expected - bound) &&
+        found <= stored_as(d.type(), expected + bound))
+      return;
+    fail(Exit::wrong_result, "D{}[{}][{}]{} is {}, but should be {} within {:.3g} and its rounding",
+         data_.batches == 1 ? "" : formatted("[{}]", batch_), row, col, holder(row, col), found,
+         expected, bound);
+  }
+
+  [[nodiscard]] Index depth() const { return data_.shape.k; }
+
+  InputLines a;
+  InputLines b;
+  const Matrix& d;
+
+ private:
+  /// In the main kernel's instruction.
+  [[nodiscard]] std::string holder(Index row, Index col) const {
+    const Instruction& mma = *plan_.instructions().front();
+    if (plan_.kernels.front().gemm.is_transposed()) std::swap(row, col);
+    Operand result = mma.d;
+    result.layout = single_product(mma, Role::d);
+    const Position size = product_size(mma);
+    return holder_of(result, {static_cast<int>(row % size.row), static_cast<int>(col % size.col)});
+  }
+
+  const Gemm& gemm_;
+  const GemmPlan& plan_;
+  const GemmData& data_;
+  int batch_;
+  double summation_error_;
+};
+
+/// A matrix of so many lines, whose elements `at(line, i)` gives, times a vector.
+template <class At>
+std::vector<double> times(Index count, const At& at, const std::vector<double>& vector) {
+  const auto lines = static_cast<std::size_t>(count);
+  constexpr std::size_t lines_per_task = 32;  // Enough to use whole cache lines in either order.
+  std::vector<double> result(lines);
+  parallel_for((lines + lines_per_task - 1) / lines_per_task, [&](std::size_t task) {
+    for (std::size_t i = 0; i < vector.size(); ++i) {
+      for (std::size_t line = task * lines_per_task;
+           line < std::min(lines, (task + 1) * lines_per_task); ++line)
+        result[line] += vector[i] * at(static_cast<Index>(line), static_cast<Index>(i));
+    }
+  });
+  return result;
+}
+
+void check_lines(const Product& product, bool columns, Random& random) {
+  const InputLines& own = columns ? product.b : product.a;
+  const InputLines& other = columns ? product.a : product.b;
+  std::vector<double> weights(static_cast<std::size_t>(other.count()));
+  for (double& weight : weights) weight = static_cast<double>(random.between(1, 1024));
+  const auto of_d = [&](Index line, Index i) {
+    return columns ? product.d.at(i, line) : product.d.at(line, i);
+  };
+  const auto of_own = [&](Index line, Index k) { return own.value(line, k); };
+  const auto of_other = [&](Index k, Index line) { return other.value(line, k); };
+  const std::vector<double> found = times(own.count(), of_d, weights);
+  const std::vector<double> expected =
+      times(own.count(), of_own, times(product.depth(), of_other, weights));
+  for (std::size_t each = 0; each < found.size(); ++each) {
+    if (found[each] == expected[each]) continue;
+    // An element is wrong or, rarely, too large for D to hold exactly.
+    const auto line = static_cast<Index>(each);
+    for (Index i = 0; i < other.count(); ++i) product.check(columns ? i : line, columns ? line : i);
+  }
+}
+
+Index check_all(const Product& product) {
+  const Matrix& d = product.d;
+  std::vector<Line> columns;
+  columns.reserve(static_cast<std::size_t>(d.cols()));
+  for (Index col = 0; col < d.cols(); ++col) columns.push_back(product.line_of(Role::b, col));
+  for (Index row = 0; row < d.rows(); ++row) {
+    const Line line = product.line_of(Role::a, row);
+    for (Index col = 0; const Line& column : columns) product.check(row, col++, line, column);
+  }
+  return d.rows() * d.cols();
+}
+
+/// A band of rows shares one seeded row, so that its line is decoded once; likewise the columns.
+Index check_sample(const Product& product, Random& random) {
+  constexpr Index cell = 32;
+  const auto one_in_each_cell = [&](Index size) {
+    std::vector<Index> chosen;
+    for (Index first = 0; first < size; first += cell)
+      chosen.push_back(random.between(first, std::min(first + cell, size) - 1));
+    return chosen;
+  };
+  const std::vector<Index> rows = one_in_each_cell(product.d.rows());
+  const std::vector<Index> cols = one_in_each_cell(product.d.cols());
+  std::vector<Line> columns(cols.size());
+  parallel_for(cols.size(), [&](std::size_t j) { columns[j] = product.line_of(Role::b, cols[j]); });
+  parallel_for(rows.size(), [&](std::size_t i) {
+    const Line line = product.line_of(Role::a, rows[i]);
+    for (std::size_t j = 0; j < cols.size(); ++j) product.check(rows[i], cols[j], line, columns[j]);
+  });
+  return std::ssize(rows) * std::ssize(cols);
+}
+
+}  // namespace
+
+double activated(Activation activation, double x) {
+  switch (activation) {
+    case Activation::relu: return std::max(x, 0.0);
+    case Activation::silu: return x / (1 + std::exp(-x));
+    case Activation::gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+    case Activation::gelu_tanh:
+      return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+    default: return x;
+  }
+}
+
+double stored_as(Element type, double value) {
+  const bool saturates = bits_of(type) == 8 && !is_integer(type);
+  return decode(type,
+                encode(type, saturates ? std::clamp(value, -largest(type), largest(type)) : value));
+}
+
+Index check_elements(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, Sums sums,
+                     Random& random) {
+  const GemmShape& shape = data.shape;
+  const bool small = shape.m * shape.n <= (Index{1} << 26) / std::max<Index>(shape.k, 64);
+  Index compared = 0;
+  for (int batch = 0; batch < data.batches; ++batch) {
+    const Product product(gemm, plan, data, batch, sums);
+    compared += small ? check_all(product) : check_sample(product, random);
+  }
+  return compared;
+}
+
+Index check_checksums(const Gemm& gemm, const GemmPlan& plan, const GemmData& data,
+                      Random& random) {
+  for (int batch = 0; batch < data.batches; ++batch) {
+    for (const bool columns : {false, true})
+      check_lines(Product(gemm, plan, data, batch, Sums::exact), columns, random);
+  }
+  return data.batches * (data.shape.m + data.shape.n);
+}
+
+}  // namespace mmagen
