@@ -5,7 +5,7 @@
 
 namespace mmagen {
 
-/// What one step does with its products and the running sum.
+/// How one step of a dot product adds its products to the accumulator.
 enum class Summation : std::uint8_t {
   integer,    ///< Adds exactly, then wraps or, with satfinite, saturates.
   chain,      ///< A fused multiply-add of IEEE 754 for each product.
@@ -24,8 +24,9 @@ struct Arithmetic {
   Summation summation{};
   int terms = 0;          ///< Products in a step; 0 for all of the instruction's.
   int fraction_bits = 0;  ///< Kept below the largest exponent when terms are aligned.
-  int result_bits = 23;   ///< Of an f32 sum's fraction. Narrower sums keep all of theirs.
-  /// Of an f32 sum, to `result_bits`. Narrower sums are always rounded to nearest.
+  int result_bits = 23;   ///< The fraction bits that an f32 accumulator keeps.
+  /// Whether an f32 accumulator is truncated to `result_bits`. Narrower ones keep all their bits,
+  /// and round to nearest.
   bool truncates = false;
   /// Terms are aligned to no exponent more than this far below that of the smallest normal sum.
   int underflow_exponents = 0;
@@ -34,7 +35,7 @@ struct Arithmetic {
   int total_bits = 0;  ///< two_stage: the fraction bits that the products' total keeps.
   /// two_stage: even and odd products are summed apart first, and a far smaller sum is dropped.
   bool splits_by_parity = false;
-  /// The inputs become f16, and two steps take turns along K, two products at a time.
+  /// The inputs become f16, and K is dealt out to two steps, two products at a time.
   bool splits_into_f16 = false;
   bool adds_c_last = false;  ///< The chain starts from zero, and an IEEE addition brings in C.
   bool flushes = false;      ///< Subnormal inputs and results are zeros.
@@ -44,7 +45,8 @@ struct Arithmetic {
 /// Its `terms` is never 0.
 Arithmetic arithmetic_of(const Instruction& instruction);
 
-/// The type of the running sum: f32 or f64 for `chain` and `pairwise`, else the wider of C and D.
+/// The type of the accumulator between steps: f32 or f64 for `chain` and `pairwise`, else the wider
+/// of C and D.
 Element sum_type(const Form& form, const Arithmetic& arithmetic);
 
 /// Bounds |D - (A B + C)| for one instruction, as a share of |C| plus the products' magnitudes.

@@ -45,7 +45,7 @@ std::string to_text(Version version);
 struct Target {
   std::string name;
   Generation generation{};
-  int shared_bytes = 0;    ///< The most that one block can have.
+  int shared_bytes = 0;    ///< The most shared memory (on AMD, LDS) of one CTA.
   int registers = 0;       ///< The most that one thread can have, of 32 bits.
   std::vector<int> waves;  ///< Lanes in a warp; the usual size first.
 

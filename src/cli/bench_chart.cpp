@@ -17,7 +17,7 @@ using picture::RatioScatter;
 constexpr const char* mean_row = "geometric mean";
 constexpr std::size_t most_cells = 10'000;
 
-/// For a logarithmic axis.
+/// Refuses a number that a logarithmic axis cannot show.
 double positive(const json& number) {
   if (number.get<double>() <= 0) refuse("bad_value", "", "a ratio or a size must be above 0");
   return number.get<double>();

@@ -14,7 +14,8 @@ double tera_ops(const BenchRow& row, double microseconds) {
   return 1e-6 * operations_of(row.shape, row.batches) / microseconds;
 }
 
-/// For the shapes of decoding, whose time goes into reading B.
+/// The rate at which B is read, in TB/s. Empty unless M is as small as in decoding, where reading B
+/// takes most of the time.
 std::optional<double> weight_terabytes(const BenchRow& row, double bytes, double microseconds) {
   constexpr int most_rows = 32;
   if (row.shape.m > most_rows) return std::nullopt;
@@ -42,7 +43,7 @@ Json peer_json(const BenchRow& row, const std::optional<PeerTime>& peer) {
   return json;
 }
 
-/// Over the rows that have a ratio.
+/// A summary of the rows that have a ratio to the vendor's library.
 struct Standing {
   explicit Standing(std::span<const BenchRow> rows) {
     for (const BenchRow& row : rows) {
@@ -56,7 +57,7 @@ struct Standing {
   const BenchRow* worst = nullptr;
 };
 
-/// Empty if no row of the band has a ratio.
+/// Empty if no row in this range of M has a ratio.
 std::optional<double> mean_in(const Band& band, std::span<const BenchRow> rows) {
   std::vector<double> ratios;
   for (const BenchRow& row : rows) {

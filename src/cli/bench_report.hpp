@@ -21,13 +21,14 @@ class BenchReport {
 
   [[nodiscard]] std::string heading() const;
   [[nodiscard]] std::string line_for(const BenchRow& row) const;
-  /// Each spec's geometric mean and worst shape; for drawn layers, also each band's mean.
+  /// Each spec's geometric mean and worst shape; for drawn layers, also the mean of each range of
+  /// M.
   [[nodiscard]] std::string summary() const;
   /// An object for each spec.
   [[nodiscard]] nlohmann::ordered_json json() const;
 
  private:
-  /// Of the card's ceiling.
+  /// The row's speed as a share of the card's roofline.
   [[nodiscard]] std::optional<double> share_of(const BenchRow& row) const;
   [[nodiscard]] nlohmann::ordered_json json_for(const BenchRow& row) const;
 

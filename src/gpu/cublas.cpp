@@ -31,7 +31,7 @@ int compute_type(const GemmProblem& problem) {
   return problem.a.type == tf32 ? fast_tf32 : by_accumulator.at(problem.accumulator);
 }
 
-/// Of alpha and beta.
+/// The type of alpha and beta.
 Element scale_type(const GemmProblem& problem) {
   return problem.accumulator == s32 && problem.d.type != s32 ? f32 : problem.accumulator;
 }
@@ -136,7 +136,7 @@ Descriptor describe_product(const SharedLibrary& library, const GemmProblem& pro
   return product;
 }
 
-/// Those of cuBLAS's left matrix, then those of its right one; or none.
+/// The scales of cuBLAS's left matrix, then those of its right one; empty without scales.
 std::vector<CublasScales> place_scales(Device& device, const GemmProblem& problem) {
   if (!problem.scales) return {};
   std::vector<CublasScales> scales{{device, problem, Role::a}, {device, problem, Role::b}};
@@ -162,7 +162,7 @@ Descriptor describe_preference(const SharedLibrary& library, const GemmProblem& 
   constexpr std::uint32_t in_compute_type = 2;
   Descriptor preference(library, "cublasLtMatmulPreference");
   preference.set(max_workspace_bytes, workspace_bytes);
-  // The partial sums of a split K are never rounded to a narrower D, as mmagen's are not.
+  // Split-K's partial results are never rounded to a narrower D, as mmagen's are not.
   if (problem.d.type != problem.accumulator) preference.set(reduction_scheme_mask, in_compute_type);
   return preference;
 }

@@ -11,8 +11,8 @@ using enum ScaleMode;
 
 constexpr int side = 128;
 
-/// Scales for single lines lie line by line within each block of K. Those for 128 lines lie along
-/// K, in runs that are padded to a multiple of four.
+/// Scales of single rows or columns are contiguous along M or N. Scales of 128 x 128 blocks are
+/// contiguous along K, which is padded to a multiple of four.
 Matrix laid_out(const InputScales& scales, ScaleMode mode, Index lines, Index k) {
   const Index blocks = mode >= vector_128 ? ceil_div(k, side) : 1;
   const Index lines_each = mode == block_128 ? side : 1;

@@ -191,7 +191,7 @@ class SparseProduct {
   std::unique_ptr<Buffer> compressed_, scratch_;
 };
 
-/// The plan goes before the product that it points into.
+/// The plan points into the product, so it is declared last and destroyed first.
 struct Kernel {
   std::shared_ptr<const SparseProduct> product;
   SparseProduct::Plan plan;

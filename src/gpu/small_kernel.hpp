@@ -6,7 +6,7 @@
 namespace mmagen {
 
 /// Launches one warp that does nothing, on the GPU's stream. It does not use programmatic dependent
-/// launch, so the kernels before and after it cannot overlap.
+/// launch (PDL), so the kernels before and after it cannot overlap.
 Turn small_kernel(CudaDevice& gpu);
 
 }  // namespace mmagen

@@ -7,7 +7,7 @@
 
 namespace mmagen {
 
-/// Some launches, one after the other.
+/// The launches of one timed sample, which become one CUDA graph.
 using Turn = std::function<void()>;
 
 /// Captures each turn in a CUDA graph, which leaves out the host's work. Then runs the turns that

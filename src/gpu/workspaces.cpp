@@ -26,7 +26,7 @@ Capture capture_on(Handle stream) {
   return status == active ? Capture{id, graph} : Capture{};
 }
 
-/// On a stream of its own, which no capture sees.
+/// Zeroes the memory on a stream of its own, so that no graph capture records it.
 void zero(DeviceAddress address, std::size_t bytes) {
   constexpr unsigned non_blocking = 1;
   Handle stream = nullptr;
@@ -36,7 +36,7 @@ void zero(DeviceAddress address, std::size_t bytes) {
   call("cuStreamDestroy_v2", stream);
 }
 
-/// The graph's executable copies count as the graph.
+/// Sets `flag` once the graph and every executable graph made from it are destroyed.
 void set_when_gone(Handle graph, const Flag& flag) {
   constexpr unsigned no_destructor_sync = 1;
   constexpr unsigned move_reference = 1;

@@ -128,7 +128,7 @@ class GemmRun {
                   std::vector(packed_bytes(module_, arguments_, device_), GemmData::poison));
     pack_input(module_, arguments_, packed.address(), device_);
     arguments_[std::string(name_of(packed_role(gemm_)))] = packed.argument();
-    // A launch must do without what was packed.
+    // The launcher must not need the arrays that packing has absorbed, so it gets nulls.
     arguments_["zero_b"] = arguments_["g_idx"] = 0;
     if (gemm_.expands_weights() && gemm_.b.scales_along_k()) arguments_["scale_b"] = 0;
     return packed;

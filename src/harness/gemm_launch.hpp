@@ -25,7 +25,7 @@ struct Unpackable : Error {
               "packing cannot take the data: a weight or scale that is not finite or is too "
               "large, a wrong zero point or g_idx, or a group with too many non-zeros") {}
 };
-/// Waits for it. Throws Unpackable.
+/// Runs the module's `pack` and waits for it. Throws Unpackable.
 void pack_input(const ir::Module& module, const LauncherArguments& arguments, DeviceAddress packed,
                 Device& device);
 

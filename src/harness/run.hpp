@@ -25,7 +25,7 @@ struct RunInputs {
   std::map<Role, double> global_scales;  ///< By input.
 };
 
-/// "M x K"
+/// An operand's axes as messages name them: "M x K".
 std::string_view axes_of(Role role);
 
 enum class Need : std::uint8_t { unused, optional, required };

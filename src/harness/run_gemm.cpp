@@ -27,7 +27,7 @@ GemmShape shape_of(const Spec& spec, const UserArrays& arrays) {
                    {a[1] != k && a[0] == k ? a[1] : a[0], b[0] != k && b[1] == k ? b[0] : b[1], k});
 }
 
-/// The first leading axis.
+/// The batch count, from the first array that has a leading axis.
 int batches_of(const Spec& spec, const UserArrays& arrays) {
   constexpr std::int64_t most = 1 << 16;
   for (const auto& [role, array] : arrays) {

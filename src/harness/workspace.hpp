@@ -14,8 +14,8 @@ class CheckedWorkspace {
   /// Null if the launcher asks for none.
   [[nodiscard]] std::int64_t address() const { return bytes_ == 0 ? 0 : buffer_.argument(); }
 
-  /// After a launch. Counters are zero again, so every other word turns to garbage. False if there
-  /// is no other. Fails if the launch wrote past the end.
+  /// Call it after a launch. Overwrites every word that is not zero with garbage, which spares
+  /// split-K's counters. False if all are zero. Fails if the launch wrote past the end.
   bool spoil();
 
  private:

@@ -33,7 +33,7 @@ class Call {
   [[nodiscard]] int selector(std::string_view name) const;
   [[nodiscard]] Registers array(std::string_view name) const;
   [[nodiscard]] RegistersOf<Word> output(std::string_view name) const;
-  /// The array, for a wgmma of the open batch.
+  /// The array's registers, which stay locked until the open wgmma group has been waited for.
   [[nodiscard]] RegistersOf<Word> lend(std::string_view name) const;
 
   /// Sets each active lane's result to `value_of(lane)`.
@@ -48,7 +48,8 @@ class Call {
   [[nodiscard]] GlobalAgent in_global(const Agent& who, Path path = Path::plain) const {
     return {cluster.launch.grid, warp.timeline, {who.access, block.index}, path};
   }
-  /// Counts the passes of a shared access of `bytes` at each active lane's address.
+  /// Counts the wavefronts, and so the bank conflicts, of a shared access of `bytes` at each active
+  /// lane's address.
   void count_banks(Source addresses, int bytes, Lanes among = {~Word{0}}) const;
 
   Cluster& cluster;

@@ -159,7 +159,7 @@ void Cluster::report_deadlock() {
   std::vector<std::string> told;
   for (Warp& warp : warps_) {
     if (is_finished(warp, launch)) continue;
-    advance(warp, 1);  // So that it says how things stand now.
+    advance(warp, 1);  // Retries its wait, so that the message is up to date.
     if (contains(told, warp.waits_for)) continue;
     told.push_back(warp.waits_for);
     text += formatted("\n  {}: waits for {}", place_of(warp), warp.waits_for);

@@ -1,4 +1,4 @@
-// The blocks that run together, and everything that they share.
+// The CTAs of one cluster, which run together, and everything that they share.
 #pragma once
 
 #include <deque>
@@ -24,7 +24,8 @@ struct Launch {
   std::function<void(std::int64_t)> count_multiplies;
 };
 
-/// Something that warps arrive at, in rounds, and that passes on what they knew.
+/// A barrier of a CTA or a cluster. Each time that it completes is a round, after which every warp
+/// has the vector clocks of all that arrived.
 struct Meeting {
   Stamp round = 0;
   int arrived = 0;
@@ -40,9 +41,9 @@ struct Meeting {
 
 struct Barrier : Meeting {
   int actor = 0;
-  int arrivals = 0;        ///< That a phase needs.
-  std::int64_t bytes = 0;  ///< Expected, less those delivered.
-  int copies = 0;          ///< That have started and have not reported yet.
+  int arrivals = 0;        ///< The arrival count of each phase.
+  std::int64_t bytes = 0;  ///< The tx-count: bytes expected, less those delivered.
+  int copies = 0;          ///< TMA copies in flight that will signal this barrier.
 };
 
 struct Block {
@@ -53,7 +54,7 @@ struct Block {
   Meeting meeting;
   Clock of_exited_warps;
   std::map<Word, Barrier> barriers;
-  std::map<Word, Word> tensor_columns;  ///< The first column and the width of each allocation.
+  std::map<Word, Word> tensor_columns;  ///< The first TMEM column and the width of each allocation.
   bool may_allocate = true;
 };
 
@@ -68,7 +69,7 @@ struct Warp {
   Lanes active;
   std::vector<Lanes> enclosing;
   std::optional<Stamp> awaited_round;
-  std::string waits_for;  ///< Empty if it may be able to go on.
+  std::string waits_for;  ///< What blocks the warp, for a deadlock's message.
   int wgmmas = 0;
 };
 
@@ -86,7 +87,7 @@ class Cluster {
   void run(std::uint64_t seed);
 
   Block& block_at(Word rank);
-  /// Leaves `event` until no warp can go on without it.
+  /// Runs `event` as late as possible: when every warp is blocked.
   void defer(std::function<void()> event) { events_.push_back(std::move(event)); }
   /// Something has happened that a warp may be waiting for.
   void wake();

@@ -10,7 +10,7 @@ namespace mmagen::sim {
 /// The bits of a value of the IR, with zeros above them.
 using Word = std::uint64_t;
 
-/// Of a count within one block, which an int holds.
+/// For counts within one CTA, which an int holds.
 constexpr std::size_t as_size(int count) { return static_cast<std::size_t>(count); }
 
 constexpr Word low_bits(int count) { return count >= 64 ? ~Word{0} : (Word{1} << count) - 1; }

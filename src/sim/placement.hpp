@@ -19,7 +19,7 @@ struct RegistersOf {
 };
 using Registers = RegistersOf<const Word>;
 
-/// Which of the lanes and slots that a layout leaves unused are taken in place of its own.
+/// A metadata or scale selector, as the offsets that it adds to the layout's lanes and slots.
 struct Selector {
   int lane = 0;
   int slot = 0;
@@ -58,7 +58,7 @@ class Placement {
   std::vector<bool> used_lanes_;
 };
 
-/// Of each operand that is not in shared memory.
+/// The placement of each operand that is not in shared memory.
 class Placements {
  public:
   explicit Placements(const Instruction& instruction);

@@ -92,7 +92,7 @@ void Simulator::launch(const ir::Function& kernel, int blocks,
   }
   memory_.begin_launch(outputs_of(kernel, arguments));
   std::vector<int> order = shuffled(blocks / common.grid.cluster_size, options_.seed);
-  // Whoever came last in one launch comes first in the next.
+  // Every other launch runs its clusters in reverse, so that a different one arrives last.
   if (launches_[&kernel]++ % 2 != 0) std::ranges::reverse(order);
   std::mutex mutex;
   const auto run_cluster = [&](std::size_t turn) {

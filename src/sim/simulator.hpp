@@ -15,9 +15,10 @@ struct Program;
 struct SimulatorOptions {
   std::uint64_t seed = 1;  ///< Decides the order of blocks, warps and asynchronous work.
   unsigned jobs = 0;       ///< Threads that run clusters; 0 means one for each core.
-  /// A persistent kernel starts a block for each; 0 means enough to keep the threads busy.
+  /// The number of SMs, which sizes a persistent kernel's grid; 0 means enough to keep the host's
+  /// threads busy.
   int multiprocessors = 0;
-  /// Told of each product's multiplications, from any thread.
+  /// Called from any thread with the number of multiplications in each MMA.
   std::function<void(std::int64_t)> count_multiplies;
 };
 
@@ -45,7 +46,7 @@ class Simulator : public Device {
   void launch(const ir::Function& kernel, int blocks,
               const std::vector<Argument>& arguments) override;
 
-  /// Of every launch so far.
+  /// Summed over every launch so far.
   [[nodiscard]] const BankUses& bank_uses() const { return bank_uses_; }
 
  private:

@@ -2,11 +2,12 @@
 
 #include <map>
 #include <string>
+
 #include "layout/banks.hpp"
 
 namespace mmagen::sim {
 
-/// By the chain of calls that leads to the access.
+/// The use of shared memory's banks, keyed by the chain of calls that leads to the access.
 using BankUses = std::map<std::string, BankUse>;
 
 }  // namespace mmagen::sim

@@ -19,20 +19,25 @@ struct Hint {
 };
 
 inline constexpr std::array hints{
-    Hint{"band", &Tuning::band, "Rows of tiles that the grid walks together, to stay in L2.", 1,
-         64},
-    Hint{"cluster", &Tuning::cluster, "sm_90a: blocks that share the loads of one input.", 1, 2},
+    Hint{"band", &Tuning::band,
+         "The raster group: rows of tiles that the grid walks together, to stay in L2.", 1, 64},
+    Hint{"cluster", &Tuning::cluster,
+         "sm_90a: CTAs in a cluster, which multicast the loads of one input.", 1, 2},
     Hint{"side_by_side", &Tuning::side_by_side,
-         "sm_90a: a cluster's blocks lie along the instruction's N, not its M."},
+         "sm_90a: a cluster's CTAs lie along the instruction's N, not its M."},
     Hint{"transposed", &Tuning::transposed,
          "sm_90a: compute the transpose of D, so that M can be the instruction's short side."},
     Hint{"held_pieces", &Tuning::held_pieces,
-         "sm_90a: pieces of D that wait in registers and leave during the next tile.", 0, 4},
+         "sm_90a: epilogue subtiles that wait in registers and are stored during the next tile.", 0,
+         4},
     Hint{"prefetch", &Tuning::prefetch,
-         "sm_90a: steps of a B that is read once, fetched into L2 before the kernel ahead ends.", 0,
-         64},
+         "sm_90a: k-blocks of a B that is read once, prefetched into L2 before the previous kernel "
+         "ends.",
+         0, 64},
     Hint{"head_start", &Tuning::head_start,
-         "sm_90a: steps by which one consumer finishes a tile before the other.", 0, 8},
+         "sm_90a: staggers the two consumers, so that one finishes a tile this many k-blocks "
+         "before the other.",
+         0, 8},
 };
 
 }  // namespace mmagen

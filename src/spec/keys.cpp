@@ -139,7 +139,7 @@ Keys mma_keys() {
       {"swizzle",
        "The swizzle of tiles in shared memory, in bytes. By default, 128.",
        {.words = choice_of<Swizzle>().words, .numbers = {128, 64, 32}}},
-      {"cta_group", "The blocks that share a tcgen05 product. By default, 1.", {.numbers = {1, 2}}},
+      {"cta_group", "The CTAs that share a tcgen05.mma. By default, 1.", {.numbers = {1, 2}}},
       {"weight_stationary", "Selects tcgen05.mma.ws.", boolean()},
   };
 }
@@ -181,7 +181,9 @@ Keys gemm_keys() {
       {"batched", "Adds a batch count and a stride for each matrix.", boolean()},
       {"alignment", "The bytes that the caller promises for pointers and strides.",
        powers_of_two(largest_size)},
-      {"fast_accumulate", "Leaves FP8's sums in the tensor core's short accumulator.", boolean()},
+      {"fast_accumulate",
+       "Skips FP8's promotion to f32, and keeps the tensor core's less precise accumulator.",
+       boolean()},
       {"weights", "How a checkpoint holds a narrow B, which packing reads."},
       {"weights.order", "By default plain, which is as layout.b says.", choice_of<WeightOrder>()},
       {"weights.g_idx", "GPTQ's activation order: an array names the group of each k.", boolean()},
@@ -192,9 +194,12 @@ Keys gemm_keys() {
 Keys tuning_keys() {
   Keys keys{
       {"tuning", "Overrides the plan on every target."},
-      holding(Arity::three, {"tuning.tile", "A block's m, n and k.", between(1, largest_size)}),
-      {"tuning.stages", "The tiles along K that shared memory holds.", between(2, largest_size)},
-      {"tuning.split_k", "The most blocks that share the K of one tile.", between(1, max_split_k)},
+      holding(Arity::three,
+              {"tuning.tile", "The CTA tile's m, n and k.", between(1, largest_size)}),
+      {"tuning.stages", "Pipeline stages: the k-blocks that shared memory holds.",
+       between(2, largest_size)},
+      {"tuning.split_k", "Split-K: the most CTAs that share the K of one tile.",
+       between(1, max_split_k)},
       {"tuning.plan", "Hints. One that this version does not know gets a warning."},
   };
   for (const Hint& hint : hints) {

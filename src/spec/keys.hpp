@@ -10,7 +10,7 @@
 
 namespace mmagen {
 
-/// The bound of a number whose real limits are the catalog's.
+/// A loose upper bound, for numbers whose real limits the catalog checks.
 constexpr int largest_option = 1024;
 
 struct IntegerRange {

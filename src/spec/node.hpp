@@ -19,7 +19,7 @@ class Node {
   [[nodiscard]] bool is_array() const;
   [[nodiscard]] bool is_text() const;
 
-  /// An object's keys; those that any spec may have, in their usual spelling.
+  /// An object's keys. Those that a spec defines come back in their usual spelling.
   [[nodiscard]] std::vector<std::string> keys() const;
   /// Refuses anything but an object with no keys besides `known`.
   void allow_keys(const std::vector<std::string>& known) const;
@@ -34,9 +34,9 @@ class Node {
   [[nodiscard]] std::string text() const;
   /// A string or a number, trimmed and in lower case.
   [[nodiscard]] std::string word() const;
-  /// Also from "16" and 16.0. A refusal names what it could `otherwise` be.
+  /// Also accepts "16" and 16.0. A refusal adds `otherwise` to the values that it lists.
   [[nodiscard]] int integer(int lowest, int highest, std::string_view otherwise = "") const;
-  /// One that keys.hpp allows this key.
+  /// An integer in the range that keys.hpp gives this key.
   [[nodiscard]] int integer() const;
   [[nodiscard]] bool boolean() const;
 

@@ -145,7 +145,7 @@ void add_what_the_mnemonic_says(const Node& node, Spec& spec) {
       spec.request, spelled);
 }
 
-/// Closes the fields whose default is a value, not the first that fits.
+/// Fills in the fields that have a fixed default. The others stay open for the catalog to choose.
 void add_defaults(Request& request) {
   const Element usual = usual_accumulator(present(request.a));
   request.d = request.d.value_or(request.c.value_or(usual));

@@ -15,7 +15,7 @@ int read_side(const Node& node) {
   return node.integer(1, max_dimension, "all");
 }
 
-/// Rows, then K.
+/// A scale block's extent in rows, then along K.
 std::pair<int, int> read_block(const Node& node) {
   if (node.is_array()) {
     const std::vector<Node> sides = node.items();
@@ -38,8 +38,8 @@ struct Input {
   std::optional<int> k;
 };
 
-/// A side that covers a fixed size is all of it. One that kernels can take as it is stays so, since
-/// it decides which scales `pack` reads, and which instruction takes them.
+/// Turns a side of a scale block that covers a fixed size into `whole`. A side that kernels support
+/// as it is stays, since it decides which scales `pack` reads and which instruction applies them.
 void widen_to_whole(Scaling& scaling, const Input& input, const Node& block) {
   const auto widen = [&](int& side, const std::optional<int>& size, int least) {
     const bool is_taken =

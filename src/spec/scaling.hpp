@@ -18,8 +18,8 @@ struct Scaling {
   static constexpr int whole = 0;
 
   Element format{};
-  int rows = 1;   ///< A block, which shares one scale, is so many rows
-  int k = whole;  ///< by so many of K.
+  int rows = 1;   ///< The rows of a scale block, whose elements share one scale.
+  int k = whole;  ///< Its extent along K.
   ScaleLayout layout = ScaleLayout::linear;
   int zero_point = 0;
   bool has_zero_array = false;  ///< Each block has its own zero point instead.
@@ -30,7 +30,7 @@ struct Scaling {
   bool operator==(const Scaling&) const = default;
 };
 
-/// How the weights, scales and zero points lie that packing reads.
+/// The checkpoint format of the weights, scales and zero points that packing reads.
 enum class WeightOrder : std::uint8_t { plain, gptq, gptq_v2, awq };
 constexpr auto spellings(WeightOrder /*tag*/) { return names("plain", "gptq", "gptq_v2", "awq"); }
 

@@ -36,7 +36,7 @@ std::string default_name(Op op, const Request& request) {
     return extent ? formatted("{}{}", axis, *extent) : "";
   };
   parts.push_back(size('m', request.m) + size('n', request.n) + size('k', request.k));
-  // These values go without saying.
+  // A name leaves out the fields that have these values.
   Form usual = plain_form;
   usual.b = form.a;
   usual.c = form.d;

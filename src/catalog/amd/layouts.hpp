@@ -5,7 +5,8 @@
 
 namespace mmagen::amd {
 
-/// An m x k matrix with a row for each lane. Groups of m lanes take turns along K, `run` at a time.
+/// An m x k matrix with a row for each lane. K is dealt out to the groups of m lanes, `run`
+/// consecutive elements at a time.
 Layout dealt_along_k(int m, int k, int lanes, int run);
 
 /// The longest run in CDNA and gfx125x: four registers, or one MX block of a type under a byte.

@@ -55,7 +55,8 @@ Layout input_layout(const Form& f, int k, Element type) {
   return layout;
 }
 
-/// A lane has one column. Groups of lanes take turns down it, four rows at a time or one of f64.
+/// A lane holds one column. Its rows are dealt out to the groups of lanes four at a time, or one at
+/// a time for f64.
 Layout accumulator_layout(const Form& f) {
   const int run = f.d == f64 ? 1 : 4;
   const int groups = std::min(wave / f.n, f.m / run);
@@ -74,7 +75,7 @@ void describe(Instruction& instruction) {
   instruction.c = instruction.d = in_registers(f.d, accumulator_layout(f));
   if (is_sparse(f)) instruction.metadata = amd::metadata_operand(f, instruction.a.layout);
   if (!is_scaled(f)) return;
-  // As the byte selectors at 0 read them.
+  // The layout of the scales when op_sel picks byte 0.
   const Layout scales{.lane = {{f.m, rows(1)}, {wave / f.m, cols(1)}}, .slot = {only(0, 4)}};
   instruction.scale_a = in_registers(ue8m0, scales);
   instruction.scale_b = in_registers(ue8m0, scales.transposed());

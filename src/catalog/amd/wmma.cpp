@@ -16,7 +16,7 @@ std::string name_for(const Instruction& instruction) {
   return formatted("{}{}_{}_{}", instruction.group, scale, product_name(f), inputs_name(f));
 }
 
-/// In wave32, from RDNA4 on.
+/// The accumulator's layout in wave32, from RDNA4 on.
 Layout accumulator_layout(int m) { return dealt_along_k(side, m, 32, 8).transposed(); }
 
 /// RDNA4's wave64 moves the upper half of wave32's registers, if there are two, to the new lanes.
@@ -38,7 +38,7 @@ Layout stacked_input(int m, int k, Element type) {
   return layout;
 }
 
-/// A lane has all the scales of a row, as the thread selectors at 0 read them.
+/// A lane holds all the scales of a row. This is their layout when the thread selectors are 0.
 Layout scale_layout(const Form& f, int m) {
   return {.lane = {{m, rows(1)}, only(0, 32 / m)}, .slot = {{f.k / f.scale_block, cols(1)}}};
 }

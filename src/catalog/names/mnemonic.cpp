@@ -95,8 +95,8 @@ Request request_in(const std::string& mnemonic) {
   return request;
 }
 
-/// The field of a qualifier whose place among its like counts, or that a function may take as an
-/// argument.
+/// The field that a qualifier sets, if its position matters (as a type's does) or if a builtin may
+/// take it as an argument.
 std::optional<Field> field_of(std::string_view qualifier) {
   if (value_named<Element>(qualifier)) return Field::a;
   if (value_named<Order>(qualifier)) return Field::layout_a;

@@ -19,10 +19,10 @@ std::string identifier_of(const Target& target);
 const Target* find_target_without_instructions(std::string_view name);
 bool has_instructions(const Target& target);
 std::string why_no_instructions(const Target& target);
-/// Refuses a target without them.
+/// Refuses a target that has no matrix instructions.
 void require_instructions(const std::vector<const Target*>& targets);
 
-/// Of every target that a spec may name, the usual ones first.
+/// The name of every target that a spec may name, the usual ones first.
 std::vector<std::string> target_names(bool with_stubs);
 
 }  // namespace mmagen

@@ -79,7 +79,7 @@ void add_operands(Instruction& instruction) {
   instruction.c = instruction.d = in_registers(f.d, nvidia::accumulator_layout(f.m, f.n));
   if (is_sparse(f)) instruction.metadata = nvidia::metadata_operand(f, slot_bits);
   if (!is_scaled(f)) return;
-  // As the thread and byte selectors at 0 read them.
+  // The layout of the scales when the thread-id and byte-id selectors are 0.
   const int count = scales_per_row(f);
   const std::vector<Digit> bytes{{count, cols(1)}, only(0, 4 / count)};
   instruction.scale_a =
@@ -94,7 +94,7 @@ std::string emulated_as(std::string_view what, std::string_view native) {
 
 }  // namespace
 
-// Read from the machine code that ptxas writes.
+// These expansions were read from the SASS that ptxas writes.
 std::string warp_level_emulation(const Form& f, const Target& target) {
   const int sm = target.sm;
   if (f.a == f16 && f.k == 4 && sm >= 80) {

@@ -10,7 +10,7 @@ namespace {
 using enum Element;
 
 constexpr int long_k = 96;
-/// Every form takes this N, so it comes first.
+/// Every form takes this N, so it is the first choice where a spec leaves N open.
 constexpr int usual_n = 64;
 
 constexpr Rule tensor_memory_does_not_transpose{
@@ -137,7 +137,7 @@ Row row_for(const Mode& mode, const Inputs& inputs) {
   return {choices, targets_of(mode, inputs.kind), scaled ? Version{8, 8} : Version{8, 6}};
 }
 
-/// Its lines of 48 bytes must not cross a swizzle's width.
+/// A row of its tiles has 48 bytes, which must not cross a swizzle's width.
 Row with_long_k(Row row) {
   row.choices.m = {256};
   row.choices.k = {long_k};

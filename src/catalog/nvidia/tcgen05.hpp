@@ -1,8 +1,8 @@
-// Blackwell's tcgen05.mma: one thread starts a product whose accumulator lies in tensor memory.
+// Blackwell's tcgen05.mma: one thread issues an MMA whose accumulator lies in tensor memory (TMEM).
 //
-// Tensor memory has 128 lanes of 32-bit columns, and thread t of a warpgroup reads and writes lane
-// t. An operand there has a Layout like one in registers, with a column for each register. With a
-// cta_group of 2, layouts and tiles describe the first block's half; `rows` and `cols` stay whole.
+// TMEM has 128 lanes of 32-bit columns, and thread t of a warpgroup reads and writes lane t. An
+// operand there has a Layout like one in registers, with a column for each register. With a
+// cta_group of 2, layouts and tiles describe the first CTA's half; `rows` and `cols` stay whole.
 #pragma once
 
 #include "catalog/group.hpp"

@@ -11,7 +11,8 @@ namespace {
 
 int rows_per_block(const Form& f) { return f.m / f.cta_group; }
 
-/// A block with fewer rows than lanes either uses half of each warp's lanes, or cuts N into parts.
+/// A CTA with fewer rows than TMEM has lanes either uses half of each warp's lanes, or cuts N into
+/// parts.
 bool uses_half_of_the_lanes(const Form& f) {
   return rows_per_block(f) == 64 && !f.weight_stationary && (f.cta_group == 1 || is_sparse(f));
 }
@@ -58,7 +59,7 @@ Operand tensor_a(const Form& f) {
   return a;
 }
 
-/// Even an f16 has a column to itself.
+/// An accumulator's element has a TMEM column to itself, even if it is an f16.
 Operand accumulator(const Form& f) {
   const int columns = f.n / parts_of_n(f);
   return in_tensor(f.d, {f.m, f.n},
@@ -103,7 +104,7 @@ void add_scales(Instruction& instruction) {
   instruction.scale_b = in_tensor(element_of(f.scale_b), {count, f.n}, for_b.transposed(), 8);
 }
 
-/// NumSim, the tcgen05 model of mlc-ai/TIRx-harness, lacks these.
+/// Whether the form is missing from NumSim, the tcgen05 model of mlc-ai/TIRx-harness.
 bool is_beyond_numsim(const Form& f) {
   if (f.kind == Kind::i8) return is_sparse(f);
   return is_one_of(f.kind, {Kind::mxf4, Kind::mxf4nvf4}) &&

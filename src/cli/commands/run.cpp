@@ -10,7 +10,7 @@
 namespace mmagen::cli {
 namespace {
 
-/// How K is split depends on the device, and a result should not depend on the host's cores.
+/// Split-K depends on the number of SMs, and a result should not depend on the host's cores.
 constexpr int h100_multiprocessors = 132;
 
 void check_streams(const Options& options) {

@@ -12,7 +12,7 @@ namespace {
 /// Rows that race each other.
 using Lineup = std::vector<BenchRow*>;
 
-/// The same for rows that compute the same thing on the same data.
+/// A key that is equal for rows that compute the same thing on the same data.
 std::string product_of(const BenchRow& row) {
   nlohmann::ordered_json json = to_json(row.spec);
   for (const char* key : {"name", "target", "shape", "tuning", "unsupported"}) json.erase(key);
@@ -85,7 +85,7 @@ void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const P
     starters[i]->dense_peer = time_of(dense, std::span(times).last(dense.kernels.size()));
     for (const Peer* each : {&peer, &dense})
       std::ranges::copy(each->remarks, std::back_inserter(starters[i]->remarks));
-    // Again, for a kernel that leaves its workspace unfit for the next launch.
+    // Checked again, in case a kernel leaves its workspace unfit for the next launch.
     attempt(*starters[i], [&] { workload.check(contestants[i]); });
   }
 }

@@ -28,7 +28,7 @@ constexpr std::array<Model, 13> models{{
     {"Phi-3 mini", 3072, 32, 32, 96, 8192},
 }};
 
-/// With an M of 0. Projections of the same input are one matrix, as inference engines have them.
+/// M is left 0. Projections of the same input are fused into one matrix, as in inference engines.
 std::vector<Layer> all_layers() {
   std::vector<Layer> layers;
   const auto add = [&](std::string_view model, std::string_view matrix, std::int64_t n,

@@ -23,7 +23,7 @@ struct Layer {
   GemmShape shape;
 };
 
-/// `count` matrices of different sizes, or all if there are fewer, each at one M from each band.
+/// `count` matrices of different sizes, or all if there are fewer, each at one M from each range.
 std::vector<Layer> draw_layers(std::uint64_t seed, std::size_t count);
 
 }  // namespace mmagen

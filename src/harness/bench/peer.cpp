@@ -10,7 +10,7 @@ namespace {
 
 constexpr Pace heat_pace{1000, 6};
 
-/// A library's many kernels tend to fail alike.
+/// Keeps only a few distinct remarks, since a library's many kernels tend to fail alike.
 void remark(Peer& peer, const std::string& text) {
   constexpr std::size_t most_remarks = 3;
   if (peer.remarks.size() < most_remarks) add_once(peer.remarks, text);

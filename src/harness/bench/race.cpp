@@ -9,7 +9,8 @@ namespace {
 
 using Times = std::vector<double>;
 
-/// The card idles while the host captures launches, which takes longer than running short ones.
+/// The most launches in a turn. The card idles while the host captures them, which takes longer
+/// than running short ones.
 constexpr double most_launches = 256;
 
 double median(Times values) {
@@ -95,7 +96,7 @@ std::vector<double> race(const std::vector<Contestant>& contestants, const Workl
   Times turns(contestants.size());
   for (std::size_t who = 0; who < contestants.size(); ++who) {
     const double wanted = std::min(pace.turn_microseconds / first[who], most_launches);
-    // Whole laps of the copies, so that no turn starts on what the last one left in L2.
+    // A multiple of the number of copies, so that no turn starts on what the last left in L2.
     launches[who] = static_cast<std::size_t>(copies * std::max(1.0, std::round(wanted / copies)));
     turns[who] = first[who] * static_cast<double>(launches[who]);
   }

@@ -1,5 +1,7 @@
-// Times contestants so that none gains from its place in the order. A card that is held to its
-// power limit changes its clock all the time, so only turns that are close together compare.
+// Times several kernels, the contestants, so that none gains from its place in the order. A turn is
+// one timed sample: a CUDA graph of one contestant's launches. A round gives each contestant one
+// turn. A card at its power limit changes its clock all the time, so only turns that are close
+// together compare.
 #pragma once
 
 #include "harness/bench/workload.hpp"

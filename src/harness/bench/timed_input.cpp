@@ -15,7 +15,7 @@ MatrixLayout packed_layout(Element type, Index rows, Index cols, Order order) {
   return {type, rows, cols, order, order == Order::row ? cols : rows};
 }
 
-/// As large as the words of a checkpoint's order.
+/// The layout of the memory that the weights take up in a checkpoint's order, in whole words.
 MatrixLayout room_for(const MatrixLayout& plain, WeightOrder order) {
   if (order == WeightOrder::plain) return plain;
   const Index fields = 32 / bits_of(plain.type);
@@ -23,7 +23,7 @@ MatrixLayout room_for(const MatrixLayout& plain, WeightOrder order) {
                        Order::row);
 }
 
-/// Whole lines, so that its groups are the matrix's.
+/// The period has whole rows or columns, so that its sparsity groups line up with the matrix's.
 Matrix sparse_period(const GemmInput& input, const MatrixLayout& layout, int batches,
                      Random& random) {
   constexpr Index few_lines = Index{8} * 13;

@@ -15,7 +15,7 @@ class TimedInput {
   [[nodiscard]] DeviceAddress address(std::size_t copy) const { return elements_.address(copy); }
   /// With its zero point and all its scales. A line is a row of A or a column of B.
   [[nodiscard]] double value(std::int64_t batch, std::int64_t line, std::int64_t k) const;
-  /// Of the first batch. They refer to this object.
+  /// The first batch's scales. The result refers to this object.
   [[nodiscard]] InputScales scales() const;
   /// Sets the launcher's fields for this input.
   void pass(LauncherArguments& arguments, std::size_t copy) const;

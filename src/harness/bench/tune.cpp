@@ -21,7 +21,8 @@ constexpr std::size_t finalists = 4;
 /// A smaller gain would not show in the next run.
 constexpr double clear_gain = 1.005;
 
-/// One shape, with the two yardsticks that run in each of its races.
+/// One shape, with the baselines that run in each of its races: the default plan and the vendor's
+/// library.
 struct Course {
   Course(const TuneTask& task, const GemmShape& shape, Arena& arena, double rotation_bytes)
       : workload(Gemm(task.untuned), shape, task.batches, arena, rotation_bytes),
@@ -32,7 +33,7 @@ struct Course {
   Contestant untuned;
 };
 
-/// A candidate, and its speed over the yardsticks at each shape so far.
+/// A candidate, and its speed relative to the baselines at each shape so far.
 struct Entrant {
   const Spec* spec = nullptr;
   bool is_out = false;
@@ -44,7 +45,7 @@ Verdict verdict_of(const Error& error) {
   return error.status() == Exit::wrong_result ? Verdict::wrong : Verdict::failed;
 }
 
-/// Those that are not out, the fastest first.
+/// The candidates that have not been eliminated, the fastest first.
 std::vector<Entrant> fastest_first(std::vector<Entrant> entrants) {
   std::erase_if(entrants, [](const Entrant& each) { return each.is_out; });
   std::ranges::stable_sort(entrants, std::greater(),
@@ -127,7 +128,7 @@ class Search {
     return std::nullopt;
   }
 
-  /// A candidate that is out still runs at the other shapes, for the log's sake.
+  /// An eliminated candidate still runs at the other shapes, so that the log is complete.
   void run_race(std::vector<Entrant>& entrants, const Course& course, bool is_final) {
     Trial trial{.shape = course.workload.shape(),
                 .is_final = is_final,

@@ -37,7 +37,7 @@ struct Trial {
 };
 
 struct TuneOptions {
-  /// No heat but the first starts after it.
+  /// Once it is spent no heat, a short race of candidates, starts; the first always does.
   std::chrono::duration<double> budget{};
   GemmShape verified_at;  ///< The winner's dynamic sizes when it is verified.
   std::function<void(const Trial&)> log;

@@ -37,7 +37,7 @@ GemmProblem plain_problem(const Gemm& gemm, const GemmShape& shape, int batches,
           .copies = copies};
 }
 
-/// One in each of a few equal parts, and the last.
+/// Indices to check: one in each of a few equal parts of `size`, and the last.
 std::vector<Index> sample_of(Index size, Random& random) {
   constexpr Index parts = 24;
   const Index part = ceil_div(size, parts);
@@ -48,11 +48,12 @@ std::vector<Index> sample_of(Index size, Random& random) {
   return chosen;
 }
 
-/// As a share of the norm of a sum's terms. It admits any order of summation, and still shows one
-/// block of K that is missing; holding a kernel to its own arithmetic is the job of `verify`.
+/// The error allowed, as a share of the norm of a dot product's terms. It admits any order of
+/// summation, and still shows a missing k-block; holding a kernel to its own arithmetic is the job
+/// of `verify`.
 double tolerance_of(const Gemm& gemm, Index k) {
   if (gemm.arithmetic() == Element::s32) return 0;
-  // cuSPARSELt has no choice of how FP8 is summed.
+  // cuSPARSELt cannot be told to promote FP8's accumulator.
   const bool is_sparse_fp8 =
       (gemm.a.is_sparse() || gemm.b.is_sparse()) && bits_of(gemm.a.type) == 8;
   const bool short_sums =
@@ -232,7 +233,7 @@ void Workload::check_spot(const Spot& spot, double found, Computes computes) con
   const bool plain = computes == Computes::plain_product;
   const double expected =
       plain ? spot.sum : activated(gemm_.options.epilogue.activation, spot.sum + spot.addend);
-  // The peer may round the sum before its epilogue.
+  // The peer may round the accumulator before its epilogue.
   const double bound =
       tolerance_of(gemm_, shape_.k) * spot.norm + 2 * unit_roundoff(gemm_.d) * std::abs(spot.sum);
   if (found >= stored_as(gemm_.d, expected - bound) &&

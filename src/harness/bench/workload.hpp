@@ -29,9 +29,9 @@ class Workload {
   [[nodiscard]] std::optional<GemmProblem> problem(Computes computes) const;
 
   [[nodiscard]] std::size_t copies() const { return problem_.copies; }
-  /// What a lap through the copies reads of A and B.
+  /// The bytes of A and B that one launch on each copy reads in all.
   [[nodiscard]] double lap_bytes() const;
-  /// Counts round and round.
+  /// The copy `index`, modulo their number.
   [[nodiscard]] GemmBuffers copy(std::size_t index) const;
 
   /// Loads the module's binary, lets it pack its own copies, and gives it a workspace. `module`
@@ -45,7 +45,7 @@ class Workload {
   struct Spot {
     std::int64_t batch = 0, row = 0, col = 0;
     double sum = 0;
-    double norm = 0;    ///< Of the sum's terms.
+    double norm = 0;    ///< The 2-norm of the dot product's terms.
     double addend = 0;  ///< C and the bias.
   };
 

@@ -23,7 +23,8 @@ class Arena {
   virtual void fill(DeviceAddress destination, std::uint8_t value, std::size_t bytes) = 0;
   /// Loads a binary beside the others. The result makes its kernels those that `device` launches.
   virtual std::function<void()> load(const std::string& binary) = 0;
-  /// The microseconds of each turn that `order` names, run with no pause between them.
+  /// Runs the timed samples that `order` names with no pause between them, and gives each one's
+  /// microseconds.
   virtual std::vector<double> time(const std::vector<Turn>& turns,
                                    const std::vector<std::size_t>& order) = 0;
   /// The vendor's kernels for it: cuSPARSELt's if it is sparse, else cuBLAS's. Fails if the library

@@ -15,7 +15,7 @@ struct Spacing {
   bool transposed_scales = false;  ///< Those of one block of K are contiguous.
 };
 
-/// In elements, between lines of this length.
+/// The leading dimension, in elements, for rows or columns of this length.
 std::int64_t stride_for(const Gemm& gemm, const Spacing& spacing, Element type,
                         std::int64_t length);
 

@@ -35,7 +35,7 @@ struct NpyHeader {
   void read_shape(std::string_view header);
 };
 
-/// In either order and either byte order.
+/// An array in C or Fortran order, and in either byte order.
 class NpyArray {
  public:
   explicit NpyArray(std::string file);

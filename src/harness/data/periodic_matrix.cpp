@@ -41,7 +41,7 @@ PeriodicMatrix::PeriodicMatrix(Arena& arena, const MatrixLayout& layout, int bat
 }
 
 Matrix period_of(Element type, const std::vector<double>& values, Random& random) {
-  // Whole bytes of any type, times a prime, so that nearby lines differ.
+  // 8 elements of any type are whole bytes, and the prime makes nearby rows differ.
   constexpr std::int64_t elements = std::int64_t{8} * 8191;
   Matrix period(type, 1, elements);
   random.fill(period, values);

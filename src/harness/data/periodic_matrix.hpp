@@ -33,7 +33,7 @@ std::size_t bytes_of(Element type, std::int64_t elements);
 /// that the host can tell any element without holding the matrix.
 class PeriodicMatrix : public Copies {
  public:
-  /// Element i in memory is the period's element i, round and round.
+  /// Element i in memory is element i of the period, modulo its length.
   PeriodicMatrix(Arena& arena, const MatrixLayout& layout, int batches, std::size_t copies,
                  Matrix period);
 

@@ -7,7 +7,7 @@
 namespace mmagen {
 namespace {
 
-/// Keeps any alignment that a spec can promise, and whole elements of 6 bits.
+/// A multiple of any alignment that a spec can promise, and a whole number of 6-bit elements.
 constexpr std::size_t guard_bytes = std::size_t{3} * 4096;
 
 std::int64_t length_of(const Matrix& matrix) {

@@ -10,7 +10,8 @@ namespace mmagen {
 
 constexpr Role scale_role(Role input) { return input == Role::a ? Role::scale_a : Role::scale_b; }
 
-/// A line is a row of A or a column of B. Gives the row and the column; scales lie likewise.
+/// The row and the column of element `k` of a line, which is a row of A or a column of B. It serves
+/// for their scales too.
 constexpr std::pair<std::int64_t, std::int64_t> row_and_col(Role input, std::int64_t line,
                                                             std::int64_t k) {
   return input == Role::a ? std::pair{line, k} : std::pair{k, line};
@@ -39,7 +40,8 @@ class Dequantiser {
     return row_and_col(role_, along(line, scaling_.rows), along(k, scaling_.k));
   }
 
-  /// Without the global factor. `zero` is the block's own, or 0.
+  /// The dequantised element, without the global factor. `zero` is the block's own zero point, or
+  /// 0.
   [[nodiscard]] double value(double element, double zero, double scale) const {
     const double centred = element - zero - scaling_.zero_point;
     return expanded_ == nullptr ? centred * scale

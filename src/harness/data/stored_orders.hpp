@@ -20,9 +20,9 @@ constexpr std::uint32_t qzeros_offset(WeightOrder order, int bits) {
 Matrix qweight_of(const Matrix& weights, WeightOrder order);
 /// Groups x N zero points as their `qzeros`, for weights of this type.
 Matrix qzeros_of(const Matrix& zeros, Element type, WeightOrder order);
-/// With no padding.
+/// A row-major copy with no padding.
 Matrix packed_by_rows(const Matrix& matrix);
-/// With its bytes as they are.
+/// The same bytes, read as the transposed matrix.
 Matrix transpose_of(const Matrix& matrix);
 
 /// Where a scale lies in the block-scale layout that cuBLAS documents, with `blocks` along K.

@@ -19,7 +19,7 @@ class UserArray {
   [[nodiscard]] const ArrayShape& shape() const { return shape_; }
   /// `axes` names them for the message: "M x K".
   void require_shape(const ArrayShape& wanted, std::string_view axes) const;
-  /// Refuses an array that has not exactly one.
+  /// The array's only element. Refuses an array of any other size.
   [[nodiscard]] double number() const;
 
   /// Rounds the array, or one matrix along its leading axis, to the type of `matrix`, whose shape

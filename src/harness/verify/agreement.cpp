@@ -8,7 +8,7 @@
 namespace mmagen {
 namespace {
 
-/// Enough that a simulator's setup does not show.
+/// Large enough that setting up a simulator costs little beside the task.
 constexpr std::int64_t outputs_per_task = 1 << 14;
 
 struct Task {

@@ -14,7 +14,7 @@ bool holds_every_sum(const Gemm& gemm, std::int64_t k) {
   return wide_enough && gemm.options.epilogue.activation == Activation::none;
 }
 
-/// Padded, with a row for each of A's.
+/// Random ue8m0 scales with a padded stride, in a row for each of A's.
 Matrix some_scales(const GemmShape& shape, Random& random) {
   const std::int64_t blocks = ceil_div(shape.k, 32);
   Matrix scales(Element::ue8m0, shape.m, blocks, Order::row, blocks + 3);

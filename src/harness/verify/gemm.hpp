@@ -6,7 +6,7 @@
 
 namespace mmagen {
 
-/// For sizes that nobody chose: no multiple of any tile.
+/// The default for dynamic sizes: no multiple of any tile.
 constexpr GemmShape ragged_shape(On on) {
   return on == On::gpu ? GemmShape{1000, 1032, 520} : GemmShape{264, 280, 328};
 }
@@ -14,7 +14,8 @@ constexpr GemmShape ragged_shape(On on) {
 struct GemmTrial {
   GemmShape shape;
   int batches = 2;  ///< If the spec has them.
-  /// Of the two launches. The first is packed, so that a ragged shape is unaligned.
+  /// The strides of the two launches. The first has no padding, so that a ragged shape is
+  /// unaligned.
   std::array<Spacing, 2> spacings{{{.rounded = false}, {.padding = 3, .transposed_scales = true}}};
   std::vector<Role> shared;  ///< By all batches.
   std::uint64_t seed = 1;

@@ -9,7 +9,7 @@ using enum Element;
 
 bool one_in(Random& random, int count) { return random.between(1, count) == 1; }
 
-/// Around the edges of chunks and tiles more often than not.
+/// More often than not, a size near a multiple of a vector access or of a tile.
 int draw_size(Random& random, int most) {
   if (one_in(random, 4)) return static_cast<int>(random.between(1, 9));
   if (one_in(random, 2)) return static_cast<int>(random.between(1, most));

@@ -35,10 +35,10 @@ struct CodeFields {
 struct Style {
   Index centre = 0;  ///< Of the exponents.
   Index spread = 0;
-  Index zeros = 0;     ///< In 16.
+  Index zeros = 0;     ///< How many elements in 16 are zero.
   Index specials = 0;  ///< One in so many is an infinity or NaN; 0 for none.
-  Index signs = 0;     ///< In 2, that are negative.
-  Index top_bits = 0;  ///< Of the fraction, that are random.
+  Index signs = 0;     ///< How many elements in 2 are negative.
+  Index top_bits = 0;  ///< How many of the fraction's top bits are random.
   bool ones_below = false;
 };
 
@@ -179,7 +179,7 @@ class Drawer {
 
   const Form& form_;
   Random random_;
-  bool powers_of_two_ = false;  ///< And few of them, which makes ties.
+  bool powers_of_two_ = false;  ///< Only a few powers of two, so that sums tie.
 };
 
 }  // namespace

@@ -17,7 +17,8 @@ using Index = std::int64_t;
 
 constexpr Index promoted_every = 128;
 
-/// Each scale and global factor is a rounding in f32, and so is adding each scaled part of a sum.
+/// Each scale and global factor is a rounding in f32, and so is each promotion of a scaled partial
+/// accumulator.
 double scaling_error(const Gemm& gemm, Index k) {
   Index roundings = 0;
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
@@ -29,7 +30,7 @@ double scaling_error(const Gemm& gemm, Index k) {
   return static_cast<double>(roundings) * unit_roundoff(Element::f32);
 }
 
-/// As a share of the sum of the terms' magnitudes.
+/// Bounds the accumulator's rounding error, as a share of the sum of the terms' magnitudes.
 double summation_error(const Gemm& gemm, const GemmPlan& plan, Index k) {
   double worst = 0;
   for (const Instruction* mma : plan.instructions()) {
@@ -116,7 +117,7 @@ class Product {
   const Matrix& d;
 
  private:
-  /// In the main kernel's instruction.
+  /// Names the lane and register that hold this element in the main kernel's instruction.
   [[nodiscard]] std::string holder(Index row, Index col) const {
     const Instruction& mma = *plan_.instructions().front();
     if (plan_.kernels.front().gemm.is_transposed()) std::swap(row, col);
@@ -182,7 +183,8 @@ Index check_all(const Product& product) {
   return d.rows() * d.cols();
 }
 
-/// A band of rows shares one seeded row, so that its line is decoded once; likewise the columns.
+/// Checks one element in each 32 x 32 cell. The cells of a row share one seeded row of A, so that
+/// it is decoded once; likewise the columns.
 Index check_sample(const Product& product, Random& random) {
   constexpr Index cell = 32;
   const auto one_in_each_cell = [&](Index size) {

@@ -95,7 +95,7 @@ void compare(const Matrix& output, const Matrix& expected) {
     fail(Exit::wrong_result, "it wrote between the matrix's lines");
 }
 
-/// So far; 0 on a device that does not count them.
+/// The count so far; 0 on a device that does not count them.
 std::int64_t bank_conflicts(const Device& device) {
   const auto* simulator = dynamic_cast<const sim::Simulator*>(&device);
   std::int64_t conflicts = 0;

@@ -70,7 +70,8 @@ PerColumn<double> cut_products(Factors row, Strip strip, const PerColumn<double>
   });
 }
 
-/// What makes units of the last bit that alignment to `exponent` keeps; 0 if that is special.
+/// The factor that turns a term into units of the last bit kept when aligning to `exponent`; 0 if
+/// that exponent is special.
 double to_units_at(int exponent, int fraction_bits) {
   return is_special(exponent) ? 0 : power_of_two(fraction_bits - exponent);
 }
@@ -103,7 +104,7 @@ struct AlignedSums {
   }
 };
 
-/// Of the products that are past f32's range, as infinities; 0 if there is none.
+/// Sums only the products that overflow f32, as infinities; 0 if there is none.
 PerColumn<double> sums_of_overflows(Factors row, Strip strip) {
   return sums_of(row, strip, [](double a, double b, std::size_t) {
     return std::abs(a * b) >= 0x1p128 ? a * b * HUGE_VAL : 0;
@@ -213,7 +214,7 @@ void DotProducts::aligned_step(Factors row, Strip strip, Sums& sums) const {
     }
     const double total =
         (units[i] + static_cast<double>(towards_zero(sums[i] * to_units[i]))) / to_units[i];
-    // Adding 0 makes a zero positive.
+    // Adding 0 turns -0 into +0.
     sums[i] =
         (truncates ? sum_.truncated(total, arithmetic_.result_bits) : sum_.rounded(total)) + 0.0;
   }

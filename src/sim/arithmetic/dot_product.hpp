@@ -9,11 +9,12 @@
 
 namespace mmagen::sim {
 
-/// Stand-ins for an exponent. A sum of four still shows whether any of them is special.
+/// Stand-ins for the exponent of a zero, and of an infinity or NaN. They are so far apart that a
+/// sum of four exponents still shows whether any is special.
 constexpr int zero_exponent = -1000;
 constexpr int special_exponent = 8000;  ///< Of an infinity or NaN.
 
-/// As it is stored, so a subnormal has the smallest normal number's.
+/// The exponent as the type encodes it, so a subnormal has the smallest normal number's.
 inline int stored_exponent(double value, const Codec& type) {
   const int exponent = exponent_of(value);
   if (exponent == exponent_of(0)) return zero_exponent;
@@ -34,7 +35,8 @@ struct Factor {
 };
 using Factors = std::span<const Factor>;
 
-/// Adjacent columns are worked on together, in loops that the compiler vectorises.
+/// A strip is this many adjacent columns of B and D, which are computed together in loops that the
+/// compiler vectorises.
 constexpr std::size_t strip_width = 8;
 template <class T>
 using PerColumn = std::array<T, strip_width>;

@@ -77,7 +77,7 @@ void BlockMemory::record(const Agent& agent, const Access& access, std::uint32_t
       unwritten &= ~unsigned{earlier.bytes};
       continue;
     }
-    // A read stands in for those that it follows, and for its own actor's, whose stamps are older.
+    // A new read replaces the reads that happen before it, and its own actor's earlier ones.
     if (!fenced || (!over && earlier.actor != access.actor)) continue;
     if (!over && earlier.lane != access.lane) newest.lane = Access::several_lanes;
     earlier.bytes &= static_cast<std::uint16_t>(~access.bytes);

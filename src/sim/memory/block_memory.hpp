@@ -1,4 +1,4 @@
-// A block's shared or tensor memory. It remembers each byte's last write and the reads since.
+// A CTA's shared memory or TMEM. It remembers each byte's last write and the reads since.
 #pragma once
 
 #include <functional>
@@ -20,7 +20,7 @@ struct Agent {
 
 class BlockMemory {
  public:
-  /// Words for faults.
+  /// Describes accesses and addresses in a fault's message.
   struct Namer {
     std::function<std::string(const Access&)> access;
     std::function<std::string(std::uint32_t)> address;
@@ -38,7 +38,8 @@ class BlockMemory {
     return namer_.address(static_cast<std::uint32_t>(address));
   }
 
-  /// The block is over, and its warps knew `clock`. Faults if anything else may still use it.
+  /// The CTA has exited, and its warps knew `clock`. Faults if anything else may still use its
+  /// memory.
   void close(const Clock& clock);
 
  private:

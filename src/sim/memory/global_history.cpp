@@ -6,10 +6,11 @@ namespace mmagen::sim {
 namespace {
 
 constexpr std::size_t chunk_bytes = 16;
-/// Of reads that know nothing of each other. It bounds the cost of a tile that many blocks load.
+/// How many unordered reads are remembered. It bounds the cost of a tile that many CTAs load.
 constexpr int most_readers = 4;
 
-/// A warp stores an element twice, from two lanes or boxes, or many threads raise one flag.
+/// Whether writing the same value again is harmless: a warp stores an element twice, from two lanes
+/// or TMA boxes, or many threads raise one flag.
 bool may_repeat(const GlobalAgent& agent, const GlobalAccess& earlier) {
   const bool same_warp = earlier.block == agent.access.block && earlier.actor == agent.access.actor;
   const bool is_count = earlier.actor % streams_per_warp == static_cast<int>(Stream::count);
@@ -17,7 +18,7 @@ bool may_repeat(const GlobalAgent& agent, const GlobalAccess& earlier) {
   return agent.path == Path::flag || (agent.path != Path::count && same_warp);
 }
 
-/// L1 is coherent only within a multiprocessor, and TMA sees no store without a fence.
+/// L1 is coherent only within an SM, and TMA sees no store without a proxy fence.
 bool may_be_stale(const GlobalAgent& agent, const GlobalAccess& write) {
   return agent.path == Path::tma || (agent.path != Path::l2 && write.block != agent.access.block);
 }

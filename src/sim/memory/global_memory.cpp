@@ -9,7 +9,7 @@ namespace {
 
 constexpr int spacing_bits = 40;
 
-/// Of the nearest allocation, so that an underrun is told as one.
+/// The number of the nearest allocation, so that an underrun is reported as one.
 Word number_of(Word address) { return (address + (Word{1} << (spacing_bits - 1))) >> spacing_bits; }
 std::int64_t offset_of(Word address) {
   return static_cast<std::int64_t>(address - (number_of(address) << spacing_bits));

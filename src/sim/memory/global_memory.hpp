@@ -53,7 +53,7 @@ class GlobalMemory {
   std::map<Word, Allocation> allocations_;
   Word last_number_ = 0;
   std::mutex counting_;
-  std::map<Word, Clock> counters_;  ///< What those who counted at each address knew.
+  std::map<Word, Clock> counters_;  ///< The vector clock of each atomic counter.
 };
 
 }  // namespace mmagen::sim

@@ -18,13 +18,14 @@ class RegisterFile {
   [[nodiscard]] Registers read(Slot first, int count) const;
   RegistersOf<Word> write(Slot first, int count = 1);
 
-  /// Lends registers to a wgmma of `batch`. Faults unless a fence has followed their last write.
+  /// Locks registers for a wgmma of the commit group `batch`. Faults unless wgmma.fence has
+  /// followed their last write.
   RegistersOf<Word> lend(Slot first, int count, Stamp batch, std::string_view name, bool written);
   void fence() { ++fences_; }
-  /// Takes back the inputs of the batches up to `done`.
+  /// Unlocks the inputs of the commit groups up to `done`.
   void finish_batches(Stamp done) { done_ = done; }
-  /// Takes back their results among these registers. A wait must name a result: the compiler may
-  /// move a use across one that does not.
+  /// Unlocks their accumulators among these registers. A wait must name an accumulator: the
+  /// compiler may move a use across one that does not.
   void finish_results(Slot first, int count);
 
  private:

@@ -74,7 +74,7 @@ void use_barrier(const Call& call) {
     case ir::Meaning::barrier_init:
       for (const int lane : call.lanes()) initialize(call, lane);
       return;
-    // The cluster's barrier that must follow it is a release already.
+    // Nothing to do: the cluster barrier that must follow it already has release semantics.
     case ir::Meaning::fence_barrier_init: return;
     case ir::Meaning::barrier_wait: return wait(call);
     case ir::Meaning::barrier_arrive:

@@ -1,4 +1,5 @@
-// Asynchronous copies. Their bytes move at once: whoever could tell from a late copy is in a race.
+// cp.async and TMA. The bytes move when a copy is issued: any access that could tell this from a
+// later move is reported as a race.
 #include <limits>
 
 #include "sim/expressions.hpp"
@@ -72,7 +73,7 @@ void load_box(const Call& call, int lane, Block& block) {
   Barrier& barrier = barrier_at(block, agent, call["barrier"][lane]);
   agent.access.actor = static_cast<std::int16_t>(barrier.actor);
   agent.access.stamp = barrier.round + 1;
-  // It is the copy, not its issuer, that the barrier's block must outlive.
+  // The barrier's CTA must outlive the copy, and not merely the warp that issued it.
   barrier_at(block, agent, call["barrier"][lane]);
   box.for_each_chunk([&](Word shared, Word global, std::size_t inside) {
     Chunk chunk{};
@@ -132,8 +133,8 @@ void copy_asynchronously(const Call& call) {
   Timeline& timeline = call.warp.timeline;
   switch (call.operation.meaning) {
     case ir::Meaning::copy_async: return start_copies(call);
-    // Each thread has its own groups. They are counted for the warp, so all its lanes must keep
-    // step.
+    // Each thread has its own commit groups. They are counted for the warp, so all its lanes must
+    // commit together.
     case ir::Meaning::commit_copies:
       call.require_whole_warp();
       return timeline.commit(Stream::copy);

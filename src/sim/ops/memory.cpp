@@ -80,7 +80,8 @@ void load_one(const Call& call) {
   });
 }
 
-/// Row by row; as halves of the lanes' registers it reads the same, or transposed.
+/// One 8 x 8 matrix of ldmatrix or stmatrix, row by row. The lanes' registers hold its elements in
+/// the same order, or transposed.
 using Square = std::array<std::uint16_t, 64>;
 
 Square as_held(const Square& square, Order order) {

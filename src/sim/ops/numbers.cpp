@@ -30,7 +30,7 @@ Word permuted(Word bytes, int picks) {
   return result;
 }
 
-/// One of a pair. FP8 saturates.
+/// Converts one half of a packed pair. FP8 saturates.
 Word paired(Element type, double value) {
   return encode(type,
                 bits_of(type) == 8 ? std::clamp(value, -largest(type), largest(type)) : value);

@@ -69,7 +69,7 @@ void multiply_blocks(const Call& call, ProductCodes& all) {
 void multiply_registers(const Call& call) {
   ProductCodes codes = gather_all(call);
   multiply_blocks(call, codes);
-  // What D's slots leave over keeps C's bits.
+  // The bits of D's registers that hold no element keep C's.
   const Registers c = call.array("c");
   const RegistersOf<Word> d = call.output("d");
   const int count = std::min(call.instruction().c.registers(), call.instruction().d.registers());

@@ -1,4 +1,4 @@
-// tcgen05.mma: one thread starts the products of one block or of a pair.
+// tcgen05.mma: one thread issues the MMA of one CTA or of a CTA pair.
 #include "catalog/nvidia/tcgen05.hpp"
 #include "sim/ops/descriptor.hpp"
 #include "sim/ops/ops.hpp"

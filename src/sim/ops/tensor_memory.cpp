@@ -1,4 +1,4 @@
-// Tensor memory. An address has the lane in its upper half and the column in its lower.
+// Tensor memory (TMEM). An address has the lane in its upper half and the column in its lower.
 #include <cstring>
 
 #include "catalog/nvidia/tcgen05.hpp"

@@ -10,7 +10,8 @@ namespace mmagen::sim {
 
 using Stamp = std::uint32_t;
 
-/// Actors are numbered within their cluster. Of other clusters, a clock learns only by count_in.
+/// Actors are numbered within their cluster. A clock learns of other clusters' actors only through
+/// an atomic counter in global memory (count_in).
 class Clock {
  public:
   [[nodiscard]] Stamp at(int actor) const { return stamp_in(stamps_, actor); }
@@ -18,7 +19,8 @@ class Clock {
   void raise(int actor, Stamp stamp);
   void join(const Clock& other);
 
-  /// The same knowledge, for a place that belongs to no cluster, and back.
+  /// `leaving` labels this cluster's actors with its number, so that the clock can be kept with a
+  /// global counter. `entering` undoes that for the cluster that reads it.
   [[nodiscard]] Clock leaving(int cluster) const;
   [[nodiscard]] Clock entering(int cluster) const;
 

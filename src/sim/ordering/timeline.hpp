@@ -1,8 +1,9 @@
-// Which accesses to memory a warp knows to be over: vector clocks.
+// Happens-before between accesses to memory, by vector clocks. A warp "knows" of an access that
+// happens before its next instruction.
 //
-// Each stream of each warp is an actor, and so is each barrier that TMA reports to. An access has
-// its actor's current stamp. Asynchronous work stays ahead of every clock until a wait brings its
-// stamp in, so it counts as running for as long as the program allows, whatever the order of warps.
+// Each stream of each warp is an actor, and so is each mbarrier that TMA signals. An access has its
+// actor's current stamp. Asynchronous work stays ahead of every clock until a wait brings its stamp
+// in, so it counts as running for as long as the program allows, whatever the order of warps.
 #pragma once
 
 #include <array>
@@ -66,15 +67,15 @@ class Timeline {
   Clock release_after_products();
   void acquire(const Clock& clock) { seen_.join(clock); }
 
-  /// Releases to a counter what `lane` knows, and acquires from it. The warp's other lanes learn of
-  /// that when they next meet it.
+  /// An acq_rel atomic add by `lane`: joins its clock with the counter's. The warp's other lanes
+  /// get that clock at their next sync_warp.
   void count_in(int lane, Clock& counter);
   void wait_for_prior_grids(Lanes lanes) { have_waited_.mask |= lanes.mask; }
 
-  /// Orders the plain accesses that the warp knows of before those of TMA and the tensor cores. It
-  /// reaches only the warp's own block, which has `block_warps`.
+  /// fence.proxy.async: orders the generic-proxy accesses that the warp knows of before those of
+  /// TMA and the tensor cores. It reaches only the warp's own CTA, which has `block_warps`.
   void fence_proxy(int block_warps);
-  /// Tensor memory follows a synchronisation only after a fence.
+  /// tcgen05.fence::after_thread_sync: only it lets a synchronisation order accesses to TMEM.
   void fence_tensor() { seen_in_tensor_ = seen_; }
 
   /// Whether `earlier` is over when this warp makes or starts `later`.

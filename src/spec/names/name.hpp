@@ -11,7 +11,7 @@ namespace mmagen {
 
 constexpr std::string_view name_pattern = "^[A-Za-z][A-Za-z0-9_]*$";
 
-/// For a spec that gives none.
+/// The default name of a spec that gives none.
 std::string name_for(const Spec& spec);
 /// Refuses a name that is no identifier, or that the generated code could not define.
 void check_name(const std::string& name);
@@ -25,7 +25,8 @@ class Symbols {
  private:
   std::set<std::string> exact_;
   std::set<std::string> gemms_;
-  /// For the name of a gemm to come, an earlier spec's that its plan could need.
+  /// Maps a name that a later gemm must not take to the earlier spec's name with which that gemm's
+  /// symbols could clash.
   std::map<std::string, std::string> taken_from_;
 };
 

@@ -7,7 +7,7 @@ namespace mmagen {
 namespace {
 
 struct Product {
-  std::string_view pattern;  ///< Of its words, run together.
+  std::string_view pattern;  ///< Matches the product's words, run together.
   std::string_view target;
 };
 
@@ -68,7 +68,7 @@ constexpr std::string_view trims =
     R"([1-9][0-9]*gb?|hbm[0-9]e?|3e|ti|super|v2|(with)?maxq(design)?|laptop|server|workstation|)"
     R"(edition|gpu|generation|mig[0-9]g\.[0-9]+gb|[1-9][0-9]?[cq]|\+ptx)";
 
-/// As a product's name may have it, before or after.
+/// The architecture's name, which may come before or after a product's.
 std::string_view generation_of(const Product& product) {
   const Target* target = find_target(product.target);
   if (target == nullptr || target->vendor() != Vendor::nvidia) return "gpu";

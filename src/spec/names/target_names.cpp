@@ -53,7 +53,8 @@ std::string why_no_sm(const std::string& name, int sm) {
                    *first_of(newest.sm / 10, ""));
 }
 
-/// Of AMD's `name`, which is no target's. The later names are those of LLVM's main branch.
+/// Why `name`, which looks like an AMD target, is none. The newer names are from LLVM's main
+/// branch.
 std::string why_no_gfx(const std::string& name) {
   constexpr std::array reasons = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"^gfx94[01]$", "it has dropped those early MI300s, and the later ones are gfx942"},
@@ -70,7 +71,7 @@ std::string why_no_gfx(const std::string& name) {
   return "";
 }
 
-/// `typed` is how the user wrote `name`.
+/// `typed` is `name` as the user wrote it, for the message.
 const Target* target_named(const std::string& name, std::string_view typed) {
   if (const Target* target = find_target(name)) return target;
   if (const Target* target = find_target_without_instructions(name)) return target;
