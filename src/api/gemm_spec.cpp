@@ -120,8 +120,7 @@ ir::Module GemmSpec::module_for(const Target& gpu) const {
            "this GPU is {}, and does not run code for {}; add it, or leave the key out", gpu,
            listing(texts(spec_.targets, &Target::name)));
   }
-  std::ranges::sort(targets, std::greater{},
-                    [](const Target* each) { return std::pair{each->sm, each->reach}; });
+  std::ranges::sort(targets, {}, [](const Target* each) { return precedence(*each); });
   return first_possible(targets);
 }
 

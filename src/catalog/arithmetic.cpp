@@ -63,9 +63,10 @@ constexpr Arithmetic cdna(int terms, bool splits_by_parity = false) {
           .splits_by_parity = splits_by_parity};
 }
 
+using Generations = std::vector<Generation>;
+
 struct ArithmeticRow {
-  Generation first;
-  Generation last;
+  Generations generations;
   bool (*applies)(const Form&);
   Arithmetic arithmetic;
   Evidence evidence;
@@ -73,47 +74,56 @@ struct ArithmeticRow {
 };
 
 // The first row that applies counts, so `any` is left with the floats of 8 bits or fewer.
-// clang-format off
-constexpr auto table = std::to_array<ArithmeticRow>({
-  {hopper,    hopper,    integers,        {integer},            measured},
-  {volta,     gfx125,    integers,        {integer},            published},
-  {hopper,    hopper,    full_floats,     {chain},              measured},
-  {volta,     cdna3,     full_floats,     {chain},              published},
-  {cdna4,     gfx125,    full_floats,     {chain},              assumed},
+std::vector<ArithmeticRow> arithmetic_rows() {
+  const Generations all_gpus{volta, turing, ampere, ada,   hopper, blackwell, cdna1,
+                             cdna2, cdna3,  cdna4,  rdna3, rdna4,  gfx125};
+  const Generations up_to_cdna3{volta, turing, ampere, ada, hopper, blackwell, cdna1, cdna2, cdna3};
+  const Generations newer_amd{cdna4, rdna3, rdna4, gfx125};
+  const Generations since_ampere{ampere, ada, hopper, blackwell};
+  const Generations turing_to_ada{turing, ampere, ada};
+  const Generations amd_wmma{rdna3, rdna4, gfx125};
+  // clang-format off
+  return {
+  {{hopper},      integers,        {integer},            measured},
+  {all_gpus,      integers,        {integer},            published},
+  {{hopper},      full_floats,     {chain},              measured},
+  {up_to_cdna3,   full_floats,     {chain},              published},
+  {newer_amd,     full_floats,     {chain},              assumed},
 
-  {hopper,    hopper,    volta_into_f16,  scalar_pairs,         measured},
-  {hopper,    hopper,    volta_shape,     scalar_chain,         measured},
-  {hopper,    hopper,    halves,          nvidia(16, 25),       measured},
-  {hopper,    hopper,    tf32_wmma,       nvidia(4, 25),        measured},
-  {hopper,    hopper,    tf32_inputs,     nvidia(8, 25),        measured},
-  {hopper,    hopper,    warp_level,      two_f16_products(),   measured},
-  {hopper,    hopper,    any,             nvidia(32, 13),       measured},
+  {{hopper},      volta_into_f16,  scalar_pairs,         measured},
+  {{hopper},      volta_shape,     scalar_chain,         measured},
+  {{hopper},      halves,          nvidia(16, 25),       measured},
+  {{hopper},      tf32_wmma,       nvidia(4, 25),        measured},
+  {{hopper},      tf32_inputs,     nvidia(8, 25),        measured},
+  {{hopper},      warp_level,      two_f16_products(),   measured},
+  {{hopper},      any,             nvidia(32, 13),       measured},
 
-  {ampere,    blackwell, volta_into_f16,  scalar_pairs,         assumed},
-  {ampere,    blackwell, volta_shape,     scalar_chain,         assumed},
-  {volta,     volta,     halves,          nvidia(4, 23),        published},
-  {turing,    ada,       halves,          nvidia(8, 24),        published},
-  {ampere,    ada,       tf32_inputs,     nvidia(4, 24),        published},
-  {ada,       ada,       any,             nvidia(16, 13),       published},
-  {blackwell, blackwell, halves,          nvidia(16, 25),       published},
-  {blackwell, blackwell, tf32_wmma,       nvidia(4, 25),        assumed},
-  {blackwell, blackwell, tf32_inputs,     nvidia(8, 25),        published},
-  {blackwell, blackwell, warp_level,      two_f16_products(),   assumed, 110},
-  {blackwell, blackwell, packed_fp4,      nvidia_fp4(),         published},
-  {blackwell, blackwell, any,             nvidia(32, 25),       published},
+  {since_ampere,  volta_into_f16,  scalar_pairs,         assumed},
+  {since_ampere,  volta_shape,     scalar_chain,         assumed},
+  {{volta},       halves,          nvidia(4, 23),        published},
+  {turing_to_ada, halves,          nvidia(8, 24),        published},
+  {{ampere, ada}, tf32_inputs,     nvidia(4, 24),        published},
+  {{ada},         any,             nvidia(16, 13),       published},
+  {{blackwell},   halves,          nvidia(16, 25),       published},
+  {{blackwell},   tf32_wmma,       nvidia(4, 25),        assumed},
+  {{blackwell},   tf32_inputs,     nvidia(8, 25),        published},
+  {{blackwell},   warp_level,      two_f16_products(),   assumed, 110},
+  {{blackwell},   packed_fp4,      nvidia_fp4(),         published},
+  {{blackwell},   any,             nvidia(32, 25),       published},
 
-  {cdna1,     cdna1,     two_bf16_a_lane, {.summation = pairwise, .terms = 2}, published},
-  {cdna1,     cdna1,     halves,          {.summation = pairwise, .terms = 4}, published},
-  {cdna2,     cdna2,     two_bf16_a_lane, {.summation = pairwise, .terms = 2, .flushes = true}, published},
-  {cdna2,     cdna2,     halves,          {.summation = pairwise, .terms = 4, .flushes = true}, published},
-  {cdna3,     cdna3,     tf32_inputs,     cdna(4),        published},
-  {cdna3,     cdna3,     halves,          cdna(8),        published},
-  {cdna3,     cdna3,     any,             cdna(16, true), published},
-  {cdna4,     cdna4,     halves,          cdna(8),        assumed},
-  {cdna4,     cdna4,     any,             cdna(16, true), assumed},
-  {rdna3,     gfx125,    any,             {wide},         assumed},
-});
-// clang-format on
+  {{cdna1},       two_bf16_a_lane, {.summation = pairwise, .terms = 2}, published},
+  {{cdna1},       halves,          {.summation = pairwise, .terms = 4}, published},
+  {{cdna2},       two_bf16_a_lane, {.summation = pairwise, .terms = 2, .flushes = true}, published},
+  {{cdna2},       halves,          {.summation = pairwise, .terms = 4, .flushes = true}, published},
+  {{cdna3},       tf32_inputs,     cdna(4),        published},
+  {{cdna3},       halves,          cdna(8),        published},
+  {{cdna3},       any,             cdna(16, true), published},
+  {{cdna4},       halves,          cdna(8),        assumed},
+  {{cdna4},       any,             cdna(16, true), assumed},
+  {amd_wmma,      any,             {wide},         assumed},
+  };
+  // clang-format on
+}
 
 /// MMA-Sim covers none of these; they are taken to be like the nearest instruction that it does.
 bool is_by_analogy(const Instruction& instruction) {
@@ -146,9 +156,9 @@ double step_error(const Arithmetic& arithmetic, Element sum) {
 
 Arithmetic arithmetic_of(const Instruction& instruction) {
   const Form& form = instruction.form;
-  const Generation generation = instruction.target->generation;
+  static const std::vector<ArithmeticRow> table = arithmetic_rows();
   for (const ArithmeticRow& row : table) {
-    if (generation < row.first || generation > row.last) continue;
+    if (!contains(row.generations, instruction.target->generation)) continue;
     if (instruction.target->sm > row.last_sm || !row.applies(form)) continue;
     Arithmetic arithmetic = row.arithmetic;
     if (arithmetic.terms == 0 || arithmetic.terms > stored_k(form))

@@ -57,11 +57,21 @@ double cost_of(const Request& request, const Form& form) {
   return cost;
 }
 
+/// Its place among the generations of `all_targets`, which lists each vendor's oldest first.
+int place_of(Generation generation) {
+  static const std::vector<Generation> in_order = [] {
+    std::vector<Generation> each;
+    for (const Target* target : all_targets()) add_once(each, target->generation);
+    return each;
+  }();
+  return static_cast<int>(std::ranges::find(in_order, generation) - in_order.begin());
+}
+
 double cost_of(const Target& from, const Target& to) {
   if (&from == &to) return 0;
   const double narrower = to.reach == Reach::exact ? 0.01 : 0;
   if (from.sm == to.sm && (from.sm != 0 || from.covers(to))) return suffix_cost + narrower;
-  const int later = static_cast<int>(to.generation) - static_cast<int>(from.generation);
+  const int later = place_of(to.generation) - place_of(from.generation);
   return other_gpu_cost + narrower + 0.02 * std::abs(later) + (later < 0 ? 0.5 : 0);
 }
 

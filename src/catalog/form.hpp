@@ -1,5 +1,5 @@
-// The fields that tell one matrix instruction from another. Each enum is in order of preference:
-// a spec that leaves a field open gets the first value that works.
+// The fields that tell one matrix instruction from another. table.cpp says which value a spec gets
+// if it leaves a field open.
 #pragma once
 
 #include <cstdint>

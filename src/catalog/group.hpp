@@ -37,6 +37,11 @@ struct Group {
 /// `first`, `first + step` and so on, up to `last`.
 std::vector<int> range(int first, int last, int step = 1);
 
+/// The roundings of an f64 product, the default first.
+inline std::vector<Rounding> f64_roundings() {
+  return {Rounding::none, Rounding::rn, Rounding::rz, Rounding::rm, Rounding::rp};
+}
+
 // Rules that several groups share.
 extern const Rule satfinite_needs_integers;
 extern const Rule wide_floats_need_same_types;

@@ -26,8 +26,16 @@ Operand in_shared(Element type, int rows, int cols, Order order, Swizzle swizzle
 
 const Operand* Instruction::operand(Role role) const {
   const auto if_any = [](const std::optional<Operand>& each) { return each ? &*each : nullptr; };
-  const std::array operands{&a, &b, &c, &d, if_any(metadata), if_any(scale_a), if_any(scale_b)};
-  return operands.at(static_cast<std::size_t>(role));
+  switch (role) {
+    case Role::a: return &a;
+    case Role::b: return &b;
+    case Role::c: return &c;
+    case Role::d: return &d;
+    case Role::metadata: return if_any(metadata);
+    case Role::scale_a: return if_any(scale_a);
+    case Role::scale_b: return if_any(scale_b);
+  }
+  return nullptr;
 }
 
 }  // namespace mmagen

@@ -11,11 +11,25 @@
 
 namespace mmagen {
 
+/// Generated functions take their operands in this order, so it is part of the released API.
 enum class Role : std::uint8_t { a, b, c, d, metadata, scale_a, scale_b };
 constexpr auto spellings(Role /*tag*/) {
   return names("a", "b", "c", "d", "metadata", "scale_a", "scale_b");
 }
 constexpr bool is_scale(Role role) { return role == Role::scale_a || role == Role::scale_b; }
+/// A matrix of D = A B + C, as opposed to metadata or scales.
+constexpr bool is_matrix(Role role) {
+  switch (role) {
+    case Role::a:
+    case Role::b:
+    case Role::c:
+    case Role::d: return true;
+    case Role::metadata:
+    case Role::scale_a:
+    case Role::scale_b: return false;
+  }
+  return false;
+}
 constexpr bool belongs_to_b(Role role) { return role == Role::b || role == Role::scale_b; }
 
 /// One operand. B's rows are k; a sparse A and its metadata have A's stored columns; scale_a is

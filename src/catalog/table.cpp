@@ -1,6 +1,7 @@
 #include "catalog/table.hpp"
 
 #include "catalog/nvidia/tcgen05.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace mmagen {
@@ -15,10 +16,54 @@ void fill_in(Choices& choices, const Choices& common) {
       choices, common, plain_form);
 }
 
+// Where a spec leaves a field open, it gets the value of the lowest rank that works.
+int rank_of(Family family) {
+  switch (family) {
+    case Family::mma: return 0;
+    case Family::wmma: return 1;
+    case Family::wgmma: return 2;
+    case Family::tcgen05: return 3;
+    case Family::mfma: return 4;
+  }
+  fail(Exit::bug, "no such family");
+}
+
+int rank_of(Kind kind) {
+  switch (kind) {
+    case Kind::none: return 0;
+    case Kind::f8f6f4: return 1;
+    case Kind::mxf8f6f4: return 2;
+    case Kind::mxf4: return 3;
+    case Kind::mxf4nvf4: return 4;
+    case Kind::f16: return 5;
+    case Kind::tf32: return 6;
+    case Kind::i8: return 7;
+  }
+  fail(Exit::bug, "no such kind");
+}
+
+int rank_of(Metadata metadata) {
+  switch (metadata) {
+    case Metadata::none: return 0;
+    case Metadata::ordered: return 1;
+    case Metadata::standard: return 2;
+  }
+  fail(Exit::bug, "no such metadata");
+}
+
+int rank_of(Place place) {
+  switch (place) {
+    case Place::shared: return 0;
+    case Place::registers: return 1;
+    case Place::tensor: return 2;
+  }
+  fail(Exit::bug, "no such place");
+}
+
 auto preference(const Entry& entry) {
   const Form& form = entry.form;
-  return std::tuple(form.family, form.kind, form.metadata, form.wave != entry.target->waves.front(),
-                    form.blocks, form.a_from);
+  return std::tuple(rank_of(form.family), rank_of(form.kind), rank_of(form.metadata),
+                    form.wave != entry.target->waves.front(), form.blocks, rank_of(form.a_from));
 }
 
 void add_valid(std::vector<Entry>& entries, const Entry& where, const Request& request) {

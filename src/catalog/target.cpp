@@ -74,6 +74,16 @@ void add_amd(std::deque<Target>& targets) {
   add("1250 1251", gfx125, 320, 1024, {32});
 }
 
+/// Higher for code that runs on fewer GPUs, and so may use more instructions.
+int specificity_of(Reach reach) {
+  switch (reach) {
+    case Reach::forward: return 0;
+    case Reach::family: return 1;
+    case Reach::exact: return 2;
+  }
+  fail(Exit::bug, "no such reach");
+}
+
 }  // namespace
 
 std::string to_text(Version version) {
@@ -84,6 +94,10 @@ bool Target::covers(const Target& other) const {
   if (is_generic(*this)) return this == &other || contains(amd_gpus_of(*this), &other);
   if (reach == Reach::exact || other.sm < sm) return this == &other;
   return reach == Reach::forward || (other.reach != Reach::forward && other.sm / 10 == sm / 10);
+}
+
+std::array<int, 3> precedence(const Target& target) {
+  return {target.vendor() == Vendor::nvidia ? 0 : 1, -target.sm, -specificity_of(target.reach)};
 }
 
 const std::vector<const Target*>& all_targets() {
@@ -126,7 +140,7 @@ TargetSet since(int first) {
 
 TargetSet specific(std::vector<int> sms, Reach reach) {
   return [sms = std::move(sms), reach](const Target& target) {
-    return contains(sms, target.sm) && target.reach >= reach;
+    return contains(sms, target.sm) && specificity_of(target.reach) >= specificity_of(reach);
   };
 }
 

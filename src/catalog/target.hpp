@@ -1,6 +1,7 @@
 // The GPUs that mmagen generates for.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -29,6 +30,10 @@ enum class Generation : std::uint8_t {
   rdna4,
   gfx125,
 };
+constexpr auto spellings(Generation /*tag*/) {
+  return names("volta", "turing", "ampere", "ada", "hopper", "blackwell", "cdna1", "cdna2", "cdna3",
+               "cdna4", "rdna3", "rdna4", "gfx125");
+}
 
 /// How far NVIDIA's code carries: to all later GPUs, within a family (f), or to one GPU (a).
 enum class Reach : std::uint8_t { forward, family, exact };
@@ -59,6 +64,10 @@ struct Target {
   [[nodiscard]] bool covers(const Target& other) const;
 };
 inline std::string to_text(const Target& target) { return target.name; }
+
+/// Sorts targets in the order in which to try their code on a GPU: NVIDIA's first, and among those
+/// the newer and the more specific first.
+std::array<int, 3> precedence(const Target& target);
 
 /// By vendor, oldest first. The addresses are stable, so targets compare by pointer.
 const std::vector<const Target*>& all_targets();

@@ -97,7 +97,20 @@ std::optional<ArtifactKind> kind_for_file(std::string_view path) {
 }
 
 bool is_compiled(ArtifactKind kind) {
-  return kind >= ArtifactKind::ptx && kind <= ArtifactKind::embedded;
+  switch (kind) {
+    case ArtifactKind::ptx:
+    case ArtifactKind::cubin:
+    case ArtifactKind::amdgcn:
+    case ArtifactKind::hsaco:
+    case ArtifactKind::fatbin:
+    case ArtifactKind::embedded: return true;
+    case ArtifactKind::cuda:
+    case ArtifactKind::hip:
+    case ArtifactKind::llvm:
+    case ArtifactKind::mlir:
+    case ArtifactKind::decls: return false;
+  }
+  return false;
 }
 
 Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route, unsigned jobs) {

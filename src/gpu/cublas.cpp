@@ -105,13 +105,20 @@ Descriptor describe_matrix(const SharedLibrary& library, const MatrixLayout& mat
   return layout;
 }
 
+std::uint32_t epilogue_bit(GemmProblem::Activation activation) {
+  switch (activation) {
+    case GemmProblem::Activation::none: return 0;
+    case GemmProblem::Activation::relu: return 2;
+    case GemmProblem::Activation::gelu_tanh: return 32;
+  }
+  fail(Exit::bug, "no such activation");
+}
+
 /// cublasLtEpilogue_t.
 std::uint32_t epilogue_of(const GemmProblem& problem) {
   constexpr std::uint32_t plain = 1;
   constexpr std::uint32_t bias = 4;
-  constexpr std::array<std::uint32_t, 3> activations{0, 2, 32};
-  const std::uint32_t bits =
-      activations.at(static_cast<std::size_t>(problem.activation)) | (problem.bias != 0 ? bias : 0);
+  const std::uint32_t bits = epilogue_bit(problem.activation) | (problem.bias != 0 ? bias : 0);
   return bits == 0 ? plain : bits;
 }
 

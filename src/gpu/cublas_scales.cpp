@@ -14,7 +14,7 @@ constexpr int side = 128;
 /// Scales of single rows or columns are contiguous along M or N. Scales of 128 x 128 blocks are
 /// contiguous along K, which is padded to a multiple of four.
 Matrix laid_out(const InputScales& scales, ScaleMode mode, Index lines, Index k) {
-  const Index blocks = mode >= vector_128 ? ceil_div(k, side) : 1;
+  const Index blocks = is_one_of(mode, {vector_128, block_128}) ? ceil_div(k, side) : 1;
   const Index lines_each = mode == block_128 ? side : 1;
   const Index rows = mode == scalar ? 1 : ceil_div(lines, lines_each);
   Matrix matrix = mode == block_128

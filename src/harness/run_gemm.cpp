@@ -133,7 +133,8 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   const auto data = std::make_shared<GemmData>(gemm, shape, batches, Spacing{}, shared);
   for (const auto& [role, array] : arrays) {
     const GemmInput* input = role == Role::a ? &gemm.a : &gemm.b;
-    copy_input(array, role <= Role::b ? input : nullptr, data->matrices.at(role));
+    copy_input(array, is_one_of(role, {Role::a, Role::b}) ? input : nullptr,
+               data->matrices.at(role));
   }
   if (inputs.zero_b) copy_zeros(*inputs.zero_b, gemm, data->zeros);
   if (inputs.g_idx) copy_g_idx(*inputs.g_idx, gemm, data->g_idx);

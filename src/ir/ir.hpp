@@ -94,7 +94,28 @@ constexpr auto spellings(BinaryOp /*tag*/) {
                "&&", "||");
 }
 constexpr bool is_comparison(BinaryOp op) {
-  return op >= BinaryOp::less && op <= BinaryOp::not_equal;
+  using enum BinaryOp;
+  switch (op) {
+    case less:
+    case less_equal:
+    case greater:
+    case greater_equal:
+    case equal:
+    case not_equal: return true;
+    case multiply:
+    case divide:
+    case remainder:
+    case add:
+    case subtract:
+    case shift_left:
+    case shift_right:
+    case bit_and:
+    case bit_xor:
+    case bit_or:
+    case logical_and:
+    case logical_or: return false;
+  }
+  return false;
 }
 
 struct Literal {

@@ -123,6 +123,9 @@ enum class Meaning : std::uint8_t {
   launch,
 };
 
-constexpr bool is_on_host(Meaning meaning) { return meaning >= Meaning::prepare_kernel; }
+constexpr bool is_on_host(Meaning meaning) {
+  return meaning == Meaning::prepare_kernel || meaning == Meaning::count_multiprocessors ||
+         meaning == Meaning::encode_tensor_map || meaning == Meaning::launch;
+}
 
 }  // namespace mmagen::ir

@@ -26,12 +26,37 @@ constexpr auto spellings(Scalar /*tag*/) {
 }
 
 constexpr int bits_of(Scalar scalar) {
-  constexpr std::array bits{0, 1, 8, 16, 32, 32, 64, 64, 32, 64, 1024};
-  return bits.at(static_cast<std::size_t>(scalar));
+  switch (scalar) {
+    case Scalar::none: return 0;
+    case Scalar::boolean: return 1;
+    case Scalar::u8: return 8;
+    case Scalar::u16: return 16;
+    case Scalar::i32:
+    case Scalar::u32:
+    case Scalar::f32: return 32;
+    case Scalar::i64:
+    case Scalar::u64:
+    case Scalar::f64: return 64;
+    case Scalar::tensor_map: return 1024;
+  }
+  return 0;
 }
 constexpr bool is_signed(Scalar scalar) { return scalar == Scalar::i32 || scalar == Scalar::i64; }
 constexpr bool is_integer(Scalar scalar) {
-  return scalar >= Scalar::boolean && scalar <= Scalar::u64;
+  switch (scalar) {
+    case Scalar::boolean:
+    case Scalar::u8:
+    case Scalar::u16:
+    case Scalar::i32:
+    case Scalar::u32:
+    case Scalar::i64:
+    case Scalar::u64: return true;
+    case Scalar::none:
+    case Scalar::f32:
+    case Scalar::f64:
+    case Scalar::tensor_map: return false;
+  }
+  return false;
 }
 constexpr bool is_real(Scalar scalar) { return scalar == Scalar::f32 || scalar == Scalar::f64; }
 /// For the names of functions: u16, f32.

@@ -14,10 +14,28 @@ bool is_literal(const Value& value, std::int64_t number) {
   return known != nullptr && known->value == number;
 }
 
+/// An operation converts its operands to the type of the higher rank.
+int rank_of(Scalar scalar) {
+  switch (scalar) {
+    case Scalar::none: return 0;
+    case Scalar::boolean: return 1;
+    case Scalar::u8: return 2;
+    case Scalar::u16: return 3;
+    case Scalar::i32: return 4;
+    case Scalar::u32: return 5;
+    case Scalar::i64: return 6;
+    case Scalar::u64: return 7;
+    case Scalar::f32: return 8;
+    case Scalar::f64: return 9;
+    case Scalar::tensor_map: return 10;
+  }
+  fail(Exit::bug, "no such scalar");
+}
+
 /// C's usual arithmetic conversions.
 Scalar common_type(const Value& left, const Value& right) {
-  const Scalar wider = std::max(left.type().scalar, right.type().scalar);
-  return wider == Scalar::boolean ? wider : std::max(wider, Scalar::i32);
+  const Scalar wider = std::ranges::max(left.type().scalar, right.type().scalar, {}, rank_of);
+  return wider == Scalar::boolean ? wider : std::ranges::max(wider, Scalar::i32, {}, rank_of);
 }
 
 Value simplified(BinaryOp op, const Value& left, const Value& right) {

@@ -40,30 +40,40 @@ struct Format {
   [[nodiscard]] bool has_subnormals() const { return fraction > 0; }
 };
 
-const Format& format_of(Element type) {
+constexpr Format define_format(Element type) {
   using enum Specials;
-  static constexpr std::array<Format, spellings(Element{}).size()> formats{{
-      {64, true, 11, 52, 1023, ieee},          // f64
-      {32, true, 8, 23, 127, ieee},            // f32
-      {32, true, 8, 10, 127, ieee, 13},        // tf32
-      {16, true, 5, 10, 15, ieee},             // f16
-      {16, true, 8, 7, 127, ieee},             // bf16
-      {8, true, 4, 3, 7, nan_all_ones},        // e4m3
-      {8, true, 5, 2, 15, ieee},               // e5m2
-      {8, true, 4, 3, 8, nan_negative_zero},   // e4m3fnuz
-      {8, true, 5, 2, 16, nan_negative_zero},  // e5m2fnuz
-      {6, true, 3, 2, 3},                      // e3m2
-      {6, true, 2, 3, 1},                      // e2m3
-      {4, true, 2, 1, 1},                      // e2m1
-      {32},                                    // s32
-      {8},                                     // s8
-      {8, false},                              // u8
-      {4},                                     // s4
-      {4, false},                              // u4
-      {1, false},                              // b1
-      {8, false, 8, 0, 127, nan_all_ones},     // ue8m0
-      {8, false, 4, 3, 7, nan_all_ones},       // ue4m3
-  }};
+  switch (type) {
+    case Element::f64: return {64, true, 11, 52, 1023, ieee};
+    case Element::f32: return {32, true, 8, 23, 127, ieee};
+    case Element::tf32: return {32, true, 8, 10, 127, ieee, 13};
+    case Element::f16: return {16, true, 5, 10, 15, ieee};
+    case Element::bf16: return {16, true, 8, 7, 127, ieee};
+    case Element::e4m3: return {8, true, 4, 3, 7, nan_all_ones};
+    case Element::e5m2: return {8, true, 5, 2, 15, ieee};
+    case Element::e4m3fnuz: return {8, true, 4, 3, 8, nan_negative_zero};
+    case Element::e5m2fnuz: return {8, true, 5, 2, 16, nan_negative_zero};
+    case Element::e3m2: return {6, true, 3, 2, 3};
+    case Element::e2m3: return {6, true, 2, 3, 1};
+    case Element::e2m1: return {4, true, 2, 1, 1};
+    case Element::s32: return {32};
+    case Element::s8: return {8};
+    case Element::u8: return {8, false};
+    case Element::s4: return {4};
+    case Element::u4: return {4, false};
+    case Element::b1: return {1, false};
+    case Element::ue8m0: return {8, false, 8, 0, 127, nan_all_ones};
+    case Element::ue4m3: return {8, false, 4, 3, 7, nan_all_ones};
+  }
+  return {};
+}
+
+const Format& format_of(Element type) {
+  static constexpr auto formats = [] {
+    std::array<Format, spellings(Element{}).size()> each;
+    for (std::size_t i = 0; i < each.size(); ++i)
+      each.at(i) = define_format(static_cast<Element>(i));
+    return each;
+  }();
   return formats.at(static_cast<std::size_t>(type));
 }
 

@@ -145,8 +145,10 @@ Status run_launcher(const Launcher& launcher, const LauncherArguments& arguments
 void require_ok(const Module& module, std::int64_t returned) {
   const auto status = static_cast<Status>(returned);
   if (status == Status::ok) return;
-  fail(status >= Status::wrong_device ? Exit::environment : Exit::refused, "{} returned {}: {}",
-       module.name, returned, explanation(status));
+  const bool is_the_devices_fault =
+      is_one_of(status, {Status::wrong_device, Status::launch_failed});
+  fail(is_the_devices_fault ? Exit::environment : Exit::refused, "{} returned {}: {}", module.name,
+       returned, explanation(status));
 }
 
 }  // namespace mmagen

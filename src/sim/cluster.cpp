@@ -47,7 +47,7 @@ std::string name_of(const Launch& launch, const GlobalAccess& access) {
   const int warp = access.actor / streams_per_warp;
   if (warp >= warps * launch.grid.cluster_size)
     return formatted("a TMA load of block {} ({})", access.block, site);
-  const auto stream = static_cast<Stream>(access.actor % streams_per_warp);
+  const Stream stream = stream_of(access.actor);
   return formatted("{}{}warp {} of block {} ({})",
                    stream == Stream::plain ? "" : formatted("the {} of ", stream),
                    access.lane < 0 ? "" : formatted("lane {} of ", access.lane), warp % warps,

@@ -13,6 +13,25 @@ Lanes where(Lanes lanes, Source condition, bool wanted) {
   return kept;
 }
 
+bool is_control_flow(Action action) {
+  switch (action) {
+    case Action::enter:
+    case Action::keep_if:
+    case Action::keep_else:
+    case Action::jump:
+    case Action::leave:
+    case Action::retire: return true;
+    case Action::copy:
+    case Action::binary:
+    case Action::select:
+    case Action::cast:
+    case Action::load:
+    case Action::store:
+    case Action::operate: return false;
+  }
+  return false;
+}
+
 void steer(Warp& warp, const Step& step) {
   std::vector<Lanes>& stack = warp.enclosing;
   bool jumps = step.action == Action::jump;
@@ -82,7 +101,7 @@ void start(Warp& warp, const Launch& launch) {
 void execute(Warp& warp, Cluster& cluster, int operations) {
   while (operations > 0 && !is_finished(warp, cluster.launch)) {
     const Step& step = cluster.launch.program.steps[warp.position];
-    if (step.action >= Action::enter) {
+    if (is_control_flow(step.action)) {
       steer(warp, step);
       continue;
     }

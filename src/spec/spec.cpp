@@ -47,7 +47,8 @@ std::string default_name(Op op, const Request& request) {
   for_each_field(
       [&](Field field, const auto& wanted, const auto& plain) {
         const bool always = field == Field::a || field == Field::d;
-        if (field < Field::a || !wanted || (*wanted == plain && !always)) return;
+        const bool is_named_above = is_one_of(field, {Field::family, Field::m, Field::n, Field::k});
+        if (is_named_above || !wanted || (*wanted == plain && !always)) return;
         parts.push_back(name_part(field, formatted("{}", *wanted)));
       },
       request, usual);

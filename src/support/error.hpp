@@ -9,6 +9,7 @@
 
 namespace mmagen {
 
+/// The numbers are released, and rise with the failure's gravity.
 enum class Exit : std::uint8_t {
   done = 0,
   refused = 1,
@@ -17,6 +18,11 @@ enum class Exit : std::uint8_t {
   wrong_result = 4,
   bug = 70,
 };
+
+/// The status that a run with several failures ends with: the one with the higher number.
+constexpr Exit worse_of(Exit first, Exit second) {
+  return static_cast<int>(first) < static_cast<int>(second) ? second : first;
+}
 
 class Error : public std::runtime_error {
  public:

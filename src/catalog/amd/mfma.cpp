@@ -37,7 +37,7 @@ void add_names(Instruction& instruction) {
   const Form& f = instruction.form;
   if (predates_cdna3(f)) {
     amd::set_names(instruction, name_before_cdna3(f));
-    if (instruction.target->generation < cdna3) return;
+    if (is_one_of(instruction.target->generation, {cdna1, cdna2})) return;
     instruction.aliases = {instruction.mnemonic};
   } else {
     // LLVM selects the unscaled f8f6f4 from the scaled one's intrinsic.

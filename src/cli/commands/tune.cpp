@@ -28,7 +28,7 @@ class Log {
   }
 
   void add(const Trial& trial) {
-    if (trial.verdict >= Verdict::wrong) {
+    if (is_one_of(trial.verdict, {Verdict::wrong, Verdict::failed})) {
       warn(formatted("{} with {} at {}: {}", trial.spec->name, tuning_of(*trial.spec).dump(),
                      trial.shape, trial.message));
     }

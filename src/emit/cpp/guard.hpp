@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <tuple>
 
 #include "catalog/target.hpp"
 
@@ -24,10 +23,5 @@ std::string guard_for(const Target& target, int wave);
 std::string guard_for_gpu(const Target& target);
 /// What to tell someone who compiles the spec `name` for another wave size than `wave`.
 std::string wrong_wave_message(std::string_view name, int wave);
-
-/// In the order in which to test for them: newer and more specific targets first.
-inline auto precedence(const Target& target) {
-  return std::tuple(target.vendor(), -target.sm, -static_cast<int>(target.reach));
-}
 
 }  // namespace mmagen::cpp

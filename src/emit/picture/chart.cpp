@@ -9,8 +9,16 @@ namespace mmagen::picture {
 namespace {
 
 std::string name_for(Role role) {
-  constexpr auto titles = names("A", "B", "C", "D", "Metadata", "A's scale", "B's scale");
-  return std::string(titles.at(static_cast<std::size_t>(role)));
+  switch (role) {
+    case Role::a: return "A";
+    case Role::b: return "B";
+    case Role::c: return "C";
+    case Role::d: return "D";
+    case Role::metadata: return "Metadata";
+    case Role::scale_a: return "A's scale";
+    case Role::scale_b: return "B's scale";
+  }
+  return "";
 }
 
 std::string counted(int count, std::string_view noun) {

@@ -99,7 +99,7 @@ class Product {
     if (summation_error_ != 0 || data_.beta != 0 || data_.alpha != 1 || terms[2] != 0)
       bound += 4 * unit_roundoff(gemm_.arithmetic()) *
                (std::abs(terms[0]) + std::abs(terms[1]) + std::abs(terms[2]));
-    if (epilogue.activation > Activation::relu) bound = 1.2 * bound + 1e-6 * std::abs(x);
+    if (needs_special_functions(epilogue.activation)) bound = 1.2 * bound + 1e-6 * std::abs(x);
     const double expected = activated(epilogue.activation, x);
     const double found = d.at(row, col);
     if (found >= stored_as(d.type(), expected - bound) &&

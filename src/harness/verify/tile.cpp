@@ -31,7 +31,7 @@ std::vector<double> values_for(const TileCheck& check, Random& random) {
   const Element type = check.input.type;
   std::vector<double> values = random.normal(256);
   for (double& value : values) {
-    if (check.result >= Result::rows_reduced) {
+    if (is_one_of(check.result, {Result::rows_reduced, Result::cols_reduced})) {
       value = static_cast<double>(random.between(-300, 300) % (bits_of(type) > 16 ? 300 : 8));
     } else {
       const double limit = largest(type);

@@ -13,7 +13,7 @@ constexpr int most_readers = 4;
 /// or TMA boxes, or many threads raise one flag.
 bool may_repeat(const GlobalAgent& agent, const GlobalAccess& earlier) {
   const bool same_warp = earlier.block == agent.access.block && earlier.actor == agent.access.actor;
-  const bool is_count = earlier.actor % streams_per_warp == static_cast<int>(Stream::count);
+  const bool is_count = stream_of(earlier.actor) == Stream::count;
   if (!earlier.writes || is_count) return false;
   return agent.path == Path::flag || (agent.path != Path::count && same_warp);
 }

@@ -92,8 +92,10 @@ void GlobalMemory::read(const GlobalAgent& agent, Word address, std::span<std::u
     if (agent.path != Path::count)
       span.history->record(agent, GlobalHistory::Effect::reads, offset, bytes.size());
   }
-  const State least = agent.path == Path::count ? State::scratch : State::written;
-  if (std::ranges::any_of(span.states, [&](State state) { return state < least; }))
+  const auto is_unwritten = [&](State state) {
+    return state == State::unwritten || (state == State::scratch && agent.path != Path::count);
+  };
+  if (std::ranges::any_of(span.states, is_unwritten))
     fault("read of unwritten memory at byte {} of its buffer", offset);
   std::memcpy(bytes.data(), span.bytes, bytes.size());
 }

@@ -7,7 +7,7 @@ namespace mmagen::sim::ops {
 
 void run(const Call& call);
 
-// Each takes the meanings under a heading or two of ir/meaning.hpp.
+// `run` hands each of these its share of the meanings.
 void locate_thread(const Call& call);
 void meet_threads(const Call& call);
 void compute_number(const Call& call);

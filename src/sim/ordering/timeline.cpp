@@ -53,8 +53,8 @@ void Timeline::fence_proxy(int block_warps) {
   commit(Stream::plain);
   const int actors = block_warps * streams_per_warp;
   const int first = first_actor_ / actors * actors;
-  for (int plain = first; plain < first + actors; plain += streams_per_warp)
-    seen_.raise(plain + static_cast<int>(Stream::fenced), seen_.at(plain));
+  for (int each = first; each < first + actors; each += streams_per_warp)
+    seen_.raise(sibling_of(each, Stream::fenced), seen_.at(sibling_of(each, Stream::plain)));
 }
 
 bool Timeline::follows(const Access& earlier, const Access& later) const {
@@ -88,10 +88,10 @@ bool Timeline::follows_in_tensor(const Access& earlier, const Access& later) con
 
 bool Timeline::is_fenced(const Access& earlier, const Access& later) const {
   const bool is_plain =
-      earlier.actor < warps_ * streams_per_warp && earlier.actor % streams_per_warp == 0;
+      earlier.actor < warps_ * streams_per_warp && stream_of(earlier.actor) == Stream::plain;
   if (!is_plain) return true;
   Access fence = earlier;
-  fence.actor = static_cast<std::int16_t>(earlier.actor + static_cast<int>(Stream::fenced));
+  fence.actor = static_cast<std::int16_t>(sibling_of(earlier.actor, Stream::fenced));
   return follows(fence, later);
 }
 

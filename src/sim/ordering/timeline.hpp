@@ -31,6 +31,13 @@ constexpr auto spellings(Stream /*tag*/) {
 }
 constexpr int streams_per_warp = static_cast<int>(spellings(Stream{}).size());
 
+/// Warps' actors are numbered warp by warp, and within a warp by stream.
+constexpr Stream stream_of(int actor) { return static_cast<Stream>(actor % streams_per_warp); }
+/// The actor for `stream` in the warp that `actor` belongs to.
+constexpr int sibling_of(int actor, Stream stream) {
+  return actor - actor % streams_per_warp + static_cast<int>(stream);
+}
+
 struct Access {
   static constexpr std::int8_t whole_warp = -1;     ///< One instruction moves all lanes' data.
   static constexpr std::int8_t several_lanes = -2;  ///< Each on its own.

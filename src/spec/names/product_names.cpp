@@ -72,8 +72,7 @@ constexpr std::string_view trims =
 std::string_view generation_of(const Product& product) {
   const Target* target = find_target(product.target);
   if (target == nullptr || target->vendor() != Vendor::nvidia) return "gpu";
-  constexpr auto words = names("volta", "turing", "ampere", "ada", "hopper", "blackwell");
-  return words.at(static_cast<std::size_t>(target->generation));
+  return name_of(target->generation);
 }
 
 const Product* product_in(std::span<const Product> table, const std::string& name) {

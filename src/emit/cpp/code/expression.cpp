@@ -14,7 +14,6 @@ namespace {
 
 using namespace ir;
 
-/// Tighter binding first.
 enum class Binding : std::uint8_t {
   atom,
   product,
@@ -27,13 +26,43 @@ enum class Binding : std::uint8_t {
   choice
 };
 
+int looseness_of(Binding binding) {
+  switch (binding) {
+    case Binding::atom: return 0;
+    case Binding::product: return 1;
+    case Binding::sum: return 2;
+    case Binding::shift: return 3;
+    case Binding::comparison: return 4;
+    case Binding::bitwise: return 5;
+    case Binding::conjunction: return 6;
+    case Binding::disjunction: return 7;
+    case Binding::choice: return 8;
+  }
+  fail(Exit::bug, "no such binding");
+}
+
 Binding binding_of(BinaryOp op) {
-  if (op <= BinaryOp::remainder) return Binding::product;
-  if (op <= BinaryOp::subtract) return Binding::sum;
-  if (op <= BinaryOp::shift_right) return Binding::shift;
-  if (is_comparison(op)) return Binding::comparison;
-  if (op <= BinaryOp::bit_or) return Binding::bitwise;
-  return op == BinaryOp::logical_and ? Binding::conjunction : Binding::disjunction;
+  switch (op) {
+    case BinaryOp::multiply:
+    case BinaryOp::divide:
+    case BinaryOp::remainder: return Binding::product;
+    case BinaryOp::add:
+    case BinaryOp::subtract: return Binding::sum;
+    case BinaryOp::shift_left:
+    case BinaryOp::shift_right: return Binding::shift;
+    case BinaryOp::less:
+    case BinaryOp::less_equal:
+    case BinaryOp::greater:
+    case BinaryOp::greater_equal:
+    case BinaryOp::equal:
+    case BinaryOp::not_equal: return Binding::comparison;
+    case BinaryOp::bit_and:
+    case BinaryOp::bit_xor:
+    case BinaryOp::bit_or: return Binding::bitwise;
+    case BinaryOp::logical_and: return Binding::conjunction;
+    case BinaryOp::logical_or: return Binding::disjunction;
+  }
+  fail(Exit::bug, "no such operator");
 }
 
 bool is_implicit_cast(const Value& value) {
@@ -120,7 +149,9 @@ std::string operand_text(const Binary& parent, const Value& operand, bool on_lef
                           !is_hexadecimal;
   const bool other_loses_type = hides_its_type(other) || outer == Binding::shift;
   if (on_left && loses_type && other_loses_type) return cast_text(operand.type(), operand, how);
-  return in_brackets_if(unclear || inner > outer || (inner == outer && !on_left), operand, how);
+  return in_brackets_if(
+      unclear || looseness_of(inner) > looseness_of(outer) || (inner == outer && !on_left), operand,
+      how);
 }
 
 /// In C, the loader's functions take the module's code, and each kernel has a function of its name.

@@ -38,8 +38,9 @@ std::string update_text(const std::string& place, BinaryOp op, const Value& amou
 std::string assignment_text(const Assign& node, const Spelling& how) {
   const std::string place = expression_text(node.place, how);
   const auto* update = node.value.as<Binary>();
-  if (update != nullptr && update->op < BinaryOp::logical_and && !is_comparison(update->op) &&
-      !is_real_product(*update) && expression_text(update->left, how) == place) {
+  if (update != nullptr && !is_one_of(update->op, {BinaryOp::logical_and, BinaryOp::logical_or}) &&
+      !is_comparison(update->op) && !is_real_product(*update) &&
+      expression_text(update->left, how) == place) {
     return update_text(place, update->op, update->right, how) + ";";
   }
   return formatted("{} = {};", place, expression_text(node.value, how));

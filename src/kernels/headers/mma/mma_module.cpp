@@ -27,7 +27,7 @@ InstructionApi api_for(const Instruction& instruction, Order layout_d) {
     const Order order = api.orders[role] = order_in_memory(form, role, layout_d);
     if (type->operand.place == Place::shared) continue;
     (role == Role::d ? api.store : api.loads[role]) = transfer_for(instruction, role, type, order);
-    if (role <= Role::d && lies_as_in_memory(type->operand)) {
+    if (is_matrix(role) && lies_as_in_memory(type->operand)) {
       api.extras.push_back(Transfers{*instruction.target, type, order}.aligned(
           role == Role::d ? Direction::store : Direction::load));
     }

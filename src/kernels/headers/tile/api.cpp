@@ -93,7 +93,7 @@ void add_transfers(std::vector<FunctionRef>& all, const TileApi& api, Role role)
   all.push_back(api.plain_load(role));
   if (role == Role::metadata || !lies_as_in_memory(transfers.type->operand)) return;
   all.push_back(transfers.by_elements(Direction::load, /*bounded=*/true));
-  if (role > Role::c) return;
+  if (!is_matrix(role) || role == Role::d) return;
   for (const bool bounded : {false, true})
     all.push_back(transfers.by_elements(Direction::store, bounded));
   for (const Direction direction : directions)
@@ -164,7 +164,7 @@ std::vector<FunctionRef> TileApi::functions() const {
   for (const auto& [role, type] : operands) {
     if (role == Role::d) continue;
     add_transfers(all, *this, role);
-    if (role <= Role::c) add_value_functions(all, target, type);
+    if (is_matrix(role)) add_value_functions(all, target, type);
   }
   for (const auto& [name, operand] : plan.accumulators) {
     if (name.ends_with("_accumulator"))
