@@ -100,6 +100,10 @@ std::array<int, 3> precedence(const Target& target) {
   return {target.vendor() == Vendor::nvidia ? 0 : 1, -target.sm, -specificity_of(target.reach)};
 }
 
+int last_sm_for_cubin(const Target& target) {
+  return target.reach == Reach::exact ? target.sm : target.sm / 10 * 10 + 9;
+}
+
 const std::vector<const Target*>& all_targets() {
   static const std::deque<Target> storage = [] {
     std::deque<Target> targets;

@@ -69,6 +69,9 @@ inline std::string to_text(const Target& target) { return target.name; }
 /// the newer and the more specific first.
 std::array<int, 3> precedence(const Target& target);
 
+/// A cubin also runs on the later GPUs of its major version, unless it is for one alone.
+int last_sm_for_cubin(const Target& target);
+
 /// By vendor, oldest first. The addresses are stable, so targets compare by pointer.
 const std::vector<const Target*>& all_targets();
 /// Null if no target has exactly this name.

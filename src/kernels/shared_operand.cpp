@@ -117,7 +117,8 @@ FunctionRef load_tile(const FragmentRef& type, const FunctionRef& offset, Order 
     const Value place = call(offset, {by_rows ? line : within, by_rows ? within : line});
     const Value first = (line * stride + within) / piece_elements * piece_words;
     b.unrolled("j", piece_words, [&](const Value& j) {
-      b.run(ops::store_shared(storage), {ops::shared_address(tile) + place + j, memory[first + j]});
+      b.run(ops::store_shared(storage, 1, Vendor::nvidia),
+            {ops::shared_address(tile) + place + j, memory[first + j]});
     });
   });
   b.run(ops::fence_async_shared());

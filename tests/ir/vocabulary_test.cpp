@@ -100,7 +100,7 @@ Module module_that_overlaps_others(const Target& target) {
   const Value map = b.parameter("map", tensor_map);
   const Value sums = b.parameter("sums", pointer_to(f64));
   const Value counter = b.parameter("counter", pointer_to(u32));
-  const Value shared = b.let("shared", ops::dynamic_shared());
+  const Value shared = b.let("shared", ops::dynamic_shared(Vendor::nvidia));
   b.run(ops::tma_prefetch(/*batched=*/true), {map, 0, 0, 1});
   b.run(ops::wait_for_prior_grids());
   b.run(ops::allow_next_grid());

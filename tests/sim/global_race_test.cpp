@@ -26,16 +26,17 @@ Module split_sum(Flaw flaw = Flaw::none, int cluster = 1) {
   Builder b({.name = "sum", .side = Side::kernel, .launch = {64, cluster}});
   const Value result = b.parameter("result", pointer_to(u32));
   const Value counter = b.parameter("workspace", pointer_to(u32));
-  const Value lane = b.let("lane", ops::thread_index() % 32);
-  const Value thread = b.let("thread", ops::block_index() * 64 + ops::thread_index());
+  const Value lane = b.let("lane", ops::thread_index(Vendor::nvidia) % 32);
+  const Value thread =
+      b.let("thread", ops::block_index(Vendor::nvidia) * 64 + ops::thread_index(Vendor::nvidia));
   b.when(flaw == Flaw::no_wait ? thread != 70 : literal(boolean, 1),
          [&] { b.run(ops::wait_for_prior_grids()); });
   b.run(ops::store_to_l2(u32, 1), {counter + 1 + thread, thread + 1});
-  if (flaw != Flaw::early_count) b.run(ops::sync_warp());
+  if (flaw != Flaw::early_count) b.run(ops::sync_warp(Vendor::nvidia));
   const Value before = b.variable("before", literal(u32, 0));
   b.when(lane == 0, [&] { b.assign(before, ops::count_in(counter)); });
-  if (flaw != Flaw::early_loads) b.run(ops::sync_warp());
-  b.when(ops::warp_uniform(before) != warps - 1, [&] { b.give(); });
+  if (flaw != Flaw::early_loads) b.run(ops::sync_warp(Vendor::nvidia));
+  b.when(ops::warp_uniform(before, Vendor::nvidia) != warps - 1, [&] { b.give(); });
   if (flaw != Flaw::no_reset) b.when(lane == 0, [&] { b.assign(counter[0], 0); });
   const Value total = b.variable("total", literal(u32, 0));
   const Value part = b.variable("part", literal(u32, 0));
@@ -78,7 +79,8 @@ std::string fault_of(const Module& module) {
 std::string fault_of(const std::function<void(Builder&, const Value&, const Value&)>& body) {
   Builder b({.name = "k", .side = Side::kernel, .launch = {64}});
   const Value memory = b.parameter("memory", pointer_to(u32));
-  body(b, memory, b.let("thread", ops::block_index() * 64 + ops::thread_index()));
+  body(b, memory,
+       b.let("thread", ops::block_index(Vendor::nvidia) * 64 + ops::thread_index(Vendor::nvidia)));
   const FunctionRef kernel = b.finish();
   sim::Simulator simulator({.target = find_target("sm_90a")});
   const Buffer buffer(simulator, std::vector<std::uint8_t>(4096));
@@ -136,7 +138,7 @@ TEST_CASE("sim: a barrier passes on a block's own stores, and the wait for prior
   const auto exchange = [](bool meets) {
     return fault_of([=](Builder& b, const Value& memory, const Value& thread) {
       b.assign(memory[thread], thread);
-      if (meets) b.run(ops::sync_block());
+      if (meets) b.run(ops::sync_block(Vendor::nvidia));
       b.assign(memory[thread + 512], memory[thread ^ 32]);
     });
   };
@@ -145,7 +147,7 @@ TEST_CASE("sim: a barrier passes on a block's own stores, and the wait for prior
   const auto follow = [](bool meets) {
     return fault_of([=](Builder& b, const Value& memory, const Value& thread) {
       b.when(thread % 64 == 0, [&] { b.run(ops::wait_for_prior_grids()); });
-      if (meets) b.run(ops::sync_block());
+      if (meets) b.run(ops::sync_block(Vendor::nvidia));
       b.let("x", memory[thread]);
     });
   };

@@ -40,8 +40,8 @@ struct Kernel {
   Module module;
   Builder b;
   Value memory = b.parameter("memory", pointer_to(u32));
-  Value thread = b.let("thread", ops::thread_index());
-  Value shared = ops::dynamic_shared();
+  Value thread = b.let("thread", ops::thread_index(Vendor::nvidia));
+  Value shared = ops::dynamic_shared(Vendor::nvidia);
   std::int64_t conflicts = 0;
 };
 
@@ -68,7 +68,7 @@ TEST_CASE("sim: bank conflicts are counted") {
     Kernel k;
     std::vector<Value> arguments(static_cast<std::size_t>(words), k.thread);
     arguments.insert(arguments.begin(), k.shared + k.thread * stride_bytes);
-    k.b.run(ops::store_shared(u32, words), arguments);
+    k.b.run(ops::store_shared(u32, words, Vendor::nvidia), arguments);
     k.run();
     return k.conflicts;
   };
@@ -86,8 +86,9 @@ TEST_CASE("sim: cp.async is done only after its wait, and for other lanes after 
              {k->shared + k->thread * 8, k->memory + k->thread * 2 + 100, 4});
     k->b.run(ops::commit_copies());
     k->b.run(ops::wait_for_copies(), {pending});
-    if (synchronizes) k->b.run(ops::sync_warp());
-    k->b.assign(k->memory[k->thread], ops::load_shared(u32, k->shared + k->thread * 4));
+    if (synchronizes) k->b.run(ops::sync_warp(Vendor::nvidia));
+    k->b.assign(k->memory[k->thread],
+                ops::load_shared(u32, k->shared + k->thread * 4, Vendor::nvidia));
     return k;
   };
   const auto words = kernel(0, true)->run();
@@ -100,8 +101,9 @@ TEST_CASE("sim: cp.async is done only after its wait, and for other lanes after 
 TEST_CASE("sim: ldmatrix and movmatrix place elements as the PTX ISA draws them") {
   Kernel k;
   // Element i of the 8 x 8 matrix is i.
-  k.b.run(ops::store_shared(u32), {k.shared + k.thread * 4, k.thread * 0x20002 + 0x10000});
-  k.b.run(ops::sync_warp());
+  k.b.run(ops::store_shared(u32, 1, Vendor::nvidia),
+          {k.shared + k.thread * 4, k.thread * 0x20002 + 0x10000});
+  k.b.run(ops::sync_warp(Vendor::nvidia));
   const Value x = k.b.declare({"x", u32, Storage::variable});
   for (const Order order : {Order::row, Order::col}) {
     k.b.run(ops::load_matrices(1, order), {x, k.shared + k.thread * 16});
@@ -125,17 +127,26 @@ TEST_CASE("sim: bad accesses and undefined arithmetic are faults") {
             "buffer of 1024"));
   CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_vector(u32, 2), {k.memory + 1, 0, 0}); }),
             "misaligned write at byte 4"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_shared(u32), {k.shared + 4096, 0}); }),
+  CHECK(has(fault_of([](Kernel& k) {
+              k.b.run(ops::store_shared(u32, 1, Vendor::nvidia), {k.shared + 4096, 0});
+            }),
             "out-of-bounds write of 4 bytes at byte 4096 of dynamic shared memory"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_shared(u32), {k.shared + 2, 0}); }),
+  CHECK(has(fault_of([](Kernel& k) {
+              k.b.run(ops::store_shared(u32, 1, Vendor::nvidia), {k.shared + 2, 0});
+            }),
             "misaligned write"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.run(ops::store_shared(u32), {k.shared, 0}); }),
+  CHECK(has(fault_of([](Kernel& k) {
+              k.b.run(ops::store_shared(u32, 1, Vendor::nvidia), {k.shared, 0});
+            }),
             "race at byte 0"));
-  CHECK(has(fault_of([](Kernel& k) { k.b.let("x", ops::load_shared(u32, k.shared + 8)); }),
+  CHECK(has(fault_of([](Kernel& k) {
+              k.b.let("x", ops::load_shared(u32, k.shared + 8, Vendor::nvidia));
+            }),
             "read of unwritten memory at byte 8"));
-  CHECK(
-      has(fault_of([](Kernel& k) { k.b.when(k.thread < 40, [&] { k.b.run(ops::sync_block()); }); }),
-          "warp 1 of block 0, in k > sync_block: every lane must take part"));
+  CHECK(has(fault_of([](Kernel& k) {
+              k.b.when(k.thread < 40, [&] { k.b.run(ops::sync_block(Vendor::nvidia)); });
+            }),
+            "warp 1 of block 0, in k > sync_block: every lane must take part"));
   CHECK(has(fault_of([](Kernel& k) { k.b.let("x", cast(i32, k.thread / 32 + 1) * (1 << 30)); }),
             "2 * 1073741824 is undefined"));
 }

@@ -1,10 +1,14 @@
 // Names and families are from the tables of processors in LLVM 22's AMDGPU and NVPTX back ends.
 #include "catalog/names/other_targets.hpp"
 
+#include "catalog/features.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
 namespace {
+
+constexpr int thor = 110;
+constexpr int thor_before_cuda_13 = 101;
 
 struct Generic {
   std::string_view name;
@@ -80,6 +84,34 @@ bool has_instructions(const Target& target) { return target.registers != 0; }
 std::string why_no_instructions(const Target& target) {
   return formatted("{} has no matrix instructions, which came with {}", target,
                    target.vendor() == Vendor::nvidia ? "sm_70" : "gfx908 and gfx1100");
+}
+
+std::string why_no_sm(const std::string& name, int sm) {
+  const auto first_of = [](int major, std::string_view suffix) {
+    return find_target(formatted("sm_{}0{}", major, suffix));
+  };
+  if (const Target* plain = find_target(formatted("sm_{}", sm))) {
+    std::vector<const Target*> same = all_targets();
+    std::erase_if(same, [&](const Target* each) { return !are_for_one_gpu(*each, *plain); });
+    return formatted("{} has a suffix that its GPU does not take; write {}", name,
+                     listing(texts(same, &Target::name)));
+  }
+  if (const Target* family = first_of(sm / 10, "f")) {
+    return formatted(
+        "LLVM 22 cannot build for {}; code for {} runs on all later GPUs of its family", name,
+        *family);
+  }
+  const Target& newest = **std::ranges::max_element(all_targets(), {}, &Target::sm);
+  constexpr int beyond_any_gpu = 200;  // More likely a value of __CUDA_ARCH__.
+  if (sm <= newest.sm || sm >= beyond_any_gpu) return "";
+  return formatted("LLVM 22 cannot build for {}; the PTX for {} runs on all later GPUs", name,
+                   *first_of(newest.sm / 10, ""));
+}
+
+int current_sm(int sm) { return sm == thor_before_cuda_13 ? thor : sm; }
+
+std::optional<int> former_sm_of(const Target& target) {
+  return target.sm == thor ? std::optional(thor_before_cuda_13) : std::nullopt;
 }
 
 void require_instructions(const std::vector<const Target*>& targets) {

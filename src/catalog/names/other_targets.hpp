@@ -2,6 +2,8 @@
 // GPUs, and GPUs without matrix instructions, for which a spec can only be a stub.
 #pragma once
 
+#include <optional>
+
 #include "catalog/target.hpp"
 
 namespace mmagen {
@@ -21,6 +23,13 @@ bool has_instructions(const Target& target);
 std::string why_no_instructions(const Target& target);
 /// Refuses a target that has no matrix instructions.
 void require_instructions(const std::vector<const Target*>& targets);
+
+/// Why `name`, which looks like NVIDIA's sm_`sm`, is no target; empty if nothing is known of it.
+std::string why_no_sm(const std::string& name, int sm);
+/// The number that a GPU has today. CUDA 13 renamed sm_101 to sm_110.
+int current_sm(int sm);
+/// The number that older toolkits know the target by, if it has changed.
+std::optional<int> former_sm_of(const Target& target);
 
 /// The name of every target that a spec may name, the usual ones first.
 std::vector<std::string> target_names(bool with_stubs);

@@ -54,9 +54,8 @@ void print_images(Writer& out, const Target& target, const Images& images,
     for (const Target* gpu : amd_gpus_of(target))
       rows.push_back(formatted("{{{}binary, 0, 0, \"{}\"}}", prefix, *gpu));
   } else {
-    // A cubin also runs on the later GPUs of its major version, unless it is for one alone.
-    const int last_sm = target.reach == Reach::exact ? target.sm : target.sm / 10 * 10 + 9;
-    rows.push_back(formatted("{{{}binary, {}, {}, NULL}}", prefix, target.sm, last_sm));
+    rows.push_back(
+        formatted("{{{}binary, {}, {}, NULL}}", prefix, target.sm, last_sm_for_cubin(target)));
   }
   if (!images.ptx.empty()) {
     print_bytes(out, prefix + "ptx", images.ptx);

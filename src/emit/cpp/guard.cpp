@@ -41,11 +41,12 @@ std::string wrong_wave_message(std::string_view name, int wave) {
 }
 
 std::string guard_for(const Target& target, int wave) {
-  if (target.sm != 110) return guard_by_name(target, wave);
-  Target before_cuda_13 = target;
-  before_cuda_13.sm = 101;
-  return formatted("{} || ({} && __CUDA_ARCH__ == 1010)", guard_by_name(target, wave),
-                   guard_by_name(before_cuda_13, wave));
+  const std::optional<int> former_sm = former_sm_of(target);
+  if (!former_sm) return guard_by_name(target, wave);
+  Target former = target;
+  former.sm = *former_sm;
+  return formatted("{} || ({} && __CUDA_ARCH__ == {}0)", guard_by_name(target, wave),
+                   guard_by_name(former, wave), former.sm);
 }
 
 }  // namespace mmagen::cpp

@@ -18,15 +18,15 @@ FunctionRef store_to_l2(Scalar type, int count);
 Value count_in(const Value& counter);
 
 /// Aligned to SharedTile::alignment.
-Value dynamic_shared(Vendor vendor = Vendor::nvidia);
+Value dynamic_shared(Vendor vendor);
 /// Of a shared variable, which is aligned to at least 128 bytes.
 Value shared_address(const Value& array);
 
-Value load_shared(Scalar type, const Value& address, Vendor vendor = Vendor::nvidia);
+Value load_shared(Scalar type, const Value& address, Vendor vendor);
 /// (x, ..., address) for values of 4 or 8 bytes.
 FunctionRef load_shared_vector(Scalar type, int count, Vendor vendor);
 /// (address, x, ...)
-FunctionRef store_shared(Scalar type, int count = 1, Vendor vendor = Vendor::nvidia);
+FunctionRef store_shared(Scalar type, int count, Vendor vendor);
 
 /// ldmatrix, from sm_75 and PTX 6.5: (x, ..., row) for 1, 2 or 4 matrices. Order::col transposes.
 FunctionRef load_matrices(int count, Order order);

@@ -9,13 +9,13 @@ namespace mmagen::ir::ops {
 Value lane_id(Vendor vendor, int lanes);
 
 // Each is a u32.
-Value thread_index(Vendor vendor = Vendor::nvidia);
-Value block_index(Vendor vendor = Vendor::nvidia);
-Value grid_blocks(Vendor vendor = Vendor::nvidia);
+Value thread_index(Vendor vendor);
+Value block_index(Vendor vendor);
+Value grid_blocks(Vendor vendor);
 Value rank_in_cluster();
 
 /// Lane 0's value, which the compiler then knows to be the same in the whole warp.
-Value warp_uniform(const Value& value, Vendor vendor = Vendor::nvidia);
+Value warp_uniform(const Value& value, Vendor vendor);
 /// True in one lane of the warp.
 Value elect_one();
 
@@ -26,8 +26,8 @@ Value shuffle_xor(const Target& target, int wave, const Value& value, int mask);
 Value transpose_matrix(const Value& value);
 
 /// Each also orders the memory accesses of the threads that meet.
-FunctionRef sync_warp(Vendor vendor = Vendor::nvidia);
-FunctionRef sync_block(Vendor vendor = Vendor::nvidia);
+FunctionRef sync_warp(Vendor vendor);
+FunctionRef sync_block(Vendor vendor);
 FunctionRef sync_cluster();
 FunctionRef trap(Vendor vendor);
 

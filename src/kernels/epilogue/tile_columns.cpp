@@ -36,8 +36,9 @@ TileColumns::TileColumns(Scope& b, ColumnSource source, int tile_n, const Work& 
   words_ =
       b.declare(array_of(source_.name + "_words", u32, spans * words_per_pair_, Storage::variable));
   b.unrolled("span", spans, [&](const Value& span) {
-    const Value first = b.let(source_.name + "_col",
-                              work.tile.col + span * 64 + cast(i32, ops::thread_index() % 32 * 2));
+    const Value first =
+        b.let(source_.name + "_col",
+              work.tile.col + span * 64 + cast(i32, ops::thread_index(Vendor::nvidia) % 32 * 2));
     const auto element = [&](int i) {
       return source_.load(smaller(first + i, work.bounds.cols - 1));
     };
@@ -50,7 +51,7 @@ std::array<Value, 2> TileColumns::of_group(const Value& group) const {
   const auto fetch = [&](const char* which, int word) {
     return b_.let(formatted("{}_{}", which, source_.name),
                   ops::shuffle(b_.target, 32, words_[group / 8 * words_per_pair_ + word],
-                               group % 8 * 4 + ops::thread_index() % 4));
+                               group % 8 * 4 + ops::thread_index(Vendor::nvidia) % 4));
   };
   if (words_per_pair_ == 2)
     return {source_.number(fetch("even", 0)), source_.number(fetch("odd", 1))};

@@ -33,7 +33,7 @@ void fill_buffer(Builder& b, const TmaStorePlan& plan, const Value& words, const
     const auto word = [&](const Value& i) { return words[group * 4 + i]; };
     if (plan.order == Order::col && bits_of(plan.type) == 32) {
       b.unrolled("i", 4, [&](const Value& i) {
-        b.run(ops::store_shared(u32),
+        b.run(ops::store_shared(u32, 1, Vendor::nvidia),
               {address(group * 8 + lane % 4 * 2 + i % 2, (lane / 4 + i / 2 * 8) * 4), word(i)});
       });
       return;
@@ -50,7 +50,7 @@ void fill_buffer(Builder& b, const TmaStorePlan& plan, const Value& words, const
       return;
     }
     b.unrolled("half", 2, [&](const Value& half) {
-      b.run(ops::store_shared(u32, 2),
+      b.run(ops::store_shared(u32, 2, Vendor::nvidia),
             {address(lane / 4 + half * 8, group * group_bytes + lane % 4 * 8), word(half * 2),
              word(half * 2 + 1)});
     });
@@ -69,7 +69,7 @@ FunctionRef ragged_store(const KernelContext& context, const TmaStorePlan& plan)
   const auto [lines, length] = plan.as_in_d(b.args.m(), b.args.n());
   const Value first = b.let("first", length - length % plan.chunk_elements() - col);
   const Value end = b.let("end", length - col);
-  const Value lane = b.let("lane", cast(i32, ops::thread_index() % 32));
+  const Value lane = b.let("lane", cast(i32, ops::thread_index(Vendor::nvidia) % 32));
   const Value own_lines = smaller(lines - row, plan.subtile.lines);
   b.when(first >= 0 && first < plan.subtile.line_bytes * 8 / bits_of(plan.type), [&] {
     b.loop("line", {lane, own_lines, 32}, [&](const Value& line) {
@@ -77,7 +77,7 @@ FunctionRef ragged_store(const KernelContext& context, const TmaStorePlan& plan)
         const Value offset =
             call(buffer_offset(plan.subtile), {line, i * (bits_of(plan.type) / 8)});
         b.assign(b.args.d.data[batch * b.args.d.stride + (row + line) * b.args.d.ld + col + i],
-                 ops::load_shared(storage_for(plan.type), buffer + offset));
+                 ops::load_shared(storage_for(plan.type), buffer + offset, Vendor::nvidia));
       });
     });
   });
@@ -138,17 +138,17 @@ FunctionRef TmaStore::make_send(KernelContext& context) const {
   const Value subtile_bytes = context.constant("piece_bytes", plan_.subtile.bytes());
   const Value offset =
       context.constant("pieces_offset", plan_.offset, "In shared memory, after the stages.");
-  const Value thread = ops::thread_index();
+  const Value thread = ops::thread_index(Vendor::nvidia);
   const Value lane =
       b.let("lane", (plan_.pins_addresses ? ops::pinned(b.vendor, thread) : thread) % 32);
-  const Value buffer = b.let(
-      "buffer", ops::dynamic_shared() + offset + (warp * buffers + sent % buffers) * subtile_bytes);
+  const Value buffer = b.let("buffer", ops::dynamic_shared(Vendor::nvidia) + offset +
+                                           (warp * buffers + sent % buffers) * subtile_bytes);
   b.assign(sent, sent + 1);
   b.run(ops::wait_for_stores(), {buffers - 1});
-  b.run(ops::sync_warp());
+  b.run(ops::sync_warp(Vendor::nvidia));
   fill_buffer(b, plan_, words, lane, buffer);
   b.run(ops::fence_async_shared());
-  b.run(ops::sync_warp());
+  b.run(ops::sync_warp(Vendor::nvidia));
   std::vector arguments = b.with_batch({map, col, row}, batch);
   arguments.push_back(buffer);
   b.when(ragged ? lane == 0 && length >= plan_.chunk_elements() : lane == 0,

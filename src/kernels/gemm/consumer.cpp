@@ -87,9 +87,10 @@ class Consumer {
       for (int atom = 0; const Value& sums : accumulator) {
         const TilePlace rows{work.row_to_store(warp_row + atom * sums_.atom_rows), work.tile.col,
                              work.tile.batch};
-        epilogue_.store(atom++, sums, rows,
-                        place_of_lane(sums_.layout, rows, ops::thread_index() % warp_threads),
-                        work.bounds);
+        epilogue_.store(
+            atom++, sums, rows,
+            place_of_lane(sums_.layout, rows, ops::thread_index(Vendor::nvidia) % warp_threads),
+            work.bounds);
       }
     });
   }

@@ -31,17 +31,18 @@ FunctionRef specialised_kernel(const std::string& spec_name, KernelParts& parts)
   const Value d_map = parts.plan.epilogue.tma ? b.parameter("d_map", tensor_map) : Value();
 
   b.run(ops::allow_next_grid());
-  b.when(ops::thread_index() == 0, [&] {
+  b.when(ops::thread_index(Vendor::nvidia) == 0, [&] {
     for (const Value& map : input_maps) b.run(ops::tma_prefetch_map(), {map});
     if (d_map) b.run(ops::tma_prefetch_map(), {d_map});
     ring.initialize(b);
     if (pipeline.stagger != 0) Stagger::initialize(b, ring);
     b.run(ops::fence_barrier_init());
   });
-  b.run(scheduler.plan.cluster() == 1 ? ops::sync_block() : ops::share_barriers());
+  b.run(scheduler.plan.cluster() == 1 ? ops::sync_block(Vendor::nvidia) : ops::share_barriers());
   b.blank_line();
 
-  const Value warp = b.let("warp", ops::warp_uniform(ops::thread_index() / warp_threads));
+  const Value warp = b.let(
+      "warp", ops::warp_uniform(ops::thread_index(Vendor::nvidia) / warp_threads, Vendor::nvidia));
   run_roles(b, pipeline.roles, warp, [&](WarpDuty duty, int first_warp) {
     switch (duty) {
       case WarpDuty::consume:
@@ -53,7 +54,7 @@ FunctionRef specialised_kernel(const std::string& spec_name, KernelParts& parts)
         });
       case WarpDuty::load_scales:
         return b.run_closure(scale_producer(b.context, present(pipeline.scales), scheduler, ring),
-                             {ops::thread_index() - first_warp * warp_threads});
+                             {ops::thread_index(Vendor::nvidia) - first_warp * warp_threads});
     }
   });
   return b.finish();

@@ -103,7 +103,7 @@ class Producer {
   void store(const Side& side, const Value& stage, const Value& interval) {
     b_.unrolled("i", side.codes.variable()->count, [&](const Value& i) {
       b_.when(has_line(side, i), [&] {
-        b_.run(ops::store_shared(f32),
+        b_.run(ops::store_shared(f32, 1, Vendor::nvidia),
                {plan_.address(stage, interval, side.role, first_line_) + i * (4 * lines_apart()),
                 side.reader.value_of(side.codes[i])});
       });

@@ -25,7 +25,7 @@ class DoubleMma : public RingMainloop {
       return b_.declare(array_of(std::move(name), f64, count, Storage::variable));
     };
     const Value thread =
-        b_.let("thread", ops::thread_index() % (warps_per_warpgroup * warp_threads));
+        b_.let("thread", ops::thread_index(Vendor::nvidia) % (warps_per_warpgroup * warp_threads));
     const Value line = b_.let("line", thread % 32 / 4);
     const Value stage = b_.let("address", parts_.ring.stage_address(parts_.place));
     const int width = a_tile.width();

@@ -22,7 +22,7 @@ RegisterOperand::RegisterOperand(const ConsumerParts& parts, const RegisterOpera
       registers_(b_.declare(
           array_of(plan_.weights ? "weights" : "metadata", u32, plan_.registers, Storage::variable),
           0)) {
-  const Value lane = ops::thread_index() % warp_threads;
+  const Value lane = ops::thread_index(Vendor::nvidia) % warp_threads;
   const Value& row_group = parts.warp.row_group;
   if (!plan_.weights) {
     add_reader(plan_.sources.front(), 1, row_group,
@@ -66,7 +66,8 @@ void RegisterOperand::fetch(Reader& reader, const Value& stage,
 void RegisterOperand::fetch(const Value& stage) {
   for (Reader& reader : readers_) {
     fetch(reader, stage, [&](const Registers& into, const Value& address) {
-      if (!expander_) return b_.assign(into.array[into.first], ops::load_shared(u32, address));
+      if (!expander_)
+        return b_.assign(into.array[into.first], ops::load_shared(u32, address, Vendor::nvidia));
       &reader == &readers_.front() ? expander_->load_codes(b_, into, address)
                                    : expander_->load_factors(b_, into, address);
     });

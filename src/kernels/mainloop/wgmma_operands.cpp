@@ -51,9 +51,9 @@ Value WgmmaOperands::describe(Role role, const TmaLoadPlan& load, const Value& o
   const std::string function = parts_.context.name(load.k_contiguous && tile.line_bytes == 128
                                                        ? "describe_tile"
                                                        : formatted("describe_{}", role));
-  return b_.let(
-      formatted("first_{}", role),
-      call(wgmma_descriptor(function, tile, !load.k_contiguous), {ops::dynamic_shared() + offset}));
+  return b_.let(formatted("first_{}", role),
+                call(wgmma_descriptor(function, tile, !load.k_contiguous),
+                     {ops::dynamic_shared(Vendor::nvidia) + offset}));
 }
 
 void WgmmaOperands::begin_stage() {

@@ -20,16 +20,17 @@ class IntervalScales {
       : plan_(plan) {
     Scope& b = parts.b;
     const AccumulatorPlan& accumulator = parts.plan.accumulator;
-    const Value lane = ops::thread_index() % warp_threads;
+    const Value lane = ops::thread_index(Vendor::nvidia) % warp_threads;
     const auto load = [&](const char* name, Role side,
                           const std::function<Value(const Value&)>& line) {
       const int count = plan.of(side).in_each_lane;
       if (count == 0) return Value();
       Value scales = b.declare(array_of(name, f32, count, Storage::variable));
       b.unrolled("i", count, [&](const Value& i) {
-        b.assign(scales[i],
-                 ops::load_shared(f32, plan.address(parts.ring.stage_address(parts.place), interval,
-                                                    side, line(i))));
+        b.assign(scales[i], ops::load_shared(f32,
+                                             plan.address(parts.ring.stage_address(parts.place),
+                                                          interval, side, line(i)),
+                                             Vendor::nvidia));
       });
       return scales;
     };

@@ -92,7 +92,8 @@ FunctionRef copy_lines(const InputCopy& copy) {
   Builder& b = share.b;
   const CopyShape& shape = share.shape;
   const Value chunks = b.let("line_chunks", cast(u32, share.pitch / chunk_bytes));
-  const Value index = b.let("index", share.block * helper_threads + ops::thread_index());
+  const Value index =
+      b.let("index", share.block * helper_threads + ops::thread_index(Vendor::nvidia));
   const Value line = b.let("line", cast(i32, index / chunks));
   const Value first = b.let("first", cast(i64, index % chunks) * chunk_bytes);
   const Value left = b.let("left", cast(i64, shape.length) * shape.element_bytes - first);
@@ -156,7 +157,7 @@ FunctionRef transpose_lines(const InputCopy& copy) {
   const CopyShape& shape = share.shape;
   const int word_lines = word_bytes / shape.element_bytes;
   const int chunk_elements = chunk_bytes / shape.element_bytes;
-  const Value thread = b.let("thread", ops::thread_index());
+  const Value thread = b.let("thread", ops::thread_index(Vendor::nvidia));
   const Value tiles = b.let("line_tiles", cast(u32, share.pitch / line_alignment));
   const Value word =
       b.let("word", cast(i32, share.block / tiles * tile_words + thread / 32 % 4 * 8 + thread % 8));
@@ -236,7 +237,7 @@ FunctionRef realign_kernel(std::string name, const KernelContext& context,
                     .launch = {.threads = helper_threads}});
   b.run(ops::wait_for_prior_grids());
   b.run(ops::allow_next_grid());
-  const Value block = b.let("block", ops::block_index());
+  const Value block = b.let("block", ops::block_index(Vendor::nvidia));
   const auto copy_first = [&] { copy_input(b, copies.front(), block); };
   if (copies.size() == 1) {
     copy_first();

@@ -14,7 +14,7 @@ using enum Scalar;
 FunctionRef entry_address(const KernelContext& context, std::string name, std::string summary,
                           const Value& offset, const Value& entry_bytes) {
   Scope b(context, {.name = std::move(name), .summary = std::move(summary), .result = u32});
-  b.give(ops::dynamic_shared() + offset + b.parameter("stage", u32) * entry_bytes);
+  b.give(ops::dynamic_shared(Vendor::nvidia) + offset + b.parameter("stage", u32) * entry_bytes);
   return b.finish();
 }
 
@@ -44,11 +44,11 @@ FunctionRef Ring::make_release(const KernelContext& context) const {
           {.name = "release_stage",
            .summary = "Tells each producer that writes the stage that this warp is done with it."});
   const Value barrier = call(empty_barrier_, {b.parameter("stage", u32)});
-  const Value lane = ops::thread_index() % warp_threads;
+  const Value lane = ops::thread_index(Vendor::nvidia) % warp_threads;
   if (plan_.fence == RingPlan::Fence::consumers) {
     b.note("Every lane's loads must be over before TMA overwrites the stage.");
     b.run(ops::fence_async_shared());
-    b.run(ops::sync_warp());
+    b.run(ops::sync_warp(Vendor::nvidia));
   }
   if (plan_.release == RingPlan::Release::every_lane) {
     b.note("Each lane speaks for the scales that it has read, as compute-sanitizer requires.");
@@ -66,7 +66,7 @@ FunctionRef Ring::make_release(const KernelContext& context) const {
 }
 
 Value Ring::end_of_barriers() const {
-  return ops::dynamic_shared() + empty_offset_ + stages_ * RingPlan::barrier_bytes;
+  return ops::dynamic_shared(Vendor::nvidia) + empty_offset_ + stages_ * RingPlan::barrier_bytes;
 }
 
 void Ring::initialize(Builder& b) const {

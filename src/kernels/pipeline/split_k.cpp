@@ -31,7 +31,7 @@ FunctionRef add_parts(const KernelContext& context, const TileScheduler& schedul
   const Value split_tiles = b.parameter("split_tiles", u32);
   const Value row_group = b.parameter("rows", u32);
   const Value parts = scheduler.split.parts;
-  const Value lane = b.let("lane", ops::thread_index() % 32);
+  const Value lane = b.let("lane", ops::thread_index(Vendor::nvidia) % 32);
   const Value rank = scheduler.plan.cluster() == 1 ? 0 : ops::rank_in_cluster();
   const auto slot = [&](const Value& of_share) {
     return (of_share * tiling.cluster_size + rank) * (tiling.m / accumulator.warp_rows) + row_group;
@@ -58,10 +58,10 @@ FunctionRef add_parts(const KernelContext& context, const TileScheduler& schedul
   const Value tile = b.let("tile", share % split_tiles);
   const Value counter = b.let("counter", cast(pointer_to(u32), b.args.workspace) + slot(tile));
   const Value before = b.variable("before", literal(u32, 0));
-  b.run(ops::sync_warp());
+  b.run(ops::sync_warp(Vendor::nvidia));
   b.when(lane == 0, [&] { b.assign(before, ops::count_in(counter)); });
-  b.run(ops::sync_warp());
-  const Value is_last = b.let("is_last", ops::warp_uniform(before) == parts - 1);
+  b.run(ops::sync_warp(Vendor::nvidia));
+  const Value is_last = b.let("is_last", ops::warp_uniform(before, Vendor::nvidia) == parts - 1);
   b.when(is_last, [&] {
     b.when(lane == 0, [&] { b.assign(counter[0], 0); });
     for (const Value& sums : all_sums)

@@ -42,7 +42,7 @@ void Stagger::hold_back(const Value& k_first) const {
 }
 
 void Stagger::let_go(const Work& work) const {
-  b_.when(is_ahead_ && applies_to(work) && ops::thread_index() % warp_threads == 0,
+  b_.when(is_ahead_ && applies_to(work) && ops::thread_index(Vendor::nvidia) % warp_threads == 0,
           [&] { b_.run(ops::barrier_arrive(), {ring_.end_of_barriers()}); });
 }
 

@@ -38,9 +38,9 @@ Work TileScheduler::only_work(Scope& b) const { return whole_tile(b, ops::block_
 
 void TileScheduler::for_each_work(Scope& b, const std::function<void(const Work&)>& body) const {
   const Value tiles = b.let("tiles", order.count());
-  const Value clusters = b.let("clusters", ops::grid_blocks() / tiling.cluster_size);
+  const Value clusters = b.let("clusters", ops::grid_blocks(Vendor::nvidia) / tiling.cluster_size);
   if (plan.split.splits()) return for_each_split_work(b, tiles, clusters, body);
-  b.loop("tile", {ops::block_index() / tiling.cluster_size, tiles, clusters},
+  b.loop("tile", {ops::block_index(Vendor::nvidia) / tiling.cluster_size, tiles, clusters},
          [&](const Value& tile) {
            Work work = whole_tile(b, tile);
            work.is_last = tile + clusters >= tiles;
@@ -53,7 +53,7 @@ void TileScheduler::for_each_split_work(Scope& b, const Value& tiles, const Valu
   const Value split_tiles = b.let("split_tiles", tiles - split.whole_tiles);
   const Value k_blocks = b.let("steps", ceil_div(cast(u32, b.args.k), tiling.k));
   const Value items = b.let("items", split.whole_tiles + split_tiles * split.parts);
-  b.loop("item", {ops::block_index() / tiling.cluster_size, items, clusters},
+  b.loop("item", {ops::block_index(Vendor::nvidia) / tiling.cluster_size, items, clusters},
          [&](const Value& item) {
            const Value share = b.let("share", cast(i32, item - split.whole_tiles));
            const Value tile = b.variable("tile", item);

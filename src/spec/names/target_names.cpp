@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "catalog/features.hpp"
 #include "catalog/names/other_targets.hpp"
 #include "spec/names/product_names.hpp"
 #include "support/error.hpp"
@@ -27,30 +26,7 @@ std::string architecture_name(const std::string& word) {
   const int minor = (*sm)[4].empty() ? 0 : std::stoi((*sm)[4]);
   const bool is_major = number < first_sm && ((*sm)[1].empty() || !(*sm)[3].empty());
   if (is_major || minor != 0) number = 10 * number + minor;
-  return formatted("sm_{}{}", number == 101 ? 110 : number, (*sm)[5]);  // CUDA 13 renamed it.
-}
-
-/// Of NVIDIA's `name`, which is no target's.
-std::string why_no_sm(const std::string& name, int sm) {
-  const auto first_of = [](int major, std::string_view suffix) {
-    return find_target(formatted("sm_{}0{}", major, suffix));
-  };
-  if (const Target* plain = find_target(formatted("sm_{}", sm))) {
-    std::vector<const Target*> same = all_targets();
-    std::erase_if(same, [&](const Target* each) { return !are_for_one_gpu(*each, *plain); });
-    return formatted("{} has a suffix that its GPU does not take; write {}", name,
-                     listing(texts(same, &Target::name)));
-  }
-  if (const Target* family = first_of(sm / 10, "f")) {
-    return formatted(
-        "LLVM 22 cannot build for {}; code for {} runs on all later GPUs of its family", name,
-        *family);
-  }
-  const Target& newest = **std::ranges::max_element(all_targets(), {}, &Target::sm);
-  constexpr int beyond_any_gpu = 200;  // More likely a value of __CUDA_ARCH__.
-  if (sm <= newest.sm || sm >= beyond_any_gpu) return "";
-  return formatted("LLVM 22 cannot build for {}; the PTX for {} runs on all later GPUs", name,
-                   *first_of(newest.sm / 10, ""));
+  return formatted("sm_{}{}", current_sm(number), (*sm)[5]);
 }
 
 /// Why `name`, which looks like an AMD target, is none. The newer names are from LLVM's main

@@ -33,7 +33,7 @@ std::vector<Pass> passes_for(std::vector<Pass> passes) {
     }
   }
   std::ranges::stable_sort(passes, {}, [](const Pass& pass) { return precedence(*pass.target); });
-  passes.insert(passes.end(), {{.vendor = Vendor::amd}, {}});
+  passes.insert(passes.end(), {{.vendor = Vendor::amd}, {.vendor = Vendor::nvidia}});
   return passes;
 }
 

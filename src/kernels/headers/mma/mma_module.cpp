@@ -73,7 +73,7 @@ FunctionRef probe_kernel(const std::string& name, const Instruction& instruction
     transfer(load, role);
     arguments.push_back(fragments.at(role));
   }
-  if (shares) b.run(ops::sync_block());
+  if (shares) b.run(ops::sync_block(Vendor::nvidia));
   b.run(api.mma, arguments);
   transfer(api.store, Role::d);
   return b.finish();

@@ -79,7 +79,7 @@ class Probe {
     declare_operands();
     const Value barrier = b_.let("barrier", control_words());
     const Value slot = b_.let("slot", barrier + barrier_bytes);
-    const Value thread = b_.let("thread", ops::thread_index());
+    const Value thread = b_.let("thread", ops::thread_index(Vendor::nvidia));
     rank_ = b_.let("rank", cta_group_ == 1 ? Value(0) : ops::rank_in_cluster());
     const FunctionRef synchronize = synchronize_tensor(cta_group_);
 
@@ -102,7 +102,7 @@ class Probe {
       b_.run(commit_products(cta_group_), {barrier});
     });
     b_.run(wait_for_products(), {barrier, 0});
-    b_.run(ops::sync_warp());
+    b_.run(ops::sync_warp(Vendor::nvidia));
     transfer(api_.store, Role::d);
     b_.blank_line();
     b_.run(synchronize);
@@ -134,7 +134,7 @@ class Probe {
 
   /// The address of a barrier and, after it, of the slot that an allocation writes.
   Value control_words() {
-    if (needs_dynamic_shared()) return ops::dynamic_shared();
+    if (needs_dynamic_shared()) return ops::dynamic_shared(Vendor::nvidia);
     return ops::shared_address(
         b_.declare(array_of("control", Scalar::u64, control_bytes / 8, Storage::shared)));
   }

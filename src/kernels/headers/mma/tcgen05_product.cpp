@@ -121,7 +121,7 @@ FunctionRef synchronize_tensor(int cta_group) {
              .summary = formatted("A barrier for the whole {} that also orders tensor memory.",
                                   cta_group == 1 ? "block" : "cluster")});
   b.run(ops::tensor_fence_before_sync());
-  b.run(cta_group == 1 ? ops::sync_block() : ops::sync_cluster());
+  b.run(cta_group == 1 ? ops::sync_block(Vendor::nvidia) : ops::sync_cluster());
   b.run(ops::tensor_fence_after_sync());
   return b.finish();
 }
