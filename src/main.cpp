@@ -1,46 +1,39 @@
 #include <filesystem>
 #include <new>
 #include <set>
+#include <span>
 #include <system_error>
 
+#include "cli/command_line.hpp"
 #include "cli/messages.hpp"
-#include "cli/options.hpp"
 #include "cli/replies.hpp"
 #include "support/system/files.hpp"
 
 namespace mmagen::cli {
 namespace {
 
-std::vector<std::string> outputs_of(const Options& options) {
-  std::vector outputs{options.output, options.depfile, options.junit, options.log};
-  std::erase(outputs, "");
-  return outputs;
-}
-
 /// Now, and not after an hour of work.
-void check_outputs(const Options& options) {
+void check_outputs(const Flags& flags) {
   std::set<std::string> files;
-  for (const std::string& path : outputs_of(options)) {
+  for (const auto& [flag, path] : flags.files(Flag::File::output)) {
     require_writable(path);
     if (!is_stream(path) && !files.insert(real_path(path)).second)
       fail(Exit::usage, "two outputs name the same file, {}", path);
   }
 }
 
-void protect_inputs(const Options& options) {
-  const auto protect = [&](const std::string& input, std::string_view what) {
-    for (const std::string& written : outputs_of(options)) {
+void protect_inputs(const Flags& flags) {
+  for (const NamedFile& input : flags.files(Flag::File::input)) {
+    const std::string read = input.path == "-" ? "/dev/stdin" : input.path;
+    for (const auto& [flag, written] : flags.files(Flag::File::output)) {
       std::error_code missing;
-      const std::string read = input == "-" ? "/dev/stdin" : input;
       if (written != "-" && std::filesystem::is_regular_file(written, missing) &&
-          std::filesystem::equivalent(written, read, missing))
-        fail(Exit::usage, "{} is {}, and would be overwritten", written, what);
+          std::filesystem::equivalent(written, read, missing)) {
+        fail(Exit::usage, "{} is {}, and would be overwritten", written,
+             input.flag == "--spec" ? "the spec" : "the input of " + input.flag);
+      }
     }
-  };
-  protect(options.spec, "the spec");
-  protect(options.from, "the input of --from");
-  for (const auto& [flag, path] : options.run_files())
-    protect(path, formatted("the input of {}", flag));
+  }
 }
 
 /// From the words themselves, since a wrong command line is never parsed.
@@ -62,10 +55,11 @@ Exit run(int argc, const char* const* argv) {
   const bool as_json = wants_json({argv, static_cast<std::size_t>(argc)});
   try {
     clean_up_on_signals();
-    const Options options = parse_command_line(argc, argv);
-    protect_inputs(options);
-    check_outputs(options);
-    return options.command == nullptr ? Exit::done : options.command(options);
+    const std::optional<Command> command = parse_command_line(argc, argv);
+    if (!command) return Exit::done;
+    protect_inputs(command->flags);
+    check_outputs(command->flags);
+    return command->run();
   } catch (const Error& error) {
     return report(as_json, error);
   } catch (const std::bad_alloc&) {

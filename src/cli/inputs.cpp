@@ -13,17 +13,17 @@ namespace mmagen::cli {
 namespace {
 
 /// Also those without matrix instructions, which a spec may stub.
-std::vector<const Target*> named_targets(const Options& options) {
-  return options.targets.empty() ? std::vector<const Target*>{}
-                                 : parse_targets(join(options.targets, ","), native_targets);
+std::vector<const Target*> named_targets(const std::vector<std::string>& names) {
+  return names.empty() ? std::vector<const Target*>{}
+                       : parse_targets(join(names, ","), native_targets);
 }
 
-auto specs_in(const Options& options, Inputs& inputs) {
+auto specs_in(const SpecOptions& options, Inputs& inputs) {
   const std::string& file = inputs.file;
-  if (options.spec.empty()) fail(Exit::usage, "--spec is required; see mmagen --help");
-  const std::vector<const Target*> targets = named_targets(options);
+  if (options.file.empty()) fail(Exit::usage, "--spec is required; see mmagen --help");
+  const std::vector<const Target*> targets = named_targets(options.targets);
   try {
-    inputs.text = read_input(options.spec, max_spec_file_bytes);
+    inputs.text = read_input(options.file, max_spec_file_bytes);
     return read_specs(inputs.text, targets, native_targets);
   } catch (const Refused& refused) {
     const Refusal& why = refused.why();
@@ -75,14 +75,14 @@ void warn_about_stubs(const std::vector<Resolution>& resolutions) {
 
 }  // namespace
 
-std::vector<const Target*> targets_of(const Options& options) {
-  std::vector<const Target*> targets = named_targets(options);
+std::vector<const Target*> targets_of(const std::vector<std::string>& names) {
+  std::vector<const Target*> targets = named_targets(names);
   require_instructions(targets);
   return targets;
 }
 
-Inputs read_inputs(const Options& options) {
-  Inputs inputs{.file = options.spec == "-" ? "standard input" : options.spec};
+Inputs read_inputs(const SpecOptions& options) {
+  Inputs inputs{.file = options.file == "-" ? "standard input" : options.file};
   const auto specs = specs_in(options, inputs);
   inputs.is_array = specs.size() > 1;
   std::vector<std::string> others;
@@ -131,11 +131,11 @@ std::string complaint_about(const Inputs& inputs,
                    to_json(impossible->nearest).dump());
 }
 
-std::vector<Resolution> resolved_inputs(const Options& options, Stubs stubs) {
-  return resolutions_of(read_inputs(options), options, stubs);
+std::vector<Resolution> resolved_inputs(const SpecOptions& options, Stubs stubs, bool as_json) {
+  return resolutions_of(read_inputs(options), stubs, as_json);
 }
 
-std::vector<Resolution> resolutions_of(const Inputs& inputs, const Options& options, Stubs stubs) {
+std::vector<Resolution> resolutions_of(const Inputs& inputs, Stubs stubs, bool as_json) {
   std::vector<Resolution> resolutions;
   std::vector<std::string> complaints;
   for (const auto& result : inputs.results) {
@@ -144,7 +144,7 @@ std::vector<Resolution> resolutions_of(const Inputs& inputs, const Options& opti
                           resolution->spec.unsupported == Unsupported::stub;
     if (resolution != nullptr && (resolution->impossible() == nullptr || may_stub)) {
       resolutions.push_back(*resolution);
-    } else if (options.format == "json") {
+    } else if (as_json) {
       throw Refused(refusal_in(inputs, result));
     } else {
       complaints.push_back(complaint_about(inputs, result));
@@ -156,7 +156,7 @@ std::vector<Resolution> resolutions_of(const Inputs& inputs, const Options& opti
   return resolutions;
 }
 
-std::vector<Resolution> inputs_with_one_target(const Options& options) {
+std::vector<Resolution> inputs_with_one_target(const SpecOptions& options) {
   std::vector<Resolution> resolutions = resolved_inputs(options);
   const auto twice = std::ranges::adjacent_find(
       resolutions, {}, [](const Resolution& each) { return each.spec.index; });
@@ -165,10 +165,11 @@ std::vector<Resolution> inputs_with_one_target(const Options& options) {
   return resolutions;
 }
 
-std::vector<GemmShape> shapes_of(const Options& options, const Spec& spec, const GemmShape& usual) {
-  if (options.shapes.empty()) return {shape_for(spec, std::nullopt, usual)};
+std::vector<GemmShape> shapes_of(const std::vector<std::string>& typed, const Spec& spec,
+                                 const GemmShape& usual) {
+  if (typed.empty()) return {shape_for(spec, std::nullopt, usual)};
   std::vector<GemmShape> shapes;
-  for (const std::string& text : options.shapes) {
+  for (const std::string& text : typed) {
     const auto sizes = parse_shape(text);
     if (!sizes)
       fail(Exit::usage, "--shape takes MxNxK, such as 4096x4096x4096, not {}", excerpt(text));

@@ -4,19 +4,25 @@
 
 namespace mmagen::cli {
 
-std::vector<std::string> family_names() {
+void RowOptions::add_family(Flags& flags) {
   std::vector<std::string> known = texts(all_values<Family>());
   for (const Group& group : all_groups()) add_once(known, group.name);
-  return known;
+  flags.add("--family", &family, "FAMILY", "Only this family or group").one_of(known);
 }
 
-bool is_in_family(const Options& options, const Form& form, const std::string& group) {
+void RowOptions::add_variations(Flags& flags) {
+  flags.add_switch("--variations", &variations,
+                   "Adds the forms that differ only in operands: selectors, swizzles, shapes");
+}
+
+bool is_in_family(const RowOptions& options, const Form& form, const std::string& group) {
   if (options.family.empty()) return true;
   if (const auto family = value_named<Family>(options.family)) return form.family == *family;
   return group == options.family;
 }
 
-std::vector<Entry> entries_of(const Options& options, const std::vector<const Target*>& targets) {
+std::vector<Entry> entries_of(const RowOptions& options,
+                              const std::vector<const Target*>& targets) {
   std::vector<Entry> entries;
   for (const Target* target : targets.empty() ? all_targets() : targets) {
     const std::size_t before = entries.size();

@@ -5,15 +5,30 @@
 
 namespace mmagen::cli {
 
-Inputs timed_inputs(const Options& options) {
-  Inputs inputs = read_inputs(options);
+void TimingOptions::add_to(Flags& flags) {
+  specs.add_to(flags);
+  flags.add("--shape", &shapes, "MxNxK",
+            "The sizes; may be repeated. Dynamic sizes default to 4096");
+  flags.add_switch("--suite", &suite, "Takes eleven standard shapes, from decoding to 8192 cubed");
+  flags.add("--fix", &fix, "SIZES", "Generates for each shape, with these as constants")
+      .one_of({"m", "n", "k", "mn", "mk", "nk", "mnk", "none"});
+  flags.add("--batch", &batches, "N", "Products in a batched gemm; by default, 1")
+      .between(1, 1 << 16);
+  flags.add_switch("--back-to-back", &back_to_back,
+                   "Puts no small kernel between launches, so that they may overlap");
+  build.add_via(flags);
+  build.add_jobs(flags);
+}
+
+Inputs timed_inputs(const TimingOptions& options, bool as_json) {
+  Inputs inputs = read_inputs(options.specs);
   const auto is_possible = [&](const auto& each) { return complaint_about(inputs, each).empty(); };
   const auto is_unreadable = [](const auto& each) {
     return std::holds_alternative<UnreadableSpec>(each);
   };
   if (std::ranges::any_of(inputs.results, is_unreadable) ||
       std::ranges::none_of(inputs.results, is_possible))
-    resolutions_of(inputs, options, Stubs::refused);
+    resolutions_of(inputs, Stubs::refused, as_json);
   for (const Spec& spec : inputs.specs) {
     if (spec.op != Op::gemm)
       fail(Exit::usage, "only a gemm is timed, and {} is not one", spec.name);
@@ -29,11 +44,12 @@ Inputs timed_inputs(const Options& options) {
   return inputs;
 }
 
-std::vector<GemmShape> timed_shapes(const Options& options, const Spec& spec) {
+std::vector<GemmShape> timed_shapes(const TimingOptions& options, const Spec& spec) {
   std::vector<GemmShape> shapes;
   if (options.suite) shapes.assign(suite_shapes.begin(), suite_shapes.end());
   if (!options.suite || !options.shapes.empty())
-    std::ranges::copy(shapes_of(options, spec, {4096, 4096, 4096}), std::back_inserter(shapes));
+    std::ranges::copy(shapes_of(options.shapes, spec, {4096, 4096, 4096}),
+                      std::back_inserter(shapes));
   for (const GemmShape& shape : shapes) {
     if (std::min({shape.m, shape.n, shape.k}) == 0)
       fail(Exit::usage, "{} has no work to time", shape);
@@ -42,9 +58,8 @@ std::vector<GemmShape> timed_shapes(const Options& options, const Spec& spec) {
   return shapes;
 }
 
-Spec sized_for(const Options& options, Spec spec, const GemmShape& shape) {
-  std::string constants = options.fix.empty() && options.layers ? "nk" : options.fix;
-  if (constants == "none") constants.clear();
+Spec sized_for(const std::string& fix, Spec spec, const GemmShape& shape) {
+  const std::string constants = fix == "none" ? "" : fix;
   for (const auto& [axis, fixed, size] : {std::tuple{'m', &spec.request.m, shape.m},
                                           {'n', &spec.request.n, shape.n},
                                           {'k', &spec.request.k, shape.k}}) {
@@ -53,22 +68,22 @@ Spec sized_for(const Options& options, Spec spec, const GemmShape& shape) {
   return spec;
 }
 
-int batches_of(const Options& options, const Spec& spec) {
+int batches_of(const TimingOptions& options, const Spec& spec) {
   return spec.gemm.batched ? options.batches : 1;
 }
 
-Separation separation_of(const Options& options) {
+Separation separation_of(const TimingOptions& options) {
   return options.back_to_back ? Separation::none : Separation::small_kernel;
 }
 
-CompileQueue queue_for(const Options& options, const CudaDevice& gpu) {
-  const CompileOptions how{.route = options.route(), .gpu = &gpu.target()};
+CompileQueue queue_for(const TimingOptions& options, const CudaDevice& gpu) {
+  const CompileOptions how{.route = options.build.route(), .gpu = &gpu.target()};
   return CompileQueue(
       [how, &gpu](const ir::Module& module) {
         require_runs_on(*module.target, gpu);
         return compile({module}, how);
       },
-      options.jobs);
+      options.build.jobs);
 }
 
 }  // namespace mmagen::cli

@@ -7,18 +7,29 @@
 
 namespace mmagen::cli {
 
+struct TimingOptions {
+  SpecOptions specs;
+  std::vector<std::string> shapes;
+  bool suite = false;
+  std::string fix;
+  int batches = 1;
+  bool back_to_back = false;
+  BuildOptions build;
+
+  void add_to(Flags& flags);
+};
+
 /// Gemms with one target each. Refuses them if one is unreadable or none is possible.
-Inputs timed_inputs(const Options& options);
+Inputs timed_inputs(const TimingOptions& options, bool as_json = false);
 
 /// Those of --suite, then those of --shape. With neither, dynamic sizes are 4096.
-std::vector<GemmShape> timed_shapes(const Options& options, const Spec& spec);
-/// `spec`, with the shape's sizes for those that it or --fix makes constants. With --layers,
-/// those are N and K by default, as in a model.
-Spec sized_for(const Options& options, Spec spec, const GemmShape& shape);
-int batches_of(const Options& options, const Spec& spec);
-Separation separation_of(const Options& options);
+std::vector<GemmShape> timed_shapes(const TimingOptions& options, const Spec& spec);
+/// `spec`, with the shape's sizes for those that it or `fix`, a value of --fix, makes constants.
+Spec sized_for(const std::string& fix, Spec spec, const GemmShape& shape);
+int batches_of(const TimingOptions& options, const Spec& spec);
+Separation separation_of(const TimingOptions& options);
 
 /// Compiles for this GPU, by the route of --via.
-CompileQueue queue_for(const Options& options, const CudaDevice& gpu);
+CompileQueue queue_for(const TimingOptions& options, const CudaDevice& gpu);
 
 }  // namespace mmagen::cli

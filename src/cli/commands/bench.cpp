@@ -3,6 +3,7 @@
 
 #include "cli/bench_chart.hpp"
 #include "cli/bench_report.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/replies.hpp"
 #include "cli/timed_inputs.hpp"
 #include "harness/bench/layers.hpp"
@@ -10,6 +11,46 @@
 
 namespace mmagen::cli {
 namespace {
+
+struct Options {
+  TimingOptions timing;
+  OutputOptions output;
+  bool layers = false;
+  std::optional<unsigned> seed;
+  unsigned sample = 12;
+  int rounds = final_pace.rounds;
+  std::string from;
+};
+
+void declare(Flags& flags, Options& options) {
+  options.timing.add_to(flags);
+  options.output.add_output(flags);
+  flags
+      .add_switch("--layers", &options.layers,
+                  "Draws real models' layers, at random M up to 10,000")
+      .excludes("--suite")
+      .excludes("--shape");
+  flags.add("--seed", &options.seed, "N", "Repeats a draw; by default, each run has its own")
+      .needs("--layers");
+  flags.add("--sample", &options.sample, "N", "How many layers to draw; by default, 12")
+      .between(1, 1000)
+      .needs("--layers");
+  flags.add("--rounds", &options.rounds, "N", "Turns that each side gets; by default, 16")
+      .between(2, 1000);
+  options.output.add_format(flags, {"table", "json", "svg"});
+  flags.add("--from", &options.from, "FILE", "Times nothing, and draws the chart of saved JSON")
+      .not_empty()
+      .reads();
+}
+
+void check_flags(const Options& options, const GivenFlags& given) {
+  if (options.from.empty()) return;
+  for (const std::string& flag : given) {
+    if (flag == "--from" || flag == "--output") continue;
+    if (flag != "--format" || options.output.typed_format != "svg")
+      fail(Exit::usage, "--from only draws a chart, so {} does not apply", flag);
+  }
+}
 
 std::string chart_from(const std::string& file) {
   try {
@@ -21,49 +62,51 @@ std::string chart_from(const std::string& file) {
 
 /// Empty unless shapes are drawn.
 std::optional<unsigned> seed_of(const Options& options) {
-  if (!options.layers || options.layers_seed) return options.layers_seed;
+  if (!options.layers || options.seed) return options.seed;
   constexpr unsigned easy_to_type = 100'000;
   return std::random_device()() % easy_to_type;
 }
 
 std::vector<Layer> layers_of(const Options& options, const Spec& spec,
                              const std::optional<unsigned>& seed) {
-  constexpr unsigned usual_count = 12;
-  if (seed) return draw_layers(*seed, options.sample == 0 ? usual_count : options.sample);
+  if (seed) return draw_layers(*seed, options.sample);
   std::vector<Layer> unnamed;
-  for (const GemmShape& shape : timed_shapes(options, spec)) unnamed.push_back({.shape = shape});
+  for (const GemmShape& shape : timed_shapes(options.timing, spec))
+    unnamed.push_back({.shape = shape});
   return unnamed;
 }
 
 std::vector<BenchRow> rows_of(const Options& options, const std::optional<unsigned>& seed) {
+  // A model's layers have constant N and K.
+  const std::string fix = options.timing.fix.empty() && options.layers ? "nk" : options.timing.fix;
+  const bool as_json = options.output.typed_format == "json";
   std::vector<BenchRow> rows;
-  for (const Inputs inputs = timed_inputs(options); const Spec& spec : inputs.specs) {
-    const int batches = batches_of(options, spec);
+  for (const Inputs inputs = timed_inputs(options.timing, as_json);
+       const Spec& spec : inputs.specs) {
+    const int batches = batches_of(options.timing, spec);
     for (const auto& [name, shape] : layers_of(options, spec, seed)) {
       require_testable(shape, batches);
-      rows.push_back({sized_for(options, spec, shape), shape, batches, name});
+      rows.push_back({sized_for(fix, spec, shape), shape, batches, name});
     }
   }
   return rows;
 }
 
-}  // namespace
-
-Exit bench_command(const Options& options) {
+Exit execute(const Options& options) {
   if (!options.from.empty()) {
-    write_output(options.output, chart_from(options.from));
+    write_output(options.output.path, chart_from(options.from));
     return Exit::done;
   }
   const std::optional<unsigned> seed = seed_of(options);
   std::vector<BenchRow> rows = rows_of(options, seed);
-  GpuArena arena(separation_of(options));
-  CompileQueue queue = queue_for(options, arena.device());
-  const BenchReport report(rows,
-                           {arena.device().name(), options.route(), separation_of(options), seed});
+  GpuArena arena(separation_of(options.timing));
+  CompileQueue queue = queue_for(options.timing, arena.device());
+  const BenchReport report(rows, {arena.device().name(), options.timing.build.route(),
+                                  separation_of(options.timing), seed});
 
   // The table grows as rows finish: on standard output if it is the result, else as progress.
-  const std::string& format = options.output_format;
-  const bool is_result = format == "table" && options.output == "-";
+  const std::string format = options.output.format();
+  const bool is_result = format == "table" && options.output.path == "-";
   std::string table;
   const auto show = [&](const std::string& lines) {
     table += lines;
@@ -71,15 +114,14 @@ Exit bench_command(const Options& options) {
     std::fputs(lines.c_str(), stderr);
   };
   show(report.heading());
-  bench(rows, arena, queue,
-        {final_pace.turn_microseconds, options.rounds.value_or(final_pace.rounds)},
+  bench(rows, arena, queue, {final_pace.turn_microseconds, options.rounds},
         [&](const BenchRow& row) { show(report.line_for(row)); });
   show(report.summary());
   if (format != "table") {
     const std::string results = json_text(report.json());
-    write_output(options.output, format == "svg" ? bench_chart(results) : results);
+    write_output(options.output.path, format == "svg" ? bench_chart(results) : results);
   } else if (!is_result) {
-    write_output(options.output, table);
+    write_output(options.output.path, table);
   }
 
   Exit status = Exit::done;
@@ -87,6 +129,14 @@ Exit bench_command(const Options& options) {
     if (row.failure) status = std::max(status, row.failure->status());
   }
   return status;
+}
+
+}  // namespace
+
+Command bench_command() {
+  return make_command(
+      {"bench", "Times a gemm on the GPU beside cuBLAS or cuSPARSELt", "--spec gemm.json --layers"},
+      declare, execute, check_flags);
 }
 
 }  // namespace mmagen::cli

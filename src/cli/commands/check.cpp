@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "cli/inputs.hpp"
 #include "cli/messages.hpp"
 #include "cli/replies.hpp"
@@ -9,6 +10,17 @@
 
 namespace mmagen::cli {
 namespace {
+
+struct Options {
+  SpecOptions specs;
+  OutputOptions output;
+};
+
+void declare(Flags& flags, Options& options) {
+  options.specs.add_to(flags);
+  options.output.add_format(flags, {"text", "json"});
+  options.output.add_output(flags);
+}
 
 using Json = nlohmann::ordered_json;
 
@@ -74,11 +86,9 @@ std::string lines_for(const Resolution& resolution) {
   return text + "\n";
 }
 
-}  // namespace
-
-Exit check_command(const Options& options) {
-  const Inputs inputs = read_inputs(options);
-  const bool as_json = options.output_format == "json";
+Exit execute(const Options& options) {
+  const Inputs inputs = read_inputs(options.specs);
+  const bool as_json = options.output.format() == "json";
   Json replies = Json::array();
   std::string text;
   Exit status = Exit::done;
@@ -95,8 +105,17 @@ Exit check_command(const Options& options) {
       say(complaint_about(inputs, result));
     }
   }
-  if (as_json || !text.empty()) write_output(options.output, as_json ? json_text(replies) : text);
+  if (as_json || !text.empty())
+    write_output(options.output.path, as_json ? json_text(replies) : text);
   return status;
+}
+
+}  // namespace
+
+Command check_command() {
+  return make_command({"check", "Says what each target would use, or why it cannot",
+                       "--spec mma.json --target A100,B200"},
+                      declare, execute);
 }
 
 }  // namespace mmagen::cli

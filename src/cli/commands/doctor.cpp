@@ -2,8 +2,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "cli/options.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/replies.hpp"
+#include "cli/shared_options.hpp"
 #include "gpu/cublas.hpp"
 #include "gpu/cusparselt.hpp"
 #include "support/system/files.hpp"
@@ -12,6 +13,15 @@
 
 namespace mmagen::cli {
 namespace {
+
+struct Options {
+  OutputOptions output;
+};
+
+void declare(Flags& flags, Options& options) {
+  options.output.add_format(flags, {"text", "json"});
+  options.output.add_output(flags);
+}
 
 using Json = nlohmann::ordered_json;
 
@@ -139,14 +149,21 @@ Json json_of(const std::vector<Finding>& findings) {
   return array;
 }
 
+Exit execute(const Options& options) {
+  const std::vector<Finding> findings = examine();
+  write_output(options.output.path, options.output.format() == "json"
+                                        ? json_text(json_of(findings))
+                                        : join(texts(findings, text_of), ""));
+  return Exit::done;
+}
+
 }  // namespace
 
-Exit doctor_command(const Options& options) {
-  const std::vector<Finding> findings = examine();
-  write_output(options.output, options.output_format == "json"
-                                   ? json_text(json_of(findings))
-                                   : join(texts(findings, text_of), ""));
-  return Exit::done;
+Command doctor_command() {
+  return make_command(
+      {"doctor", "Shows the tools and the GPU found, and what a missing one would add",
+       "--format json"},
+      declare, execute);
 }
 
 }  // namespace mmagen::cli

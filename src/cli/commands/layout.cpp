@@ -1,9 +1,21 @@
+#include "cli/commands/commands.hpp"
 #include "cli/inputs.hpp"
 #include "emit/picture/picture.hpp"
 #include "support/system/files.hpp"
 
 namespace mmagen::cli {
 namespace {
+
+struct Options {
+  SpecOptions specs;
+  OutputOptions output;
+};
+
+void declare(Flags& flags, Options& options) {
+  options.specs.add_to(flags);
+  options.output.add_format(flags, {"text", "json", "svg"});
+  options.output.add_output(flags);
+}
 
 Instruction the_one_instruction(const std::vector<Resolution>& resolutions) {
   if (resolutions.size() > 1)
@@ -14,20 +26,27 @@ Instruction the_one_instruction(const std::vector<Resolution>& resolutions) {
   return resolution.instruction();
 }
 
-}  // namespace
-
-Exit layout_command(const Options& options) {
-  const Instruction instruction = the_one_instruction(resolved_inputs(options));
+Exit execute(const Options& options) {
+  const Instruction instruction = the_one_instruction(
+      resolved_inputs(options.specs, Stubs::refused, options.output.typed_format == "json"));
   if (instruction.d.opaque) {
     refuse("opaque_fragments", "family",
            "NVIDIA does not say which lane holds which element of a wmma fragment; the family mma "
            "has known layouts");
   }
   auto* draw = picture::as_text;
-  if (options.output_format == "json") draw = picture::as_json;
-  if (options.output_format == "svg") draw = picture::as_svg;
-  write_output(options.output, draw(instruction));
+  if (options.output.format() == "json") draw = picture::as_json;
+  if (options.output.format() == "svg") draw = picture::as_svg;
+  write_output(options.output.path, draw(instruction));
   return Exit::done;
+}
+
+}  // namespace
+
+Command layout_command() {
+  return make_command(
+      {"layout", "Shows which lane holds which element", "--spec mma.json -o lanes.svg"}, declare,
+      execute);
 }
 
 }  // namespace mmagen::cli

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "catalog/names/other_targets.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/inputs.hpp"
 #include "cli/rows.hpp"
 #include "spec/write.hpp"
@@ -8,6 +9,20 @@
 
 namespace mmagen::cli {
 namespace {
+
+struct Options {
+  std::vector<std::string> targets;
+  RowOptions rows;
+  OutputOptions output;
+};
+
+void declare(Flags& flags, Options& options) {
+  flags.add("--target", &options.targets, "TARGET", "Only these targets");
+  options.rows.add_family(flags);
+  options.rows.add_variations(flags);
+  options.output.add_format(flags, {"table", "json", "csv", "markdown", "github", "summary"});
+  options.output.add_output(flags);
+}
 
 using Json = nlohmann::ordered_json;
 using Cells = std::vector<std::string>;
@@ -133,12 +148,19 @@ std::string listing_in(const std::string& format, const std::vector<Entry>& entr
   return format == "markdown" ? as_markdown(cells_of(entries)) : as_table(cells_of(entries));
 }
 
+Exit execute(const Options& options) {
+  write_output(
+      options.output.path,
+      listing_in(options.output.format(), entries_of(options.rows, targets_of(options.targets))));
+  return Exit::done;
+}
+
 }  // namespace
 
-Exit list_command(const Options& options) {
-  write_output(options.output,
-               listing_in(options.output_format, entries_of(options, targets_of(options))));
-  return Exit::done;
+Command list_command() {
+  return make_command(
+      {"list", "Lists the instructions that each target has", "--target MI300X --family smfmac"},
+      declare, execute);
 }
 
 }  // namespace mmagen::cli

@@ -1,18 +1,36 @@
-#include "cli/options.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/shared_options.hpp"
 #include "cli/usage.hpp"
 #include "support/system/files.hpp"
 
 namespace mmagen::cli {
+namespace {
 
-Exit manual_command(const Options& options) {
+struct Options {
+  OutputOptions output;
+};
+
+void declare(Flags& flags, Options& options) {
+  options.output.add_format(flags, {"man", "bash", "zsh", "fish"});
+  options.output.add_output(flags);
+}
+
+Exit execute(const Options& options) {
   static const std::map<std::string, std::string (*)(const Usage&)> writers{
       {"man", man_page},
       {"bash", bash_completions},
       {"zsh", zsh_completions},
       {"fish", fish_completions}};
-  const auto write = writers.at(options.output_format);
-  write_output(options.output, write(usage_of_program()));
+  const auto write = writers.at(options.output.format());
+  write_output(options.output.path, write(usage_of_program()));
   return Exit::done;
+}
+
+}  // namespace
+
+Command manual_command() {
+  return make_command({"manual", "Prints the man page, or a shell's completions", "-o mmagen.bash"},
+                      declare, execute);
 }
 
 }  // namespace mmagen::cli

@@ -1,6 +1,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "cli/inputs.hpp"
 #include "cli/messages.hpp"
 #include "cli/progress.hpp"
@@ -16,17 +17,48 @@
 namespace mmagen::cli {
 namespace {
 
+struct Options {
+  SpecOptions specs;
+  RowOptions rows;
+  unsigned sample = 0;
+  unsigned gemms = 0;
+  std::string shard;
+  DeviceOptions device;
+  bool no_compile = false;
+  BuildOptions build;
+  std::string junit;
+  OutputOptions output;
+};
+
+void declare(Flags& flags, Options& options) {
+  options.specs.add_to(flags);
+  options.rows.add_family(flags);
+  options.rows.add_variations(flags);
+  flags.add("--sample", &options.sample, "N", "Takes N rows of each group, the same on every run")
+      .between(1, 1 << 20);
+  flags.add("--gemms", &options.gemms, "N", "Draws N seeded GEMMs in place of the table's rows")
+      .between(1, 1 << 16);
+  flags.add("--shard", &options.shard, "I/N", "Takes every Nth row, from the Ith; I counts from 1");
+  options.device.add_on(
+      flags, "Also verifies each row there; on the GPU, the table's rows are that GPU's");
+  flags.add_switch("--no-compile", &options.no_compile, "With --on sim, only verifies");
+  options.build.add_via(flags);
+  options.build.add_jobs(flags);
+  flags.add("--junit", &options.junit, "FILE", "Also writes the results as JUnit XML").writes();
+  options.output.add_output(flags);
+}
+
 using Rows = std::vector<Resolution>;
 using Results = std::vector<MatrixResult>;
 
 Rows rows_of_specs(const Options& options) {
-  const Inputs inputs = read_inputs(options);
+  const Inputs inputs = read_inputs(options.specs);
   Rows rows;
   for (const auto& result : inputs.results) {
     const auto* row = std::get_if<Resolution>(&result);
     if (row == nullptr) fail(Exit::refused, "{}", complaint_about(inputs, result));
     if (row->impossible() != nullptr ||
-        is_in_family(options, row->instruction().form, row->instruction().group))
+        is_in_family(options.rows, row->instruction().form, row->instruction().group))
       rows.push_back(*row);
   }
   return rows;
@@ -44,13 +76,13 @@ std::vector<Entry> sampled(const std::vector<Entry>& entries, std::size_t count)
 }
 
 Rows rows_of_table(const Options& options, const CudaDevice* gpu) {
-  std::vector<const Target*> targets = targets_of(options);
+  std::vector<const Target*> targets = targets_of(options.specs.targets);
   if (targets.empty() && gpu != nullptr) targets = {&gpu->target()};
   Rows rows;
   for (unsigned i = 0; i < options.gemms; ++i)
     rows.push_back(draw_gemm(i, targets.empty() ? all_targets() : targets));
   if (!rows.empty()) return rows;
-  std::vector<Entry> entries = entries_of(options, targets);
+  std::vector<Entry> entries = entries_of(options.rows, targets);
   if (options.sample != 0) entries = sampled(entries, options.sample);
   rows.reserve(entries.size());
   for (const Entry& entry : entries) rows.push_back(resolve(entry));
@@ -118,38 +150,45 @@ std::string report_of(const Rows& rows, const Results& results, const Tally& tal
          formatted("{} passed, {} failed, {} skipped\n", tally.passed, tally.failed, tally.skipped);
 }
 
-}  // namespace
-
-Exit matrix_command(const Options& options) {
-  const bool of_table = options.spec.empty();
-  if (of_table && !options.name.empty()) fail(Exit::usage, "--name needs --spec");
-  if (!of_table && (options.variations || options.sample != 0))
+Exit execute(const Options& options) {
+  const bool of_table = options.specs.file.empty();
+  if (of_table && !options.specs.name.empty()) fail(Exit::usage, "--name needs --spec");
+  if (!of_table && (options.rows.variations || options.sample != 0))
     fail(Exit::usage, "--variations and --sample pick from the table, not from --spec");
   if (options.gemms != 0 &&
-      (!of_table || options.variations || options.sample != 0 || !options.family.empty()))
+      (!of_table || options.rows.variations || options.sample != 0 || !options.rows.family.empty()))
     fail(Exit::usage, "--gemms draws its own specs, and takes only --target");
-  const bool simulates = !options.on.empty() && options.device() == On::sim;
+  const bool simulates = !options.device.name.empty() && options.device.on() == On::sim;
   if (options.no_compile && !simulates) fail(Exit::usage, "--no-compile needs --on sim");
-  const auto gpu = options.device() == On::gpu ? std::make_unique<CudaDevice>() : nullptr;
+  const auto gpu = options.device.on() == On::gpu ? std::make_unique<CudaDevice>() : nullptr;
   Rows rows = of_table ? rows_of_table(options, gpu.get()) : rows_of_specs(options);
-  if (rows.empty()) fail(Exit::refused, "there is no {} instruction to compile", options.family);
+  if (rows.empty())
+    fail(Exit::refused, "there is no {} instruction to compile", options.rows.family);
   if (!options.shard.empty()) rows = shard_of(rows, options.shard);
   for (const Resolution& row : rows) {
     if (gpu) require_runs_on(row.target(), *gpu);
   }
   const auto possible = std::ranges::count(rows, nullptr, &Resolution::impossible);
-  const Results results =
-      run_matrix(rows, {.route = options.route(),
-                        .jobs = options.jobs,
-                        .compiles = !options.no_compile,
-                        .drawn = options.gemms != 0,
-                        .simulator_seed = simulates ? std::optional(options.seed) : std::nullopt,
-                        .gpu = gpu.get(),
-                        .progress = progress_of(formatted("{} rows", possible), possible)});
+  const Results results = run_matrix(
+      rows, {.route = options.build.route(),
+             .jobs = options.build.jobs,
+             .compiles = !options.no_compile,
+             .drawn = options.gemms != 0,
+             .simulator_seed = simulates ? std::optional(options.device.seed) : std::nullopt,
+             .gpu = gpu.get(),
+             .progress = progress_of(formatted("{} rows", possible), possible)});
   const Tally tally(results);
   if (!options.junit.empty()) write_output(options.junit, junit_of(rows, results, tally));
-  write_output(options.output, report_of(rows, results, tally));
+  write_output(options.output.path, report_of(rows, results, tally));
   return tally.status;
+}
+
+}  // namespace
+
+Command matrix_command() {
+  return make_command({"matrix", "Compiles every listed instruction, or every spec of a file",
+                       "--target sm_80 --sample 3 --on sim"},
+                      declare, execute);
 }
 
 }  // namespace mmagen::cli

@@ -1,6 +1,7 @@
 #include <unistd.h>
 #include <cstdlib>
 
+#include "cli/commands/commands.hpp"
 #include "cli/inputs.hpp"
 #include "cli/messages.hpp"
 #include "cli/progress.hpp"
@@ -13,11 +14,64 @@ namespace {
 /// Split-K depends on the number of SMs, and a result should not depend on the host's cores.
 constexpr int h100_multiprocessors = 132;
 
+/// The flag that names the array: --scale-a.
+std::string flag_of(Role role) { return replace_all(formatted("--{}", role), "_", "-"); }
+
+struct Options {
+  SpecOptions specs;
+  std::map<Role, std::string> arrays;  ///< Empty where none is given.
+  std::string zero_b;
+  std::string g_idx;
+  std::map<Role, std::string> global_scales;  ///< By input: a number or a file, or empty.
+  std::string bias;
+  std::optional<double> alpha;
+  std::optional<double> beta;
+  DeviceOptions device;
+  BuildOptions build;
+  OutputOptions output;
+};
+
+void declare(Flags& flags, Options& options) {
+  options.specs.add_to(flags);
+  const auto add_input = [&](const std::string& flag, std::string* path, const std::string& help) {
+    flags.add(flag, path, "FILE", help).not_empty().reads();
+  };
+  for (const auto& [role, help] : {std::pair{Role::a, "M x K; a sparse A with its zeros"},
+                                   {Role::b, "K x N"},
+                                   {Role::c, "M x N; by default, zeros"},
+                                   {Role::scale_a, "M blocks x K blocks"},
+                                   {Role::scale_b, "K blocks x N blocks"}}) {
+    add_input(flag_of(role), &options.arrays[role], help);
+  }
+  add_input("--zero-b", &options.zero_b, "As --scale-b, for a gemm with zero points");
+  add_input("--g-idx", &options.g_idx, "K: the group of each k, for a gemm with g_idx");
+  for (const Role role : {Role::a, Role::b}) {
+    flags
+        .add(formatted("--global-scale-{}", role), &options.global_scales[role], "NUMBER",
+             "For a gemm with a global scale; may be a file; by default, 1")
+        .not_empty()
+        .reads();
+  }
+  add_input("--bias", &options.bias, "N, for a gemm with a bias");
+  flags.add("--alpha", &options.alpha, "NUMBER", "For a gemm with alpha; by default, 1");
+  flags.add("--beta", &options.beta, "NUMBER",
+            "For a gemm with beta; by default, 1 with --c and 0 without");
+  options.device.add_on(flags);
+  options.device.add_multiprocessors(flags, std::to_string(h100_multiprocessors));
+  options.build.add_via(flags);
+  options.build.add_jobs(flags);
+  options.output.add_output(flags);
+}
+
+void check_flags(const Options& options, const GivenFlags& given) { options.device.check(given); }
+
 void check_streams(const Options& options) {
-  const auto is_standard = [](const auto& array) { return array.second == "-"; };
-  if (std::ranges::count_if(options.run_files(), is_standard) + (options.spec == "-" ? 1 : 0) > 1)
+  std::vector inputs{options.specs.file, options.bias, options.zero_b, options.g_idx};
+  for (const auto& [role, path] : options.arrays) inputs.push_back(path);
+  for (const auto& [role, text] : options.global_scales) inputs.push_back(text);
+  if (std::ranges::count(inputs, "-") > 1)
     fail(Exit::usage, "only one input can be standard input");
-  if (options.output == "-" && isatty(STDOUT_FILENO) != 0)
+  if (options.output.path == "-" && isatty(STDOUT_FILENO) != 0)
     fail(Exit::usage, "D is binary, and standard output is a terminal; name a file with -o");
 }
 
@@ -86,7 +140,7 @@ RunInputs read_run_inputs(const Options& options, const Resolution& resolution) 
   if (options.beta.value_or(0) != 0 && options.arrays.at(Role::c).empty())
     fail(Exit::usage, "a --beta other than 0 needs --c");
   RunInputs inputs{.arrays = read_arrays(options, resolution),
-                   .is_simulated = options.device() == On::sim,
+                   .is_simulated = options.device.on() == On::sim,
                    .alpha = options.alpha,
                    .beta = options.beta};
   if (!options.bias.empty()) inputs.bias.emplace("--bias", options.bias, warn_of_dtypes_c);
@@ -98,28 +152,34 @@ RunInputs read_run_inputs(const Options& options, const Resolution& resolution) 
   return inputs;
 }
 
-}  // namespace
-
-Exit run_command(const Options& options) {
+Exit execute(const Options& options) {
   check_streams(options);
-  const std::vector<Resolution> resolutions = inputs_with_one_target(options);
+  const std::vector<Resolution> resolutions = inputs_with_one_target(options.specs);
   if (resolutions.size() > 1) fail(Exit::usage, "run takes one spec; choose with --name");
   const Resolution& resolution = resolutions.front();
   const PreparedRun prepared = prepare_run(resolution, read_run_inputs(options, resolution));
 
   const std::int64_t multiplies =
-      options.device() == On::sim ? simulated_multiplies(prepared.shape, prepared.batches) : 0;
-  Runner runner(
-      options.device(), options.route(),
-      {.seed = options.seed,
-       .jobs = options.jobs,
-       .multiprocessors = options.multiprocessors == 0 ? h100_multiprocessors
-                                                       : static_cast<int>(options.multiprocessors),
-       .count_multiplies = progress_of("simulating", multiplies)});
+      options.device.on() == On::sim ? simulated_multiplies(prepared.shape, prepared.batches) : 0;
+  Runner runner(options.device.on(), options.build.route(),
+                {.seed = options.device.seed,
+                 .jobs = options.build.jobs,
+                 .multiprocessors = options.device.multiprocessors == 0
+                                        ? h100_multiprocessors
+                                        : static_cast<int>(options.device.multiprocessors),
+                 .count_multiplies = progress_of("simulating", multiplies)});
   const ir::Module module = module_for(resolution);
-  write_output(options.output,
+  write_output(options.output.path,
                npy_of(prepared.run(module, runner.load(module)), prepared.has_batch_axis));
   return Exit::done;
+}
+
+}  // namespace
+
+Command run_command() {
+  return make_command({"run", "Runs the kernel on matrices in .npy files",
+                       "--spec gemm.json --a a.npy --b b.npy -o d.npy"},
+                      declare, execute, check_flags);
 }
 
 }  // namespace mmagen::cli

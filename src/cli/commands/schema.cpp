@@ -1,15 +1,31 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/options.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/replies.hpp"
+#include "cli/shared_options.hpp"
 #include "spec/schema.hpp"
 #include "support/system/files.hpp"
 
 namespace mmagen::cli {
+namespace {
 
-Exit schema_command(const Options& options) {
-  write_output(options.output, json_text(spec_schema()));
+struct Options {
+  OutputOptions output;
+};
+
+void declare(Flags& flags, Options& options) { options.output.add_output(flags); }
+
+Exit execute(const Options& options) {
+  write_output(options.output.path, json_text(spec_schema()));
   return Exit::done;
+}
+
+}  // namespace
+
+Command schema_command() {
+  return make_command(
+      {"schema", "Prints the JSON Schema of a spec, for editors", "-o spec.schema.json"}, declare,
+      execute);
 }
 
 }  // namespace mmagen::cli

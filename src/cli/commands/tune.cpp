@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cli/bench_report.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/messages.hpp"
 #include "cli/progress.hpp"
 #include "cli/replies.hpp"
@@ -14,6 +15,26 @@
 
 namespace mmagen::cli {
 namespace {
+
+struct Options {
+  TimingOptions timing;
+  OutputOptions output;
+  bool each = false;
+  double budget = 30;
+  std::string log;
+};
+
+void declare(Flags& flags, Options& options) {
+  options.timing.add_to(flags);
+  options.output.add_output(flags);
+  flags.add_switch("--each", &options.each,
+                   "Tunes for each shape alone, and writes a spec for each; --fix needs it");
+  flags.add("--budget", &options.budget, "SECONDS", "For each spec's search; by default, 30")
+      .between(0.001, 1e6);
+  flags.add("--log", &options.log, "FILE", "Also writes a line of JSON for each plan and shape")
+      .not_empty()
+      .writes();
+}
 
 using Json = nlohmann::ordered_json;
 
@@ -62,11 +83,11 @@ class Log {
 std::vector<TuneTask> tasks_of(const Options& options, const Inputs& inputs) {
   std::vector<TuneTask> tasks;
   for (const Spec& spec : inputs.specs) {
-    const std::vector<GemmShape> shapes = timed_shapes(options, spec);
-    const int batches = batches_of(options, spec);
+    const std::vector<GemmShape> shapes = timed_shapes(options.timing, spec);
+    const int batches = batches_of(options.timing, spec);
     if (options.each) {
       for (const GemmShape& shape : shapes)
-        tasks.emplace_back(sized_for(options, spec, shape), std::vector{shape}, batches);
+        tasks.emplace_back(sized_for(options.timing.fix, spec, shape), std::vector{shape}, batches);
     } else {
       for (const GemmShape& shape : shapes) shape_for(spec, shape, shape);  // One spec serves all.
       tasks.emplace_back(spec, shapes, batches);
@@ -118,7 +139,8 @@ void replace_key(Json& spec, const std::string& key, const Json& value) {
 Json as_written(const Options& options, const Json& file, const TuneTask& task) {
   const Spec& spec = task.untuned;
   Json json = file.is_array() ? file.at(spec.index) : file;
-  if (!options.targets.empty()) replace_key(json, "target", spec.targets.front()->name);
+  if (!options.timing.specs.targets.empty())
+    replace_key(json, "target", spec.targets.front()->name);
   if (options.each) {
     replace_key(json, "name", formatted("{}_{}", spec.name, task.shapes.front()));
     replace_key(json, "shape", to_json(spec).at("shape"));
@@ -142,16 +164,14 @@ TuneResult run_task(const Options& options, const TuneTask& task, Arena& arena, 
                    }});
 }
 
-}  // namespace
-
-Exit tune_command(const Options& options) {
-  if (!options.fix.empty() && options.fix != "none" && !options.each)
+Exit execute(const Options& options) {
+  if (!options.timing.fix.empty() && options.timing.fix != "none" && !options.each)
     fail(Exit::usage, "--fix makes a spec for each shape, so it needs --each");
-  const Inputs inputs = timed_inputs(options);
+  const Inputs inputs = timed_inputs(options.timing);
   const Json file = Json::parse(inputs.text, nullptr, true, /*ignore_comments=*/true);
   const std::vector<TuneTask> tasks = tasks_of(options, inputs);
-  GpuArena arena(separation_of(options));
-  CompileQueue queue = queue_for(options, arena.device());
+  GpuArena arena(separation_of(options.timing));
+  CompileQueue queue = queue_for(options.timing, arena.device());
   Log log(options.log);
   Exit status = Exit::done;
   Json tuned = Json::array();
@@ -170,9 +190,18 @@ Exit tune_command(const Options& options) {
     }
   }
   if (any_done)
-    write_output(options.output,
+    write_output(options.output.path,
                  json_text(file.is_array() || tuned.size() > 1 ? tuned : tuned.front()));
   return status;
+}
+
+}  // namespace
+
+Command tune_command() {
+  return make_command(
+      {"tune", "Searches a gemm's plans on the GPU, and writes the spec with the best",
+       "--spec gemm.json --shape 48x4096x4096 -o tuned.json"},
+      declare, execute);
 }
 
 }  // namespace mmagen::cli

@@ -1,3 +1,4 @@
+#include "cli/commands/commands.hpp"
 #include "cli/inputs.hpp"
 #include "cli/progress.hpp"
 #include "harness/verify/gemm.hpp"
@@ -5,11 +6,33 @@
 #include "support/system/files.hpp"
 
 namespace mmagen::cli {
+namespace {
 
-Exit verify_command(const Options& options) {
-  std::vector<Resolution> resolutions = options.device() == On::sim
-                                            ? resolved_inputs(options, Stubs::allowed)
-                                            : inputs_with_one_target(options);
+struct Options {
+  SpecOptions specs;
+  DeviceOptions device;
+  std::vector<std::string> shapes;
+  BuildOptions build;
+  OutputOptions output;
+};
+
+void declare(Flags& flags, Options& options) {
+  options.specs.add_to(flags);
+  options.device.add_on(flags);
+  options.device.add_multiprocessors(flags, "two for each thread");
+  options.build.add_jobs(flags);
+  flags.add("--shape", &options.shapes, "MxNxK",
+            "A gemm's sizes; may be repeated. Dynamic sizes default to ragged ones");
+  options.build.add_via(flags);
+  options.output.add_output(flags);
+}
+
+void check_flags(const Options& options, const GivenFlags& given) { options.device.check(given); }
+
+Exit execute(const Options& options) {
+  std::vector<Resolution> resolutions = options.device.on() == On::sim
+                                            ? resolved_inputs(options.specs, Stubs::allowed)
+                                            : inputs_with_one_target(options.specs);
   std::erase_if(resolutions, [](const Resolution& each) { return each.impossible() != nullptr; });
   if (resolutions.empty()) fail(Exit::refused, "there are only stubs, and nothing to verify");
   std::vector<std::vector<GemmShape>> shapes;
@@ -18,14 +41,14 @@ Exit verify_command(const Options& options) {
     const Spec& spec = resolution.spec;
     if (spec.op != Op::gemm && !options.shapes.empty())
       fail(Exit::usage, "--shape is for a gemm, and {} is not one", spec.name);
-    shapes.push_back(shapes_of(options, spec, ragged_shape(options.device())));
-    if (options.device() == On::gpu) continue;
+    shapes.push_back(shapes_of(options.shapes, spec, ragged_shape(options.device.on())));
+    if (options.device.on() == On::gpu) continue;
     for (const GemmShape& shape : shapes.back()) multiplies += simulated_multiplies(spec, {shape});
   }
-  Runner runner(options.device(), options.route(),
-                {.seed = options.seed,
-                 .jobs = options.jobs,
-                 .multiprocessors = static_cast<int>(options.multiprocessors),
+  Runner runner(options.device.on(), options.build.route(),
+                {.seed = options.device.seed,
+                 .jobs = options.build.jobs,
+                 .multiprocessors = static_cast<int>(options.device.multiprocessors),
                  .count_multiplies = progress_of("simulating", multiplies)});
   std::string report;
   for (std::size_t i = 0; i < resolutions.size(); ++i) {
@@ -36,7 +59,7 @@ Exit verify_command(const Options& options) {
       const std::string subject =
           formatted("{} for {} on {}", module.name, resolution.target(), runner.name());
       GemmTrial trial{shape};
-      if (options.device() == On::gpu) trial.repeat = Repeat::always;
+      if (options.device.on() == On::gpu) trial.repeat = Repeat::always;
       try {
         const std::string checked = module.launcher ? verify_gemm(resolution, module, trial, device)
                                                     : verify_fragments(resolution, module, device);
@@ -46,8 +69,16 @@ Exit verify_command(const Options& options) {
       }
     }
   }
-  write_output(options.output, report);
+  write_output(options.output.path, report);
   return Exit::done;
+}
+
+}  // namespace
+
+Command verify_command() {
+  return make_command({"verify", "Runs the kernel on seeded data against a plain reference",
+                       "--spec gemm.json --shape 100x200x304"},
+                      declare, execute, check_flags);
 }
 
 }  // namespace mmagen::cli
