@@ -95,11 +95,11 @@ static bool mmagen_cuda_load(const mmagen_image* image, int device, const mmagen
   return loaded;
 }
 
-static bool mmagen_cuda_launch(void* handle, const mmagen_kernel* kernel, int blocks, void* stream,
+static bool mmagen_cuda_launch(void* handle, const mmagen_kernel* kernel, int ctas, void* stream,
                                void** arguments) {
   enum { programmatic_stream_serialization = 6 };
   const mmagen_cuda_option early = {programmatic_stream_serialization, {1}};
-  const mmagen_cuda_config config = {{(unsigned)blocks, 1, 1}, {kernel->threads, 1, 1},
+  const mmagen_cuda_config config = {{(unsigned)ctas, 1, 1}, {kernel->threads, 1, 1},
                                      kernel->shared_bytes, stream, &early, kernel->starts_early};
   return mmagen_cuda.cuLaunchKernelEx(&config, handle, arguments, NULL) == 0;
 }

@@ -80,10 +80,10 @@ static bool mmagen_hip_load(const mmagen_image* image, int device, const mmagen_
   return mmagen_hip_succeeded(error);
 }
 
-static bool mmagen_hip_launch(void* handle, const mmagen_kernel* kernel, int blocks, void* stream,
+static bool mmagen_hip_launch(void* handle, const mmagen_kernel* kernel, int ctas, void* stream,
                               void** arguments) {
   return mmagen_hip_succeeded(
-      mmagen_hip.hipModuleLaunchKernel(handle, (unsigned)blocks, 1, 1, kernel->threads, 1, 1,
+      mmagen_hip.hipModuleLaunchKernel(handle, (unsigned)ctas, 1, 1, kernel->threads, 1, 1,
                                        kernel->shared_bytes, stream, arguments, NULL));
 }
 

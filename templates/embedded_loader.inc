@@ -27,7 +27,7 @@ typedef struct mmagen_driver {
   int (*multiprocessors)(int device);
   bool (*suits)(const mmagen_image* image, int device);
   bool (*load)(const mmagen_image* image, int device, const mmagen_kernel* kernels, void** handles);
-  bool (*launch)(void* handle, const mmagen_kernel* kernel, int blocks, void* stream,
+  bool (*launch)(void* handle, const mmagen_kernel* kernel, int ctas, void* stream,
                  void** arguments);
 } mmagen_driver;
 
@@ -78,9 +78,9 @@ static int mmagen_ready_device(mmagen_code* code) {
 
 static bool mmagen_prepare(mmagen_code* code) { return mmagen_ready_device(code) >= 0; }
 
-static bool mmagen_enqueue(mmagen_code* code, int kernel, int blocks, void* stream,
+static bool mmagen_enqueue(mmagen_code* code, int kernel, int ctas, void* stream,
                            void** arguments) {
   const int device = mmagen_ready_device(code);
   return device >= 0 && code->driver->launch(mmagen_handles(code, device)[kernel],
-                                             &code->kernels[kernel], blocks, stream, arguments);
+                                             &code->kernels[kernel], ctas, stream, arguments);
 }

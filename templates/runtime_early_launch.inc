@@ -1,4 +1,4 @@
-// The kernel may start while the one before it still runs, since it waits for that itself.
+// Programmatic dependent launch: the kernel may start while the one before it still runs.
 static cudaError_t launch_early(const void* kernel, dim3 grid, dim3 block, void** arguments,
                                 size_t bytes, cudaStream_t stream) {
   cudaLaunchAttribute attribute = {};

@@ -13,7 +13,7 @@ static bool reserve_shared_memory(const void* kernel, int bytes) {
 // False without a GPU, and on one for which only the stand-in kernel was compiled. A thread asks
 // the runtime once for each device, which also gives the thread a current context.
 template <auto kernel>
-static bool prepare(int block_threads, int bytes) {
+static bool prepare(int cta_threads, int bytes) {
   enum Answer : char { unknown, yes, no };
   static thread_local Answer answers[most_devices];
   int device = 0;
@@ -24,7 +24,7 @@ static bool prepare(int block_threads, int bytes) {
     const void* const function = reinterpret_cast<const void*>(kernel);
     gpuFuncAttributes attributes;
     if (!succeeded(gpuFuncGetAttributes(&attributes, function))) return false;
-    const bool is_stand_in = attributes.maxThreadsPerBlock < block_threads;
+    const bool is_stand_in = attributes.maxThreadsPerBlock < cta_threads;
     if (!is_stand_in && !reserve_shared_memory(function, bytes)) return false;
     answer = is_stand_in ? no : yes;
   }
@@ -34,12 +34,12 @@ static bool prepare(int block_threads, int bytes) {
 using launch_function = gpuError_t(const void*, dim3, dim3, void**, size_t, gpuStream_t);
 
 template <launch_function* launch = gpuLaunchKernel, class... Parameters>
-static bool enqueue(void (*kernel)(Parameters...), int blocks, int block_threads, int bytes,
+static bool enqueue(void (*kernel)(Parameters...), int ctas, int cta_threads, int bytes,
                     void* stream, const std::remove_cv_t<Parameters>&... arguments) {
   const void* const function = reinterpret_cast<const void*>(kernel);
   const void* addresses[] = {&arguments..., nullptr};
   const auto start = [&] {
-    return succeeded(launch(function, dim3(unsigned(blocks)), dim3(unsigned(block_threads)),
+    return succeeded(launch(function, dim3(unsigned(ctas)), dim3(unsigned(cta_threads)),
                             const_cast<void**>(addresses), size_t(bytes),
                             static_cast<gpuStream_t>(stream)));
   };

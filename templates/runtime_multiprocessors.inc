@@ -1,4 +1,4 @@
-// 0 without a GPU.
+// The current device's SMs or CUs; 0 without a GPU.
 static int count_multiprocessors() {
   static thread_local int counts[most_devices];
   int device = 0, uncached = 0;

@@ -40,8 +40,8 @@ std::vector<cpp::SpecModules> by_spec(std::span<const Resolution> resolutions, M
   return specs;
 }
 
-/// Holds the modules of only a few specs at once.
-std::string source_for(const Resolutions& resolutions, unsigned jobs) {
+/// `cpp::source_file` of all the specs, but with the modules of only a few in memory at once.
+std::string source_in_batches(const Resolutions& resolutions, unsigned jobs) {
   std::vector<cpp::Pass> served;
   for (const Resolution& each : resolutions) {
     if (each.impossible() == nullptr && each.spec.op != Op::gemm)
@@ -115,7 +115,7 @@ bool is_compiled(ArtifactKind kind) {
 
 Artifact generate(const Resolutions& resolutions, ArtifactKind kind, Route route, unsigned jobs) {
   using enum ArtifactKind;
-  if (kind == cuda || kind == hip) return {source_for(resolutions, jobs)};
+  if (kind == cuda || kind == hip) return {source_in_batches(resolutions, jobs)};
   Modules modules = modules_for(resolutions, jobs);
   if (kind == embedded) return embedded_for(by_spec(resolutions, std::move(modules)), route, jobs);
   if (kind == fatbin) return fatbin_for(by_spec(resolutions, std::move(modules)), route, jobs);

@@ -34,7 +34,7 @@ Backend backend_for(const Modules& modules,
   return {lowering::bitcode_for(modules, defines), *modules.front().target, ptx_for(modules)};
 }
 
-std::string source_for(const Modules& modules) {
+std::string source_with_probes(const Modules& modules) {
   std::vector<cpp::SpecModules> specs;
   for (const ir::Module& module : modules) {
     if (module.wave != modules.front().wave) {
@@ -71,10 +71,10 @@ void warn_of_faulty_ptxas(const Modules& modules, const Target& gpu) {
 
 Compiled compile_for_nvidia(const Modules& modules, const CompileOptions& options) {
   const Target& target = *modules.front().target;
-  const std::string ptx =
-      options.route == Route::llvm
-          ? backend_for(modules).assembly()
-          : compile_cuda(source_for(modules), target, ptx_for(modules), kernel_names(modules));
+  const std::string ptx = options.route == Route::llvm
+                              ? backend_for(modules).assembly()
+                              : compile_cuda(source_with_probes(modules), target, ptx_for(modules),
+                                             kernel_names(modules));
   if (!options.binary) return {ptx};
   const bool has_many_kernels = std::ranges::any_of(
       modules, [](const ir::Module& each) { return each.launcher && each.kernels.size() > 3; });
@@ -100,7 +100,7 @@ Compiled compile_for_amd(const Modules& modules, const CompileOptions& options) 
     }
   } else {
     const int wave = modules.front().wave;
-    compiled.assembly = mended(compile_hip(source_for(modules), target, wave));
+    compiled.assembly = mended(compile_hip(source_with_probes(modules), target, wave));
     if (options.binary)
       compiled.binary = link_hsaco(assemble_amdgcn(compiled.assembly, target, wave));
   }

@@ -41,7 +41,7 @@ class Builder {
   /// Calls a function for its effects.
   void run(const FunctionRef& callee, std::vector<Value> arguments = {});
   void loop(std::string counter, const Range& range, const LoopBody& body);
-  /// A loop from 0 whose counter may index registers. A single turn is no loop.
+  /// A loop from 0 whose counter may index registers. A count of 1 gives just the body.
   void unrolled(std::string counter, const Value& count, const LoopBody& body);
   void when(const Value& condition, const Body& then, const Body& otherwise = {});
   void give(const Value& result = {});

@@ -98,6 +98,13 @@ Contents contents_of(const std::vector<FunctionRef>& roots,
   return collector.contents;
 }
 
+ConstantName name_of_constant(const Variable& constant) {
+  const std::string_view whole = constant.name;
+  const std::size_t at = whole.find("::");
+  if (at == std::string_view::npos) return {"", whole};
+  return {whole.substr(0, at), whole.substr(at + 2)};
+}
+
 bool starts_early(const Function& kernel) {
   bool found = kernel.operation && kernel.operation->meaning == Meaning::wait_for_prior_grids;
   for_each_value(kernel.body, [&](const Value& value) {

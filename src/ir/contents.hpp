@@ -21,6 +21,13 @@ struct Contents {
 Contents contents_of(const std::vector<FunctionRef>& roots,
                      const std::vector<VariableRef>& constants = {});
 
+/// A constant's name, apart from the kernel namespace that it is in, if any.
+struct ConstantName {
+  std::string_view owner;
+  std::string_view name;
+};
+ConstantName name_of_constant(const Variable& constant);
+
 /// Whether the kernel waits for prior grids, and so may be launched before they end.
 bool starts_early(const Function& kernel);
 /// Whether the function hands `variable`, through any calls, to an operation of this meaning.

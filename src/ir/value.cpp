@@ -46,7 +46,9 @@ Value simplified(BinaryOp op, const Value& left, const Value& right) {
   if (is_one_of(op, {multiply, divide, logical_and}) && is_literal(right, 1)) return left;
   if (is_one_of(op, {multiply, logical_and}) && is_literal(left, 1)) return right;
   if (is_one_of(op, {multiply, divide, remainder, logical_and}) && is_literal(left, 0)) return left;
-  if (op == multiply && is_literal(right, 0)) return right;
+  if (is_one_of(op, {multiply, logical_and}) && is_literal(right, 0)) return right;
+  if (op == logical_or && is_literal(left, 1)) return left;
+  if (op == logical_or && is_literal(right, 1)) return right;
   if (const auto* product = left.as<Binary>(); product != nullptr && product->op == multiply &&
                                                op == divide && is_signed(left.type().scalar)) {
     const auto* factor = product->right.as<Literal>();
@@ -114,11 +116,15 @@ Value binary(BinaryOp op, const Value& left, const Value& right) {
 }
 
 Value operator!(const Value& operand) {
+  if (const auto* known = operand.as<Literal>())
+    return literal(Scalar::boolean, known->value == 0 ? 1 : 0);
   return Value(Expression{Scalar::boolean, Not{converted(Scalar::boolean, operand)}});
 }
 
 Value select(const Value& condition, const Value& if_true, const Value& if_false) {
   const Type type = if_true.type().is_pointer() ? if_true.type() : common_type(if_true, if_false);
+  if (const auto* known = condition.as<Literal>())
+    return converted(type, known->value != 0 ? if_true : if_false);
   return Value(Expression{type, Select{converted(Scalar::boolean, condition),
                                        converted(type, if_true), converted(type, if_false)}});
 }

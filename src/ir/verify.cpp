@@ -39,6 +39,12 @@ class Verifier {
     scope_.push_back({&variable, constant});
   }
 
+  /// In C++ a local would hide a function or a constant of its name.
+  void require_not_hidden(std::string_view name) const {
+    const auto hides = [&](const Visible& local) { return local.variable->name == name; };
+    require(std::ranges::none_of(scope_, hides), name, "is hidden by a local of that name");
+  }
+
   [[nodiscard]] const Visible* find(const Variable* variable) const {
     const auto found = std::ranges::find(scope_, variable, &Visible::variable);
     return found == scope_.end() ? nullptr : &*found;
@@ -67,6 +73,7 @@ class Verifier {
     const Function& callee = *call.callee;
     const Side here = function_.side == Side::kernel ? Side::device : function_.side;
     require(callee.side == Side::both || callee.side == here, callee.name, "cannot be called here");
+    if (callee.side == Side::device && !callee.operation) require_not_hidden(callee.name);
     for (std::size_t i = 0; i < call.arguments.size(); ++i) {
       const Variable& parameter = *callee.parameters[i];
       if (parameter.is_written()) check_writable(call.arguments[i]);
@@ -87,16 +94,19 @@ class Verifier {
       const bool global = variable->storage == Storage::constant ||
                           (variable->storage == Storage::field && function_.side == Side::host);
       require(global || find(variable) != nullptr, variable->name, "is out of scope");
+      if (variable->storage == Storage::constant)
+        require_not_hidden(name_of_constant(*variable).name);
     }
   }
 
   void check(const Statement& statement) {
-    for (const Value& value : expressions_of(statement)) check(value);
-    if (const auto* assign = std::get_if<Assign>(&statement.node)) check_writable(assign->place);
+    // As in C++, a variable is in scope in its own initial value.
     if (const auto* declare = std::get_if<Declare>(&statement.node)) {
       enter(*declare->variable,
             declare->variable->storage == Storage::value && is_constant(declare->initial));
     }
+    for (const Value& value : expressions_of(statement)) check(value);
+    if (const auto* assign = std::get_if<Assign>(&statement.node)) check_writable(assign->place);
     const auto* loop = std::get_if<Loop>(&statement.node);
     if (loop != nullptr) {
       require(!loop->unrolled || is_constant(loop->end), loop->counter->name,

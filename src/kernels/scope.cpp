@@ -9,25 +9,25 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-Function prefixed(Function header, const KernelContext& context) {
-  if (header.side != Side::kernel) header.name = context.name(header.name);
-  return header;
+Function owned_by(const KernelContext& context, Function function) {
+  if (function.owner.empty()) function.owner = context.owner();
+  return function;
 }
 
 }  // namespace
 
-KernelContext::KernelContext(const Target& its_target, GemmArguments on_host, std::string prefix)
-    : target(its_target), args(std::move(on_host)), prefix_(std::move(prefix)) {
+KernelContext::KernelContext(const Target& its_target, GemmArguments on_host, std::string owner)
+    : target(its_target), args(std::move(on_host)), owner_(std::move(owner)) {
   args.for_each(
       [&](const std::string& parameter, Value& value) { value = argument(parameter, value); });
 }
 
-FunctionRef KernelContext::own(const FunctionRef& function) const {
-  return std::make_shared<Function>(prefixed(*function, *this));
+FunctionRef KernelContext::own(Function function) const {
+  return std::make_shared<Function>(owned_by(*this, std::move(function)));
 }
 
-Value KernelContext::constant(std::string_view stem, const Value& value, std::string note) {
-  Value named = ir::constant(name(stem), value, std::move(note));
+Value KernelContext::constant(std::string_view name, const Value& value, std::string note) {
+  Value named = ir::constant(formatted("{}::{}", owner_, name), value, std::move(note));
   constants_.push_back(named.as<Read>()->variable);
   return named;
 }
@@ -54,13 +54,21 @@ std::vector<Value> KernelContext::arguments_for(const Function& function,
   return own;
 }
 
+void KernelContext::sort_as_declared(std::vector<VariableRef>& values) const {
+  std::ranges::sort(values, {}, [&](const VariableRef& value) {
+    const auto declared = std::ranges::find(arguments_, value.get(),
+                                            [](const auto& each) { return each.first.variable(); });
+    return std::pair{declared - arguments_.begin(), std::string_view(value->name)};
+  });
+}
+
 void KernelContext::add_to(Module& module, const FunctionRef& kernel) const {
   module.kernels.push_back(kernel);
   module.constants.insert(module.constants.end(), constants_.begin(), constants_.end());
 }
 
 Scope::Scope(const KernelContext& its_context, Function header)
-    : Builder(prefixed(std::move(header), its_context)), context(its_context) {}
+    : Builder(owned_by(its_context, std::move(header))), context(its_context) {}
 
 Value Scope::batch_parameter() { return args.has_batches() ? parameter("batch", i32) : 0; }
 
@@ -76,7 +84,7 @@ void Scope::run_closure(const FunctionRef& callee, std::vector<Value> own) {
 FunctionRef Scope::finish() {
   Function function = take();
   std::vector<VariableRef> captured = free_variables(function);
-  std::ranges::sort(captured, {}, &Variable::name);
+  context.sort_as_declared(captured);
   function.parameters.insert(function.parameters.end(), captured.begin(), captured.end());
   return std::make_shared<Function>(std::move(function));
 }

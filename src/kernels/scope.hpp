@@ -10,15 +10,13 @@ namespace mmagen::kernels {
 /// What the functions of one kernel share.
 class KernelContext {
  public:
-  /// `prefix` keeps a second kernel's names apart from the first's.
-  KernelContext(const Target& its_target, GemmArguments on_host, std::string prefix = "");
+  /// `owner` names the namespace of the kernel's functions and constants.
+  KernelContext(const Target& its_target, GemmArguments on_host, std::string owner);
 
-  [[nodiscard]] std::string name(std::string_view stem) const {
-    return formatted("{}{}", prefix_, stem);
-  }
-  /// A copy of `function` under this kernel's prefix.
-  [[nodiscard]] ir::FunctionRef own(const ir::FunctionRef& function) const;
-  ir::Value constant(std::string_view stem, const ir::Value& value, std::string note = "");
+  [[nodiscard]] const std::string& owner() const { return owner_; }
+  /// `function` in this kernel's namespace, where it may differ from another kernel's of its name.
+  [[nodiscard]] ir::FunctionRef own(ir::Function function) const;
+  ir::Value constant(std::string_view name, const ir::Value& value, std::string note = "");
 
   /// What the kernel reads for a value of the launcher's: a parameter, or the literal that it is.
   ir::Value argument(std::string parameter, const ir::Value& on_host);
@@ -27,6 +25,8 @@ class KernelContext {
   /// `own`, and the launcher's values for the rest of the function's parameters.
   [[nodiscard]] std::vector<ir::Value> arguments_for(const ir::Function& function,
                                                      std::vector<ir::Value> own = {}) const;
+  /// Sorts the kernel's arguments into the order of their declaration. Other values go last.
+  void sort_as_declared(std::vector<ir::VariableRef>& values) const;
 
   /// Adds the kernel and its constants.
   void add_to(ir::Module& module, const ir::FunctionRef& kernel) const;
@@ -35,7 +35,7 @@ class KernelContext {
   GemmArguments args;  ///< As the kernel reads them.
 
  private:
-  std::string prefix_;
+  std::string owner_;
   std::vector<ir::VariableRef> constants_;  ///< In the order in which they read best.
   std::vector<std::pair<ir::Value, ir::Value>> arguments_;  ///< In the kernel, and in the launcher.
 };

@@ -43,6 +43,7 @@ TEST_CASE("a file has only the parts of the prelude that it uses") {
   CHECK(has(source, "#define MMAGEN_ANYWHERE"));
   CHECK(!has(source, "struct pointer"));
   CHECK(!has(source, "provides"));
+  CHECK(!has(source, "MMAGEN_PRELUDE_INTEGERS"));
 }
 
 TEST_CASE("two different definitions of one name are a bug") {

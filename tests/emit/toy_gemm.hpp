@@ -24,15 +24,16 @@ inline ir::Module toy_gemm(const std::string& target_name, int mark, int shared_
   const Value named_mark = constant("mark", mark);
   const LaunchShape shape{.threads = 64, .shared_bytes = constant("shared_bytes", shared_bytes)};
 
-  Builder fill({.name = "toy_kernel", .side = Side::kernel, .launch = shape});
+  Builder fill({.name = "toy_kernel", .side = Side::kernel, .launch = shape, .owner = "filling"});
   const Value result = fill.parameter("d", pointer_to(f32));
   const Value alpha = fill.parameter("alpha", f32);
-  if (target.sm >= 90) fill.run(ops::wait_for_prior_grids());
+  if (target.sm >= 90) fill.run(ops::pdl_wait());
   fill.assign(result[ops::thread_index(target.vendor())],
               alpha * cast(f32, fill.parameter("factor", i64)));
   const FunctionRef kernel = fill.finish();
 
-  Builder stamp({.name = "toy_pack_kernel", .side = Side::kernel, .launch = shape});
+  Builder stamp(
+      {.name = "toy_pack_kernel", .side = Side::kernel, .launch = shape, .owner = "packing"});
   const Value stamped = stamp.parameter("packed", pointer_to(i32));
   stamp.assign(stamped[0], stamp.parameter("value", i32) + named_mark);
   const FunctionRef pack_kernel = stamp.finish();

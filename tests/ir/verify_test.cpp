@@ -40,6 +40,12 @@ TEST_CASE("the verifier finds what no emitter could print") {
               b.let("outer", inner + 1);
             }),
             "inner is out of scope"));
+  CHECK(has(complaint_about(
+                [](Builder& b, const Value& n) { b.let("sum", n + constant("kernel::n", 4)); }),
+            "n is hidden by a local"));
+  CHECK(
+      has(complaint_about([](Builder& b, const Value&) { b.run(Builder({.name = "n"}).finish()); }),
+          "n is hidden by a local"));
 }
 
 TEST_CASE("expressions print with the brackets and types that they need") {
@@ -54,7 +60,19 @@ TEST_CASE("expressions print with the brackets and types that they need") {
   CHECK(text(x * literal(Scalar::i64, 4)) == "int64_t(x) * 4");
   CHECK(text(!(x < 2) || (x > 3 && x < 9)) == "!(x < 2) || (x > 3 && x < 9)");
   CHECK(text(ceil_div(Value(10), 4)) == "3");
+  const Value yes = literal(Scalar::boolean, 1);
+  CHECK(text(select(!yes, 2, x)) == "x");
+  CHECK(text(select(yes, x, literal(Scalar::i64, 0)) * 4) == "int64_t(x) * 4");
+  CHECK(text(x < 2 || yes) == "true");
+  CHECK(text(x < 2 && !yes) == "false");
   CHECK(evaluate(literal(Scalar::u32, 0) - 1) == 0xffffffff);
+}
+
+TEST_CASE("a long line breaks at the operator that binds least") {
+  const std::string name(40, 'x');
+  cpp::Writer out;
+  out.line(formatted("return {0} > 0 && {0} + (1 + 2) * {0};", name));
+  CHECK(split(out.text(), "\n").front() == formatted("return {} > 0 &&", name));
 }
 
 }  // namespace

@@ -102,8 +102,8 @@ Module module_that_overlaps_others(const Target& target) {
   const Value counter = b.parameter("counter", pointer_to(u32));
   const Value shared = b.let("shared", ops::dynamic_shared(Vendor::nvidia));
   b.run(ops::tma_prefetch(/*batched=*/true), {map, 0, 0, 1});
-  b.run(ops::wait_for_prior_grids());
-  b.run(ops::allow_next_grid());
+  b.run(ops::pdl_wait());
+  b.run(ops::pdl_trigger());
   b.run(ops::tma_load(false, ops::Eviction::first), {shared, map, 0, 0, shared + 1024});
   for (const int cluster : {2, 4})
     b.run(ops::tma_multicast(cluster, false, ops::Eviction::first),

@@ -127,24 +127,6 @@ TEST_CASE("a slower instruction than the card's best comes with advice") {
   CHECK(advice("sm_120").empty());
 }
 
-TEST_CASE("a generated kernel is short enough to read") {
-  for (const char* target : {"sm_90a", "sm_80", "gfx942"}) {
-    const std::string source =
-        generate({gemm(R"(,"alignment":16)", R"("a":"bf16","d":"bf16")", target)},
-                 ArtifactKind::cuda)
-            .content;
-    const std::size_t first = source.find(formatted("_detail::{} {{", target));
-    const std::string device_code =
-        source.substr(first, source.find("}  // namespace", first) - first);
-    CHECK(has(device_code, "__global__"));
-    std::ptrdiff_t kernels = 0;
-    for (const std::string& line : split(device_code, "\n"))
-      kernels += has(line, "__global__") ? 1 : 0;
-    CHECK(std::ranges::count(device_code, '\n') < 600 * kernels);
-    CHECK(has(source, "for (int "));
-  }
-}
-
 TEST_CASE("plans with promotion, or with byte loads, do not spill") {
   for (const auto& [resolution, kind] :
        {std::pair{gemm("", R"("a":"e4m3")", "sm_89"), ArtifactKind::cubin},

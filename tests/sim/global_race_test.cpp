@@ -30,7 +30,7 @@ Module split_sum(Flaw flaw = Flaw::none, int cluster = 1) {
   const Value thread =
       b.let("thread", ops::block_index(Vendor::nvidia) * 64 + ops::thread_index(Vendor::nvidia));
   b.when(flaw == Flaw::no_wait ? thread != 70 : literal(boolean, 1),
-         [&] { b.run(ops::wait_for_prior_grids()); });
+         [&] { b.run(ops::pdl_wait()); });
   b.run(ops::store_to_l2(u32, 1), {counter + 1 + thread, thread + 1});
   if (flaw != Flaw::early_count) b.run(ops::sync_warp(Vendor::nvidia));
   const Value before = b.variable("before", literal(u32, 0));
@@ -146,7 +146,7 @@ TEST_CASE("sim: a barrier passes on a block's own stores, and the wait for prior
   CHECK(has(exchange(false), "global-memory race"));
   const auto follow = [](bool meets) {
     return fault_of([=](Builder& b, const Value& memory, const Value& thread) {
-      b.when(thread % 64 == 0, [&] { b.run(ops::wait_for_prior_grids()); });
+      b.when(thread % 64 == 0, [&] { b.run(ops::pdl_wait()); });
       if (meets) b.run(ops::sync_block(Vendor::nvidia));
       b.let("x", memory[thread]);
     });

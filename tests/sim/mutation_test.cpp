@@ -53,7 +53,7 @@ TEST_CASE("sim: a dropped barrier is a race") {
   check_caught(wgmma, "w_kernel", drop("sync_block"),
                "warp [0-3] of block 0, in w_kernel > mma > wgmma: .*(race|unwritten).* at byte "
                "[0-9]+ of [ab]");
-  check_caught(hopper_gemm, "g_kernel", drop("share_barriers"), "race|unwritten");
+  check_caught(hopper_gemm, "g_kernel", drop("cluster_barrier"), "race|unwritten");
   check_caught(hopper_gemm, "consume", drop("barrier_wait"),
                "TMA load .* may still be writing|unwritten");
   check_caught(ampere_gemm, "g_kernel", drop("sync_block"), "race|unwritten");

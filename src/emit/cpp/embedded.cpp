@@ -94,7 +94,7 @@ std::string parameter_text(const VariableRef& parameter) {
 void print_kernel_call(Writer& out, const Function& kernel, std::size_t index,
                        const std::string& prefix) {
   std::vector<std::string> parameters = texts(kernel.parameters, parameter_text);
-  parameters.insert(parameters.begin(), {"int grid_blocks", "void* on_stream"});
+  parameters.insert(parameters.begin(), {"int ctas", "void* on_stream"});
   std::vector<std::string> addresses = texts(kernel.parameters, [](const VariableRef& each) {
     return formatted("{}{}", each->type == Scalar::tensor_map ? "" : "&", each->name);
   });
@@ -102,8 +102,8 @@ void print_kernel_call(Writer& out, const Function& kernel, std::size_t index,
   out.blank();
   out.open(formatted("static bool {}{}({})", prefix, kernel.name, join(parameters, ", ")));
   out.list("void* addresses[] = {", addresses, ",", "};");
-  out.line(formatted("return mmagen_enqueue(&{}code, {}, grid_blocks, on_stream, addresses);",
-                     prefix, index));
+  out.line(
+      formatted("return mmagen_enqueue(&{}code, {}, ctas, on_stream, addresses);", prefix, index));
   out.close();
 }
 
@@ -115,7 +115,8 @@ void print_host_function(Writer& out, const Module& module, const Function& whol
     parameters.insert(parameters.begin(), formatted("const {}* args", type));
   out.blank();
   out.comment(function.summary);
-  out.open(formatted("static {} {}{}({})", type_text(function.result), in_c.prefix, function.name,
+  out.open(formatted("static {} {}({})", type_text(function.result),
+                     in_c.qualified(function.owner, function.name),
                      parameters.empty() ? "void" : join(parameters, ", ")));
   for (const VariableRef& parameter : function.parameters) {
     if (!uses(function, *parameter)) out.line(formatted("(void){};", parameter->name));
@@ -137,7 +138,7 @@ Choice print_module(Writer& out, const Module& module, const Images& images) {
     const std::string value = expression_text(constant->value, in_c);
     const bool is_plain = constant->type == Scalar::i32 && constant->value.as<Literal>() != nullptr;
     out.verbatim(
-        formatted("#define {}{} {}", in_c.prefix, constant->name,
+        formatted("#define {} {}", in_c.constant(*constant),
                   is_plain ? value : formatted("(({})({}))", type_text(constant->type), value)));
   }
   for (const FunctionRef& function : contents.functions) {

@@ -5,6 +5,7 @@
 #include "emit/cpp/code/function.hpp"
 #include "emit/cpp/entry_points.hpp"
 #include "emit/cpp/guard.hpp"
+#include "emit/cpp/placement.hpp"
 #include "emit/cpp/templates.hpp"
 #include "ir/meaning.hpp"
 #include "ir/ops/host.hpp"
@@ -20,6 +21,7 @@ struct Part {
   const Module* module = nullptr;
   Contents contents;
   std::string guard;  ///< True in the device passes that get its kernels.
+  Placement placement = place_definitions(*module, contents);
 };
 /// The modules of one vendor, best first.
 using Parts = std::vector<Part>;
@@ -95,36 +97,62 @@ void print_rdc_warning(Writer& out, const Part& part) {
       part.module->name));
 }
 
-void print_device_code(Writer& out, const Part& part, const Dialect& dialect) {
+void in_namespace(Writer& out, const std::string& name, const std::function<void()>& body) {
+  out.blank();
+  out.line(formatted("namespace {} {{", name));
+  body();
+  out.blank();
+  out.line("}  // namespace " + name);
+}
+
+void print_functions(Writer& out, const std::vector<FunctionRef>& functions,
+                     const Dialect& dialect) {
+  for (const FunctionRef& function : functions) print_function(out, *function, dialect);
+}
+
+/// What every pass sees. The host's needs it for the launcher.
+void print_unguarded(Writer& out, const Definitions& definitions, const Dialect& dialect) {
+  out.blank();
+  print_constants(out, definitions.constants, dialect.within);
+  print_functions(out, definitions.anywhere, dialect);
+  out.blank();
+}
+
+void print_shared_code(Writer& out, const Part& part) {
   const Module& module = *part.module;
-  const auto print_all = [&](auto wanted) {
-    for (const FunctionRef& function : part.contents.functions) {
-      if (wanted(*function)) print_function(out, *function, dialect);
-    }
-  };
-  out.blank();
-  print_constants(out, own_constants(part.contents));
-  print_all([](const Function& each) { return each.side == Side::both; });
-  out.blank();
+  print_unguarded(out, part.placement.shared, {});
   out.verbatim("#if " + part.guard);
   print_rdc_warning(out, part);
   print_fragments(out, part.contents);
-  print_all([](const Function& each) { return each.side == Side::device && each.operation; });
-  print_all([](const Function& each) { return each.side == Side::device && !each.operation; });
-  print_all([](const Function& each) { return each.side == Side::kernel; });
+  print_functions(out, part.placement.shared.device, {});
   out.blank();
   if (module.target->waves.size() > 1) {
     out.verbatim(formatted("#elif {}\n#error \"{}\"", guard_for_gpu(*module.target),
                            wrong_wave_message(module.name, module.wave)));
   }
+  out.verbatim("#endif");
+}
+
+void print_kernel(Writer& out, const Part& part, const KernelNamespace& code, bool c_linkage) {
+  const Function& kernel = *code.kernel;
+  const Dialect dialect{.c_linkage = c_linkage, .within = kernel.owner};
+  print_unguarded(out, code.own, dialect);
+  out.verbatim("#if " + part.guard);
+  print_functions(out, code.own.device, dialect);
+  print_function(out, kernel, dialect);
+  out.blank();
   out.verbatim("#else");
   out.comment("For the host and other GPUs. The launcher knows a stand-in by its launch bound.");
-  const bool is_amd = module.target->vendor() == Vendor::amd;
-  for (const FunctionRef& kernel : module.kernels) {
-    ensure(evaluate(kernel->launch.threads) > 1, "{} looks like its stand-in", kernel->name);
-    print_stand_in(out, *kernel, dialect, is_amd ? "__builtin_trap();" : "__trap();");
-  }
+  ensure(evaluate(kernel.launch.threads) > 1, "{} looks like its stand-in", kernel.name);
+  const bool is_amd = part.module->target->vendor() == Vendor::amd;
+  print_stand_in(out, kernel, dialect, is_amd ? "__builtin_trap();" : "__trap();");
   out.verbatim("#endif");
+}
+
+void print_device_code(Writer& out, const Part& part, bool c_linkage) {
+  print_shared_code(out, part);
+  for (const KernelNamespace& code : part.placement.kernels)
+    in_namespace(out, code.kernel->owner, [&] { print_kernel(out, part, code, c_linkage); });
 }
 
 /// The templates write `gpu` where the runtimes' names have `cuda` or `hip`.
@@ -150,23 +178,24 @@ void print_runtime_helpers(Writer& out, const Parts& parts, Vendor vendor) {
 
 void print_host_code(Writer& out, const Part& part, bool is_last) {
   const Module& module = *part.module;
-  for (const FunctionRef& function : part.contents.functions) {
-    if (function->side == Side::host)
-      print_function(out, *function, {.arguments_type = arguments_type_for(module, *function)});
+  const auto print_all = [&](const std::vector<FunctionRef>& functions) {
+    for (const FunctionRef& function : functions) {
+      print_function(
+          out, *function,
+          {.arguments_type = arguments_type_for(module, *function), .within = function->owner});
+    }
+  };
+  print_all(part.placement.shared.host);
+  for (const KernelNamespace& code : part.placement.kernels) {
+    if (!code.own.host.empty())
+      in_namespace(out, code.kernel->owner, [&] { print_all(code.own.host); });
   }
+  print_all(part.placement.launcher);
   if (is_last) return;
   out.blank();
   out.open("static bool runs_here()");
   out.line(formatted("return {};", expression_text(ops::prepare_kernel(module.kernels.front()))));
   out.close();
-}
-
-void in_namespace(Writer& out, const std::string& name, const std::function<void()>& body) {
-  out.blank();
-  out.line(formatted("namespace {} {{", name));
-  body();
-  out.blank();
-  out.line("}  // namespace " + name);
 }
 
 std::string scope_of(const Module& module) {
@@ -207,7 +236,7 @@ void print_for_vendor(Writer& out, const std::vector<Module>& modules, Vendor ve
   if (parts.size() > 1 && vendor == Vendor::nvidia) print_choice_of_pass(out, parts);
   for (const Part& part : parts) {
     in_namespace(out, scope_of(*part.module),
-                 [&] { print_device_code(out, part, {.c_linkage = parts.size() == 1}); });
+                 [&] { print_device_code(out, part, /*c_linkage=*/parts.size() == 1); });
   }
   out.blank();
   if (vendor == Vendor::amd) out.verbatim("#if !defined(__HIP_DEVICE_COMPILE__)");

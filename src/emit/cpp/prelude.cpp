@@ -5,7 +5,7 @@
 
 namespace mmagen::cpp {
 
-std::string prelude_for(std::string_view code) {
+std::string prelude_for(std::string_view code, bool for_rtc) {
   // A part starts with a line of the names that it provides, and may use the parts before it.
   constexpr std::string_view mark = "//provides ";
   std::string_view rest = templates::prelude;
@@ -20,7 +20,7 @@ std::string prelude_for(std::string_view code) {
       text.insert(0, part.substr(line_end + 1));
     rest = rest.substr(0, at);
   }
-  text.insert(0, rest);
+  text.insert(0, for_rtc ? rest : "#include <stdint.h>\n\n");
   if (text.ends_with("\n\n")) text.pop_back();
   return text;
 }

@@ -28,7 +28,7 @@ std::string SourceFile::text() const {
   }
   if (!header_.is_empty() || !passes_.empty()) {
     out.blank();
-    out.verbatim(prelude_for(code.text()));
+    out.verbatim(prelude_for(code.text(), /*for_rtc=*/!header_.is_empty()));
   }
   out.blank();
   out.verbatim(code.text());

@@ -73,14 +73,14 @@ Value encode_tensor_map(const Value& map, const TensorMapSource& source) {
        literal(boolean, source.swizzles ? 1 : 0), literal(boolean, source.is_tf32 ? 1 : 0)});
 }
 
-Value launch(const FunctionRef& kernel, const Value& blocks, const Value& stream,
+Value launch(const FunctionRef& kernel, const Value& ctas, const Value& stream,
              const std::vector<Value>& arguments) {
   std::vector<Variable> parameters{{"kernel"},
-                                   {"blocks", i32},
+                                   {"ctas", i32},
                                    {"threads", i32},
                                    {"shared_bytes", i32},
                                    {"stream", pointer_to(none)}};
-  std::vector<Value> values{name_of_kernel(kernel), blocks, kernel->launch.threads,
+  std::vector<Value> values{name_of_kernel(kernel), ctas, kernel->launch.threads,
                             kernel->launch.shared_bytes, stream};
   for (const VariableRef& parameter : kernel->parameters) parameters.push_back(*parameter);
   values.insert(values.end(), arguments.begin(), arguments.end());

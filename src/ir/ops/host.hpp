@@ -28,8 +28,8 @@ struct TensorMapSource {
 };
 /// False on failure, like `launch`.
 Value encode_tensor_map(const Value& map, const TensorMapSource& source);
-/// Before the previous kernel has ended, if this one has wait_for_prior_grids.
-Value launch(const FunctionRef& kernel, const Value& blocks, const Value& stream,
+/// Before the previous kernel has ended, if this one has a pdl_wait.
+Value launch(const FunctionRef& kernel, const Value& ctas, const Value& stream,
              const std::vector<Value>& arguments);
 
 }  // namespace mmagen::ir::ops

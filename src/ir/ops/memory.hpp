@@ -10,7 +10,7 @@ namespace mmagen::ir::ops {
 FunctionRef load_vector(Scalar type, int count);
 FunctionRef store_vector(Scalar type, int count);  ///< (memory, x, ...)
 
-/// The same for 4- or 8-byte values in NVIDIA's global memory, past the multiprocessor's own cache.
+/// The same for 4- or 8-byte values in NVIDIA's global memory, past the SM's own cache.
 FunctionRef load_from_l2(Scalar type, int count);
 FunctionRef store_to_l2(Scalar type, int count);
 /// Adds 1 to the u32 at `counter` in global memory, and gives the old value. What came before each

@@ -122,9 +122,10 @@ Value through_empty_asm(std::string name, std::string summary, Effects effects, 
 }  // namespace
 
 Value opaque(Vendor vendor, const Value& value) {
-  return through_empty_asm(
-      "opaque", "Keeps the compiler from giving each sum with this a register of its own.",
-      Effects::none, vendor, value);
+  return through_empty_asm("opaque",
+                           "Hides how a base was computed, so that the compiler keeps one register "
+                           "for it and not one for each offset from it.",
+                           Effects::none, vendor, value);
 }
 
 Value pinned(Vendor vendor, const Value& value) {

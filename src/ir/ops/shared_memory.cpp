@@ -39,12 +39,12 @@ std::vector<std::string> copy_lines(std::string_view mnemonic, std::string_view 
 FunctionRef tensor_load(std::string_view name, std::string summary, int mask, bool batched,
                         Eviction eviction) {
   std::vector last{address("barrier")};
-  if (mask != 0) last.push_back(preset("blocks", mask));
+  if (mask != 0) last.push_back(preset("ctas", mask));
   const std::string mnemonic =
       formatted("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes{}",
                 batched ? 3 : 2, mask == 0 ? "" : ".multicast::cluster");
-  const std::string operands = formatted("[$destination], {}, [$barrier]{}", box_text(batched),
-                                         mask == 0 ? "" : ", $blocks");
+  const std::string operands =
+      formatted("[$destination], {}, [$barrier]{}", box_text(batched), mask == 0 ? "" : ", $ctas");
   return ptx_statement(Meaning::tma_load, name_with(name, eviction), std::move(summary),
                        box_parameters({address("destination")}, batched, last),
                        copy_lines(mnemonic, operands, eviction), mask);
@@ -69,10 +69,11 @@ FunctionRef fence_barrier_init() {
                        {"fence.mbarrier_init.release.cluster;"});
 }
 
-FunctionRef share_barriers() {
-  return ptx_statement(Meaning::sync_cluster, "share_barriers",
-                       "Relaxed, since a release would wait for a fence across the whole GPU.", {},
-                       {"barrier.cluster.arrive.relaxed;", "barrier.cluster.wait;"});
+FunctionRef cluster_barrier() {
+  return ptx_statement(
+      Meaning::sync_cluster, "cluster_barrier",
+      "The cluster's threads meet. Relaxed, since a release would fence the whole GPU.", {},
+      {"barrier.cluster.arrive.relaxed;", "barrier.cluster.wait;"});
 }
 
 FunctionRef barrier_wait() {
@@ -92,7 +93,7 @@ FunctionRef barrier_arrive() {
 FunctionRef barrier_arrive_in() {
   return ptx_statement(
       Meaning::barrier_arrive, "barrier_arrive_in",
-      "Arrives at the same barrier of the cluster's block `rank`.",
+      "Arrives at the same barrier of the cluster's CTA `rank`.",
       {address("barrier"), {"rank", u32}},
       {"{", ".reg .b32 remote;", "mapa.shared::cluster.u32 remote, $barrier, $rank;",
        "mbarrier.arrive.shared::cluster.b64 _, [remote];", "}"});
@@ -124,7 +125,8 @@ FunctionRef tma_load(bool batched, Eviction eviction) {
 }
 
 FunctionRef tma_multicast(int cluster, bool batched, Eviction eviction) {
-  return tensor_load("tma_multicast", "Copies one box into each of the cluster's `blocks`, a mask.",
+  return tensor_load("tma_multicast",
+                     "Multicasts one box to the CTAs of the cluster in the mask `ctas`.",
                      (1 << cluster) - 1, batched, eviction);
 }
 

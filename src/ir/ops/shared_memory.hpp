@@ -9,12 +9,12 @@ namespace mmagen::ir::ops {
 FunctionRef fence_async_shared();
 
 FunctionRef barrier_init();        ///< (barrier, arrivals)
-FunctionRef fence_barrier_init();  ///< Before a cluster's blocks use each other's barriers.
+FunctionRef fence_barrier_init();  ///< Before a cluster's CTAs use each other's barriers.
 /// The cluster's threads meet after that fence. Unlike sync_cluster, it orders no other memory.
-FunctionRef share_barriers();
+FunctionRef cluster_barrier();
 FunctionRef barrier_wait();       ///< (barrier, parity)
 FunctionRef barrier_arrive();     ///< (barrier)
-FunctionRef barrier_arrive_in();  ///< (barrier, rank): the same barrier of that block.
+FunctionRef barrier_arrive_in();  ///< (barrier, rank): the same barrier of that CTA.
 FunctionRef barrier_expect();     ///< (barrier, bytes): also arrives.
 
 /// When L2 should give up the lines that a copy touches, compared with others.
@@ -22,7 +22,7 @@ enum class Eviction : std::uint8_t { normal, first };
 constexpr auto spellings(Eviction /*tag*/) { return names("normal", "first"); }
 
 FunctionRef tma_prefetch_map();  ///< (map)
-/// (map, col, row[, batch]): brings a box into L2. It may come before wait_for_prior_grids.
+/// (map, col, row[, batch]): brings a box into L2. It may come before pdl_wait.
 FunctionRef tma_prefetch(bool batched);
 /// (destination, map, col, row[, batch], barrier)
 FunctionRef tma_load(bool batched, Eviction eviction = Eviction::normal);

@@ -26,7 +26,7 @@ Variable column_count(const Value& by_default) {
 }
 
 std::string by_one_warp(int cta_group) {
-  return cta_group == 1 ? "One whole warp calls it." : "One whole warp of each block calls it.";
+  return cta_group == 1 ? "One whole warp calls it." : "One whole warp of each CTA calls it.";
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ FunctionRef tensor_allocated() {
 FunctionRef tensor_stop_allocating(int cta_group) {
   return ptx_statement(
       Meaning::tensor_stop_allocating, "stop_allocating",
-      "Promises that this block allocates no more. " + by_one_warp(cta_group), {},
+      "Promises that this CTA allocates no more. " + by_one_warp(cta_group), {},
       {formatted("tcgen05.relinquish_alloc_permit.cta_group::{}.sync.aligned;", cta_group)});
 }
 

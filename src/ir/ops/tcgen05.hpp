@@ -9,7 +9,7 @@ namespace mmagen::ir::ops {
 /// (d, a, b, descriptor, accumulate[, metadata][, scale_a, scale_b]). An operand in shared memory
 /// is a descriptor, any other an address.
 FunctionRef tcgen05_mma(const Instruction& instruction);
-/// (barrier) or, for a pair of blocks, (barrier, mask).
+/// (barrier) or, for a pair of CTAs, (barrier, mask).
 FunctionRef tcgen05_commit(int cta_group);
 
 /// <columns>(slot) and <columns>(address); `columns` is the template argument's default.

@@ -237,27 +237,30 @@ FunctionRef trap(Vendor vendor) {
                     .source = vendor == Vendor::amd ? "__builtin_trap()" : "__trap()"});
 }
 
-FunctionRef wait_for_prior_grids() {
+FunctionRef pdl_wait() {
   return ptx_statement(
-      Meaning::wait_for_prior_grids, "wait_for_prior_grids",
-      "This kernel may have started early. Waits until those before it have ended.", {},
+      Meaning::wait_for_prior_grids, "pdl_wait",
+      "Programmatic dependent launch: waits until the kernels before this one have ended.", {},
       {"griddepcontrol.wait;"});
 }
 
-FunctionRef allow_next_grid() {
-  return ptx_statement(Meaning::hint, "allow_next_grid",
-                       "The next kernel may start, and run as far as its own wait.", {},
-                       {"griddepcontrol.launch_dependents;"});
+FunctionRef pdl_trigger() {
+  return ptx_statement(
+      Meaning::hint, "pdl_trigger",
+      "Programmatic dependent launch: the next kernel may run as far as its own pdl_wait.", {},
+      {"griddepcontrol.launch_dependents;"});
 }
 
-FunctionRef give_up_registers(int count) {
-  return ptx_statement(Meaning::hint, "give_up_registers", "", {preset("count", count)},
-                       {"setmaxnreg.dec.sync.aligned.u32 $count;"});
+FunctionRef setmaxnreg_dec(int count) {
+  return ptx_statement(Meaning::hint, "setmaxnreg_dec",
+                       "Cuts this warpgroup's registers to `count` a thread.",
+                       {preset("count", count)}, {"setmaxnreg.dec.sync.aligned.u32 $count;"});
 }
 
-FunctionRef take_registers(int count) {
-  return ptx_statement(Meaning::hint, "take_registers", "", {preset("count", count)},
-                       {"setmaxnreg.inc.sync.aligned.u32 $count;"});
+FunctionRef setmaxnreg_inc(int count) {
+  return ptx_statement(Meaning::hint, "setmaxnreg_inc",
+                       "Waits for enough free registers to have `count` a thread.",
+                       {preset("count", count)}, {"setmaxnreg.inc.sync.aligned.u32 $count;"});
 }
 
 }  // namespace mmagen::ir::ops

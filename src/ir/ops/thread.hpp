@@ -31,15 +31,15 @@ FunctionRef sync_block(Vendor vendor);
 FunctionRef sync_cluster();
 FunctionRef trap(Vendor vendor);
 
-/// From sm_90 and PTX 7.8. A kernel that has this wait is launched so that it may start before the
-/// one ahead of it in the stream has ended. Until the wait, it may only prefetch from global
-/// memory.
-FunctionRef wait_for_prior_grids();
-/// Lets such a kernel start behind this one, once every block has said so or has ended.
-FunctionRef allow_next_grid();
+/// Programmatic dependent launch (PDL), from sm_90 and PTX 7.8. A kernel that has this wait may
+/// start before the one ahead of it in the stream has ended. Until the wait, it may only prefetch
+/// from global memory.
+FunctionRef pdl_wait();
+/// Lets such a kernel start behind this one, once every CTA has triggered or has ended.
+FunctionRef pdl_trigger();
 
 /// Moves registers between warpgroups: each thread of this one ends up with `count`.
-FunctionRef give_up_registers(int count);
-FunctionRef take_registers(int count);
+FunctionRef setmaxnreg_dec(int count);
+FunctionRef setmaxnreg_inc(int count);
 
 }  // namespace mmagen::ir::ops

@@ -53,7 +53,7 @@ FunctionRef wgmma_fence(const std::vector<Variable>& accumulators) {
 }
 
 FunctionRef wgmma_commit() {
-  return ptx_statement(Meaning::wgmma_commit, "wgmma_commit", "Closes a batch of wgmmas.", {},
+  return ptx_statement(Meaning::wgmma_commit, "wgmma_commit", "Closes a wgmma group.", {},
                        {"wgmma.commit_group.sync.aligned;"});
 }
 
@@ -63,9 +63,9 @@ FunctionRef wgmma_wait(const std::vector<Variable>& accumulators) {
   return ptx_statement(
       Meaning::wgmma_wait, "wgmma_wait",
       accumulators.empty()
-          ? "Waits until all but `pending` batches are done."
-          : "Waits until all but `pending` batches are done. It names the results, or "
-            "the compiler could read them before the wait.",
+          ? "Waits until all but `pending` groups are done."
+          : "Waits until all but `pending` groups are done. It names the accumulator, or "
+            "the compiler could read that before the wait.",
       parameters, {"wgmma.wait_group.sync.aligned $pending;"});
 }
 

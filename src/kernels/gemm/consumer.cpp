@@ -21,7 +21,7 @@ std::unique_ptr<RingMainloop> mainloop_for(const ConsumerParts& parts) {
 WarpPlace place_of_warp(Scope& b, const AccumulatorPlan& accumulator) {
   const int warps = accumulator.warps_per_atom();
   const Value warp = b.parameter("warp", u32);
-  const Value first_atom = b.let("first_strip", warp / warps * accumulator.atoms);
+  const Value first_atom = b.let("first_atom", warp / warps * accumulator.atoms);
   return {warp, first_atom, accumulator.atoms == 1 ? warp : first_atom * warps + warp % warps};
 }
 
@@ -33,10 +33,11 @@ class Consumer {
   }
 
   FunctionRef build() {
-    // Kept from tile to tile it needs no clearing, but then no results can take its registers.
+    // An accumulator that lives from tile to tile needs no clearing, but the epilogue cannot then
+    // reuse its registers.
     const bool keeps = mainloop_->overwrites() && epilogue_.reads_in_place();
     const Accumulator kept = keeps ? declare_accumulator() : Accumulator();
-    b_.run(ops::wait_for_prior_grids());
+    b_.run(ops::pdl_wait());
     scheduler_.for_each_work(b_, [&](const Work& work) {
       const Accumulator accumulator = keeps ? kept : declare_accumulator();
       epilogue_.begin(work);
@@ -51,16 +52,18 @@ class Consumer {
  private:
   Accumulator declare_accumulator() {
     Accumulator atoms;
-    for (const char* name : sums_.atoms == 1 ? std::vector{"sums"} : std::vector{"upper", "lower"})
-      atoms.push_back(b_.declare(
-          array_of(name, register_for(sums_.type), sums_.registers, Storage::variable), 0));
+    for (const char* name :
+         accumulator_.atoms == 1 ? std::vector{"acc"} : std::vector{"acc_upper", "acc_lower"})
+      atoms.push_back(b_.declare(array_of(name, register_for(accumulator_.type),
+                                          accumulator_.registers, Storage::variable),
+                                 0));
     return atoms;
   }
 
   void multiply(const Accumulator& accumulator, const Work& work) {
     mainloop_->begin_tile();
-    // If a path with no k-blocks reached the loop's last wait, ptxas would see copies of sums in
-    // flight.
+    // If a path with no k-blocks reached the loop's last wait, ptxas would see copies of the
+    // accumulator while wgmma writes it, and serialise the wgmmas.
     b_.when(work.k_begin < work.k_end, [&] {
       if (stagger_) stagger_->begin(work);
       b_.loop("k_first", {work.k_begin, work.k_end, scheduler_.tiling.k},
@@ -78,19 +81,19 @@ class Consumer {
 
   void finish(const Accumulator& accumulator, const Work& work) {
     const Value warp_row =
-        b_.let("warp_row", work.tile.row + cast(i32, warp_.row_group * sums_.warp_rows));
+        b_.let("warp_row", work.tile.row + cast(i32, warp_.row_group * accumulator_.warp_rows));
     const Value is_finished =
         plan_.schedule.split.splits()
-            ? reduce_parts(b_, scheduler_, sums_, accumulator, work, warp_, warp_row)
+            ? reduce_splits(b_, scheduler_, accumulator_, accumulator, work, warp_, warp_row)
             : literal(boolean, 1);
     b_.when(is_finished, [&] {
-      for (int atom = 0; const Value& sums : accumulator) {
-        const TilePlace rows{work.row_to_store(warp_row + atom * sums_.atom_rows), work.tile.col,
-                             work.tile.batch};
-        epilogue_.store(
-            atom++, sums, rows,
-            place_of_lane(sums_.layout, rows, ops::thread_index(Vendor::nvidia) % warp_threads),
-            work.bounds);
+      for (int atom = 0; const Value& acc : accumulator) {
+        const TilePlace rows{work.row_to_store(warp_row + atom * accumulator_.atom_rows),
+                             work.tile.col, work.tile.batch};
+        epilogue_.store(atom++, acc, rows,
+                        place_of_lane(accumulator_.layout, rows,
+                                      ops::thread_index(Vendor::nvidia) % warp_threads),
+                        work.bounds);
       }
     });
   }
@@ -99,14 +102,14 @@ class Consumer {
   const Ring& ring_;
   const KernelPlan& plan_ = parts_.plan;
   const TileScheduler& scheduler_ = parts_.scheduler;
-  const AccumulatorPlan& sums_ = plan_.mainloop.accumulator;
+  const AccumulatorPlan& accumulator_ = plan_.mainloop.accumulator;
   Scope b_{parts_.context,
            {.name = "consume",
             .summary =
                 formatted("Consumer: a warpgroup multiplies {} rows of each tile, and stores them.",
-                          sums_.atoms* sums_.atom_rows)}};
-  WarpPlace warp_ = place_of_warp(b_, sums_);
-  GemmEpilogue epilogue_{b_, parts_.context, plan_.epilogue, sums_, warp_.warp};
+                          accumulator_.atoms* accumulator_.atom_rows)}};
+  WarpPlace warp_ = place_of_warp(b_, accumulator_);
+  GemmEpilogue epilogue_{b_, parts_.context, plan_.epilogue, accumulator_, warp_.warp};
   RingPlace place_ = Ring::start(b_);
   std::unique_ptr<RingMainloop> mainloop_ =
       mainloop_for({b_, parts_.context, plan_.mainloop, ring_, warp_, place_});

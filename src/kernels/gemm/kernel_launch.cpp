@@ -34,14 +34,17 @@ auto namer(Builder& b) {
 /// The host's side of one kernel.
 class KernelOnHost {
  public:
-  KernelOnHost(const KernelPlan& plan, const GemmArguments& arguments, const Value& multiprocessors,
-               std::string prefix)
-      : parts_(plan, arguments, std::move(prefix)),
-        multiprocessors_(parts_.context.argument("multiprocessors", multiprocessors)) {}
+  KernelOnHost(const KernelPlan& plan, const GemmArguments& arguments, const Value& sm_count,
+               std::string owner)
+      : parts_(plan, arguments, std::move(owner)),
+        sm_count_(parts_.context.argument("sm_count", sm_count)) {}
 
-  /// A call that gives its time.
+  /// A call that gives its estimated time.
   [[nodiscard]] Value time() const {
-    Scope b(parts_.context, {.name = "time", .side = Side::host, .result = i64});
+    Scope b(parts_.context, {.name = "estimate_ns",
+                             .summary = "The cost model's time for this kernel.",
+                             .side = Side::host,
+                             .result = i64});
     cost::Sizes<Value> sizes = sizes_of(b);
     for (const auto& [name, size, largest] :
          {std::tuple{"rows", &sizes.m, cost::largest_size},
@@ -55,10 +58,14 @@ class KernelOnHost {
   }
 
   /// A call that launches it and gives the status.
-  [[nodiscard]] Value start(Module& module, const Value& to_stream) {
-    const FunctionRef kernel = specialised_kernel(module.name, parts_);
+  [[nodiscard]] Value start(Module& module, const std::string& symbol, const Value& to_stream) {
+    const FunctionRef kernel = specialised_kernel(symbol, parts_);
     parts_.context.add_to(module, kernel);
-    Scope b(parts_.context, {.name = "start", .side = Side::host, .result = i32});
+    Scope b(parts_.context,
+            {.name = "start",
+             .summary = "Encodes the tensor maps, sizes the persistent grid and launches.",
+             .side = Side::host,
+             .result = i32});
     const Value stream = b.parameter("stream", pointer_to(none));
     const cost::Load<Value> load = cost::load_of(plan_, sizes_of(b), namer(b));
     if (plan_.gemm.options.batched) give_if(b, is_no_size(load.tiles), Status::wrong_size);
@@ -66,19 +73,19 @@ class KernelOnHost {
     std::vector<Value> arguments = with_captured(*kernel, encode_tensor_maps(b, plan_));
     Value items = load.tiles;
     if (plan_.schedule.split.splits()) {
-      const Value parts = parts_of(b, load);
+      const Value splits = parts_of(b, load);
       const Value whole = b.let(
-          "whole_tiles", select(parts == 1, load.tiles, load.tiles - load.tiles % load.resident));
+          "whole_tiles", select(splits == 1, load.tiles, load.tiles - load.tiles % load.resident));
       const SplitArguments& split = parts_.scheduler.split;
       for (Value& argument : arguments) {
-        if (argument.variable() == split.parts.variable()) argument = cast(u32, parts);
+        if (argument.variable() == split.count.variable()) argument = cast(u32, splits);
         if (argument.variable() == split.whole_tiles.variable()) argument = cast(u32, whole);
       }
-      items = whole + (load.tiles - whole) * parts;
+      items = whole + (load.tiles - whole) * splits;
     }
-    const Value blocks = b.let(
-        "blocks", cast(i32, host_min(items, load.resident)) * parts_.scheduler.tiling.cluster_size);
-    give_if(b, !ops::launch(kernel, blocks, stream, arguments), Status::launch_failed);
+    const Value ctas = b.let(
+        "ctas", cast(i32, host_min(items, load.resident)) * parts_.scheduler.tiling.cluster_size);
+    give_if(b, !ops::launch(kernel, ctas, stream, arguments), Status::launch_failed);
     b.give(status(Status::ok));
     return with_arguments(b.finish(), {to_stream});
   }
@@ -91,28 +98,28 @@ class KernelOnHost {
   cost::Sizes<Value> sizes_of(Scope& b) const {
     const GemmArguments& args = b.args;
     return {cast(i64, args.m()), cast(i64, args.n()), cast(i64, args.k),
-            args.has_batches() ? cast(i64, args.batches) : 1, multiprocessors_};
+            args.has_batches() ? cast(i64, args.batches) : 1, sm_count_};
   }
 
   Value parts_of(Scope& b, const cost::Load<Value>& load) const {
     if (!plan_.schedule.split.splits()) return 1;
-    return b.let("parts", select(b.args.workspace == 0, 1, cost::parts_of(plan_, load, namer(b))));
+    return b.let("splits", select(b.args.workspace == 0, 1, cost::parts_of(plan_, load, namer(b))));
   }
 
   KernelParts parts_;
   const KernelPlan& plan_ = parts_.plan;
-  Value multiprocessors_;
+  Value sm_count_;
 };
 
-std::string prefix_of(const std::vector<KernelPlan>& plans, std::size_t index) {
+/// After its tile, as in t128x256. A second kernel with that tile is t128x256v2.
+std::string namespace_of(const std::vector<KernelPlan>& plans, std::size_t index) {
   const auto tile = [&](std::size_t i) {
     return std::pair{plans[i].schedule.tile.m, plans[i].schedule.tile.n};
   };
-  std::size_t twins = 0;
-  for (std::size_t i = 0; i < index; ++i) twins += tile(i) == tile(index) ? 1U : 0U;
-  return plans.size() == 1 ? ""
-                           : formatted("t{}x{}{}_", tile(index).first, tile(index).second,
-                                       twins == 0 ? "" : formatted("v{}", twins + 1));
+  std::size_t earlier = 0;
+  for (std::size_t i = 0; i < index; ++i) earlier += tile(i) == tile(index) ? 1U : 0U;
+  return formatted("t{}x{}{}", tile(index).first, tile(index).second,
+                   earlier == 0 ? "" : formatted("v{}", earlier + 1));
 }
 
 }  // namespace
@@ -128,34 +135,37 @@ Value suits_tma(const GemmArguments& arguments, const std::vector<KernelPlan>& p
 
 void launch_fastest(Builder& b, Module& module, const std::vector<KernelPlan>& plans,
                     const GemmArguments& arguments, const Value& stream) {
-  const Value multiprocessors = b.let("multiprocessors", ops::count_multiprocessors());
+  const Value sm_count = b.let("sm_count", ops::count_multiprocessors());
   if (std::ranges::any_of(plans,
                           [](const KernelPlan& plan) { return plan.schedule.split.splits(); }))
     give_if(b, cast(u64, arguments.workspace) % Gemm::vector_bytes != 0, Status::unaligned);
   std::deque<KernelOnHost> kernels;
   for (std::size_t i = 0; i < plans.size(); ++i)
-    kernels.emplace_back(plans[i], arguments, multiprocessors, prefix_of(plans, i));
+    kernels.emplace_back(plans[i], arguments, sm_count, namespace_of(plans, i));
+  const auto start = [&](std::size_t i) {
+    const std::string infix = plans.size() == 1 ? "" : namespace_of(plans, i) + "_";
+    b.give(kernels[i].start(module, formatted("{}_{}kernel", module.name, infix), stream));
+  };
   if (plans.size() > 1) {
     b.note("Each kernel's time in nanoseconds, as an H100 would take it.");
     std::vector<Value> times;
     times.reserve(plans.size());
-
     for (std::size_t i = 0; i < plans.size(); ++i)
-      times.push_back(b.let(prefix_of(plans, i) + "ns", kernels[i].time()));
+      times.push_back(b.let(namespace_of(plans, i) + "_ns", kernels[i].time()));
     const Value best = b.variable("best", times.front());
     for (const Value& time : std::span(times).subspan(1)) b.assign(best, host_min(best, time));
-    for (std::size_t i = 0; i + 1 < plans.size(); ++i)
-      b.when(times[i] == best, [&] { b.give(kernels[i].start(module, stream)); });
+    for (std::size_t i = 0; i + 1 < plans.size(); ++i) b.when(times[i] == best, [&] { start(i); });
   }
-  b.give(kernels.back().start(module, stream));
+  start(plans.size() - 1);
 }
 
-void launch_multistage(Builder& b, Module& module, const KernelPlan& plan, std::string prefix,
+void launch_multistage(Builder& b, Module& module, const KernelPlan& plan, std::string_view prefix,
                        const GemmArguments& arguments, const Value& stream) {
-  KernelParts parts(plan, arguments, std::move(prefix));
-  const FunctionRef kernel = multistage_kernel(module.name, parts);
-  launch_blocks(b, module.target->vendor(), kernel, parts.scheduler.order.count_on_host(), stream,
-                parts.context.arguments_for(*kernel));
+  KernelParts parts(plan, arguments, "multistage");
+  const FunctionRef kernel =
+      multistage_kernel(formatted("{}_{}kernel", module.name, prefix), parts);
+  launch_ctas(b, module.target->vendor(), kernel, parts.scheduler.order.count_on_host(), stream,
+              parts.context.arguments_for(*kernel));
   parts.context.add_to(module, kernel);
 }
 
@@ -164,7 +174,8 @@ void launch_multistage(Builder& b, Module& module, const KernelPlan& plan, std::
 mmagen::ir::Value mmagen::cost::Calls<mmagen::ir::Value>::overlapped(const ir::Value& a,
                                                                      const ir::Value& b) {
   ir::Builder own({.name = "overlapped",
-                   .summary = "Two times that run together. Of equal ones, a quarter shows.",
+                   .summary = "The time of two overlapping activities: the longer one, and a part "
+                              "of the shorter that grows to a quarter as they become equal.",
                    .side = ir::Side::host,
                    .result = ir::Scalar::i64});
   const ir::Value first = own.parameter("a", ir::Scalar::i64);

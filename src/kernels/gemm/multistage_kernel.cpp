@@ -26,13 +26,13 @@ std::unique_ptr<Copy> copy_for(Scope& b, const CopyParts& parts) {
 
 std::string summary_of(const MainloopPlan& plan) {
   const int down = std::get<WarpMmaPlan>(plan.kind).warps_down;
-  return formatted("A block computes one tile, with {} x {} warps.", down, plan.warps / down);
+  return formatted("A CTA computes one tile, with {} x {} warps.", down, plan.warps / down);
 }
 
 class Multistage {
  public:
-  Multistage(const std::string& spec_name, KernelParts& parts)
-      : parts_(parts), b_(parts.context, parts.header(spec_name, summary_of(plan_.mainloop))) {
+  Multistage(const std::string& symbol, KernelParts& parts)
+      : parts_(parts), b_(parts.context, parts.header(symbol, summary_of(plan_.mainloop))) {
     b_.blank_line();
     for (const auto& [copy, staged, fragments] : pipeline_.operands) {
       const OperandRing& ring = rings_.emplace_back(parts.context, staged);
@@ -51,7 +51,7 @@ class Multistage {
     mainloop_.load_first();
     b_.blank_line();
     const Value accumulator = mainloop_.declare_accumulator();
-    b_.loop("step", {.end = ceil_div(work_.k_end, parts_.scheduler.tiling.k)},
+    b_.loop("k_block", {.end = ceil_div(work_.k_end, parts_.scheduler.tiling.k)},
             [&](const Value& k_block) { run_k_block(k_block); });
     if (pipeline_.is_asynchronous()) b_.run(ops::wait_for_copies(), {0});
     b_.blank_line();
@@ -79,9 +79,9 @@ class Multistage {
 
   void fill_pipeline() {
     if (pipeline_.is_asynchronous()) {
-      b_.loop("step", {.end = stages_ - 1}, [&](const Value& k_block) {
+      b_.loop("k_block", {.end = stages_ - 1}, [&](const Value& k_block) {
         begin(asynchronous_, k_block);
-        b_.unrolled("slice", k_steps_, [&](const Value& k_step) { send(k_step); });
+        b_.unrolled("k_step", k_steps_, [&](const Value& k_step) { send(k_step); });
         b_.run(ops::commit_copies());
       });
     }
@@ -93,7 +93,7 @@ class Multistage {
     const bool has_one_step = plan_.mainloop.k_steps == 1;
     begin(asynchronous_, k_block + stages_ - 1);
     begin(through_registers_, k_block + 1);
-    b_.unrolled("slice", k_steps_, [&](const Value& k_step) {
+    b_.unrolled("k_step", k_steps_, [&](const Value& k_step) {
       if (has_one_step) send(0);
       b_.when(k_step == k_steps_ - 1, [&] {
         if (pipeline_.is_asynchronous()) b_.run(ops::commit_copies());
@@ -106,13 +106,13 @@ class Multistage {
   }
 
   void store(const Value& accumulator) {
-    const AccumulatorPlan& sums = plan_.mainloop.accumulator;
+    const AccumulatorPlan& acc = plan_.mainloop.accumulator;
     const TilePlace warp = mainloop_.place_in(work_.tile);
     TilePlace lane = place_of_lane(
-        sums.layout, warp, b_.let("lane", ops::thread_index(b_.vendor) % sums.layout.lanes()));
+        acc.layout, warp, b_.let("lane", ops::thread_index(b_.vendor) % acc.layout.lanes()));
     lane.row = b_.let("lane_row", lane.row);
     lane.col = b_.let("lane_col", lane.col);
-    GemmEpilogue epilogue(b_, parts_.context, plan_.epilogue, sums);
+    GemmEpilogue epilogue(b_, parts_.context, plan_.epilogue, acc);
     epilogue.begin(work_);
     epilogue.store(0, accumulator, warp, lane, work_.bounds);
   }
@@ -121,7 +121,7 @@ class Multistage {
   const KernelPlan& plan_ = parts_.plan;
   const MultistagePipeline& pipeline_ = std::get<MultistagePipeline>(plan_.pipeline);
   Value k_steps_ =
-      parts_.context.constant("slices", plan_.mainloop.k_steps, "The instructions along a step.");
+      parts_.context.constant("k_steps", plan_.mainloop.k_steps, "Instructions along a k-block.");
   Value stages_ =
       pipeline_.is_asynchronous() ? parts_.context.constant("stages", pipeline_.stages) : 2;
   Scope b_;
@@ -134,8 +134,8 @@ class Multistage {
 
 }  // namespace
 
-FunctionRef multistage_kernel(const std::string& spec_name, KernelParts& parts) {
-  return Multistage(spec_name, parts).build();
+FunctionRef multistage_kernel(const std::string& symbol, KernelParts& parts) {
+  return Multistage(symbol, parts).build();
 }
 
 }  // namespace mmagen::kernels

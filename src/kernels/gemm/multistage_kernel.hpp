@@ -7,6 +7,6 @@
 
 namespace mmagen::kernels {
 
-ir::FunctionRef multistage_kernel(const std::string& spec_name, KernelParts& parts);
+ir::FunctionRef multistage_kernel(const std::string& symbol, KernelParts& parts);
 
 }  // namespace mmagen::kernels

@@ -110,27 +110,27 @@ class Input {
 FunctionRef launch_copies(Builder& b, const Module& module, const GemmFields& fields,
                           const GemmPlan& plan, const std::vector<Input>& inputs,
                           const GemmArguments& arguments, const Value& stream) {
-  KernelContext context(*module.target, arguments);
+  KernelContext context(*module.target, arguments, "realigning");
   std::vector<CopyArguments> copies;
-  const Value start = b.let("past_sums", arguments.workspace + plan.workspace_bytes());
+  const Value start = b.let("past_split_k", arguments.workspace + plan.workspace_bytes());
   Value place = aligned_from(start, line_alignment);
-  Value all_blocks = 0;
+  Value all_ctas = 0;
   for (const Input& input : inputs) {
     const CopyShape shape(input.copy, fields.across(input.copy.input), fields.depth());
     place = b.let(input.name + "_copy", place);
-    const Value blocks = b.variable(input.name + "_blocks", literal(u32, 0));
+    const Value ctas = b.variable(input.name + "_ctas", literal(u32, 0));
     copies.push_back({input.copy, context.argument(input.name + "_copy", place),
-                      context.argument(input.name + "_blocks", blocks)});
+                      context.argument(input.name + "_ctas", ctas)});
     b.when(input.chunks != 0, [&] {
-      b.assign(blocks, cast(u32, shape.blocks() * matrices_of(fields, plan, input.copy)));
+      b.assign(ctas, cast(u32, shape.ctas() * matrices_of(fields, plan, input.copy)));
       input.point_at(place, shape);
     });
     place = place + input.chunks * Gemm::vector_bytes;
-    all_blocks = all_blocks + blocks;
+    all_ctas = all_ctas + ctas;
   }
   FunctionRef kernel = realign_kernel(module.name + "_realign_kernel", context, copies);
   give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
-  give_if(b, !ops::launch(kernel, cast(i32, all_blocks), stream, context.arguments_for(*kernel)),
+  give_if(b, !ops::launch(kernel, cast(i32, all_ctas), stream, context.arguments_for(*kernel)),
           Status::launch_failed);
   return kernel;
 }

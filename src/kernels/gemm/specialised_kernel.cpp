@@ -17,20 +17,22 @@ namespace mmagen::kernels {
 using namespace ir;
 using enum Scalar;
 
-FunctionRef specialised_kernel(const std::string& spec_name, KernelParts& parts) {
+FunctionRef specialised_kernel(const std::string& symbol, KernelParts& parts) {
   const SpecialisedPipeline& pipeline = *parts.plan.specialised();
   const TileScheduler& scheduler = parts.scheduler;
   const Ring ring(parts.context, pipeline.ring, scheduler.tiling.cluster_size);
-  Scope b(parts.context, parts.header(spec_name,
-                                      "The first warpgroups multiply, and the warp after them "
-                                      "loads. Blocks stay until the tiles run out."));
+  Scope b(parts.context,
+          parts.header(
+              symbol,
+              "Warp-specialised: the first warpgroups consume, and the warp after them produces. "
+              "The CTAs are persistent."));
   std::vector<Value> input_maps;
   input_maps.reserve(pipeline.loads.size());
   for (const TmaLoadPlan& load : pipeline.loads)
     input_maps.push_back(b.parameter(map_name(load), tensor_map));
   const Value d_map = parts.plan.epilogue.tma ? b.parameter("d_map", tensor_map) : Value();
 
-  b.run(ops::allow_next_grid());
+  b.run(ops::pdl_trigger());
   b.when(ops::thread_index(Vendor::nvidia) == 0, [&] {
     for (const Value& map : input_maps) b.run(ops::tma_prefetch_map(), {map});
     if (d_map) b.run(ops::tma_prefetch_map(), {d_map});
@@ -38,7 +40,7 @@ FunctionRef specialised_kernel(const std::string& spec_name, KernelParts& parts)
     if (pipeline.stagger != 0) Stagger::initialize(b, ring);
     b.run(ops::fence_barrier_init());
   });
-  b.run(scheduler.plan.cluster() == 1 ? ops::sync_block(Vendor::nvidia) : ops::share_barriers());
+  b.run(scheduler.plan.cluster() == 1 ? ops::sync_block(Vendor::nvidia) : ops::cluster_barrier());
   b.blank_line();
 
   const Value warp = b.let(

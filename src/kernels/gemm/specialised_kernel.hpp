@@ -6,7 +6,7 @@
 namespace mmagen::kernels {
 
 /// Its first parameters are tensor maps.
-ir::FunctionRef specialised_kernel(const std::string& spec_name, KernelParts& parts);
+ir::FunctionRef specialised_kernel(const std::string& symbol, KernelParts& parts);
 /// Makes those maps in the host function `b`, which returns a status if that fails.
 std::vector<ir::Value> encode_tensor_maps(Scope& b, const KernelPlan& plan);
 

@@ -11,8 +11,8 @@ using namespace ir;
 
 namespace {
 
-void start_blocks(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& count,
-                  const Value& stream, const std::vector<Value>& arguments) {
+void start_ctas(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& count,
+                const Value& stream, const std::vector<Value>& arguments) {
   // HIP counts a grid's threads in 32 bits.
   const std::int64_t most =
       vendor == Vendor::amd ? 0xffffffff / evaluate(kernel->launch.threads) : 0x7fffffff;
@@ -47,21 +47,21 @@ Value aligned_from(const Value& start, int bytes) {
   return start + (bytes - 1 - (cast(Scalar::u64, start) - 1) % bytes);
 }
 
-void launch_blocks(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& blocks,
-                   const Value& stream, const std::vector<Value>& arguments) {
-  start_blocks(b, vendor, kernel, b.let("grid", blocks), stream, arguments);
+void launch_ctas(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& ctas,
+                 const Value& stream, const std::vector<Value>& arguments) {
+  start_ctas(b, vendor, kernel, b.let("grid", ctas), stream, arguments);
   b.give(status(Status::ok));
 }
 
 void start_threads(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& count,
                    const Value& stream, const std::vector<Value>& arguments) {
-  start_blocks(b, vendor, kernel, b.let("first_grid", ceil_div(count, helper_threads)), stream,
-               arguments);
+  start_ctas(b, vendor, kernel, b.let("first_grid", ceil_div(count, helper_threads)), stream,
+             arguments);
 }
 
 void launch_threads(Builder& b, Vendor vendor, const FunctionRef& kernel, const Value& count,
                     const Value& stream, const std::vector<Value>& arguments) {
-  launch_blocks(b, vendor, kernel, ceil_div(count, helper_threads), stream, arguments);
+  launch_ctas(b, vendor, kernel, ceil_div(count, helper_threads), stream, arguments);
 }
 
 Value thread_in_grid(Vendor vendor) {

@@ -6,7 +6,7 @@
 
 namespace mmagen::kernels {
 
-/// In a block of a kernel that packs or converts.
+/// In a CTA of a kernel that packs or converts.
 constexpr int helper_threads = 256;
 
 ir::Launcher& launcher_of(ir::Module& module);
@@ -18,10 +18,10 @@ ir::Value is_no_stride(const ir::Value& stride, const ir::Value& shortest);
 /// The first address from `start` on that is a multiple of `bytes`.
 ir::Value aligned_from(const ir::Value& start, int bytes);
 
-/// Launches `blocks`, an i64, and returns the status.
-void launch_blocks(ir::Builder& b, Vendor vendor, const ir::FunctionRef& kernel,
-                   const ir::Value& blocks, const ir::Value& stream,
-                   const std::vector<ir::Value>& arguments);
+/// Launches `ctas`, an i64, and returns the status.
+void launch_ctas(ir::Builder& b, Vendor vendor, const ir::FunctionRef& kernel,
+                 const ir::Value& ctas, const ir::Value& stream,
+                 const std::vector<ir::Value>& arguments);
 /// The same with at least `count` threads, each of which finds its number with `thread_in_grid`.
 void launch_threads(ir::Builder& b, Vendor vendor, const ir::FunctionRef& kernel,
                     const ir::Value& count, const ir::Value& stream,

@@ -24,8 +24,9 @@ class CpAsyncCopy : public Copy {
  private:
   [[nodiscard]] FunctionRef make_begin() const {
     Scope b(b_.context, {.name = "copy_" + name_,
-                         .summary = formatted(
-                             "Starts a step's tile of {} on its way. Past K it is zero.", name_)});
+                         .summary = formatted("Prepares the copy of a k-block's tile of {}, or "
+                                              "makes all of it at an edge. Past K it is zero.",
+                                              name_)});
     const Value destination = b.parameter(*destination_.variable());
     const Value source = b.parameter(*source_.variable());
     const Value is_pending = b.parameter(*is_pending_.variable());
@@ -60,13 +61,14 @@ class CpAsyncCopy : public Copy {
   }
 
   [[nodiscard]] FunctionRef make_send() const {
-    Scope b(b_.context,
-            {.name = "send_" + name_,
-             .summary = "A slice's share of a whole tile's copies, so that products hide them."});
+    Scope b(
+        b_.context,
+        {.name = "send_" + name_,
+         .summary = "One k-step's share of a tile's cp.async, so that the products hide them."});
     const Value destination = b.parameter("destination", u32);
     const Value source = b.parameter({"source", pointer_to_const(u8), Storage::variable});
     const Value is_pending = b.parameter("is_pending", boolean);
-    const Value k_step = b.parameter("slice", i32);
+    const Value k_step = b.parameter("k_step", i32);
     const int line_step = Chunks::line_step(parts_);
     const int chunks = Chunks::count(parts_);
     const int share = mmagen::ceil_div(chunks, std::max(parts_.plan.k_steps - 1, 1));

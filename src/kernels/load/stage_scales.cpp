@@ -27,7 +27,7 @@ class Producer {
         scheduler_(scheduler),
         ring_(ring),
         b_(context, {.name = "produce_scales",
-                     .summary = "Spare warps put each step's scales into its stage."}) {
+                     .summary = "Spare warps put each k-block's scales into its stage."}) {
     for (const Role side : {Role::a, Role::b}) {
       const ScaleLines& lines = plan_.of(side);
       if (lines.count == 0) continue;
@@ -40,7 +40,7 @@ class Producer {
 
   FunctionRef build() {
     const RingPlace place = Ring::start(b_);
-    b_.run(ops::wait_for_prior_grids());
+    b_.run(ops::pdl_wait());
     scheduler_.for_each_work(b_, [&](const Work& work) {
       b_.loop("k_first", {work.k_begin, work.k_end, scheduler_.tiling.k},
               [&](const Value& k_first) { fill_stage(work, k_first, place); });
@@ -111,13 +111,14 @@ class Producer {
   }
 
   void fill_stage(const Work& work, const Value& k_first, const RingPlace& place) {
-    b_.unrolled("round", plan_.intervals, [&](const Value& interval) {
+    b_.unrolled("interval", plan_.intervals, [&](const Value& interval) {
       const Value slot = b_.let(
-          "turn",
+          "slot",
           cast(i32, (cast(u32, k_first - work.k_begin) / plan_.interval_k + interval) % together_));
       b_.when(slot == 0, [&] {
         b_.note(
-            "Past an edge an earlier scale serves, for sums that are zero or are never stored.");
+            "Past an edge a lane keeps an earlier scale. It meets only zeros, or results that are "
+            "never stored.");
         const Value wanted = b_.let("wanted", k_first + (interval + own_slot_) * plan_.interval_k);
         const Value depth = b_.let("depth", smaller(wanted, b_.args.k - 1));
         for (const Side& side : sides_) load(side, work, depth);
@@ -137,7 +138,7 @@ class Producer {
   Scope b_;
   int together_ = intervals_together();
   Value thread_ = b_.parameter("thread", u32);
-  Value own_slot_ = b_.let("own_turn", cast(i32, thread_ % together_));
+  Value own_slot_ = b_.let("own_slot", cast(i32, thread_ % together_));
   Value first_line_ = b_.let("first_line", cast(i32, thread_ / together_));
   std::vector<Side> sides_;
 };

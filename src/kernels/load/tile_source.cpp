@@ -24,7 +24,8 @@ FunctionRef word_gatherer(int bits, bool strided) {
   const Value word = b.parameter("word", i32);
   if (bits < 8) {
     const Value stride = strided ? b.parameter("stride", i64) : 1;
-    b.note("A byte to spare below the word takes the start of an element that straddles it.");
+    b.note(
+        "The window starts a byte before the word, for an element that begins in the word before.");
     const Value window = b.variable("window", literal(u64, 0));
     b.loop("i", {word * 32 / bits, smaller(count, ceil_div((word + 1) * 32, bits))},
            [&](const Value& i) {
@@ -55,7 +56,7 @@ FunctionRef word_gatherer(int bits, bool strided) {
 TileSource::TileSource(Scope& b, const CopyParts& parts)
     : operand(parts.ring.operand),
       matrix(b.args.matrix(parts.plan.matrix)),
-      k_block(b.parameter("step", i32)),
+      k_block(b.parameter("k_block", i32)),
       b_(b),
       parts_(parts) {
   const Value first = b.parameter("first", i32);

@@ -18,8 +18,9 @@ class TmaLoad {
   void prepare(const Value& weights_are_read_once) {
     if (plan_.is_weights) is_read_once_ = weights_are_read_once;
     if (plan_.multicast == 1) return;
-    b_.note(formatted("Each block of the cluster loads its lines of {}'s tile for all of them.",
-                      plan_.is_of_b() ? 'B' : 'A'));
+    b_.note(
+        formatted("Each CTA loads its own lines of {}'s tile, and multicasts them to the cluster.",
+                  plan_.is_of_b() ? 'B' : 'A'));
     first_line_ =
         b_.let("first_line", ops::rank_in_cluster() * (plan_.lines / tiling_.cluster_size));
   }
@@ -93,7 +94,7 @@ Value weights_are_read_once(Scope& b, const std::vector<TmaLoadPlan>& loads, con
 
 FunctionRef tma_producer(const KernelContext& context, const std::vector<TmaLoadPlan>& loads,
                          const TileScheduler& scheduler, const Ring& ring) {
-  Scope b(context, {.name = "produce", .summary = "Producer: one thread keeps the ring full."});
+  Scope b(context, {.name = "produce", .summary = "Producer: one thread fills the stages by TMA."});
   std::vector<TmaLoad> sources;
   sources.reserve(loads.size());
   for (const TmaLoadPlan& load : loads) sources.emplace_back(b, load, scheduler.tiling);
@@ -103,9 +104,11 @@ FunctionRef tma_producer(const KernelContext& context, const std::vector<TmaLoad
   const Value is_first = b.variable("is_first", literal(boolean, 1));
   scheduler.for_each_work(b, [&](const Work& work) {
     b.when(is_first, [&] {
-      b.note("The kernel before may still be writing. L2 is coherent, so it may fill already.");
+      b.note(
+          "The previous kernel may still be writing the inputs, but L2 is coherent, so it is safe "
+          "to prefetch before the wait.");
       for (const TmaLoad& source : sources) source.prefetch(work);
-      b.run(ops::wait_for_prior_grids());
+      b.run(ops::pdl_wait());
       b.assign(is_first, 0);
     });
     b.loop("k_first", {work.k_begin, work.k_end, scheduler.tiling.k}, [&](const Value& k_first) {
@@ -117,7 +120,9 @@ FunctionRef tma_producer(const KernelContext& context, const std::vector<TmaLoad
     });
   });
   if (scheduler.plan.cluster() > 1) {
-    b.note("The other block still arrives at this one's barriers, so it must not exit yet.");
+    b.note(
+        "The cluster's other CTA still arrives at this one's barriers, so this one must not exit "
+        "yet.");
     ring.drain(b, place);
   }
   return b.finish();

@@ -22,11 +22,10 @@ class RegisterCopy : public Copy {
 
  private:
   [[nodiscard]] FunctionRef make_begin() const {
-    Scope b(b_.context,
-            {.name = "copy_" + name_,
-             .summary = formatted("Starts a step's tile of {} on its way: into registers if it "
-                                  "can, else straight to its stage. Past K it is zero.",
-                                  name_)});
+    Scope b(b_.context, {.name = "copy_" + name_,
+                         .summary = formatted("Loads a k-block's tile of {}: into registers if it "
+                                              "can, else straight to its stage. Past K it is zero.",
+                                              name_)});
     const Value held = b.parameter(*held_.variable());
     const Value is_pending = b.parameter(*is_pending_.variable());
     const TileSource tile(b, parts_);
@@ -46,7 +45,9 @@ class RegisterCopy : public Copy {
     const int bits = tile.operand.bits;
     const bool is_padded = parts_.plan.is_padded();
     if (!is_padded)
-      b.note("Past the edge it loads another part again, for results that are never stored.");
+      b.note(
+          "Past the edge it rereads data from inside, which only reaches results that are never "
+          "stored.");
     const Value byte = tile.operand.k_contiguous
                            ? chunks.byte
                            : select(chunks.byte < bytes_of(tile.across_left, bits), chunks.byte, 0);
@@ -65,7 +66,7 @@ class RegisterCopy : public Copy {
   [[nodiscard]] FunctionRef make_deliver() const {
     Scope b(b_.context, {.name = "deliver_" + name_});
     const Value held = read_only(b, *held_.variable());
-    const Chunks chunks(b, parts_, b.parameter("step", i32), ops::thread_index(b.vendor));
+    const Chunks chunks(b, parts_, b.parameter("k_block", i32), ops::thread_index(b.vendor));
     const Value own = chunks.address_of(chunks.first_line);
     chunks.unrolled([&](const Value& i) {
       chunks.store(own, i * Chunks::line_step(parts_),

@@ -34,7 +34,7 @@ class DoubleMma : public RingMainloop {
                               (thread / 32 * plan_.accumulator.warp_rows + line) * width);
     const Value b_lines = b_.let("b_lines", stage + a_bytes_ + line * width);
     b_.note("A lane takes two adjacent k of both inputs, in an order that spreads over the banks.");
-    b_.unrolled("slice", plan_.k_steps, [&](const Value& k_step) {
+    b_.unrolled("k_step", plan_.k_steps, [&](const Value& k_step) {
       const Value byte = b_.let("byte", ((thread % 4 * 2 + k_step % 2) ^ line) * 16);
       std::vector<Value> of_a;
       for (int atom = 0; atom < plan_.accumulator.atoms; ++atom) {

@@ -55,7 +55,7 @@ void RegisterOperand::fetch(Reader& reader, const Value& stage,
     Value byte = unit * (source.unit_elements * source.element_bytes);
     if (source.boxes() > 1)
       byte = byte / source.box_bytes * source.panel_bytes() + byte % source.box_bytes;
-    b_.unrolled("strip", loop_.accumulator.atoms, [&](const Value& atom) {
+    b_.unrolled("atom", loop_.accumulator.atoms, [&](const Value& atom) {
       load({reader.fetched, (unit * loop_.accumulator.atoms + atom) * reader.words},
            stage + reader.own + byte +
                atom * (loop_.accumulator.warps_per_atom() * source.box_bytes));
@@ -86,7 +86,7 @@ Value RegisterOperand::first_register(const Value& atom, const Value& k_step) co
 
 void RegisterOperand::fill(const Value& batch) const {
   b_.unrolled("i", batch_steps_, [&](const Value& i) {
-    b_.unrolled("strip", loop_.accumulator.atoms, [&](const Value& atom) {
+    b_.unrolled("atom", loop_.accumulator.atoms, [&](const Value& atom) {
       const Value k_step = batch * batch_steps_ + i;
       const Registers words = fetched(readers_.front(), atom, k_step);
       if (expander_) {
@@ -96,7 +96,9 @@ void RegisterOperand::fill(const Value& batch) const {
             readers_.size() > 1 ? fetched(readers_.back(), atom, k_step) : Registers{});
         return;
       }
-      b_.note("Past the packed data TMA brings zeros, which are no indices. None is below 4.");
+      b_.note(
+          "Past the packed data TMA gives zeros, which are not valid metadata: a valid nibble is "
+          "at least 4.");
       const Value least = hexadecimal(u32, 0x44444444);
       const Value word = b_.let("word", words.array[words.first]);
       b_.assign(registers_[first_register(atom, k_step)], select(word < least, least, word));

@@ -10,7 +10,7 @@
 
 namespace mmagen::kernels {
 
-/// An array of sums for each of a warp's atoms.
+/// An array of registers for each of a warp's atoms.
 using Accumulator = std::vector<ir::Value>;
 
 /// What a main loop is made from.

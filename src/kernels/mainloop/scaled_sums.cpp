@@ -12,15 +12,16 @@ using namespace ir;
 using enum Scalar;
 
 FunctionRef add_scaled_sums(const MainloopPlan& plan, const std::vector<SumScales>& inputs,
-                            const Variable& totals, const Variable& acc) {
+                            const Variable& accumulator, const Variable& partial_sums) {
   const Layout& layout = plan.accumulator.layout;
-  Scope b(
-      inputs.front().ring.context,
-      {.name = "add_scaled", .summary = "Scales the partial sums, adds them up, and clears them."});
-  const Value sums = b.parameter(totals);
-  const Value partial = b.parameter(acc);
-  const Value k_block = b.parameter("step", i32);
-  const Value interval = b.parameter("part", i32);
+  Scope b(inputs.front().ring.context,
+          {.name = "promote",
+           .summary = "Scales a promotion interval's partial sums, adds them to the accumulator, "
+                      "and clears them."});
+  const Value acc = b.parameter(accumulator);
+  const Value partial = b.parameter(partial_sums);
+  const Value k_block = b.parameter("k_block", i32);
+  const Value interval = b.parameter("interval", i32);
   const Value down = b.parameter("down", u32);
   const Value across = b.parameter("across", u32);
   const Value lane = b.let("lane", ops::thread_index(b.vendor) % layout.lanes());
@@ -48,7 +49,7 @@ FunctionRef add_scaled_sums(const MainloopPlan& plan, const std::vector<SumScale
       const Value one = scales[walk(own.numbers, i, &Position::col)];
       scale = scale ? scale * one : one;
     }
-    b.assign(sums[i], ops::fma(b.vendor, cast(f32, partial[i]), scale, sums[i]));
+    b.assign(acc[i], ops::fma(b.vendor, cast(f32, partial[i]), scale, acc[i]));
     b.assign(partial[i], 0);
   });
   return b.finish();

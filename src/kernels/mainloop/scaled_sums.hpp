@@ -1,6 +1,6 @@
 // Scales that vary along K, where no instruction takes them. The instruction sums one promotion
-// interval, over which neither scale changes, and its sums are then scaled and added to totals in
-// f32.
+// interval, over which neither scale changes, and its sums are then scaled and added to the
+// accumulator in f32.
 #pragma once
 
 #include "kernels/pipeline/operand_ring.hpp"
@@ -14,9 +14,9 @@ struct SumScales {
   int block_rows = 0;  ///< So many rows of the input share a scale.
 };
 
-/// `add_scaled(totals, acc, k_block, interval, down, across)`, which leaves `acc` zero. The last
-/// two are the warp's first instructions in the tile.
+/// `promote(accumulator, partial, k_block, interval, down, across)`, which leaves `partial` zero.
+/// The last two are the warp's first instructions in the tile.
 ir::FunctionRef add_scaled_sums(const MainloopPlan& plan, const std::vector<SumScales>& inputs,
-                                const ir::Variable& totals, const ir::Variable& acc);
+                                const ir::Variable& accumulator, const ir::Variable& partial_sums);
 
 }  // namespace mmagen::kernels

@@ -50,9 +50,11 @@ void WarpMma::load_first() {
 
 Value WarpMma::declare_accumulator() {
   const int count = plan_.accumulator.registers;
-  sums_ = b_.declare(array_of("acc", register_for(plan_.mma.form.d), count, Storage::variable), 0);
-  if (!warp_.scales_partial_sums) return sums_;
-  return totals_ = b_.declare(array_of("totals", f32, count, Storage::variable), 0);
+  mma_acc_ = b_.declare(array_of(warp_.scales_partial_sums ? "partial" : "acc",
+                                 register_for(plan_.mma.form.d), count, Storage::variable),
+                        0);
+  if (!warp_.scales_partial_sums) return mma_acc_;
+  return promoted_ = b_.declare(array_of("acc", f32, count, Storage::variable), 0);
 }
 
 void WarpMma::load_next(const Value& k_block, const Value& k_step, const Value& k_steps) {
@@ -73,7 +75,7 @@ Value WarpMma::expand_weights(const WeightFormat& format, const Value& k_step) {
 }
 
 void WarpMma::multiply(const Value& k_block, const Value& k_step) {
-  std::vector arguments{sums_};
+  std::vector arguments{mma_acc_};
   std::map<Role, Variable> parameters;
   for (const Input& input : inputs_) {
     const StagedOperand& operand = input.source.ring.operand;
@@ -82,12 +84,12 @@ void WarpMma::multiply(const Value& k_block, const Value& k_step) {
                                                           : input.now);
     (parameters[operand.role] = *arguments.back().variable()).name = name_of(operand.role);
   }
-  b_.run(multiply_fragments(b_.context, plan_, *sums_.variable(), parameters), arguments);
-  if (totals_) {
+  b_.run(multiply_fragments(b_.context, plan_, *mma_acc_.variable(), parameters), arguments);
+  if (promoted_) {
     const int interval_steps = plan_.promotion_k / plan_.mma.form.k;
     b_.when((k_step + 1) % interval_steps == 0, [&] {
-      b_.run(add_scaled_sums(plan_, scales_, *totals_.variable(), *sums_.variable()),
-             {totals_, sums_, k_block, k_step / interval_steps, down_, across_});
+      b_.run(add_scaled_sums(plan_, scales_, *promoted_.variable(), *mma_acc_.variable()),
+             {promoted_, mma_acc_, k_block, k_step / interval_steps, down_, across_});
     });
   }
   for (const Input& input : inputs_) copy_array(b_, input.now, input.next);

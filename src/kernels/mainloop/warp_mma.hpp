@@ -19,7 +19,7 @@ class WarpMma {
 
   /// Once the first k-block's stage is ready.
   void load_first();
-  /// Gives the array that holds the tile's sums after the last k-step.
+  /// Gives the array that holds the accumulator after the last k-step.
   ir::Value declare_accumulator();
   /// Loads the fragments of the k-step after this one.
   void load_next(const ir::Value& k_block, const ir::Value& k_step, const ir::Value& k_steps);
@@ -48,8 +48,8 @@ class WarpMma {
   ir::Value across_;
   std::vector<Input> inputs_;
   std::vector<SumScales> scales_;
-  ir::Value sums_;    ///< The instruction's.
-  ir::Value totals_;  ///< Of scaled sums, if there are any.
+  ir::Value mma_acc_;   ///< What the instruction adds to.
+  ir::Value promoted_;  ///< What that is scaled into, if it has to be.
 };
 
 }  // namespace mmagen::kernels

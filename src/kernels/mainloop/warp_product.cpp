@@ -11,8 +11,8 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-/// For targets that cannot round to even in one instruction. This takes four, as it leaves the low
-/// bits to the product.
+/// For targets that cannot round to even in one instruction. This takes only four, because it
+/// leaves dropping the low bits to the MMA.
 FunctionRef tf32_nudger() {
   Builder b({.name = "nudge_tf32",
              .summary = "An f32's bits, which round to nearest even when their low 13 are dropped.",
@@ -43,13 +43,12 @@ Value rounded_to_tf32(Scope& b, const Target& target, const Value& fragments) {
 FunctionRef bare_instruction(const KernelContext& context, const Instruction& mma) {
   Function bare = *(mma.target->vendor() == Vendor::amd ? ops::amd_mma : ops::nvidia_mma)(
       mma, fragment_types(mma));
-  bare.name = context.name(bare.name);
   for (VariableRef& parameter : bare.parameters) {
     Variable plain = *parameter;
     plain.fragment = nullptr;
     parameter = std::make_shared<Variable>(std::move(plain));
   }
-  return std::make_shared<Function>(std::move(bare));
+  return context.own(std::move(bare));
 }
 
 FunctionRef multiply_fragments(const KernelContext& context, const MainloopPlan& plan,
@@ -57,11 +56,12 @@ FunctionRef multiply_fragments(const KernelContext& context, const MainloopPlan&
                                const std::map<Role, Variable>& inputs) {
   const auto& warp = std::get<WarpMmaPlan>(plan.kind);
   const bool promotes = plan.promotes() && !warp.scales_partial_sums;
-  Scope b(context,
-          {.name = "multiply",
-           .summary = promotes
-                          ? "The instruction's own sums are short, so each product is added in f32."
-                          : ""});
+  Scope b(
+      context,
+      {.name = "multiply",
+       .summary =
+           promotes ? "The instruction accumulates with few bits, so each product is added in f32."
+                    : ""});
   const Value acc = b.parameter(accumulator);
   std::map<Role, Value> fragments;
   for (const auto& [role, array] : inputs) fragments[role] = read_only(b, array);

@@ -87,7 +87,7 @@ FunctionRef factor_loader(const WeightFormat& format) {
   return b.finish();
 }
 
-/// What turns an unpacked pair into register `number` of a slice.
+/// What turns an unpacked pair into register `number` of a k-step.
 std::vector<ops::PairStep> steps_for(const WeightFormat& format, const WeightCodes& codes,
                                      const Values& factors, int number) {
   const Element wide = format.weights.multiplied_as;
@@ -109,10 +109,10 @@ std::vector<ops::PairStep> steps_for(const WeightFormat& format, const WeightCod
   return steps;
 }
 
-int words_in_slice(const WeightFormat& format) {
+int words_in_k_step(const WeightFormat& format) {
   return std::max(WeightFormat::chunk_words / format.chunk_steps(), 1);
 }
-int slices_in_word(const WeightFormat& format) {
+int k_steps_in_word(const WeightFormat& format) {
   return std::max(format.chunk_steps() / WeightFormat::chunk_words, 1);
 }
 
@@ -120,20 +120,20 @@ FunctionRef expander(const WeightFormat& format) {
   const GemmInput& weights = format.weights;
   const WeightCodes codes(*format.target, weights);
   Builder b({.name = "expand",
-             .summary = formatted("A slice of {} weights as {}. Packing has put their bits where "
-                                  "few instructions make them numbers, which {}.",
-                                  weights.type, weights.multiplied_as,
-                                  is_integer(weights.type)
-                                      ? formatted("differ from them by {}", codes.lift())
-                                      : "lack a power of two")});
+             .summary =
+                 formatted("A k-step of {} weights as {}. Packing has placed their bits so that "
+                           "masks and shifts make numbers of them, which {}.",
+                           weights.type, weights.multiplied_as,
+                           is_integer(weights.type) ? formatted("are too large by {}", codes.lift())
+                                                    : "are too small by a power of two")});
   const Values registers = parameters(b, "a", format.registers(), Storage::output);
-  const Values words = parameters(b, "word", words_in_slice(format), Storage::value);
+  const Values words = parameters(b, "word", words_in_k_step(format), Storage::value);
   const Values factors = factor_parameters(b, format, Storage::value);
-  const Value part = slices_in_word(format) > 1 ? b.parameter("part", i32) : 0;
+  const Value part = k_steps_in_word(format) > 1 ? b.parameter("part", i32) : 0;
   for (int r = 0; r < format.registers(); ++r) {
     const Value& word = at(words, r / codes.pairs());
     Value pair = codes.unpacked(r % codes.pairs(), word);
-    for (int later = 1; later < slices_in_word(format); ++later)
+    for (int later = 1; later < k_steps_in_word(format); ++later)
       pair = select(part == later, codes.unpacked(later * format.registers() + r, word), pair);
     b.assign(at(registers, r), ops::compute_pairs(*format.target, weights.multiplied_as,
                                                   b.let(formatted("pair{}", r), pair),
@@ -177,14 +177,14 @@ void WeightExpander::load_factors(Builder& b, const Registers& factors,
 }
 
 void WeightExpander::expand(Builder& b, const Registers& a, const Registers& codes,
-                            const Value& slice, const Registers& factors) const {
-  const int words = words_in_slice(format_);
-  const int parts = slices_in_word(format_);
+                            const Value& k_step, const Registers& factors) const {
+  const int words = words_in_k_step(format_);
+  const int parts = k_steps_in_word(format_);
   Values arguments;
   append(arguments, a, format_.registers());
-  append(arguments, {codes.array, codes.first + slice / parts * words}, words);
+  append(arguments, {codes.array, codes.first + k_step / parts * words}, words);
   append(arguments, factors, format_.factor_registers());
-  if (parts > 1) arguments.push_back(slice % parts);
+  if (parts > 1) arguments.push_back(k_step % parts);
   b.run(expand_, arguments);
 }
 

@@ -24,9 +24,9 @@ class WeightExpander {
   void load_codes(ir::Builder& b, const Registers& codes, const ir::Value& address) const;
   /// Fills `factor_registers()`, from the lane's address in a record. There must be factors.
   void load_factors(ir::Builder& b, const Registers& factors, const ir::Value& address) const;
-  /// Fills `registers()` of `a`. `slice` counts within the chunk, and is constant once loops are
+  /// Fills `registers()` of `a`. `k_step` counts within the chunk, and is constant once loops are
   /// unrolled. `factors` are those of its group, or empty.
-  void expand(ir::Builder& b, const Registers& a, const Registers& codes, const ir::Value& slice,
+  void expand(ir::Builder& b, const Registers& a, const Registers& codes, const ir::Value& k_step,
               const Registers& factors) const;
 
  private:

@@ -1,5 +1,5 @@
-// wgmma adds to the accumulator itself. One batch always stays in flight, so a stage is released
-// during the next k-block.
+// wgmma adds to the accumulator itself. One wgmma group always stays in flight, so a stage is
+// released during the next k-block.
 #include "ir/ops/matrix.hpp"
 #include "kernels/mainloop/wgmma_operands.hpp"
 
@@ -18,18 +18,20 @@ class InPlace : public RingMainloop {
   void multiply(const Accumulator& accumulator, const Value& has_started) override {
     const int batch_steps = operands_.plan.batch_steps;
     operands_.begin_stage();
-    b_.unrolled("group", parts_.plan.k_steps / batch_steps, [&](const Value& batch) {
+    b_.unrolled("wgmma_group", parts_.plan.k_steps / batch_steps, [&](const Value& batch) {
       operands_.begin_batch(batch);
-      // Unless the fence names them, nvcc may copy the sums of a split tile between two batches.
+      // Unless the fence names them, nvcc may copy a split tile's accumulator between two groups.
       operands_.fence(operands_.plan.from_registers ? accumulator : Accumulator());
       b_.unrolled("i", batch_steps, [&](const Value& i) {
-        const Value k_step = b_.let("slice", batch * batch_steps + i);
-        b_.note("The first product overwrites the sums.");
-        for (int atom = 0; const Value& sums : accumulator)
-          operands_.issue(sums, atom++, k_step, has_started || k_step > 0);
+        const Value k_step = b_.let("k_step", batch * batch_steps + i);
+        b_.note("A tile's first wgmma overwrites the accumulator.");
+        for (int atom = 0; const Value& acc : accumulator)
+          operands_.issue(acc, atom++, k_step, has_started || k_step > 0);
       });
       b_.run(ops::wgmma_commit());
-      b_.note("This batch is still running, so only what those before it read is free.");
+      b_.note(
+          "This group stays in flight, so only the stage that earlier groups read can be "
+          "released.");
       b_.run(ops::wgmma_wait(), {1});
       b_.when(has_started && batch == 0, [&] { parts_.ring.release(b_, stage_in_use_); });
     });
@@ -45,7 +47,7 @@ class InPlace : public RingMainloop {
   ConsumerParts parts_;
   Scope& b_ = parts_.b;
   Value stage_in_use_ =
-      b_.variable("stage_in_use", parts_.place.stage);  ///< By the batch in flight.
+      b_.variable("stage_in_use", parts_.place.stage);  ///< By the group in flight.
   WgmmaOperands operands_{parts_};
 };
 

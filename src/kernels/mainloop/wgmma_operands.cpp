@@ -24,9 +24,14 @@ Value step_chunks(const TmaLoadPlan& load, int k_steps, const Value& k_step) {
 std::vector<Variable> variables_of(const std::vector<Value>& arrays) {
   std::vector<Variable> variables;
   variables.reserve(arrays.size());
-
   for (const Value& array : arrays) variables.push_back(*array.variable());
   return variables;
+}
+
+/// A fence or a wait that lists registers is long, and belongs with the kernel that has them.
+FunctionRef naming_registers(const KernelContext& context, Function operation) {
+  operation.name += "_on";
+  return context.own(std::move(operation));
 }
 
 }  // namespace
@@ -48,19 +53,21 @@ WgmmaOperands::WgmmaOperands(const ConsumerParts& parts)
 
 Value WgmmaOperands::describe(Role role, const TmaLoadPlan& load, const Value& offset) const {
   const SharedTile tile = load.tile();
-  const std::string function = parts_.context.name(load.k_contiguous && tile.line_bytes == 128
-                                                       ? "describe_tile"
-                                                       : formatted("describe_{}", role));
-  return b_.let(formatted("first_{}", role),
-                call(wgmma_descriptor(function, tile, !load.k_contiguous),
-                     {ops::dynamic_shared(Vendor::nvidia) + offset}));
+  const std::string name = load.k_contiguous && tile.line_bytes == 128
+                               ? "describe_tile"
+                               : formatted("describe_{}", role);
+  Function on_device = *wgmma_descriptor(name, tile, !load.k_contiguous);
+  on_device.side = Side::device;
+  const FunctionRef descriptor = parts_.context.own(std::move(on_device));
+  return b_.let(formatted("{}_descriptor", role),
+                call(descriptor, {ops::dynamic_shared(Vendor::nvidia) + offset}));
 }
 
 void WgmmaOperands::begin_stage() {
   if (registers_) registers_->fetch(b_.let("address", parts_.ring.stage_address(parts_.place)));
-  b_.note("A descriptor counts 16-byte chunks.");
-  const Value chunks =
-      b_.let("chunks", parts_.place.stage * (parts_.ring.stage_bytes() / SharedTile::chunk_bytes));
+  b_.note("From the descriptors of stage 0 to those of this stage, in their unit of 16 bytes.");
+  const Value chunks = b_.let(
+      "to_stage", parts_.place.stage * (parts_.ring.stage_bytes() / SharedTile::chunk_bytes));
   stage_ = {first_stage_.a ? first_stage_.a + chunks : Value(), first_stage_.b + chunks};
 }
 
@@ -68,12 +75,12 @@ void WgmmaOperands::begin_batch(const Value& batch) const {
   if (registers_) registers_->fill(batch);
 }
 
-void WgmmaOperands::issue(const Value& sums, int atom, const Value& k_step,
+void WgmmaOperands::issue(const Value& acc, int atom, const Value& k_step,
                           const Value& accumulates) const {
   const MainloopPlan& loop = parts_.plan;
   const std::vector<Value> in_registers =
       registers_ ? registers_->of(atom, k_step) : std::vector<Value>();
-  std::vector arguments{sums, stage_.b + step_chunks(plan.b, loop.k_steps, k_step), accumulates};
+  std::vector arguments{acc, stage_.b + step_chunks(plan.b, loop.k_steps, k_step), accumulates};
   if (stage_.a) {
     arguments.insert(arguments.begin() + 1,
                      stage_.a +
@@ -83,15 +90,18 @@ void WgmmaOperands::issue(const Value& sums, int atom, const Value& k_step,
   // Metadata comes last, and an A from registers in the place of its descriptor.
   arguments.insert(stage_.a ? arguments.end() : arguments.begin() + 1, in_registers.begin(),
                    in_registers.end());
-  b_.run(parts_.context.own(ops::wgmma(loop.mma, *sums.variable())), arguments);
+  Function wgmma = *ops::wgmma(loop.mma, *acc.variable());
+  wgmma.name = formatted("wgmma_m{}n{}k{}", loop.mma.form.m, loop.mma.form.n, loop.mma.form.k);
+  b_.run(parts_.context.own(std::move(wgmma)), arguments);
 }
 
 void WgmmaOperands::fence(const std::vector<Value>& arrays) const {
-  b_.run(ops::wgmma_fence(variables_of(arrays)), arrays);
+  const FunctionRef fence = ops::wgmma_fence(variables_of(arrays));
+  b_.run(arrays.empty() ? fence : naming_registers(b_.context, *fence), arrays);
 }
 
 void WgmmaOperands::wait_for_all(std::vector<Value> arrays) const {
-  const FunctionRef wait = ops::wgmma_wait(variables_of(arrays));
+  const FunctionRef wait = naming_registers(b_.context, *ops::wgmma_wait(variables_of(arrays)));
   arrays.emplace_back(0);
   b_.run(wait, arrays);
 }

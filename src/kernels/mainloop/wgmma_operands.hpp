@@ -14,8 +14,8 @@ class WgmmaOperands {
   void begin_stage();
   /// Before the wgmmas of the k-block's batch number `batch`.
   void begin_batch(const ir::Value& batch) const;
-  /// One wgmma. Unless it `accumulates`, it overwrites `sums`.
-  void issue(const ir::Value& sums, int atom, const ir::Value& k_step,
+  /// One wgmma. Unless it `accumulates`, it overwrites `acc`.
+  void issue(const ir::Value& acc, int atom, const ir::Value& k_step,
              const ir::Value& accumulates) const;
 
   /// wgmma.fence and wgmma.wait_group 0, which name `arrays` so that no use of those moves across.

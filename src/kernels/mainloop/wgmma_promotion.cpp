@@ -34,29 +34,31 @@ class IntervalScales {
       });
       return scales;
     };
-    down_ = load("down", Role::a, [&](const Value& i) {
+    row_scales_ = load("row_scales", Role::a, [&](const Value& i) {
       if (plan.rows.span != 1) return parts.warp.row_group + i * accumulator.warps_per_atom();
       return parts.warp.row_group * accumulator.warp_rows + lane / 4 + i % 2 * 8 +
              i / 2 * accumulator.atom_rows;
     });
-    across_ = load("across", Role::b, [&](const Value& i) {
+    col_scales_ = load("col_scales", Role::b, [&](const Value& i) {
       return plan.cols.span == 1 ? lane % 4 * 2 + i % 2 + i / 2 * 8 : i;
     });
   }
 
-  /// The product of those that apply to a slot of an atom's sums.
+  /// The product of those that apply to a slot of an atom's accumulator.
   [[nodiscard]] Value of(int atom, const Value& slot) const {
-    const auto down = [&] { return down_[plan_.rows.span == 1 ? slot / 2 % 2 + 2 * atom : atom]; };
+    const auto down = [&] {
+      return row_scales_[plan_.rows.span == 1 ? slot / 2 % 2 + 2 * atom : atom];
+    };
     if (plan_.cols.count == 0) return down();
-    const Value across =
-        across_[plan_.cols.span == 1 ? slot / 4 * 2 + slot % 2 : slot / 4 * 8 / plan_.cols.span];
+    const Value across = col_scales_[plan_.cols.span == 1 ? slot / 4 * 2 + slot % 2
+                                                          : slot / 4 * 8 / plan_.cols.span];
     return plan_.rows.count == 0 ? across : down() * across;
   }
 
  private:
   const StageScalesPlan& plan_;
-  Value down_;
-  Value across_;
+  Value row_scales_;
+  Value col_scales_;
 };
 
 class WithPromotion : public RingMainloop {
@@ -64,26 +66,27 @@ class WithPromotion : public RingMainloop {
   explicit WithPromotion(const ConsumerParts& parts) : parts_(parts) {}
 
   void begin_tile() override {
-    partial_ = b_.declare(array_of("part", register_for(plan_.mma.form.d),
+    partial_ = b_.declare(array_of("partial", register_for(plan_.mma.form.d),
                                    plan_.accumulator.registers, Storage::variable),
                           0);
   }
 
   void multiply(const Accumulator& accumulator, const Value& /*has_started*/) override {
     operands_.begin_stage();
-    b_.note(wgmma_.scales
-                ? "Each round's sums are scaled, and added in f32."
-                : "wgmma's FP8 sums are short, so those of each 128 of K are added in f32.");
-    b_.unrolled("round", intervals(), [&](const Value& interval) {
+    b_.note(
+        wgmma_.scales
+            ? "Each promotion interval's partial sums are scaled, and added in f32."
+            : "wgmma accumulates FP8 with few bits, so each 128 of K is promoted: added in f32.");
+    b_.unrolled("interval", intervals(), [&](const Value& interval) {
       operands_.begin_batch(interval);
       std::optional<IntervalScales> scales;
       if (wgmma_.scales) scales.emplace(parts_, *wgmma_.scales, interval);
-      for (int atom = 0; const Value& sums : accumulator) {
+      for (int atom = 0; const Value& acc : accumulator) {
         multiply_atom(accumulator, atom, interval);
         b_.unrolled("i", plan_.accumulator.registers, [&](const Value& i) {
-          b_.assign(sums[i], scales ? ops::fma(b_.vendor, cast(f32, partial_[i]),
-                                               scales->of(atom, i), sums[i])
-                                    : sums[i] + partial_[i]);
+          b_.assign(acc[i], scales ? ops::fma(b_.vendor, cast(f32, partial_[i]),
+                                              scales->of(atom, i), acc[i])
+                                   : acc[i] + partial_[i]);
         });
         ++atom;
       }
@@ -96,11 +99,11 @@ class WithPromotion : public RingMainloop {
   void multiply_atom(const Accumulator& accumulator, int atom, const Value& interval) const {
     std::vector fenced{partial_};
     if (accumulator.size() > 1 || (intervals() > 1 && plan_.mma.form.n > 64)) {
-      b_.note("The additions before must be over, or two parts would need registers.");
+      b_.note("Naming the accumulator ends the last promotion first, so one `partial` is live.");
       fenced.push_back(atom == 0 ? accumulator.back() : accumulator.front());
     }
     operands_.fence(fenced);
-    b_.unrolled("slice", wgmma_.batch_steps, [&](const Value& k_step) {
+    b_.unrolled("k_step", wgmma_.batch_steps, [&](const Value& k_step) {
       operands_.issue(partial_, atom, interval * wgmma_.batch_steps + k_step, k_step > 0);
     });
     b_.run(ops::wgmma_commit());

@@ -21,7 +21,8 @@ FunctionRef sort_kernel(std::string name, const KernelContext& context, const Pa
            .summary = "A thread lists the members of one group. Whatever g_idx holds, each "
                       "place gets a k that lies inside.",
            .side = Side::kernel,
-           .launch = {.threads = helper_threads}});
+           .launch = {.threads = helper_threads},
+           .owner = "sorting"});
   const Value group = b.let("group", cast(i32, thread_in_grid(b.vendor)));
   b.when(group < ceil_div(b.args.k, group_k), [&] {
     const Value next = b.variable("next", group * group_k);
@@ -141,7 +142,7 @@ FunctionRef gather_activations(Builder& b, const Module& module, const GemmField
   const Value start = b.let("past_reserved", workspace + reserved);
   const Value place = b.let("gathered", aligned_from(start, line_alignment));
   const Value count = copy.elements * copy.matrices;
-  KernelContext context(*module.target, arguments);
+  KernelContext context(*module.target, arguments, "gathering");
   const GatherArguments own{
       context.argument("gathered", cast(pointer_to(u16), place)), context.argument("ld", copy.ld),
       context.argument("elements", copy.elements), context.argument("count", count)};

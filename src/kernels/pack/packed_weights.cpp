@@ -124,7 +124,7 @@ void add_weight_packing(Module& module, const GemmFields& fields, const Gemm& ge
   arguments.packed = {.codes = {.ld = sizes.code_line},
                       .factors = {.ld = sizes.factor_line},
                       .order = cast(pointer_to(i32), b.packed)};
-  KernelContext context(*module.target, arguments, "pack_");
+  KernelContext context(*module.target, arguments, "packing");
   const PackArguments pack{
       context.argument("packed",
                        cast(pointer_to(u32), cast(pointer_to(u8), b.packed) + sizes.order * 4)),

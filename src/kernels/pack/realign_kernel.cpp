@@ -15,7 +15,7 @@ constexpr int word_bytes = 4;
 constexpr int chunk_bytes = Gemm::vector_bytes;
 constexpr int chunk_words = chunk_bytes / word_bytes;
 constexpr int line_alignment = RealignPlan::line_alignment;
-/// A transposing block reads this many words of each source line, and writes 128 bytes of each
+/// A transposing CTA reads this many words of each source line, and writes 128 bytes of each
 /// line.
 constexpr int tile_words = 32;
 
@@ -64,7 +64,7 @@ FunctionRef load_chunk(int element_bytes) {
   return b.finish();
 }
 
-/// A function by which one block does its share of one matrix.
+/// A function by which one CTA does its share of one matrix.
 struct Share {
   Share(const InputCopy& copy, std::string name, std::string summary)
       : b({.name = std::move(name), .summary = std::move(summary)}), shape(copy, 0, 0) {
@@ -82,7 +82,7 @@ struct Share {
   Value to = b.parameter("to", pointer_to(u8));
   Value from = b.parameter("from", pointer_to_const(u8));
   Value ld_bytes = b.parameter("ld_bytes", i64);
-  Value block = b.parameter("block", u32);
+  Value cta = b.parameter("cta", u32);
   CopyShape shape;
   Value pitch;
 };
@@ -93,7 +93,7 @@ FunctionRef copy_lines(const InputCopy& copy) {
   const CopyShape& shape = share.shape;
   const Value chunks = b.let("line_chunks", cast(u32, share.pitch / chunk_bytes));
   const Value index =
-      b.let("index", share.block * helper_threads + ops::thread_index(Vendor::nvidia));
+      b.let("index", share.cta * helper_threads + ops::thread_index(Vendor::nvidia));
   const Value line = b.let("line", cast(i32, index / chunks));
   const Value first = b.let("first", cast(i64, index % chunks) * chunk_bytes);
   const Value left = b.let("left", cast(i64, shape.length) * shape.element_bytes - first);
@@ -160,9 +160,9 @@ FunctionRef transpose_lines(const InputCopy& copy) {
   const Value thread = b.let("thread", ops::thread_index(Vendor::nvidia));
   const Value tiles = b.let("line_tiles", cast(u32, share.pitch / line_alignment));
   const Value word =
-      b.let("word", cast(i32, share.block / tiles * tile_words + thread / 32 % 4 * 8 + thread % 8));
+      b.let("word", cast(i32, share.cta / tiles * tile_words + thread / 32 % 4 * 8 + thread % 8));
   const Value chunk =
-      b.let("chunk", cast(i32, share.block % tiles * 8 + thread / 128 * 4 + thread / 8 % 4));
+      b.let("chunk", cast(i32, share.cta % tiles * 8 + thread / 128 * 4 + thread / 8 % 4));
   const Value lines = b.let("lines_left", shape.lines - word * word_lines);
   const Value depth = b.let("depth_left", shape.length - chunk * chunk_elements);
   b.when(lines <= 0 || depth <= 0, [&] { b.give(); });
@@ -185,21 +185,21 @@ FunctionRef transpose_lines(const InputCopy& copy) {
   return b.finish();
 }
 
-void copy_input(Scope& b, const CopyArguments& own, Value block) {
+void copy_input(Scope& b, const CopyArguments& own, Value cta) {
   const InputCopy& copy = own.copy;
   const InputArguments& input = b.args.input(copy.input.role);
   const CopyShape shape(copy, input.extent, b.args.k);
   Value to = own.destination;
   Value from = input.matrix.data;
   if (b.args.has_batches()) {
-    const Value blocks = b.let("matrix_blocks", cast(u32, shape.blocks()));
-    const Value batch = b.let("batch", cast(i64, block / blocks));
+    const Value ctas = b.let("matrix_ctas", cast(u32, shape.ctas()));
+    const Value batch = b.let("batch", cast(i64, cta / ctas));
     to = to + batch * shape.lines * shape.pitch();
     from = from + batch * input.matrix.stride * shape.element_bytes;
-    block = block % blocks;
+    cta = cta % ctas;
   }
   b.run(copy.transposes ? transpose_lines(copy) : copy_lines(copy),
-        {to, from, input.matrix.ld * shape.element_bytes, block, shape.lines, shape.length});
+        {to, from, input.matrix.ld * shape.element_bytes, cta, shape.lines, shape.length});
 }
 
 }  // namespace
@@ -217,8 +217,8 @@ Value CopyShape::pitch() const {
   return call(b.finish(), {length});
 }
 
-Value CopyShape::blocks() const {
-  Builder b({.name = transposes ? "blocks_to_transpose" : "blocks_to_copy",
+Value CopyShape::ctas() const {
+  Builder b({.name = transposes ? "ctas_to_transpose" : "ctas_to_copy",
              .side = Side::both,
              .result = i64});
   const Value count = b.parameter("lines", i64);
@@ -235,15 +235,15 @@ FunctionRef realign_kernel(std::string name, const KernelContext& context,
                     .summary = "Copies inputs that TMA cannot address into the workspace.",
                     .side = Side::kernel,
                     .launch = {.threads = helper_threads}});
-  b.run(ops::wait_for_prior_grids());
-  b.run(ops::allow_next_grid());
-  const Value block = b.let("block", ops::block_index(Vendor::nvidia));
-  const auto copy_first = [&] { copy_input(b, copies.front(), block); };
+  b.run(ops::pdl_wait());
+  b.run(ops::pdl_trigger());
+  const Value cta = b.let("cta", ops::block_index(Vendor::nvidia));
+  const auto copy_first = [&] { copy_input(b, copies.front(), cta); };
   if (copies.size() == 1) {
     copy_first();
   } else {
-    const Value before = copies.front().blocks;
-    b.when(block < before, copy_first, [&] { copy_input(b, copies.back(), block - before); });
+    const Value before = copies.front().ctas;
+    b.when(cta < before, copy_first, [&] { copy_input(b, copies.back(), cta - before); });
   }
   return b.finish();
 }

@@ -12,8 +12,8 @@ struct CopyShape {
 
   /// The bytes from one line to the next, as an i64.
   [[nodiscard]] ir::Value pitch() const;
-  /// Those that copy one matrix, as an i64.
-  [[nodiscard]] ir::Value blocks() const;
+  /// The CTAs that copy one matrix, as an i64.
+  [[nodiscard]] ir::Value ctas() const;
 
   bool transposes;
   int element_bytes;
@@ -25,7 +25,7 @@ struct CopyShape {
 struct CopyArguments {
   InputCopy copy;
   ir::Value destination;
-  ir::Value blocks;  ///< The CTAs that make it, which may be none.
+  ir::Value ctas;  ///< The CTAs that make it, which may be none.
 };
 
 ir::FunctionRef realign_kernel(std::string name, const KernelContext& context,

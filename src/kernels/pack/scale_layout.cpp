@@ -15,7 +15,8 @@ FunctionRef converter_kernel(const Module& module) {
   Builder b({.name = module.name + "_scales_kernel",
              .summary = "A thread moves one scale. Padding becomes zero.",
              .side = Side::kernel,
-             .launch = {.threads = helper_threads}});
+             .launch = {.threads = helper_threads},
+             .owner = "swizzling"});
   const Value to = b.parameter("to", pointer_to(u8));
   const Value from = b.parameter("from", pointer_to_const(u8));
   const Value rows = b.parameter("rows", i32);

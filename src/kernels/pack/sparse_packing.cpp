@@ -18,7 +18,7 @@ using enum Scalar;
 /// Of one batch. Each is an i64 that the launcher computes.
 struct PackedSizes {
   PackedSizes(Builder& b, const GemmFields& fields, const SparseFormat& format) {
-    k_blocks = b.let("steps", ceil_div(fields.depth(), format.tile_k));
+    k_blocks = b.let("k_blocks", ceil_div(fields.depth(), format.tile_k));
     const Value tiles =
         b.let("packed_tiles", ceil_div(fields.across(format.input), format.tile_rows) * k_blocks);
     value_words = tiles * (format.value_bytes() / 4);
@@ -81,9 +81,9 @@ class Packer {
   }
 
  private:
-  /// `element(origin, row, col, ...)`
+  /// `element_at(origin, row, col, ...)`
   [[nodiscard]] FunctionRef make_element() const {
-    Scope b(context_, {.name = "element", .summary = "Zero outside the matrix.", .result = u32});
+    Scope b(context_, {.name = "element_at", .summary = "Zero outside the matrix.", .result = u32});
     const Value origin = b.parameter("origin", i64);
     const Value row = b.parameter("row", i32);
     const Value col = b.parameter("col", i32);
@@ -114,11 +114,12 @@ class Packer {
     return table;
   }
 
-  /// `place(origin, row, unit, ...)`: where in its group a row's kept unit number `unit` lies.
+  /// `place_in_group(origin, row, unit, ...)`: where in its group a row's kept unit number `unit`
+  /// lies.
   [[nodiscard]] FunctionRef make_place() const {
     Scope b(
         context_,
-        {.name = "place",
+        {.name = "place_in_group",
          .summary = "Where in its group the row's kept unit number `unit` lies. -0.0 is a zero.",
          .result = i32});
     const Value origin = b.parameter("origin", i64);
@@ -141,7 +142,7 @@ class Packer {
   }
 
   [[nodiscard]] FunctionRef make_values() const {
-    Scope b(context_, {.name = "values", .result = u32});
+    Scope b(context_, {.name = "value_word", .result = u32});
     const Value origin = b.parameter("origin", i64);
     const Value word = b.parameter("word", i64);
     const Value row_words = b.let("row_words", dense_.k_blocks * (format_.value_line_bytes / 4));
@@ -150,12 +151,13 @@ class Packer {
                                      : std::pair{word / row_words, word % row_words * 4};
     const Value row = b.let("row", cast(i32, its_row));
     const Value first_bit = b.let("first_bit", byte * 8);
-    b.note("A byte to spare below the word takes the start of an element that straddles it.");
+    b.note(
+        "The window starts a byte before the word, for an element that begins in the word before.");
     const Value window = b.variable("window", literal(u64, 0));
     b.loop("i", {cast(i32, first_bit / bits_), cast(i32, ceil_div(first_bit + 32, bits_))},
            [&](const Value& i) {
              const Value unit = b.let("unit", i / group_.unit_size);
-             const Value place = b.let("its_place", call_closure(place_, {origin, row, unit}));
+             const Value place = b.let("place", call_closure(place_, {origin, row, unit}));
              const Value col = unit / group_.kept() * group_.elements() + place * group_.unit_size +
                                i % group_.unit_size;
              b.assign(window, window | (cast(u64, call_closure(element_, {origin, row, col}))
@@ -172,16 +174,16 @@ class Packer {
 
     const int registers = operand.registers();
     const int slots = layout.slots() / registers;
-    Scope b(context_,
-            {.name = "metadata",
-             .summary = "Words go by an instruction's rows, then slices, lanes and registers.",
-             .result = u32});
+    Scope b(context_, {.name = "metadata_word",
+                       .summary = "A word of metadata. From slowest to fastest, their order is: an "
+                                  "instruction's rows, k-step, lane, register.",
+                       .result = u32});
     const Value origin = b.parameter("origin", i64);
     const Value word = b.parameter("word", i64);
     const Value lane = b.let("lane", cast(i32, word / registers % layout.lanes()));
-    const Value slice = b.let("slice", word / (registers * layout.lanes()));
-    const Value slices =
-        b.let("row_slices", dense_.k_blocks * (format_.tile_k / format_.mma.form.k));
+    const Value k_step = b.let("k_step", word / (registers * layout.lanes()));
+    const Value k_steps =
+        b.let("row_k_steps", dense_.k_blocks * (format_.tile_k / format_.mma.form.k));
     const Value indices = b.variable("indices", literal(u32, 0));
     b.loop("i", {.end = slots}, [&](const Value& i) {
       const Value slot = b.let("slot", cast(i32, word % registers) * slots + i);
@@ -189,9 +191,9 @@ class Packer {
         return walk(layout.lane, lane, axis) + walk(layout.slot, slot, axis);
       };
       const Value row =
-          b.let("row", cast(i32, slice / slices) * format_.mma.form.m + along(&Position::row));
+          b.let("row", cast(i32, k_step / k_steps) * format_.mma.form.m + along(&Position::row));
       const Value col = b.let(
-          "col", cast(i32, slice % slices) * stored_k(format_.mma.form) + along(&Position::col));
+          "col", cast(i32, k_step % k_steps) * stored_k(format_.mma.form) + along(&Position::col));
       Value index = call_closure(place_, {origin, row, col / group_.unit_size});
       if (group_.units == 2) {
         b.note("A 32-bit element is placed as its two halves.");
@@ -258,12 +260,12 @@ void add_packing(Module& module, const GemmFields& fields, const SparseFormat& f
   give_if(b, are_too_many_words(sizes.words, copies), Status::wrong_size);
   const Value ld = fields.check_input(b, input);
   b.check_destination();
-  KernelContext context(*module.target, {}, "pack_");
+  KernelContext context(*module.target, {}, "packing");
   const DenseArguments dense{{context.argument("dense", fields[name]), context.argument("ld", ld),
                               context.argument("stride", fields["stride_" + name])},
                              context.argument("rows", cast(i32, fields.across(input))),
                              context.argument("k", cast(i32, fields.depth())),
-                             context.argument("steps", sizes.k_blocks)};
+                             context.argument("k_blocks", sizes.k_blocks)};
   const PackArguments pack{
       context.argument("packed", cast(pointer_to(u32), b.packed)),
       context.argument("too_dense", b.flag), context.argument("copies", copies),

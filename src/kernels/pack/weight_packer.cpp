@@ -91,9 +91,9 @@ class NarrowPacker {
     return scaling_.varies_along_k() ? depth / scaling_.k : 0;
   }
 
-  /// `zero(col, depth[, batch], ...)`
+  /// `zero_at(col, depth[, batch], ...)`
   [[nodiscard]] FunctionRef make_zero() const {
-    Scope b(context_, {.name = "zero", .summary = "0 in a group of padding.", .result = i32});
+    Scope b(context_, {.name = "zero_at", .summary = "0 in a group of padding.", .result = i32});
     const Place place(b);
     const Value zero = b.variable("zero", 0);
     b.when(is_inside(b, place.col, place.depth / format_.group_k * format_.group_k), [&] {
@@ -108,11 +108,11 @@ class NarrowPacker {
     return b.finish();
   }
 
-  /// `weight(col, depth[, batch], ...)`
+  /// `weight_at(col, depth[, batch], ...)`
   [[nodiscard]] FunctionRef make_weight() const {
-    Scope b(
-        context_,
-        {.name = "weight", .summary = "Padding gets the code that expands to 0.", .result = u32});
+    Scope b(context_, {.name = "weight_at",
+                       .summary = "Padding gets the code that expands to 0.",
+                       .result = u32});
     const Place place(b);
     b.when(!is_inside(b, place.col, place.depth), [&] {
       const Value zero =
@@ -144,9 +144,12 @@ class NarrowPacker {
 
   [[nodiscard]] FunctionRef make_codes() const {
     constexpr int chunk_words = WeightFormat::chunk_words;
-    Scope b(context_, {.name = "codes",
-                       .summary = "Words go by lines, then chunks, lanes and slices.",
-                       .result = u32});
+    Scope b(
+        context_,
+        {.name = "code_word",
+         .summary =
+             "A word of codes. From slowest to fastest, their order is: line, chunk, lane, k-step.",
+         .result = u32});
     const Value word = b.parameter("word", i64);
     const Value batch = b.batch_parameter();
     const Value line = b.let("line", cast(i32, word / b.args.packed.codes.ld));
@@ -157,7 +160,7 @@ class NarrowPacker {
     b.when(!is_inside(b, line * format_.rows, group_start), [&] { b.give(padding_word()); });
     const Value lane = b.let("lane", in_line / chunk_words % lanes);
     const int count = 2 * codes_.pairs();
-    b.note("Among all the weights that the lane has in this line.");
+    b.note("The word's first weight, counted among those that the lane has in this line.");
     const Value first = b.let("first", (chunk * chunk_words + in_line % chunk_words) * count);
     const Value weights = b.declare(array_of("weights", u32, count, Storage::variable));
     b.unrolled("i", count, [&](const Value& i) {
@@ -178,9 +181,9 @@ class NarrowPacker {
     return b.finish();
   }
 
-  /// `scale(col, depth[, batch], ...)`, as a record holds it.
+  /// `scale_at(col, depth[, batch], ...)`, as a record holds it.
   [[nodiscard]] FunctionRef make_scale() const {
-    Scope b(context_, {.name = "scale", .summary = "0 in a group of padding.", .result = u32});
+    Scope b(context_, {.name = "scale_at", .summary = "0 in a group of padding.", .result = u32});
     const Place place(b);
     b.when(!is_inside(b, place.col, place.depth), [&] { b.give(0); });
     const ScaleReader reader(context_, scaling_, Role::b);
@@ -195,10 +198,10 @@ class NarrowPacker {
   }
 
   [[nodiscard]] FunctionRef make_factors() const {
-    Scope b(context_,
-            {.name = "factors",
-             .summary = "Words go by lines, then groups, lanes, kinds of factor and rows.",
-             .result = u32});
+    Scope b(context_, {.name = "factor_word",
+                       .summary = "A word of scales or zero points. From slowest to fastest, their "
+                                  "order is: line, group, lane, kind of factor, row.",
+                       .result = u32});
     const Value word = b.parameter("word", i64);
     const Value batch = b.batch_parameter();
     const Value line = b.let("line", cast(i32, word / b.args.packed.factors.ld));
@@ -245,10 +248,10 @@ class NarrowPacker {
   WeightCodes codes_;
 };
 
-/// `convert(code, ...)`
+/// `convert_code(code, ...)`
 FunctionRef code_converter(const KernelContext& context, const PackArguments& pack, Element from,
                            Element to) {
-  Scope b(context, {.name = "convert",
+  Scope b(context, {.name = "convert_code",
                     .summary = formatted("The bits of a number stay, and the epilogue makes up for "
                                          "the bias of {}'s exponent.",
                                          to),

@@ -26,7 +26,8 @@ Ring::Ring(KernelContext& context, const RingPlan& plan, Value cluster_size)
       stages_(context.constant("stages", plan.stages)),
       stage_bytes_(
           context.constant("stage_bytes", plan.stage_bytes, "A tile of A, then one of B.")),
-      full_offset_(context.constant("full_offset", plan.barrier_offset)),
+      full_offset_(context.constant("full_offset", plan.barrier_offset,
+                                    "Of the mbarriers in shared memory.")),
       empty_offset_(
           context.constant("empty_offset", full_offset_ + stages_ * RingPlan::barrier_bytes)),
       stage_address_(entry_address(context, "stage_address", "", 0, stage_bytes_)),
@@ -35,9 +36,22 @@ Ring::Ring(KernelContext& context, const RingPlan& plan, Value cluster_size)
                                   RingPlan::barrier_bytes)),
       empty_barrier_(
           entry_address(context, "empty_barrier",
-                        "Completes when every consumer warp of the cluster has read them.",
+                        "Completes when every consumer warp of the cluster has read a stage.",
                         empty_offset_, RingPlan::barrier_bytes)),
-      release_(make_release(context)) {}
+      release_(make_release(context)),
+      advance_(make_advance(context)) {}
+
+FunctionRef Ring::make_advance(const KernelContext& context) const {
+  Scope b(context, {.name = "next_stage", .summary = "The phase flips on each lap of the ring."});
+  const Value stage = b.parameter({"stage", u32, Storage::variable});
+  const Value phase = b.parameter({"phase", u32, Storage::variable});
+  b.assign(stage, stage + 1);
+  b.when(stage == stages_, [&] {
+    b.assign(stage, 0);
+    b.assign(phase, phase ^ 1);
+  });
+  return b.finish();
+}
 
 FunctionRef Ring::make_release(const KernelContext& context) const {
   Scope b(context,
@@ -51,7 +65,8 @@ FunctionRef Ring::make_release(const KernelContext& context) const {
     b.run(ops::sync_warp(Vendor::nvidia));
   }
   if (plan_.release == RingPlan::Release::every_lane) {
-    b.note("Each lane speaks for the scales that it has read, as compute-sanitizer requires.");
+    b.note(
+        "Every lane has read scales, so every lane arrives, or compute-sanitizer reports a race.");
     b.run(ops::barrier_arrive(), {barrier});
     if (evaluate(cluster_size_) > 1) {
       b.when(lane == 0,
@@ -85,11 +100,7 @@ RingPlace Ring::start(Builder& b) {
 }
 
 void Ring::advance(Builder& b, const RingPlace& place) const {
-  b.assign(place.stage, place.stage + 1);
-  b.when(place.stage == stages_, [&] {
-    b.assign(place.stage, 0);
-    b.assign(place.phase, place.phase ^ 1);
-  });
+  b.run(advance_, {place.stage, place.phase});
 }
 
 void Ring::wait_until_empty(Builder& b, const RingPlace& place) const {

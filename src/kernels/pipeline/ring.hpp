@@ -6,8 +6,8 @@
 
 namespace mmagen::kernels {
 
-/// One side's place in the ring. It counts, since a division would stand between one k-block's
-/// products and the next's.
+/// One side's place in the ring. Both are counters, because deriving them from the k-block's number
+/// would put a division between one k-block's products and the next's.
 struct RingPlace {
   ir::Value stage;
   ir::Value phase;
@@ -44,6 +44,7 @@ class Ring {
   void release(ir::Builder& b, const ir::Value& stage) const;
 
  private:
+  [[nodiscard]] ir::FunctionRef make_advance(const KernelContext& context) const;
   [[nodiscard]] ir::FunctionRef make_release(const KernelContext& context) const;
 
   RingPlan plan_;
@@ -56,6 +57,7 @@ class Ring {
   ir::FunctionRef full_barrier_;
   ir::FunctionRef empty_barrier_;
   ir::FunctionRef release_;
+  ir::FunctionRef advance_;
 };
 
 }  // namespace mmagen::kernels

@@ -8,9 +8,9 @@ namespace mmagen::kernels {
 
 /// By a warp whose first row is `warp_row`, with an array for each of its atoms. Gives whether it
 /// has rows to store: those of a whole tile or, if it is the last of a split tile's warps to
-/// arrive, the sums of all the parts, added in one order.
-ir::Value reduce_parts(Scope& b, const TileScheduler& scheduler, const AccumulatorPlan& accumulator,
-                       const std::vector<ir::Value>& atoms, const Work& work, const WarpPlace& warp,
-                       const ir::Value& warp_row);
+/// arrive, the accumulators of all the splits, added in one order.
+ir::Value reduce_splits(Scope& b, const TileScheduler& scheduler,
+                        const AccumulatorPlan& accumulator, const std::vector<ir::Value>& atoms,
+                        const Work& work, const WarpPlace& warp, const ir::Value& warp_row);
 
 }  // namespace mmagen::kernels

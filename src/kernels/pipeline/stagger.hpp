@@ -13,7 +13,7 @@ class Stagger {
   Stagger(Scope& b, const Ring& ring, const Tiling& tiling, int k_blocks, const ir::Value& warp);
 
   /// By one thread.
-  static void initialize(ir::Builder& b, const Ring& ring);
+  static void initialize(Scope& b, const Ring& ring);
 
   void begin(const Work& work);
   /// Before each k-block.
@@ -28,9 +28,9 @@ class Stagger {
   const Ring& ring_;
   ir::Value tile_k_;
   int k_blocks_;
-  ir::Value is_ahead_;
+  ir::Value is_leader_;
   ir::Value phase_;
-  ir::Value held_at_;  ///< The K of the k-block before which this consumer waits, if any.
+  ir::Value stagger_k_;  ///< The K of the k-block before which this consumer waits, if any.
 };
 
 }  // namespace mmagen::kernels

@@ -20,11 +20,12 @@ Tiling::Tiling(KernelContext& context, const SchedulePlan& plan)
       n(context.constant("tile_n", plan.tile.n)),
       k(context.constant("tile_k", plan.tile.k)),
       cluster_rows(count_of(context, "cluster_rows", plan.cluster_rows,
-                            "Blocks, one above the other, that share each tile of B.")),
+                            "CTAs of a cluster along M; B is multicast to them.")),
       cluster_cols(count_of(context, "cluster_cols", plan.cluster_cols,
-                            "Blocks, side by side, that share each tile of A.")),
+                            "CTAs of a cluster along N; A is multicast to them.")),
       cluster_size(cluster_rows * cluster_cols),
-      raster_rows(context.constant("band_rows", plan.raster_rows, "In tiles; see locate_tile.")) {}
+      raster_rows(context.constant("raster_rows", plan.raster_rows,
+                                   "The height of a raster group, in tiles.")) {}
 
 TileOrder::TileOrder(const KernelContext& context, const Tiling& tiling)
     : context_(context), tiling_(tiling), count_(make_count()), locate_(make_locate()) {}
@@ -33,35 +34,34 @@ FunctionRef TileOrder::make_count() const {
   Scope b(context_, {.name = "count_tiles", .side = Side::both, .result = u32});
   const Value m = b.parameter("m", u32);
   const Value n = b.parameter("n", u32);
-  b.give(ceil_div(m, tiling_.cluster_rows * tiling_.m) *
-         ceil_div(n, tiling_.cluster_cols * tiling_.n));
+  const Value along_m = b.let("along_m", ceil_div(m, tiling_.cluster_rows * tiling_.m));
+  b.give(along_m * b.let("along_n", ceil_div(n, tiling_.cluster_cols * tiling_.n)));
   return b.finish();
 }
 
 FunctionRef TileOrder::make_locate() const {
   Scope b(context_,
           {.name = "locate_tile",
-           .summary = "Tiles are numbered down each column of a band of rows, so that those in "
+           .summary = "Tiles are numbered down each column of a raster group, so that those in "
                       "progress share their parts of A and B in L2."});
-
   const Value tile = b.parameter("tile", u32);
   const Value m = b.parameter("m", u32);
   const Value n = b.parameter("n", u32);
   const Value row = b.parameter({"row", i32, Storage::output});
   const Value col = b.parameter({"col", i32, Storage::output});
-  const Value band_tiles =
-      b.let("band_tiles", tiling_.raster_rows * ceil_div(n, tiling_.cluster_cols * tiling_.n));
-  const Value top = b.let("top", tile / band_tiles * tiling_.raster_rows);
+  const Value group_tiles =
+      b.let("group_tiles", tiling_.raster_rows * ceil_div(n, tiling_.cluster_cols * tiling_.n));
+  const Value top = b.let("top", tile / group_tiles * tiling_.raster_rows);
   const Value rows_left = b.let("rows_left", ceil_div(m, tiling_.cluster_rows * tiling_.m) - top);
-  const Value place = b.let("place", tile % band_tiles);
-  const auto of_block = [](const Value& of_cluster, const Value& blocks) {
-    return evaluate(blocks) == 1 ? of_cluster : of_cluster * blocks + ops::rank_in_cluster();
+  const Value place = b.let("place", tile % group_tiles);
+  const auto of_cta = [](const Value& of_cluster, const Value& ctas) {
+    return evaluate(ctas) == 1 ? of_cluster : of_cluster * ctas + ops::rank_in_cluster();
   };
   const auto place_in = [&](const Value& height) {
-    b.assign(row, of_block(top + place % height, tiling_.cluster_rows) * tiling_.m);
-    b.assign(col, of_block(place / height, tiling_.cluster_cols) * tiling_.n);
+    b.assign(row, of_cta(top + place % height, tiling_.cluster_rows) * tiling_.m);
+    b.assign(col, of_cta(place / height, tiling_.cluster_cols) * tiling_.n);
   };
-  b.note("Only the last band needs a division by a variable, which is slow.");
+  b.note("Only the last group needs a division by a variable, which is slow.");
   b.when(
       rows_left < tiling_.raster_rows, [&] { place_in(rows_left); },
       [&] { place_in(tiling_.raster_rows); });

@@ -12,13 +12,52 @@ Value split_argument(std::string name) {
   return read(std::make_shared<Variable>(Variable{std::move(name), u32}));
 }
 
+/// `shift_up(row, padded_m)`
+FunctionRef shift_up(const KernelContext& context, const Tiling& tiling) {
+  Scope b(
+      context,
+      {.name = "shift_up",
+       .summary = "TMA is slow to fill in missing rows, so the last tiles move up to lie inside A.",
+       .result = i32});
+  const Value row = b.parameter("row", i32);
+  const Value lowest = b.let("lowest", b.parameter("padded_m", i32) - tiling.m);
+  b.give(select(lowest < 0, 0, smaller(row, lowest)));
+  return b.finish();
+}
+
+/// `locate_item(item, split_tiles, k_blocks, tile, k_begin, k_end, ...)`
+FunctionRef locate_item(const KernelContext& context, const Tiling& tiling,
+                        const SplitArguments& split) {
+  Scope b(context,
+          {.name = "locate_item",
+           .summary = "Split-K: the first items of work are whole tiles. Each of the other "
+                      "`split_tiles` tiles is `splits` items, with a range of K each."});
+  const Value item = b.parameter("item", u32);
+  const Value split_tiles = b.parameter("split_tiles", u32);
+  const Value k_blocks = b.parameter("k_blocks", u32);
+  const Value tile = b.parameter({"tile", u32, Storage::output});
+  const Value k_begin = b.parameter({"k_begin", i32, Storage::output});
+  const Value k_end = b.parameter({"k_end", i32, Storage::output});
+  const Value split_item = b.let("split_item", cast(i32, item - split.whole_tiles));
+  b.assign(tile, item);
+  b.assign(k_begin, 0);
+  b.assign(k_end, b.args.k);
+  b.when(split_item >= 0, [&] {
+    const Value which = b.let("split", split_item / split_tiles);
+    b.assign(tile, item - which * split_tiles);
+    b.assign(k_begin, which * k_blocks / split.count * tiling.k);
+    b.assign(k_end, (which + 1) * k_blocks / split.count * tiling.k);
+  });
+  return b.finish();
+}
+
 }  // namespace
 
 TileScheduler::TileScheduler(KernelContext& context, const SchedulePlan& its_plan)
     : plan(its_plan),
       tiling(context, plan),
       order(context, tiling),
-      split{split_argument("whole_tiles"), split_argument("parts")} {}
+      split{split_argument("whole_tiles"), split_argument("splits")} {}
 
 Work TileScheduler::whole_tile(Scope& b, const Value& tile) const {
   Work work{.tile = order.locate(b, tile),
@@ -26,11 +65,11 @@ Work TileScheduler::whole_tile(Scope& b, const Value& tile) const {
             .k_begin = 0,
             .k_end = b.args.k};
   if (plan.shift_rows == 0) return work;
-  b.note("TMA is slow to fill in missing rows, so the last tiles move up to lie inside A.");
   work.first_own_row = work.tile.row;
-  work.discarded_row = ceil_div(work.bounds.rows, plan.shift_rows) * plan.shift_rows;
-  const Value lowest = b.let("lowest", work.discarded_row - tiling.m);
-  work.tile.row = b.let("top", select(lowest < 0, 0, smaller(work.first_own_row, lowest)));
+  work.discarded_row =
+      b.let("padded_m", ceil_div(work.bounds.rows, plan.shift_rows) * plan.shift_rows);
+  work.tile.row =
+      b.let("top", call(shift_up(b.context, tiling), {work.first_own_row, work.discarded_row}));
   return work;
 }
 
@@ -51,26 +90,22 @@ void TileScheduler::for_each_work(Scope& b, const std::function<void(const Work&
 void TileScheduler::for_each_split_work(Scope& b, const Value& tiles, const Value& clusters,
                                         const std::function<void(const Work&)>& body) const {
   const Value split_tiles = b.let("split_tiles", tiles - split.whole_tiles);
-  const Value k_blocks = b.let("steps", ceil_div(cast(u32, b.args.k), tiling.k));
-  const Value items = b.let("items", split.whole_tiles + split_tiles * split.parts);
+  const Value k_blocks = b.let("k_blocks", ceil_div(cast(u32, b.args.k), tiling.k));
+  const Value items = b.let("items", split.whole_tiles + split_tiles * split.count);
   b.loop("item", {ops::block_index(Vendor::nvidia) / tiling.cluster_size, items, clusters},
          [&](const Value& item) {
-           const Value share = b.let("share", cast(i32, item - split.whole_tiles));
-           const Value tile = b.variable("tile", item);
-           const Value k_begin = b.variable("k_begin", 0);
-           const Value k_end = b.variable("k_end", b.args.k);
-           b.when(share >= 0, [&] {
-             const Value part = b.let("part", share / split_tiles);
-             b.assign(tile, item - part * split_tiles);
-             b.assign(k_begin, part * k_blocks / split.parts * tiling.k);
-             b.assign(k_end, (part + 1) * k_blocks / split.parts * tiling.k);
-           });
+           const Value split_item = b.let("split_item", cast(i32, item - split.whole_tiles));
+           const Value tile = b.declare({"tile", u32, Storage::variable});
+           const Value k_begin = b.declare({"k_begin", i32, Storage::variable});
+           const Value k_end = b.declare({"k_end", i32, Storage::variable});
+           b.run_closure(locate_item(b.context, tiling, split),
+                         {item, split_tiles, k_blocks, tile, k_begin, k_end});
            Work work = whole_tile(b, tile);
            work.k_begin = k_begin;
            work.k_end = k_end;
            work.is_last = item + clusters >= items;
            work.split_tiles = split_tiles;
-           work.share = share;
+           work.split_item = split_item;
            body(work);
          });
 }

@@ -1,4 +1,4 @@
-// What each CTA, or each cluster of a persistent grid, does in turn.
+// What each CTA, or each cluster of a persistent grid, works on, and in what order.
 #pragma once
 
 #include "kernels/pipeline/tile_order.hpp"
@@ -7,8 +7,8 @@ namespace mmagen::kernels {
 
 /// Parameters of a kernel that splits K, which the launcher computes from the grid's size.
 struct SplitArguments {
-  ir::Value whole_tiles;  ///< The first tiles. Each of the others is cut into `parts`.
-  ir::Value parts;
+  ir::Value whole_tiles;  ///< The first tiles. Each of the others is split `count` ways.
+  ir::Value count;
 };
 
 class TileScheduler {

@@ -21,8 +21,8 @@ class Dispatcher {
     const int first = end - last.warps;
     const auto run_last = [&] {
       if (last.registers != 0)
-        b_.run(last.registers > registers_at_launch_ ? ops::take_registers(last.registers)
-                                                     : ops::give_up_registers(last.registers));
+        b_.run(last.registers > registers_at_launch_ ? ops::setmaxnreg_inc(last.registers)
+                                                     : ops::setmaxnreg_dec(last.registers));
       run_roles(last.roles, first, end);
     };
     if (groups.size() == 1) return run_last();

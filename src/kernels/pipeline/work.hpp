@@ -1,4 +1,4 @@
-// One piece of a CTA's work: a tile of D, and a range of K.
+// One item of a CTA's work: a tile of D, and a range of K.
 #pragma once
 
 #include "ir/value.hpp"
@@ -11,7 +11,7 @@ struct TilePlace {
   ir::Value batch;
 };
 
-/// One past the last row and column that a piece of work may read or write.
+/// One past the last row and column that an item of work may read or write.
 struct Bounds {
   ir::Value rows;
   ir::Value cols;
@@ -32,9 +32,9 @@ struct Work {
 
   // Empty unless the schedule splits K.
   ir::Value split_tiles;
-  /// Negative for a whole tile. Else the part's number times `split_tiles`, plus the tile's number
+  /// Negative for a whole tile. Else the split's number times `split_tiles`, plus the tile's number
   /// among those.
-  ir::Value share;
+  ir::Value split_item;
 
   [[nodiscard]] const ir::Value& origin(bool of_b) const { return of_b ? tile.col : tile.row; }
   /// Where a warp stores the rows that it computed at `row`: nowhere, if they are not its own.

@@ -97,7 +97,7 @@ std::string cast_text(Type type, const Value& operand, const Spelling& how) {
 std::string name_text(const Variable& variable, const Spelling& how) {
   if (variable.storage == Storage::field) return formatted("args->{}", variable.name);
   const bool is_own = variable.storage == Storage::constant && !is_status(variable);
-  return is_own ? how.prefix + variable.name : variable.name;
+  return is_own ? how.constant(variable) : variable.name;
 }
 
 std::string real_text(std::int64_t bits, Scalar type) {
@@ -185,12 +185,24 @@ std::string call_text(const Call& call, const Spelling& how) {
   if (is_printed_in_place(callee)) return substitute(present(callee.operation).source, by_name);
   if (callee.side == Side::host && reads_fields(callee))
     arguments.insert(arguments.begin(), "args");
+  // A device function is printed in its caller's namespace, or in one around it.
   return formatted(
-      "{}{}{}({})", callee.owner.empty() ? how.prefix : callee.owner + "::", callee.name,
+      "{}{}({})",
+      callee.side == Side::device ? callee.name : how.qualified(callee.owner, callee.name),
       immediates.empty() ? "" : "<" + join(immediates, ", ") + ">", join(arguments, ", "));
 }
 
 }  // namespace
+
+std::string Spelling::qualified(std::string_view owner, std::string_view name) const {
+  if (owner.empty() || owner == within) return formatted("{}{}", prefix, name);
+  return formatted("{}{}{}{}", prefix, owner, is_c() ? "_" : "::", name);
+}
+
+std::string Spelling::constant(const Variable& variable) const {
+  const auto [owner, name] = name_of_constant(variable);
+  return qualified(owner, name);
+}
 
 std::string type_text(Type type) {
   return formatted("{}{}{}", type.pointer == Pointer::to_const ? "const " : "", type.scalar,
@@ -250,7 +262,7 @@ std::string expression_text(const Value& value, const Spelling& how) {
                              : cast_text(value.type(), node.operand, how);
       },
       [&](const Call& node) { return call_text(node, how); },
-      [](const KernelName& node) { return node.kernel->name; });
+      [&](const KernelName& node) { return how.qualified(node.kernel->owner, node.kernel->name); });
 }
 
 }  // namespace mmagen::cpp

@@ -12,8 +12,12 @@ namespace mmagen::cpp {
 struct Spelling {
   Language language = Language::cpp;
   std::string prefix;
+  std::string within;  ///< The kernel namespace that the text stands in, if any.
 
   [[nodiscard]] bool is_c() const { return language == Language::c; }
+  /// How the text refers to a name in the type or kernel namespace `owner`, which may be empty.
+  [[nodiscard]] std::string qualified(std::string_view owner, std::string_view name) const;
+  [[nodiscard]] std::string constant(const ir::Variable& variable) const;
 };
 
 std::string type_text(ir::Type type);

@@ -70,12 +70,13 @@ void print_template_line(Writer& out, const Function& function) {
 }
 
 void print_kernel_attributes(Writer& out, const LaunchShape& launch, const Dialect& dialect) {
+  const Spelling how{.within = dialect.within};
   const std::string cluster =
       evaluate(launch.cluster) == 1
           ? ""
-          : formatted(" __cluster_dims__({}, 1, 1)", expression_text(launch.cluster));
+          : formatted(" __cluster_dims__({}, 1, 1)", expression_text(launch.cluster, how));
   out.line(formatted("{}__global__ __launch_bounds__({}, 1){}",
-                     dialect.c_linkage ? "extern \"C\" " : "", expression_text(launch.threads),
+                     dialect.c_linkage ? "extern \"C\" " : "", expression_text(launch.threads, how),
                      cluster));
 }
 
@@ -101,7 +102,8 @@ void print_function(Writer& out, const Function& whole, const Dialect& dialect) 
     print_operation_body(out, function);
   } else {
     print_block(out, function.body,
-                /*unroll_pragmas=*/is_one_of(function.side, {Side::device, Side::kernel}));
+                /*unroll_pragmas=*/is_one_of(function.side, {Side::device, Side::kernel}),
+                {.within = dialect.within});
   }
   out.close();
 }
@@ -117,10 +119,12 @@ void print_stand_in(Writer& out, const Function& function, const Dialect& dialec
   out.close();
 }
 
-void print_constants(Writer& out, const std::vector<VariableRef>& constants) {
+void print_constants(Writer& out, const std::vector<VariableRef>& constants,
+                     const std::string& within) {
+  const Spelling how{.within = within};
   for (const VariableRef& each : constants) {
     const std::string code = formatted("inline constexpr {} {} = {};", type_text(each->type),
-                                       each->name, expression_text(each->value));
+                                       how.constant(*each), expression_text(each->value, how));
     const std::string with_note = formatted("{}  // {}", code, each->note);
     const bool beside = !each->note.empty() && out.fits(with_note);
     if (!beside) out.comment(each->note);

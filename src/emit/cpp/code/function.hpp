@@ -15,6 +15,7 @@ struct Dialect {
   bool on_demand = false;      ///< Device functions are templates, which cost little until called.
   std::string arguments_type;  ///< Of the `args` that a launcher's own functions take.
   bool c_linkage = true;       ///< Of kernels. Without it, namespaces may repeat their names.
+  std::string within;          ///< The kernel namespace that the function is printed in, if any.
 };
 
 /// `qualifiers` replace the usual ones for the function's side.
@@ -24,6 +25,7 @@ void print_function(Writer& out, const ir::Function& whole, const Dialect& diale
 /// The same declaration, with `body` for a body. `print_attributes` may add lines before it.
 void print_stand_in(Writer& out, const ir::Function& function, const Dialect& dialect,
                     std::string_view body, const std::function<void()>& print_attributes = {});
-void print_constants(Writer& out, const std::vector<ir::VariableRef>& constants);
+void print_constants(Writer& out, const std::vector<ir::VariableRef>& constants,
+                     const std::string& within = "");
 
 }  // namespace mmagen::cpp

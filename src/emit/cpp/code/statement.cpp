@@ -84,7 +84,7 @@ struct Printer {
                                        expression_text(read(loop.counter) < loop.end, how),
                                        update_text(counter, BinaryOp::add, loop.step, how));
     if (loop.unrolled && unroll_pragmas) out.line("#pragma unroll");
-    // nvcc's own unrolling would copy sums that are in flight, and ptxas would serialise wgmma.
+    // nvcc's own unrolling would copy accumulators in flight, and ptxas would serialise wgmma.
     if (!loop.unrolled && std::ranges::any_of(loop.body, commits_wgmmas))
       out.line("#pragma unroll 1");
 

@@ -1,5 +1,6 @@
 #include "emit/cpp/code/writer.hpp"
 
+#include <array>
 #include <limits>
 #include <utility>
 
@@ -12,10 +13,14 @@ constexpr std::size_t columns = 100;
 constexpr std::size_t indent_step = 2;
 constexpr std::size_t continuation = 4;
 
+/// What a line may end with, loosest binding first. A break costs its index here.
+constexpr std::array<std::string_view, 12> break_after{";",  ",",  " ?", " :", " ||", " &&",
+                                                       " |", " &", " +", " -", " *",  " /"};
+
 /// The space at which to break `code` so that its start fits in `room`; npos if there is none.
 std::size_t best_break(std::string_view code, std::size_t room) {
   std::size_t best = std::string_view::npos;
-  int best_cost = std::numeric_limits<int>::max();
+  std::ptrdiff_t best_cost = std::numeric_limits<std::ptrdiff_t>::max();
   int depth = 0;
   bool quoted = false;
   for (std::size_t i = 1; i < code.size() && i <= room; ++i) {
@@ -24,10 +29,11 @@ std::size_t best_break(std::string_view code, std::size_t room) {
     if (quoted) continue;
     depth += static_cast<int>(before == '(' || before == '[') -
              static_cast<int>(before == ')' || before == ']');
-    const bool after_operator = std::string_view("|&+?").find(before) != std::string_view::npos &&
-                                i > 1 && (code[i - 2] == ' ' || code[i - 2] == before);
-    if (code[i] != ' ' || (before != ',' && !after_operator)) continue;
-    if (const int cost = 2 * depth + static_cast<int>(after_operator); cost <= best_cost) {
+    if (code[i] != ' ') continue;
+    const auto* const end = std::ranges::find_if(
+        break_after, [&](std::string_view each) { return code.substr(0, i).ends_with(each); });
+    const std::ptrdiff_t cost = depth * std::ssize(break_after) + (end - break_after.begin());
+    if (end != break_after.end() && cost <= best_cost) {
       best = i;
       best_cost = cost;
     }

@@ -13,7 +13,7 @@ class Writer {
  public:
   explicit Writer(Language language = Language::cpp) : language_(language) {}
 
-  /// Breaks a long line after a comma or before an operator, as far outside brackets as it can.
+  /// Breaks a long line after a comma or an operator, as far outside brackets as it can.
   void line(std::string_view code);
   /// A line that is never broken, such as a preprocessor's.
   void verbatim(std::string_view text);

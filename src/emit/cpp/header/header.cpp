@@ -211,24 +211,30 @@ std::vector<std::string> sections_of(const Header::Version& version, const SpecI
   return sections;
 }
 
+Branch branch_for(const Header::Version& version, const SpecIdentity& first) {
+  const Pass& pass = version.pass;
+  if (pass.target == nullptr)
+    return {"other_hip", {"defined(__HIP__)"}, sections_of(version, first)};
+  const bool usual_wave = pass.wave == pass.target->waves.front();
+  return {identifier_of(*pass.target) + (usual_wave ? "" : "_wave64"),
+          {guard_for(*pass.target, pass.wave)},
+          sections_of(version, first)};
+}
+
 std::vector<Branch> branches_for(const std::vector<Header::Version>& versions,
                                  const SpecIdentity& first) {
   std::vector<Branch> branches;
   for (const Header::Version& version : versions) {
-    const Pass& pass = version.pass;
-    if (pass.target == nullptr) continue;
-    std::vector<std::string> sections = sections_of(version, first);
-    const bool usual_wave = pass.wave == pass.target->waves.front();
-    if (branches.empty() || branches.back().sections != sections)
-      branches.push_back(
-          {identifier_of(*pass.target) + (usual_wave ? "" : "_wave64"), {}, std::move(sections)});
-    branches.back().guards.push_back(guard_for(*pass.target, pass.wave));
+    Branch branch = branch_for(version, first);
+    if (!branches.empty() && branches.back().sections == branch.sections) {
+      branches.back().guards.push_back(branch.guards.front());
+    } else {
+      branches.push_back(std::move(branch));
+    }
   }
-  Branch others{"others", {}, sections_of(versions.back(), first)};
-  Branch for_hip{
-      "other_hip", {"defined(__HIP__)"}, sections_of(versions[versions.size() - 2], first)};
-  if (for_hip.sections != others.sections) branches.push_back(std::move(for_hip));
-  branches.push_back(std::move(others));
+  // The last pass stands for every compiler that no guard has matched.
+  branches.back().name = "others";
+  branches.back().guards.clear();
   return branches;
 }
 
