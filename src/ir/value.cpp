@@ -145,8 +145,8 @@ Value converted(Type type, const Value& operand) {
   if (from == type || operand.as<Literal>() != nullptr) return cast(type, operand);
   const bool widens = !type.is_pointer() && !from.is_pointer() && is_integer(type.scalar) &&
                       is_integer(from.scalar) && bits_of(type.scalar) >= bits_of(from.scalar);
-  const bool same_address = type.is_pointer() && from.is_pointer() &&
-                            type.pointer >= from.pointer &&
+  const bool drops_const = from.pointer == Pointer::to_const && type.pointer != Pointer::to_const;
+  const bool same_address = type.is_pointer() && from.is_pointer() && !drops_const &&
                             (type.scalar == from.scalar || type.scalar == Scalar::none);
   ensure(widens || same_address, "{} does not convert to {}", from.scalar, type.scalar);
   return Value(Expression{type, Cast{operand, /*implicit=*/true}});

@@ -82,7 +82,7 @@ Choices doubles(int m, const std::vector<int>& k) {
           .b = {f64},
           .c = {f64},
           .d = {f64},
-          .rounding = all_values<Rounding>()};
+          .rounding = f64_roundings()};
 }
 
 // clang-format off

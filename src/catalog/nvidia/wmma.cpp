@@ -75,7 +75,7 @@ std::vector<Group> nvidia_wmma_groups() {
     {{.a = {f16}, .b = {f16}, .c = {f32, f16}, .d = {f32, f16}}, since(70), {6, 3}},
     {{.a = {bf16}, .b = {bf16}, .c = {f32}, .d = {f32}}, since(80), {7, 0}},
     {{.m = {16}, .n = {16}, .k = {8}, .a = {tf32}, .b = {tf32}, .c = {f32}, .d = {f32}}, since(80), {7, 0}},
-    {{.m = {8}, .n = {8}, .k = {4}, .a = {f64}, .b = {f64}, .c = {f64}, .d = {f64}, .rounding = all_values<Rounding>()}, since(80), {7, 0}},
+    {{.m = {8}, .n = {8}, .k = {4}, .a = {f64}, .b = {f64}, .c = {f64}, .d = {f64}, .rounding = f64_roundings()}, since(80), {7, 0}},
     {{.a = {s8, u8}, .b = {s8, u8}}, since(72), {6, 3}},
     {{.m = {8}, .n = {8}, .k = {32}, .a = {s4, u4}, .b = {s4, u4}}, since(75), {6, 3}},
     {bits(BitOp::bit_xor), since(75), {6, 3}},

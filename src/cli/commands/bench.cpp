@@ -126,7 +126,7 @@ Exit execute(const Options& options) {
 
   Exit status = Exit::done;
   for (const BenchRow& row : rows) {
-    if (row.failure) status = std::max(status, row.failure->status());
+    if (row.failure) status = worse_of(status, row.failure->status());
   }
   return status;
 }

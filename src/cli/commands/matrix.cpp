@@ -110,7 +110,7 @@ struct Tally {
     for (const MatrixResult& result : results) {
       std::size_t& unless_skipped = result.status == Exit::done ? passed : failed;
       ++(result.skipped ? skipped : unless_skipped);
-      status = std::max(status, result.status);
+      status = worse_of(status, result.status);
     }
   }
 };

@@ -186,7 +186,7 @@ Exit execute(const Options& options) {
       any_done = true;
     } catch (const Error& error) {
       say(formatted("{} is not tuned: {}", title_of(tasks[i]), error.what()));
-      status = std::max(status, error.status());
+      status = worse_of(status, error.status());
     }
   }
   if (any_done)
