@@ -43,8 +43,8 @@ Flag& Flags::add(std::string names, Flag::Destination destination, std::string p
   return flags_.back();
 }
 
-Flag& Flags::add_switch(std::string names, bool* is_on, std::string help) {
-  return add(std::move(names), is_on, "", std::move(help));
+Flag& Flags::add_switch(std::string names, bool& is_on, std::string help) {
+  return add(std::move(names), &is_on, "", std::move(help));
 }
 
 std::vector<NamedFile> Flags::files(Flag::File use) const {

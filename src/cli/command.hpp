@@ -56,7 +56,7 @@ class Flags {
  public:
   Flag& add(std::string names, Flag::Destination destination, std::string placeholder,
             std::string help);
-  Flag& add_switch(std::string names, bool* is_on, std::string help);
+  Flag& add_switch(std::string names, bool& is_on, std::string help);
 
   [[nodiscard]] const std::deque<Flag>& all() const { return flags_; }
   /// The files of this use that the parsed values name.
@@ -85,11 +85,11 @@ struct Command {
 
 /// A command that owns an `Options`, which the flags from `declare` point into.
 template <class Options>
-Command make_command(Command::Heading heading, void (*declare)(Flags&, Options&),
+Command make_command(const Command::Heading& heading, void (*declare)(Flags&, Options&),
                      Exit (*run)(const Options&),
                      void (*check)(const Options&, const GivenFlags&) = nullptr) {
   const auto options = std::make_shared<Options>();
-  Command command{.heading = std::move(heading), .run = [options, run] { return run(*options); }};
+  Command command{.heading = heading, .run = [options, run] { return run(*options); }};
   declare(command.flags, *options);
   if (check != nullptr)
     command.check = [options, check](const GivenFlags& given) { check(*options, given); };

@@ -11,7 +11,7 @@ void RowOptions::add_family(Flags& flags) {
 }
 
 void RowOptions::add_variations(Flags& flags) {
-  flags.add_switch("--variations", &variations,
+  flags.add_switch("--variations", variations,
                    "Adds the forms that differ only in operands: selectors, swizzles, shapes");
 }
 

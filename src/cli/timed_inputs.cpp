@@ -9,12 +9,12 @@ void TimingOptions::add_to(Flags& flags) {
   specs.add_to(flags);
   flags.add("--shape", &shapes, "MxNxK",
             "The sizes; may be repeated. Dynamic sizes default to 4096");
-  flags.add_switch("--suite", &suite, "Takes eleven standard shapes, from decoding to 8192 cubed");
+  flags.add_switch("--suite", suite, "Takes eleven standard shapes, from decoding to 8192 cubed");
   flags.add("--fix", &fix, "SIZES", "Generates for each shape, with these as constants")
       .one_of({"m", "n", "k", "mn", "mk", "nk", "mnk", "none"});
   flags.add("--batch", &batches, "N", "Products in a batched gemm; by default, 1")
       .between(1, 1 << 16);
-  flags.add_switch("--back-to-back", &back_to_back,
+  flags.add_switch("--back-to-back", back_to_back,
                    "Puts no small kernel between launches, so that they may overlap");
   build.add_via(flags);
   build.add_jobs(flags);

@@ -26,8 +26,7 @@ void declare(Flags& flags, Options& options) {
   options.timing.add_to(flags);
   options.output.add_output(flags);
   flags
-      .add_switch("--layers", &options.layers,
-                  "Draws real models' layers, at random M up to 10,000")
+      .add_switch("--layers", options.layers, "Draws real models' layers, at random M up to 10,000")
       .excludes("--suite")
       .excludes("--shape");
   flags.add("--seed", &options.seed, "N", "Repeats a draw; by default, each run has its own")

@@ -31,7 +31,7 @@ void declare(Flags& flags, Options& options) {
            "Also writes a Make rule that says what the output depends on")
       .writes();
   flags.add_switch(
-      "--werror", &options.werror,
+      "--werror", options.werror,
       "Fails and writes nothing if there is a warning, as of spills or serialised wgmma");
   options.build.add_jobs(flags);
 }

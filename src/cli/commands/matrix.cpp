@@ -41,7 +41,7 @@ void declare(Flags& flags, Options& options) {
   flags.add("--shard", &options.shard, "I/N", "Takes every Nth row, from the Ith; I counts from 1");
   options.device.add_on(
       flags, "Also verifies each row there; on the GPU, the table's rows are that GPU's");
-  flags.add_switch("--no-compile", &options.no_compile, "With --on sim, only verifies");
+  flags.add_switch("--no-compile", options.no_compile, "With --on sim, only verifies");
   options.build.add_via(flags);
   options.build.add_jobs(flags);
   flags.add("--junit", &options.junit, "FILE", "Also writes the results as JUnit XML").writes();

@@ -27,7 +27,7 @@ struct Options {
 void declare(Flags& flags, Options& options) {
   options.timing.add_to(flags);
   options.output.add_output(flags);
-  flags.add_switch("--each", &options.each,
+  flags.add_switch("--each", options.each,
                    "Tunes for each shape alone, and writes a spec for each; --fix needs it");
   flags.add("--budget", &options.budget, "SECONDS", "For each spec's search; by default, 30")
       .between(0.001, 1e6);
