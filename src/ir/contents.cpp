@@ -1,5 +1,6 @@
 #include "ir/contents.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "ir/meaning.hpp"
@@ -11,8 +12,30 @@ namespace {
 using Values = std::vector<Value>;
 using Visit = std::function<void(const Value&)>;
 
+/// Without copies, since walks are much of the time from spec to source.
+void for_each_operand(const Value& value, const auto& take) {
+  match(
+      value->node,
+      [&](const Index& node) {
+        take(node.base);
+        take(node.index);
+      },
+      [&](const Binary& node) {
+        take(node.left);
+        take(node.right);
+      },
+      [&](const Not& node) { take(node.operand); },
+      [&](const Select& node) {
+        take(node.condition);
+        take(node.if_true);
+        take(node.if_false);
+      },
+      [&](const Cast& node) { take(node.operand); },
+      [&](const Call& node) { std::ranges::for_each(node.arguments, take); }, [](const auto&) {});
+}
+
 void for_each_value(const Value& value, const Visit& visit) {
-  for (const Value& operand : operands_of(value)) for_each_value(operand, visit);
+  for_each_operand(value, [&](const Value& operand) { for_each_value(operand, visit); });
   visit(value);
 }
 
@@ -35,6 +58,7 @@ void add_declared(std::set<const Variable*>& declared, const Block& block) {
 struct Collector {
   Contents contents;
   std::set<std::string> seen;
+  std::set<const Function*> visited;  ///< Spares most calls the cost of a signature.
 
   void add(const VariableRef& constant) {
     if (!seen.insert(constant->name).second) return;
@@ -43,7 +67,8 @@ struct Collector {
   }
 
   void add(const FunctionRef& function) {
-    if (!seen.insert(function->signature()).second) return;
+    if (!visited.insert(function.get()).second || !seen.insert(function->signature()).second)
+      return;
     if (const LaunchShape& launch = function->launch; function->side == Side::kernel) {
       for (const Value& value : {launch.threads, launch.cluster, launch.shared_bytes}) {
         for_each_value(value, std::ref(*this));
@@ -63,13 +88,9 @@ struct Collector {
 }  // namespace
 
 Values operands_of(const Value& value) {
-  return match(
-      value->node, [](const Index& node) { return Values{node.base, node.index}; },
-      [](const Binary& node) { return Values{node.left, node.right}; },
-      [](const Not& node) { return Values{node.operand}; },
-      [](const Select& node) { return Values{node.condition, node.if_true, node.if_false}; },
-      [](const Cast& node) { return Values{node.operand}; },
-      [](const Call& node) { return node.arguments; }, [](const auto&) { return Values{}; });
+  Values operands;
+  for_each_operand(value, [&](const Value& operand) { operands.push_back(operand); });
+  return operands;
 }
 
 Values expressions_of(const Statement& statement) {

@@ -96,7 +96,7 @@ TEST_CASE("every low-level operation compiles by both routes") {
 }
 
 Module module_that_overlaps_others(const Target& target) {
-  Builder b({.name = "overlapping", .side = Side::kernel, .launch = {128, 2}});
+  Builder b({.name = "overlapping", .side = Side::kernel, .launch = {128, 2}, .owner = "own"});
   const Value map = b.parameter("map", tensor_map);
   const Value sums = b.parameter("sums", pointer_to(f64));
   const Value counter = b.parameter("counter", pointer_to(u32));

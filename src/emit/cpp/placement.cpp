@@ -18,6 +18,8 @@ bool is_common_instruction(const Function& function) {
   return function.side == Side::device && function.operation && function.owner.empty();
 }
 
+bool has_owner(const VariableRef& constant) { return !name_of_constant(*constant).owner.empty(); }
+
 /// The other device functions that `root` needs, and itself if it is one.
 Functions helpers_of(const FunctionRef& root) {
   Functions helpers = contents_of({root}).functions;
@@ -64,18 +66,18 @@ class Sharing {
     bool is_shared = false;
   };
 
-  /// Its text and its callees'. A kernel's constants are qualified there, so that a function which
-  /// reads one equals no other kernel's.
+  /// Equal for equal helpers: their text and their callees'. One that reads a kernel's constant
+  /// equals no other kernel's, so its signature will do.
   const std::string& definition_of(const FunctionRef& helper) {
     const auto [entry, is_new] = definitions_.try_emplace(helper->signature());
     if (!is_new) return entry->second;
+    const Contents contents = contents_of({helper});
+    if (std::ranges::any_of(contents.constants, has_owner)) return entry->second = entry->first;
     Writer out;
-    print_function(out, *helper, {});
-    entry->second = out.text();
-    for (const FunctionRef& callee : helpers_of(helper)) {
-      if (callee != helper) entry->second += definition_of(callee);
+    for (const FunctionRef& each : contents.functions) {
+      if (!is_common_instruction(*each)) print_function(out, *each, {});
     }
-    return entry->second;
+    return entry->second = out.text();
   }
 
   std::map<std::string, std::string> definitions_;  ///< By signature.
