@@ -227,9 +227,15 @@ class Flattener {
       arguments.push_back(by_reference ? place(node.arguments[i]) : snapshot(node.arguments[i]));
     }
     if (callee.operation) return operate(node, std::move(arguments));
-    for (std::size_t i = 0; i < arguments.size(); ++i)
-      names_[callee.parameters[i].get()] = arguments[i];
-    return inline_body(callee);
+    // A closure's parameter is its caller's own variable, which gets its register back afterwards.
+    const auto swap_bindings = [&] {
+      for (std::size_t i = 0; i < arguments.size(); ++i)
+        std::swap(names_[callee.parameters[i].get()], arguments[i]);
+    };
+    swap_bindings();
+    const Slot result = inline_body(callee);
+    swap_bindings();
+    return result;
   }
 
   Slot inline_body(const Function& function) {
