@@ -39,6 +39,13 @@ const MatrixArguments& GemmArguments::matrix(LoadedMatrix which) const {
   fail(Exit::bug, "no such matrix");
 }
 
+const MatrixArguments& GemmArguments::of(const TermInput& input) const {
+  const auto found =
+      std::ranges::find(term_inputs, input.name, [](const auto& each) { return each.first.name; });
+  ensure(found != term_inputs.end(), "the launcher has no {}", input.name);
+  return found->second;
+}
+
 GemmArguments GemmArguments::transposed() const {
   GemmArguments other = *this;
   std::swap(other.a, other.b);
@@ -61,10 +68,7 @@ void GemmArguments::for_each(const Visit& visit) {
   if_any("weight_lines", packed.lines);
   if_any("order", packed.order);
   if_any("g_idx", g_idx);
-  if_any("alpha", alpha);
-  if_any("beta", beta);
-  visit_matrix("c", c, if_any);
-  if_any("bias", bias);
+  for (auto& [input, values] : term_inputs) visit_matrix(input.name, values, if_any);
   visit_matrix("d", d, if_any);
   if_any("workspace", workspace);
 }

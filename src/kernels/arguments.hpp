@@ -5,6 +5,7 @@
 
 #include "ir/value.hpp"
 #include "plan/parts/loaded_matrix.hpp"
+#include "plan/parts/terms.hpp"
 
 namespace mmagen::kernels {
 
@@ -42,8 +43,9 @@ struct GemmArguments {
   InputArguments a, b;
   ir::Value k;
   ir::Value batches;
-  MatrixArguments c, d;
-  ir::Value alpha, beta, bias;
+  MatrixArguments d;
+  /// For each input of the epilogue's terms. One for the launch has its number as `data`.
+  std::vector<std::pair<TermInput, MatrixArguments>> term_inputs;
   PackedArguments packed;
   ir::Value g_idx;
   ir::Value workspace;
@@ -54,6 +56,7 @@ struct GemmArguments {
   [[nodiscard]] InputArguments& input(Role side) { return side == Role::a ? a : b; }
   [[nodiscard]] const InputArguments& input(Role side) const { return side == Role::a ? a : b; }
   [[nodiscard]] const MatrixArguments& matrix(LoadedMatrix which) const;
+  [[nodiscard]] const MatrixArguments& of(const TermInput& input) const;
   [[nodiscard]] GemmArguments transposed() const;
 
   using Visit = std::function<void(const std::string& name, ir::Value&)>;

@@ -63,13 +63,6 @@ bool Gemm::scales_partial_sums() const {
   return (a.scales_along_k() || b.scales_along_k()) && !expands_weights() && !scales_in_instruction;
 }
 
-bool Gemm::scales_results() const {
-  const auto is_scaled = [](const GemmInput& input) {
-    return input.scaling && (!input.scaling->varies_along_k() || input.scaling->has_global);
-  };
-  return is_scaled(a) || is_scaled(b) || weights().is_converted();
-}
-
 int Gemm::shortest_block() const {
   const auto block = [](const GemmInput& input) {
     return input.scales_along_k() ? present(input.scaling).k : max_dimension;

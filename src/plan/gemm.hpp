@@ -56,8 +56,6 @@ struct Gemm {
   [[nodiscard]] bool has_block_scales() const;
   /// Whether the kernel multiplies partial sums by scales that vary along K.
   [[nodiscard]] bool scales_partial_sums() const;
-  /// Whether the epilogue applies a scale, a global factor, or the factor of converted weights.
-  [[nodiscard]] bool scales_results() const;
   /// The most of K over which no scale changes.
   [[nodiscard]] int shortest_block() const;
   /// Of the sums that the epilogue gets.
@@ -66,9 +64,6 @@ struct Gemm {
   }
   /// The type of the epilogue's arithmetic, and of alpha and beta: f32, f64 or s32.
   [[nodiscard]] Element arithmetic() const;
-  [[nodiscard]] bool sums_are_results() const {
-    return options.epilogue == Epilogue{} && sums_type() == arithmetic() && !scales_results();
-  }
   [[nodiscard]] bool promises_vectors() const { return options.alignment >= vector_bytes; }
   /// The instructions that multiply these types.
   [[nodiscard]] Request request() const;

@@ -48,7 +48,7 @@ TEST_CASE("gemm: no aligned main loop has a bank conflict") {
     const bool has_long_lines = product.expands_weights() && drawn.target().vendor() == Vendor::amd;
     for (const auto& [site, use] : simulator.bank_uses()) {
       INFO(site << " of " << to_json(drawn.spec).dump());
-      if (!has(site, "store_piece") && !(has_long_lines && has(site, "store_shared")))
+      if (!has(site, "store_subtile") && !(has_long_lines && has(site, "store_shared")))
         CHECK(use.conflicts == 0);
     }
   }

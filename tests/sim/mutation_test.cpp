@@ -57,7 +57,7 @@ TEST_CASE("sim: a dropped barrier is a race") {
   check_caught(hopper_gemm, "consume", drop("barrier_wait"),
                "TMA load .* may still be writing|unwritten");
   check_caught(ampere_gemm, "g_kernel", drop("sync_block"), "race|unwritten");
-  check_caught(hopper_gemm, "store_piece", drop("sync_warp"), "shared-memory race");
+  check_caught(hopper_gemm, "store_subtile", drop("sync_warp"), "shared-memory race");
 }
 
 TEST_CASE("sim: a wait one group short leaves a stage in use") {
@@ -69,7 +69,7 @@ TEST_CASE("sim: a wait one group short leaves a stage in use") {
                "produce > tma_.*overwritten while the product of warp .* may still be reading");
   check_caught(ampere_gemm, "g_kernel", add_to("wait_for_copies", 1),
                "load_a > load_matrices: .* read while the asynchronous copy");
-  check_caught(hopper_gemm, "store_piece", add_to("wait_for_stores", 1),
+  check_caught(hopper_gemm, "store_subtile", add_to("wait_for_stores", 1),
                "overwritten while the TMA store");
   check_caught(hopper_gemm, "consume", add_to("wait_for_stores", 1), "exits without waiting");
 }
@@ -82,7 +82,8 @@ TEST_CASE("sim: an accumulator may not be touched before its wait, or without a 
 
 TEST_CASE("sim: a missing proxy or tensor fence is a race") {
   check_caught(wgmma, "load", drop("fence_async_shared"), "for want of a proxy fence");
-  check_caught(hopper_gemm, "store_piece", drop("fence_async_shared"), "for want of a proxy fence");
+  check_caught(hopper_gemm, "store_subtile", drop("fence_async_shared"),
+               "for want of a proxy fence");
   check_caught(tcgen05, "synchronize", drop("fence_before_sync"), "tensor-memory race at lane");
   check_caught(tcgen05, "wait", drop("fence_after_sync"), "tensor-memory race .* the product");
   check_caught(tcgen05, "t_kernel", drop("release"), "without releasing");

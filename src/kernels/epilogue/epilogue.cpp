@@ -1,42 +1,59 @@
 #include "kernels/epilogue/epilogue.hpp"
 
 #include "kernels/epilogue/direct_store.hpp"
-#include "kernels/epilogue/finish.hpp"
-#include "kernels/numbers.hpp"
+#include "kernels/epilogue/finish_atom.hpp"
 
 namespace mmagen::kernels {
 namespace {
 
 using namespace ir;
-using enum Scalar;
 
-/// `numbers` are a lane's two columns of one row, and then of another.
-void apply_to_columns(std::vector<Value>& numbers, Value (*apply)(const Value&, const Value&),
-                      const std::array<Value, 2>& columns) {
-  for (std::size_t i = 0; i < numbers.size(); ++i)
-    numbers[i] = apply(numbers[i], columns.at(i % 2));
+/// Two columns of two rows, as expressions.
+class SubtileResults : public Results {
+ public:
+  SubtileResults(Scope& scope, Element type, const Layout& atom, const Bounds& its_bounds,
+                 const Value& results, const Value& its_group, TilePlace lane)
+      : Results(scope, type, {atom.lane, {{2, cols(1)}, {2, rows(8)}}}, its_bounds),
+        numbers(elements_of(results, its_group * 4, 4)),
+        lane_(std::move(lane)) {
+    group = its_group;
+  }
+
+  void update(const Change& change) override {
+    for (int slot = 0; Value& number : numbers) number = change(number, slot++);
+  }
+
+  TilePlace first() override { return {lane_.row, lane_.col + group * 8, lane_.batch}; }
+
+  std::vector<Value> numbers;
+
+ private:
+  TilePlace lane_;
+};
+
+TermCodes codes_for(const std::vector<Term>& terms, const TermContext& context) {
+  TermCodes codes;
+  for (const Term& term : terms)
+    codes.push_back(std::visit([&](const auto& each) { return code_for(each, context); }, term));
+  return codes;
 }
 
 }  // namespace
 
 GemmEpilogue::GemmEpilogue(Scope& b, KernelContext& context, const EpiloguePlan& plan,
                            const AccumulatorPlan& accumulator, const Value& warp)
-    : b_(b), plan_(plan), accumulator_(accumulator), rest_(plan.gemm) {
-  if (!plan.tma) return;
-  tma_.emplace(b, context, *plan.tma, accumulator, warp);
-  rest_.options.epilogue.activation = Activation::none;
-  rest_.options.epilogue.bias &= rest_.is_transposed();
-  if (plan.shares_column_scales) rest_.b.scaling.reset();
+    : b_(b), plan_(plan), accumulator_(accumulator) {
+  TermContext of_terms{.tile_n = accumulator.layout.extent().col};
+  per_atom_ = codes_for(plan.per_atom, of_terms);
+  of_terms.is_per_subtile = true;
+  per_subtile_ = codes_for(plan.per_subtile, of_terms);
+  if (plan.tma) tma_.emplace(b, context, *plan.tma, accumulator, warp);
 }
 
 void GemmEpilogue::begin(const Work& work) {
-  const int tile_n = accumulator_.layout.extent().col;
-  if (plan_.gemm.options.epilogue.bias != rest_.options.epilogue.bias)
-    bias_.emplace(b_, bias_source(b_, plan_.gemm), tile_n, work);
-  if (!plan_.shares_column_scales) return;
-  scales_.emplace(b_, scale_source(b_, plan_.gemm, work.tile.batch), tile_n, work);
-  if (rest_.scales_results() || rest_.options.epilogue.alpha)
-    excess_ = b_.declare(array_of("excess", f32, 2, Storage::variable));
+  for (const TermCodes* terms : {&per_atom_, &per_subtile_}) {
+    for (const auto& term : *terms) term->prefetch(b_, work);
+  }
 }
 
 void GemmEpilogue::overlap() const {
@@ -51,26 +68,19 @@ void GemmEpilogue::drain() const {
   if (tma_) tma_->drain();
 }
 
-std::vector<Value> GemmEpilogue::finish_group(const Value& results, const Value& group) const {
-  std::vector<Value> numbers = elements_of(results, group * 4, 4);
-  if (scales_) apply_to_columns(numbers, times, scales_->of_group(group));
-  if (excess_) {
-    for (int i = 0; Value& number : numbers) number = number * excess_[i++ / 2];
-  }
-  if (bias_) apply_to_columns(numbers, plus, bias_->of_group(group));
-  for (Value& number : numbers)
-    number = activated(b_.vendor, plan_.gemm.options.epilogue.activation, number);
-  return numbers;
-}
-
-void GemmEpilogue::store(int atom, const Value& sums, const TilePlace& warp, const TilePlace& lane,
-                         const Bounds& bounds) const {
+void GemmEpilogue::store(int atom, const Value& accumulator, const TilePlace& warp,
+                         const TilePlace& lane, const Bounds& bounds) const {
   const Layout& layout = accumulator_.layout;
   const Value results =
-      Finisher(b_.context, rest_, layout, bounds)
-          .finish(b_, sums, lane, atom == 0 ? "results" : "lower_results", excess_);
-  if (!tma_) return store_directly(b_, rest_.d, rest_.layout_d, layout, bounds, results, lane);
-  tma_->store(atom, warp, [&](const Value& group) { return finish_group(results, group); });
+      reads_in_place() ? accumulator
+                       : finish_atom(b_, atom == 0 ? "results" : "lower_results", per_atom_,
+                                     plan_.arithmetic, accumulator_, accumulator, lane, bounds);
+  if (!tma_) return store_directly(b_, plan_.type, plan_.order, layout, bounds, results, lane);
+  tma_->store(atom, warp, [&](const Value& group) {
+    SubtileResults four(b_, plan_.arithmetic, layout, bounds, results, group, lane);
+    for (const auto& term : per_subtile_) term->apply(four);
+    return four.numbers;
+  });
 }
 
 }  // namespace mmagen::kernels

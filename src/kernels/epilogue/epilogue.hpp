@@ -1,7 +1,7 @@
 // From a warp's accumulator to D, whichever main loop filled it.
 #pragma once
 
-#include "kernels/epilogue/tile_columns.hpp"
+#include "kernels/epilogue/term.hpp"
 #include "kernels/epilogue/tma_store.hpp"
 
 namespace mmagen::kernels {
@@ -13,7 +13,7 @@ class GemmEpilogue {
                const AccumulatorPlan& accumulator, const ir::Value& warp = {});
 
   /// Whether it reads the accumulator where it is, and makes no array of results beside it.
-  [[nodiscard]] bool reads_in_place() const { return rest_.sums_are_results(); }
+  [[nodiscard]] bool reads_in_place() const { return plan_.reads_in_place(accumulator_); }
 
   /// Before a tile's main loop.
   void begin(const Work& work);
@@ -22,23 +22,18 @@ class GemmEpilogue {
   /// After it, whether or not this warp has anything to store.
   void end_overlap() const;
   /// `warp` and `lane` are the places of their first elements in this atom.
-  void store(int atom, const ir::Value& sums, const TilePlace& warp, const TilePlace& lane,
+  void store(int atom, const ir::Value& accumulator, const TilePlace& warp, const TilePlace& lane,
              const Bounds& bounds) const;
   /// After the last tile.
   void drain() const;
 
  private:
-  [[nodiscard]] std::vector<ir::Value> finish_group(const ir::Value& results,
-                                                    const ir::Value& group) const;
-
   Scope& b_;
   const EpiloguePlan& plan_;
   const AccumulatorPlan& accumulator_;
-  Gemm rest_;  ///< Without the terms that are applied subtile by subtile.
+  TermCodes per_atom_;
+  TermCodes per_subtile_;
   std::optional<TmaStore> tma_;
-  std::optional<TileColumns> scales_;
-  std::optional<TileColumns> bias_;
-  ir::Value excess_;
 };
 
 }  // namespace mmagen::kernels

@@ -106,12 +106,12 @@ TmaStore::TmaStore(Scope& b, KernelContext& context, const TmaStorePlan& plan,
       atoms_(accumulator.atoms),
       map_(b.parameter("d_map", tensor_map)),
       warp_(std::move(warp)),
-      subtile_cols_(
-          context.constant("piece_cols", plan_.subtile_cols, "A piece of D leaves in one store.")),
+      subtile_cols_(context.constant("subtile_cols", plan_.subtile_cols,
+                                     "A subtile of D leaves in one TMA store.")),
       send_(make_send(context)),
-      sent_(b.variable("pieces_sent", literal(u32, 0))) {
+      sent_(b.variable("subtiles_sent", literal(u32, 0))) {
   if (plan_.held == 0) return;
-  b.note("A tile's last pieces leave during the next tile's products, one in each step.");
+  b.note("A tile's last subtiles leave during the next tile's main loop, one in each k-block.");
   held_ = b.declare(
       array_of("held", u32, plan_.held * TmaStorePlan::subtile_words, Storage::variable), 0);
   next_held_ = b.variable("next_held", plan_.held);
@@ -122,23 +122,23 @@ TmaStore::TmaStore(Scope& b, KernelContext& context, const TmaStorePlan& plan,
 }
 
 FunctionRef TmaStore::make_send(KernelContext& context) const {
-  Scope b(context, {.name = "store_piece",
-                    .summary = "A warp sends a piece of its rows to D, through the next of its "
+  Scope b(context, {.name = "store_subtile",
+                    .summary = "A warp sends a subtile of its rows to D, through the next of its "
                                "own buffers."});
   const Value map = b.parameter("d_map", tensor_map);
   const Value words = b.parameter(array_of("words", u32, TmaStorePlan::subtile_words));
   const Value warp = b.parameter("warp", u32);
-  const Value sent = b.parameter({"pieces_sent", u32, Storage::variable});
+  const Value sent = b.parameter({"subtiles_sent", u32, Storage::variable});
   const Value row = b.parameter("row", i32);
   const Value col = b.parameter("col", i32);
   const Value batch = b.batch_parameter();
   const Value length = plan_.as_in_d(b.args.m(), b.args.n()).second;
   const bool ragged = plan_.may_be_ragged;
   const int buffers = plan_.buffers;
-  const Value subtile_bytes = context.constant("piece_bytes", plan_.subtile.bytes());
+  const Value subtile_bytes = context.constant("subtile_bytes", plan_.subtile.bytes());
   const Value offset =
-      context.constant("pieces_offset", plan_.offset, "In shared memory, after the stages.");
-  const Value thread = ops::thread_index(Vendor::nvidia);
+      context.constant("subtiles_offset", plan_.offset, "In shared memory, after the stages.");
+  const Value thread = ops::thread_index(b.vendor);
   const Value lane =
       b.let("lane", (plan_.pins_addresses ? ops::pinned(b.vendor, thread) : thread) % 32);
   const Value buffer = b.let("buffer", ops::dynamic_shared(Vendor::nvidia) + offset +
@@ -181,7 +181,7 @@ void TmaStore::round_subtile(const Value& into, const Value& first, const Value&
     if (per_word == 1) {
       b_.note(
           "Adding what it cannot tell from 0 stops the compiler from merging these registers "
-          "with the sums', which would serialise wgmma.");
+          "with the accumulator's, which would serialise wgmma.");
       const Scalar type = numbers.front().type().scalar;
       const Value bits = (sent_ >> 31) | hexadecimal(u32, type == f32 ? 0x80000000 : 0);
       const Value zero = b_.let("zero", ops::bit_cast(type, bits));
@@ -201,7 +201,7 @@ void TmaStore::store(int atom, const TilePlace& place, const Finish& finish) con
   const int first_held = atoms_ * subtiles - plan_.held;
   const int at_once = std::clamp(first_held - atom * subtiles, 0, subtiles);
   if (at_once != 0) {
-    b_.unrolled("piece", at_once, [&](const Value& subtile) {
+    b_.unrolled("subtile", at_once, [&](const Value& subtile) {
       const Value words = b_.declare(array_of(atom == 0 ? "words" : "lower_words", u32,
                                               TmaStorePlan::subtile_words, Storage::variable));
       round_subtile(words, 0, subtile, finish);
@@ -209,15 +209,13 @@ void TmaStore::store(int atom, const TilePlace& place, const Finish& finish) con
     });
   }
   if (at_once == subtiles) return;
-  b_.unrolled("piece", subtiles - at_once, [&](const Value& subtile) {
+  b_.unrolled("subtile", subtiles - at_once, [&](const Value& subtile) {
     const Value index = subtile + (atom * subtiles + at_once - first_held);
     round_subtile(held_, index * TmaStorePlan::subtile_words, subtile + at_once, finish);
   });
   b_.assign(held_rows_.at(static_cast<std::size_t>(atom)), place.row);
   if (atom + 1 < atoms_) return;
-
   b_.assign(next_held_, 0);
-
   b_.assign(held_col_, place.col);
   if (b_.args.has_batches()) b_.assign(held_batch_, place.batch);
 }

@@ -19,11 +19,8 @@ using enum Scalar;
 Builder begin_launch() { return Builder({.name = "launch", .side = Side::host, .result = i32}); }
 
 std::string summary_of(const Gemm& gemm) {
-  const Epilogue& epilogue = gemm.options.epilogue;
-  std::string sum = formatted("{}A B{}{}", epilogue.alpha ? "alpha " : "",
-                              epilogue.beta ? " + beta C" : "", epilogue.bias ? " + bias" : "");
-  if (epilogue.activation != Activation::none) sum = formatted("{}({})", epilogue.activation, sum);
-  return formatted("D = {}, {} x {} -> {}", sum, gemm.a.type, gemm.b.type, gemm.d);
+  return formatted("D = {}, {} x {} -> {}", formula_of(terms_of(gemm)), gemm.a.type, gemm.b.type,
+                   gemm.d);
 }
 
 Module module_with(const Spec& spec, const Gemm& gemm, const GemmFields& fields,

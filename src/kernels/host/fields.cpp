@@ -71,19 +71,22 @@ Value as_size(const Value& size) { return cast(i32, size); }
 
 }  // namespace
 
-GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm) {
+GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm), term_inputs_(inputs_of(terms_of(gemm))) {
   for (const auto& [name, fixed] : {std::pair{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}})
     add(name, i64, fixed ? formatted("Must be {}.", *fixed) : "");
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
     add(std::string(name_of(input->role)), pointer_to_const(none),
         input_note(*input, gemm.options.weights.order));
   }
-  const Epilogue& epilogue = gemm.options.epilogue;
-  if (epilogue.beta)
-    add("c", pointer_to_const(none),
-        formatted("As d, in {}; it may be d. Not read if beta is 0.", gemm.c));
-  add("d", pointer_to(none), formatted("m x n, {}, {}-major.", gemm.d, gemm.layout_d));
-  const std::vector<std::string> matrices = split(epilogue.beta ? "a b c d" : "a b d", " ");
+  std::vector<std::string> matrices{"a", "b"};
+  for (const TermInput& input : term_inputs_) {
+    if (input.per != TermInput::Per::element) continue;
+    add(matrices.emplace_back(input.name), pointer_to_const(none),
+        formatted("As d, in {}; it may be d.{}", input.type,
+                  input.factor.empty() ? "" : formatted(" Not read if {} is 0.", input.factor)));
+  }
+  add(matrices.emplace_back("d"), pointer_to(none),
+      formatted("m x n, {}, {}-major.", gemm.d, gemm.layout_d));
   for (const std::string& matrix : matrices) {
     if (matrix != "b" || !is_checkpoint(gemm.b))
       add("ld" + matrix, i64, matrix == "a" ? "Strides count elements; 0 means packed." : "");
@@ -94,9 +97,11 @@ GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm) {
       add("stride_" + matrix, i64,
           matrix == "a" ? "From one batch to the next; with 0, all share an input." : "");
   }
-  if (epilogue.alpha) add("alpha", storage_for(gemm.arithmetic()));
-  if (epilogue.beta) add("beta", storage_for(gemm.arithmetic()));
-  if (epilogue.bias) add("bias", pointer_to_const(none), formatted("n of {}.", gemm.c));
+  for (const TermInput& input : term_inputs_) {
+    if (input.per == TermInput::Per::launch) add(input.name, storage_for(input.type));
+    if (input.per == TermInput::Per::column)
+      add(input.name, pointer_to_const(none), formatted("n of {}.", input.type));
+  }
   add_scales(gemm.a);
   add_scales(gemm.b);
   if (gemm.options.weights.has_g_idx)
@@ -211,18 +216,28 @@ void GemmFields::check_scale_strides(Builder& b, const GemmInput& input,
   give_if(b, is_no_stride(ld, packed), Status::short_stride);
 }
 
+MatrixArguments GemmFields::check_term_input(Builder& b, const TermInput& input,
+                                             const Value& length) const {
+  const GemmFields& field = *this;
+  const Value is_used = input.factor.empty()
+                            ? literal(boolean, 1)
+                            : field[input.factor] != cast(field[input.factor].type(), 0);
+  switch (input.per) {
+    case TermInput::Per::launch: return {field[input.name]};
+    case TermInput::Per::column: return {check_array(b, input.name, input.type, is_used)};
+    case TermInput::Per::element:
+      return {cast(pointer_to_const(storage_for(input.type)), field[input.name]),
+              check_matrix(b, input.name, input.type, length, is_used),
+              field["stride_" + input.name]};
+  }
+  fail(Exit::bug, "no such input");
+}
+
 void GemmFields::check_results(Builder& b, GemmArguments& found) const {
   const GemmFields& field = *this;
-  const Epilogue& epilogue = gemm_.options.epilogue;
   const Value length = across(gemm_.layout_d == Order::row ? gemm_.b : gemm_.a);
-  if (epilogue.alpha) found.alpha = field["alpha"];
-  if (epilogue.beta) {
-    const Value ld =
-        check_matrix(b, "c", gemm_.c, length, field["beta"] != cast(field["beta"].type(), 0));
-    found.beta = field["beta"];
-    found.c = {cast(pointer_to_const(storage_for(gemm_.c)), field["c"]), ld, field["stride_c"]};
-  }
-  if (epilogue.bias) found.bias = check_array(b, "bias", gemm_.c, literal(boolean, 1));
+  for (const TermInput& input : term_inputs_)
+    found.term_inputs.emplace_back(input, check_term_input(b, input, length));
   const Value ld = check_matrix(b, "d", gemm_.d, length, literal(boolean, 1));
   if (gemm_.options.batched) {
     const Value stride = field["stride_d"];

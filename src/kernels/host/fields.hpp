@@ -44,10 +44,14 @@ class GemmFields {
   ir::Value check_matrix(ir::Builder& b, const std::string& name, Element type,
                          const ir::Value& length, const ir::Value& is_used) const;
   void check_scales(ir::Builder& b, const GemmInput& input, ScaleArguments& found) const;
+  /// `length` is that of a line of D.
+  MatrixArguments check_term_input(ir::Builder& b, const TermInput& input,
+                                   const ir::Value& length) const;
   void check_results(ir::Builder& b, GemmArguments& found) const;
   [[nodiscard]] ir::Value aligned(const std::string& name, Element type, const ir::Value& ld) const;
 
   const Gemm& gemm_;
+  std::vector<TermInput> term_inputs_;
   std::vector<ir::VariableRef> fields_;
 };
 

@@ -117,7 +117,6 @@ class TileChooser {
           with_stages({.gemm = gemm_,
                        .schedule = {tile},
                        .mainloop = plan_warp_mainloop(gemm_, mma_, tile, down, across),
-                       .epilogue = {gemm_},
                        .threads = count * mma_.form.wave},
                       2);
       const bool is_smallest =

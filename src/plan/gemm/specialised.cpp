@@ -66,7 +66,7 @@ RingPlan ring_for(const SpecialisedPipeline& pipeline, int consumer_warps) {
 class Planner {
  public:
   Planner(const Gemm& gemm, const Target& target, const Tuning& tuning)
-      : target_(target), tuning_(tuning), plan_{.gemm = gemm, .epilogue = {gemm}} {
+      : target_(target), tuning_(tuning), plan_{.gemm = gemm} {
     if (gemm.expands_weights()) weights_ = weight_format(gemm, target);
   }
 
@@ -145,7 +145,8 @@ class Planner {
     const int room = std::max(spare_registers(plan_) - 16, 0) / TmaStorePlan::subtile_words;
     // With no store among them, ptxas starts more of a tile's long activations than it has
     // registers for.
-    const int at_once = needs_special_functions(gemm_.options.epilogue.activation) ? 1 : 0;
+    const auto* last = plan_.epilogue.find<ActivationTerm>();
+    const int at_once = last != nullptr && needs_special_functions(last->activation) ? 1 : 0;
     store_->held = std::min({tuning_.held_pieces.value_or(3), room,
                              plan_.mainloop.accumulator.atoms * store_->subtiles - at_once});
   }

@@ -12,17 +12,9 @@ int live_registers(const KernelPlan& plan) {
 
 /// What the end of a tile needs beyond the usual.
 int epilogue_registers(const KernelPlan& plan) {
-  const EpiloguePlan& epilogue = plan.epilogue;
-  const AccumulatorPlan& accumulator = plan.mainloop.accumulator;
-  const int tile_n = plan.schedule.tile.n;
-  int count = plan.schedule.split.splits() ? 40 : 0;
-  // Lanes that store a transposed tile themselves keep an address for each column.
-  if (!epilogue.tma && plan.gemm.layout_d == Order::col) count += tile_n / 4;
-  if (!plan.gemm.scales_results()) return count;
-  if (accumulator.type == Element::f16)
-    count += accumulator.atoms * accumulator.registers;  // They are widened first.
-  return count + 16 +
-         (epilogue.scales_columns() && !epilogue.shares_column_scales ? tile_n / 2 : 0);
+  constexpr int for_split_k = 40;
+  return (plan.schedule.split.splits() ? for_split_k : 0) +
+         plan.epilogue.extra_registers(plan.mainloop.accumulator);
 }
 
 /// What is left for those two, of the most that a thread can have.
@@ -32,10 +24,10 @@ int most_live_registers(const KernelPlan& plan) {
   const bool promotes = plan.mainloop.promotes();
   const bool stores_by_tma = plan.epilogue.tma.has_value();
   if (gemm.accumulator == Element::f64) return has_three ? 16 : 96;
-  const bool is_plain = gemm.sums_are_results();
+  const bool is_plain = plan.epilogue.is_plain(plan.mainloop.accumulator);
   if (has_three) return is_plain && !gemm.scales_partial_sums() ? 128 : 104;
   if (gemm.scales_partial_sums()) return is_plain && stores_by_tma ? 200 : 168;
-  if (gemm.options.epilogue.beta || !stores_by_tma) return promotes ? 192 : 160;
+  if (plan.epilogue.find<ResidualTerm>() != nullptr || !stores_by_tma) return promotes ? 192 : 160;
   if (is_plain || plan.schedule.tile.m < 256) return 208;
   return promotes ? 176 : 192;
 }

@@ -25,21 +25,38 @@ std::optional<TmaStorePlan> plan_tma_store(const Gemm& gemm, const AccumulatorPl
   return plan;
 }
 
+/// Takes the columns' scales out of the last term for each atom, if they are its last factor.
+void defer_column_scales(EpiloguePlan& plan) {
+  auto* scale = plan.per_atom.empty() ? nullptr : std::get_if<ScaleTerm>(&plan.per_atom.back());
+  if (scale == nullptr || !scale->b.scales_lines() || present(scale->b.scaling).has_global) return;
+  plan.per_subtile.insert(plan.per_subtile.begin(), ColumnScaleTerm{present(scale->b.scaling)});
+  scale->b.scaling.reset();
+  scale->leaves_columns = true;
+  if (!scale->alpha && !scale->has_scales()) plan.per_atom.pop_back();
+}
+
 }  // namespace
 
-bool EpiloguePlan::scales_columns() const {
-  const std::optional<Scaling>& scaling = gemm.b.scaling;
-  return scaling && !scaling->varies_along_k() && scaling->rows != Scaling::whole;
+int EpiloguePlan::extra_registers(const AccumulatorPlan& accumulator) const {
+  const int tile_n = accumulator.layout.extent().col;
+  // Lanes that store a transposed tile themselves keep an address for each column.
+  int count = !tma && order == Order::col ? tile_n / 4 : 0;
+  const auto* scale = find<ScaleTerm>();
+  if (find<ColumnScaleTerm>() == nullptr && (scale == nullptr || !scale->has_scales()))
+    return count;
+  // f16 accumulators are widened before they are scaled.
+  if (accumulator.type == Element::f16) count += accumulator.atoms * accumulator.registers;
+  return count + 16 + (scale != nullptr && scale->b.scales_lines() ? tile_n / 2 : 0);
 }
 
 EpiloguePlan plan_epilogue(const Gemm& gemm, const AccumulatorPlan& accumulator, bool may_use_tma) {
-  EpiloguePlan plan{.gemm = gemm};
+  EpiloguePlan plan{gemm.arithmetic(), gemm.d, gemm.layout_d, terms_of(gemm)};
   if (may_use_tma) plan.tma = plan_tma_store(gemm, accumulator);
-  // The scale must be the last factor, and come before every addend.
-  const Epilogue& terms = gemm.options.epilogue;
-  plan.shares_column_scales = plan.scales_columns() && plan.tma &&
-                              !present(gemm.b.scaling).has_global && !terms.beta &&
-                              !(terms.bias && gemm.is_transposed());
+  if (!plan.tma) return plan;
+  for (; !plan.per_atom.empty() && needs_only_columns(plan.per_atom.back());
+       plan.per_atom.pop_back())
+    plan.per_subtile.insert(plan.per_subtile.begin(), plan.per_atom.back());
+  defer_column_scales(plan);
   return plan;
 }
 

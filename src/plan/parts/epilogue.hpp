@@ -2,8 +2,8 @@
 #pragma once
 
 #include "layout/shared_tile.hpp"
-#include "plan/gemm.hpp"
 #include "plan/parts/accumulator.hpp"
+#include "plan/parts/terms.hpp"
 
 namespace mmagen {
 
@@ -40,13 +40,35 @@ struct TmaStorePlan {
 };
 
 struct EpiloguePlan {
-  Gemm gemm;
-  /// Lanes fetch the scales of D's columns before the main loop and share them, in place of each
-  /// loading all of its own afterwards.
-  bool shares_column_scales = false;
+  Element arithmetic{};
+  Element type{};  ///< Of D.
+  Order order{};
+  std::vector<Term> per_atom;  ///< Applied to all of a lane's results before any is stored.
+  /// Applied after those, to each subtile as it is rounded, so that their results take no
+  /// registers. Lanes fetch what these need for each column before the main loop, and share it.
+  std::vector<Term> per_subtile;
   std::optional<TmaStorePlan> tma;  ///< Else lanes store D themselves.
 
-  [[nodiscard]] bool scales_columns() const;
+  /// Null if it has no such term.
+  template <class Kind>
+  [[nodiscard]] const Kind* find() const {
+    for (const std::vector<Term>* terms : {&per_atom, &per_subtile}) {
+      for (const Term& term : *terms) {
+        if (const Kind* found = std::get_if<Kind>(&term)) return found;
+      }
+    }
+    return nullptr;
+  }
+  /// Whether the store reads the accumulator where it is, with no array of results beside it.
+  [[nodiscard]] bool reads_in_place(const AccumulatorPlan& accumulator) const {
+    return per_atom.empty() && accumulator.type == arithmetic;
+  }
+  /// Whether it only rounds.
+  [[nodiscard]] bool is_plain(const AccumulatorPlan& accumulator) const {
+    return reads_in_place(accumulator) && per_subtile.empty();
+  }
+  /// What a thread needs at the end of a tile, beyond what a plain epilogue does.
+  [[nodiscard]] int extra_registers(const AccumulatorPlan& accumulator) const;
 };
 
 /// With a TMA store, if the kernel `may_use_tma` and that suits D's type and the tile.

@@ -1,0 +1,59 @@
+#include "ir/ops/numbers.hpp"
+#include "kernels/epilogue/term.hpp"
+#include "kernels/epilogue/tile_columns.hpp"
+#include "kernels/numbers.hpp"
+
+namespace mmagen::kernels {
+namespace {
+
+using namespace ir;
+using enum Scalar;
+
+class AddBias : public TermCode {
+ public:
+  AddBias(const BiasTerm& term, TermContext context) : term_(term), context_(std::move(context)) {}
+
+  void prefetch(Scope& b, const Work& work) override {
+    if (!context_.is_per_subtile) return;
+    const Value bias = b.args.of(term_.bias).data;
+    columns_.emplace(b, term_.bias.name, bits_of(term_.bias.type), context_.tile_n, work,
+                     [&](const Value& col) { return as(u32, bias[col]); });
+  }
+
+  void apply(Results& results) const override {
+    Scope& b = results.b;
+    const auto number_of = [&](const Value& stored) {
+      return number_from(b.target, term_.bias.type, stored, results.arithmetic);
+    };
+    if (columns_) {
+      return columns_->apply(results, plus, [&](const Value& bits) {
+        return number_of(as(storage_for(term_.bias.type), bits));
+      });
+    }
+    results.update([&](const Value& number, const Value& slot) {
+      const TilePlace place = results.place_of(slot);
+      const Value n = b.let("along_n", term_.is_transposed ? place.row : place.col);
+      return plus(number, number_of(b.args.of(term_.bias).data[n]));
+    });
+  }
+
+  [[nodiscard]] bool loads_for_each_result() const override { return !context_.is_per_subtile; }
+
+ private:
+  /// The same bits in another type, which may be wider or narrower.
+  [[nodiscard]] Value as(Scalar type, const Value& value) const {
+    return bits_of(term_.bias.type) == 32 ? ops::bit_cast(type, value) : cast(type, value);
+  }
+
+  const BiasTerm& term_;
+  TermContext context_;
+  std::optional<TileColumns> columns_;
+};
+
+}  // namespace
+
+std::unique_ptr<TermCode> code_for(const BiasTerm& term, const TermContext& context) {
+  return std::make_unique<AddBias>(term, context);
+}
+
+}  // namespace mmagen::kernels

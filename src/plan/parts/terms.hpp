@@ -1,0 +1,72 @@
+// The epilogue's formula, as a list of terms that each change every result in turn. The code of
+// each is in kernels/epilogue/terms/.
+#pragma once
+
+#include <variant>
+
+#include "plan/gemm.hpp"
+
+namespace mmagen {
+
+/// What the caller passes for a term. It gets its fields in NAME_args, and their checks.
+struct TermInput {
+  /// Of the caller's D, also in a kernel that computes the transpose.
+  enum class Per : std::uint8_t { launch, column, element };
+
+  std::string name;
+  Per per{};
+  Element type{};
+  std::string factor;  ///< Names an input for the launch. While that is 0, this one is not read.
+};
+
+/// Multiplies by alpha, and by the scales that do not vary along K.
+struct ScaleTerm {
+  struct Side {
+    std::optional<Scaling> scaling;
+    std::optional<double> conversion;  ///< Makes up for packing's change of FP8 flavour.
+
+    [[nodiscard]] bool scales() const { return scaling || conversion; }
+    /// Whether each row of A, or column of B, has a scale of its own.
+    [[nodiscard]] bool scales_lines() const {
+      return scaling && !scaling->varies_along_k() && scaling->rows != Scaling::whole;
+    }
+  };
+
+  Side a, b;
+  std::optional<TermInput> alpha;
+  bool leaves_columns = false;  ///< To a ColumnScaleTerm.
+
+  [[nodiscard]] const Side& of(Role side) const { return side == Role::a ? a : b; }
+  [[nodiscard]] bool has_scales() const { return a.scales() || b.scales(); }
+};
+
+/// Multiplies by the scales of the tile's columns, which a ScaleTerm before it has left out.
+struct ColumnScaleTerm {
+  Scaling scaling;
+};
+
+/// Adds beta C.
+struct ResidualTerm {
+  TermInput beta, c;
+  Order order{};
+};
+
+struct BiasTerm {
+  TermInput bias;
+  bool is_transposed = false;  ///< It then has a number for each of the tile's rows.
+};
+
+struct ActivationTerm {
+  Activation activation{};
+};
+
+using Term = std::variant<ScaleTerm, ColumnScaleTerm, ResidualTerm, BiasTerm, ActivationTerm>;
+
+std::vector<Term> terms_of(const Gemm& gemm);
+std::vector<TermInput> inputs_of(const std::vector<Term>& terms);
+/// Such as "relu(alpha A B + bias)". Scales count as parts of A and B.
+std::string formula_of(const std::vector<Term>& terms);
+/// Whether it needs nothing of a result's place but its column in the tile.
+bool needs_only_columns(const Term& term);
+
+}  // namespace mmagen
