@@ -32,14 +32,14 @@ std::uint64_t swizzle_field(Swizzle swizzle) {
 FunctionRef descriptor(std::string name, const SharedTile& tile, bool transposed, Atoms atoms,
                        std::uint64_t mode) {
   int leading = tile.panels() == 1 ? SharedTile::chunk_bytes : tile.panel_bytes();
-  int stride = atoms == Atoms::wide ? wide_atom_lines * tile.width() : tile.group_bytes();
-  const bool swizzled = tile.swizzle != Swizzle::none;
+  int stride = atoms == Atoms::wide ? wide_atom_lines * tile.width : tile.group_bytes();
+  const bool swizzled = tile.swizzle() != Swizzle::none;
   if (transposed && !swizzled) std::swap(leading, stride);
   Builder b(
       {.name = std::move(name),
        .summary = formatted("Describes the tile at a shared address: {}, {}{}.",
                             transposed ? "M- or N-major" : "K-major",
-                            swizzled ? formatted("{}-byte swizzle", tile.swizzle) : "no swizzle",
+                            swizzled ? formatted("{}-byte swizzle", tile.swizzle()) : "no swizzle",
                             atoms == Atoms::wide ? " of 32-byte atoms" : ""),
        .side = Side::both,
        .result = u64});
@@ -58,20 +58,20 @@ Value byte_in_line(const Operand& operand, const Value& element) {
 }
 
 Value wide_atom_offset(const SharedTile& tile, const Value& line, const Value& byte) {
-  return byte / tile.width() * tile.panel_bytes() + line * tile.width() +
-         ((byte % tile.width()) ^ (line % wide_atom_lines * wide_atom_bytes));
+  return byte / tile.width * tile.panel_bytes() + line * tile.width +
+         ((byte % tile.width) ^ (line % wide_atom_lines * wide_atom_bytes));
 }
 
 }  // namespace
 
 FunctionRef wgmma_descriptor(std::string name, const SharedTile& tile, bool transposed) {
-  return descriptor(std::move(name), tile, transposed, Atoms::usual, swizzle_field(tile.swizzle));
+  return descriptor(std::move(name), tile, transposed, Atoms::usual, swizzle_field(tile.swizzle()));
 }
 
 FunctionRef tcgen05_descriptor(std::string name, const SharedTile& tile, bool transposed,
                                Atoms atoms) {
   const std::uint64_t version = field(1, 46);
-  const std::uint64_t swizzle = atoms == Atoms::wide ? field(1, 61) : swizzle_field(tile.swizzle);
+  const std::uint64_t swizzle = atoms == Atoms::wide ? field(1, 61) : swizzle_field(tile.swizzle());
   return descriptor(std::move(name), tile, transposed, atoms, swizzle | version);
 }
 

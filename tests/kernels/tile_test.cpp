@@ -74,7 +74,7 @@ TEST_CASE("the tiles of the attention example and of ggml are right wherever the
 TEST_CASE("verify fails a tile whose operation is wrong, or whose shared tile is not swizzled") {
   const Resolution right = tiles("sm_80", R"("shape":[16,16,64],"dtypes":{"a":"f16"})").front();
   Resolution plain = right;
-  std::get<TilePlan>(plain.outcome).tiles.at(Role::a).turn = {copies(2)};
+  std::get<TilePlan>(plain.outcome).tiles.at(Role::a).tile.mask.clear();
   CHECK(has(verified(plain, module_for(plain)), "load through a_tile: it meets"));
 
   Resolution misplaced = right;

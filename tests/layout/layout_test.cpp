@@ -1,7 +1,6 @@
-#include "layout/layout.hpp"
-
 #include <set>
 
+#include "layout/layout.hpp"
 #include "layout/shared_tile.hpp"
 #include "testing.hpp"
 
@@ -31,7 +30,7 @@ TEST_CASE("a swizzle XORs address bits 4 and up with bits 7 and up") {
     for (int i = 0; i < 24 * 256; i += 8) {
       const int line = i / 256;
       const int byte = i % 256;
-      const int plain = (byte / tile.width() * 24 + line) * tile.width() + byte % tile.width();
+      const int plain = (byte / tile.width * 24 + line) * tile.width + byte % tile.width;
       REQUIRE(tile.offset(line, byte) == (plain ^ ((plain >> 7) % (1 << bits) << 4)));
       offsets.insert(tile.offset(line, byte));
     }

@@ -140,8 +140,8 @@ std::string verify_fragments(const Resolution& resolution, const ir::Module& mod
   std::string report = formatted("{}; {} operations right", product, checks.size());
   if (!api.tiles.empty() && dynamic_cast<const sim::Simulator*>(&device) != nullptr)
     report += ", the swizzled ones without a bank conflict";
-  for (const auto& [role, tile] : api.plan.tiles) {
-    if (tile.bytes() > kernels::largest_checked_tile)
+  for (const auto& [role, matrix] : api.plan.tiles) {
+    if (matrix.tile.bytes() > kernels::largest_checked_tile)
       report += formatted("; {}_tile is too large to check", role);
   }
   return report;

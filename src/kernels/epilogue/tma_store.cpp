@@ -16,7 +16,7 @@ using enum Scalar;
 constexpr int group_bytes = 32;
 
 FunctionRef buffer_offset(const SharedTile& tile) {
-  Builder b({.name = formatted("swizzled_{}", tile.swizzle),
+  Builder b({.name = formatted("swizzled_{}", tile.swizzle()),
              .summary = "Where TMA expects a byte of a row in a buffer.",
              .result = u32});
   const Value row = b.parameter("row", u32);
@@ -87,8 +87,8 @@ FunctionRef ragged_store(const KernelContext& context, const TmaStorePlan& plan)
 }  // namespace
 
 ops::TensorMapSource map_source(Scope& b, const TmaStorePlan& plan) {
-  ops::TensorMapSource source = map_source(b.args, b.args.d, bits_of(plan.type) / 8,
-                                           plan.subtile.width(), plan.subtile.lines);
+  ops::TensorMapSource source =
+      map_source(b.args, b.args.d, bits_of(plan.type) / 8, plan.subtile.width, plan.subtile.lines);
   std::tie(source.rows, source.cols) = plan.as_in_d(b.args.m(), b.args.n());
   if (plan.may_be_ragged) {
     const int chunk = plan.chunk_elements();

@@ -29,7 +29,7 @@ int Chunks::count(const CopyParts& parts) {
 Value Chunks::exist() const {
   const Value yes = literal(boolean, 1);
   return (line_step(parts_) > tile_.lines ? first_line < tile_.lines : yes) &&
-         (tile_.line_bytes < tile_.pitch ? byte < tile_.line_bytes : yes);
+         (tile_.line_bytes < tile_.width ? byte < tile_.line_bytes : yes);
 }
 
 void Chunks::unrolled(const Builder::LoopBody& body) const {

@@ -34,7 +34,7 @@ class Chunks {
  private:
   Scope& b_;
   const CopyParts& parts_;
-  const StagedTile& tile_ = parts_.ring.operand.tile;
+  const SharedTile& tile_ = parts_.ring.operand.tile;
   ir::Value k_block_;
 };
 

@@ -40,7 +40,7 @@ class ScaleCopy : public Copy {
     const Value k_block = b.parameter("step", i32);
     const Value first = b.parameter("first", i32);
     const Value batch = b.batch_parameter();
-    const StagedTile& tile = operand_.tile;
+    const SharedTile& tile = operand_.tile;
     const int in_line = tile.line_bytes * 8 / operand_.bits;
     const int in_row = in_line / parts_.plan.extent;
     const int block_k = scaling_.k;

@@ -28,7 +28,7 @@ class DoubleMma : public RingMainloop {
         b_.let("thread", ops::thread_index(Vendor::nvidia) % (warps_per_warpgroup * warp_threads));
     const Value line = b_.let("line", thread % 32 / 4);
     const Value stage = b_.let("address", parts_.ring.stage_address(parts_.place));
-    const int width = a_tile.width();
+    const int width = a_tile.width;
     const Value a_lines =
         b_.let("a_lines", stage + offset_of(parts_.warp.first_atom) +
                               (thread / 32 * plan_.accumulator.warp_rows + line) * width);

@@ -16,7 +16,7 @@ Value step_chunks(const TmaLoadPlan& load, int k_steps, const Value& k_step) {
   constexpr int chunk = SharedTile::chunk_bytes;
   if (!load.k_contiguous) return k_step * (tile.panel_bytes() / k_steps / chunk);
   const int per_panel = k_steps / tile.panels();
-  const int within = tile.width() / per_panel / chunk;
+  const int within = tile.width / per_panel / chunk;
   if (tile.panels() == 1) return k_step * within;
   return k_step / per_panel * (tile.panel_bytes() / chunk) + k_step % per_panel * within;
 }
@@ -38,7 +38,7 @@ FunctionRef naming_registers(const KernelContext& context, Function operation) {
 
 Value atom_offset(const TmaLoadPlan& a, const AccumulatorPlan& accumulator, const Value& atom) {
   return atom *
-         (a.k_contiguous ? accumulator.atom_rows * a.tile().width() : a.tile().panel_bytes());
+         (a.k_contiguous ? accumulator.atom_rows * a.tile().width : a.tile().panel_bytes());
 }
 
 WgmmaOperands::WgmmaOperands(const ConsumerParts& parts)

@@ -23,16 +23,15 @@ OperandRing::OperandRing(KernelContext& its_context, const StagedOperand& its_op
       formatted("A stage: {} lines of {} bytes.", operand.tile.lines, operand.tile.line_bytes));
   Scope ring(context, {.name = name + "_stage", .result = u32});
   ring.give(ops::dynamic_shared(ring.vendor) + operand.offset +
-            ring.parameter("step", u32) % operand.stages * bytes);
+            ring.parameter("k_block", u32) % operand.stages * bytes);
   stage_ = ring.finish();
 
-  Scope tile(
-      context,
-      {.name = name + "_position",
-       .summary = operand.tile.period == 1
-                      ? ""
-                      : "Pieces of a line trade places, so that no two lanes meet in a bank.",
-       .result = u32});
+  Scope tile(context,
+             {.name = name + "_position",
+              .summary = !operand.tile.is_swizzled()
+                             ? ""
+                             : "Swizzled, so that no two lanes of an access meet in a bank.",
+              .result = u32});
   const Value line = tile.parameter("line", u32);
   tile.give(operand.tile.offset(line, tile.parameter("byte", u32)));
   position_ = tile.finish();
@@ -44,7 +43,7 @@ Value OperandRing::address(const Value& k_block, const Value& line, const Value&
 
 Value OperandRing::beside(const Value& address, const Value& lines, const Value& bytes) const {
   const Value offset = call(position_, {lines, bytes});
-  if (operand.tile.period == 1) return address + offset;
+  if (!operand.tile.is_swizzled()) return address + offset;
   Builder b(
       {.name = "beside",
        .summary = "Adds a position to an address. Within 128 bytes, swizzled positions add by XOR.",

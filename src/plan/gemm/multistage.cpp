@@ -196,7 +196,7 @@ class TileChooser {
 
 /// wgmma's kernels need packed values in pairs of rows, so one beside them reads them so if it can.
 bool pairs_rows(const KernelPlan& plan) {
-  const StagedTile& values = pipeline_of(plan).operands.front().staged.tile;
+  const SharedTile& values = pipeline_of(plan).operands.front().staged.tile;
   return plan.gemm.a.is_sparse() && supports(*plan.mainloop.mma.target, Feature::wgmma) &&
          values.line_bytes % paired_rows::piece_bytes == 0 &&
          plan.threads / values.chunks_per_line() % paired_rows::period == 0;
@@ -257,7 +257,7 @@ KernelPlan plan_multistage(const Gemm& gemm, const Target& target, const Tuning&
 
 SparseFormat sparse_format_of(const KernelPlan& plan) {
   const std::vector<OperandPath>& operands = pipeline_of(plan).operands;
-  const StagedTile& metadata =
+  const SharedTile& metadata =
       std::ranges::find(operands, Role::metadata, [](const OperandPath& path) {
         return path.staged.role;
       })->staged.tile;

@@ -3,55 +3,40 @@
 #include <bit>
 
 #include "catalog/features.hpp"
-#include "layout/banks.hpp"
 #include "plan/pack/sparse_format.hpp"
+#include "plan/smem/swizzle.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
 namespace {
 
-constexpr int chunk_bytes = Gemm::vector_bytes;
+constexpr int chunk_bytes = SharedTile::chunk_bytes;
 
-/// Of the first load and the first store. The others differ from them by an XOR, which changes
-/// nothing.
-std::int64_t conflicts_of(const OperandPath& path, const StagedTile& tile) {
+/// One panel, whose width is a power of two.
+SharedTile tile_of(int lines, int line_bytes) {
+  return SharedTile::plain(lines, line_bytes,
+                           static_cast<int>(std::bit_ceil(static_cast<unsigned>(line_bytes))));
+}
+
+/// The warps' loads, and the stores of the threads that copy a chunk each.
+std::array<WarpAccess, 2> accesses_of(const OperandPath& path, const SharedTile& tile) {
   const FragmentPlan& fragments = path.fragments;
-  std::vector<std::int64_t> loads;
-  std::vector<std::int64_t> stores;
+  WarpAccess load = first_step(fragments.loads, path.staged.bits, fragments.load_bytes);
+  load.weight = 4;  // What is stored once is loaded by several warps.
+  WarpAccess store{.bytes = chunk_bytes};
   for (int lane = 0; lane < fragments.loads.lanes(); ++lane) {
-    const Position at = present(fragments.loads.at(lane, 0));
-    loads.push_back(tile.offset(at.row, at.col * path.staged.bits / 8));
-    const int byte = lane % tile.chunks_per_line() * chunk_bytes;
-    stores.push_back(byte < tile.line_bytes ? tile.offset(lane / tile.chunks_per_line(), byte)
-                                            : -1);
+    const Position place{lane / tile.chunks_per_line(),
+                         lane % tile.chunks_per_line() * chunk_bytes};
+    store.places.push_back(place.col < tile.line_bytes ? std::optional(place) : std::nullopt);
   }
-  // What is stored once is loaded by several warps.
-  return 4 * bank_use(loads, fragments.load_bytes).conflicts +
-         bank_use(stores, tile.piece_bytes()).conflicts;
+  return {load, store};
 }
 
-/// The simplest of those with the fewest conflicts.
-void choose_swizzle(OperandPath& path) {
-  const int smallest =
-      path.copy.is_asynchronous() ? chunk_bytes : std::max(path.fragments.load_bytes, 4);
-  StagedTile tile = path.staged.tile;
-  std::int64_t fewest = conflicts_of(path, tile);
-  for (const int granule : {16, 32, 64, 8, 4}) {
-    tile.granule = granule;
-    if (granule < smallest) continue;
-    for (tile.period = 2; tile.period * granule <= std::min(tile.pitch, 128); tile.period *= 2) {
-      for (tile.every = 1; tile.every * tile.period <= tile.lines && fewest > 0; tile.every *= 2) {
-        const std::int64_t conflicts = conflicts_of(path, tile);
-        if (conflicts < fewest) path.staged.tile = tile;
-        fewest = std::min(fewest, conflicts);
-      }
-    }
-  }
-}
-
-StagedTile tile_of(int lines, int line_bytes) {
-  return {lines, line_bytes, static_cast<int>(std::bit_ceil(static_cast<unsigned>(line_bytes)))};
+SharedTile swizzled_tile(const OperandPath& path) {
+  const int least_piece = path.copy.is_asynchronous() ? chunk_bytes : path.fragments.load_bytes;
+  const SharedTile& plain = path.staged.tile;
+  return swizzled_for(plain, accesses_of(path, plain), least_piece);
 }
 
 class PathPlanner {
@@ -117,12 +102,7 @@ class PathPlanner {
     staged.tile = staged.k_contiguous ? tile_of(path.copy.extent, depth * bits / 8)
                                       : tile_of(depth, path.copy.extent * bits / 8);
     path = with_fragments(path);
-    choose_swizzle(path);
-    // A short line may have too few places to trade.
-    while (conflicts_of(path, staged.tile) > 0 && staged.tile.pitch < 128) {
-      staged.tile.pitch *= 2;
-      choose_swizzle(path);
-    }
+    staged.tile = swizzled_tile(path);
     return path;
   }
 

@@ -7,28 +7,6 @@
 
 namespace mmagen {
 
-/// Lines of `pitch` bytes, in which pieces of `granule` bytes trade places to spread over the
-/// banks.
-struct StagedTile {
-  int lines = 0;
-  int line_bytes = 0;
-  int pitch = 0;
-  int every = 1;   ///< So many lines in a row are permuted alike,
-  int period = 1;  ///< in so many ways.
-  int granule = Gemm::vector_bytes;
-
-  [[nodiscard]] int bytes() const { return lines * pitch; }
-  [[nodiscard]] int chunks_per_line() const { return pitch / Gemm::vector_bytes; }
-  /// The most bytes that stay together.
-  [[nodiscard]] int piece_bytes() const { return std::min(granule, Gemm::vector_bytes); }
-
-  /// `Number` is an integer or a value of the IR.
-  template <class Number>
-  [[nodiscard]] Number offset(const Number& line, const Number& byte) const {
-    return line * pitch + (byte ^ (line / every % period * granule));
-  }
-};
-
 enum class Content : std::uint8_t {
   operand,     ///< As the instruction takes it.
   codes,       ///< Of narrow weights, in the role of A.
@@ -41,7 +19,7 @@ struct StagedOperand {
   Content content = Content::operand;
   int bits = 0;  ///< Of an element in memory.
   bool k_contiguous = true;
-  StagedTile tile;
+  SharedTile tile;
   int stages = 0;
   int offset = 0;  ///< Of its first stage.
 

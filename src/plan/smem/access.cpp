@@ -1,11 +1,9 @@
 #include "plan/smem/access.hpp"
 
 #include <bit>
-#include <numeric>
 
 #include "catalog/features.hpp"
 #include "layout/relation.hpp"
-#include "support/arithmetic.hpp"
 
 namespace mmagen {
 namespace {
@@ -13,7 +11,6 @@ namespace {
 using Digits = std::vector<Digit>;
 
 constexpr int widest_bytes = 16;
-constexpr int bank_bytes = 4;
 
 /// Factored, in lines, with independent products stacked, and without unused slots.
 Layout in_lines(const Operand& operand, Order order) {
@@ -105,40 +102,6 @@ Access shared_load(const Operand& operand, Order order, const Target& target) {
 
 Access shared_store(const Operand& operand, Order order, const Target& target) {
   return shared_access(operand, order, supports(target, Feature::stmatrix));
-}
-
-int SwizzledTile::width() const { return std::gcd(line_bytes(), bank_row); }
-
-int SwizzledTile::panel_bytes() const { return round_up(lines() * width(), bank_row); }
-
-int SwizzledTile::chunk_bytes() const {
-  int chunk = std::min(width(), widest_bytes);
-  for (const Digit& digit : turn) chunk = std::gcd(chunk, digit.step.col);
-  return chunk;
-}
-
-SwizzledTile swizzled_for(SwizzledTile tile, const Access& access) {
-  // The lanes of one pass differ in a few address bits. Those above a row of banks are XORed into
-  // the highest bits of the bank that no other lane bit moves.
-  const int bytes = std::max(access.bytes, bank_bytes);
-  auto free = static_cast<unsigned>(SwizzledTile::bank_row - bytes);
-  unsigned far_lines = 0;
-  int pass = bytes;
-  for (const Digit& digit : access.places.lane) {
-    if (pass == SwizzledTile::bank_row) break;
-    pass *= 2;
-    const int distance = digit.step.row * tile.width() + digit.step.col * bits_of(tile.type) / 8;
-    free &= ~static_cast<unsigned>(distance);
-    if (distance >= SwizzledTile::bank_row) far_lines |= static_cast<unsigned>(digit.step.row);
-  }
-  // The last digit stays zero, and stands for all the higher bits of the line.
-  tile.turn.assign(static_cast<std::size_t>(std::bit_width(far_lines)) + 1, copies(2));
-  for (; far_lines != 0; far_lines -= std::bit_floor(far_lines)) {
-    tile.turn[static_cast<std::size_t>(std::bit_width(far_lines)) - 1].step.col =
-        static_cast<int>(std::bit_floor(free));
-    free -= std::bit_floor(free);
-  }
-  return tile;
 }
 
 }  // namespace mmagen

@@ -1,9 +1,11 @@
 #include "plan/tile/tile.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "catalog/diagnose.hpp"
 #include "catalog/features.hpp"
+#include "plan/smem/swizzle.hpp"
 #include "support/arithmetic.hpp"
 
 namespace mmagen {
@@ -96,18 +98,26 @@ void add_shared_tiles(TilePlan& plan) {
   const int m = present(plan.staging.m);
   const int n = present(plan.staging.n);
   const int k = present(plan.staging.k);
-  const std::map<Role, SwizzledTile> plain{
+  const std::map<Role, StagedMatrix> plain{
       {Role::a, {form.a, m, is_sparse(form) ? k / 2 : k, form.layout_a}},
       {Role::b, {form.b, k, n, form.layout_b}},
       {Role::c, {form.c, m, n, plan.layout_d}}};
-  for (const auto& [role, tile] : plain) {
+  for (auto [role, matrix] : plain) {
     const Operand& operand = *plan.whole().operand(role);
     if (!lies_as_in_memory(operand)) continue;
+    const int bits = bits_of(matrix.type);
+    const int lines = matrix.order == Order::row ? matrix.rows : matrix.cols;
+    const int line_bytes = matrix.rows * matrix.cols / lines * bits / 8;
+    const SharedTile tile =
+        SharedTile::plain(lines, line_bytes, std::gcd(line_bytes, SharedTile::bank_row_bytes));
     if (role != Role::c && tile.bytes() > plan.target().shared_bytes) {
       refuse("staging_too_large", "staging", "its {}_tile needs {} bytes, and a block has {}", role,
              tile.bytes(), plan.target().shared_bytes);
     }
-    plan.tiles[role] = swizzled_for(tile, shared_load(operand, tile.order, plan.target()));
+    const Access load = shared_load(operand, matrix.order, plan.target());
+    matrix.tile =
+        swizzled_for(tile, std::array{first_step(load.places, bits, load.bytes)}, load.bytes);
+    plan.tiles[role] = matrix;
   }
 }
 

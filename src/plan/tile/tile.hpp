@@ -16,11 +16,20 @@ struct Conversion {
   bool transposes = false;
 };
 
+/// A matrix that a header stages in shared memory.
+struct StagedMatrix {
+  Element type{};
+  int rows = 0;
+  int cols = 0;
+  Order order{};
+  SharedTile tile;
+};
+
 struct TilePlan {
   Composition parts;
   Order layout_d = Order::row;
   Staging staging;                     ///< With every size.
-  std::map<Role, SwizzledTile> tiles;  ///< Of A, B and C, if the spec has `staging`.
+  std::map<Role, StagedMatrix> tiles;  ///< Of A, B and C, if the spec has `staging`.
   /// Those of other products, by name, that this one's operands are made from or turn into.
   std::vector<std::pair<std::string, Operand>> accumulators;
   std::vector<Conversion> conversions;

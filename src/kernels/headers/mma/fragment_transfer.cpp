@@ -306,7 +306,7 @@ Value swizzled_address(const Value& tile, const Value& own, const Value& common)
   const Value start = b.parameter("tile", u32);
   const Value varying = b.parameter("own", u32);
   const Value fixed = b.parameter("common", u32);
-  constexpr int row = SwizzledTile::bank_row;
+  constexpr int row = SharedTile::bank_row_bytes;
   b.give(start + (varying ^ (fixed % row)) + fixed / row * row);
   return call(b.finish(), {tile, own, common});
 }

@@ -76,7 +76,7 @@ class Checks {
         add_shared(moves, direction, moves.order);
         if (bits_of(moves.type->operand.type) >= 8)
           add_shared(moves, direction, other(moves.order));
-        if (!plan_.tiles.contains(role) || plan_.tiles.at(role).bytes() > largest_checked_tile)
+        if (!plan_.tiles.contains(role) || plan_.tiles.at(role).tile.bytes() > largest_checked_tile)
           continue;
         for (const bool bounded : {false, true}) add_swizzled(role, direction, bounded);
       }
@@ -210,7 +210,7 @@ class Checks {
   }
 
   void add_swizzled(Role role, Direction direction, bool bounded) {
-    const SwizzledTile& tile = plan_.tiles.at(role);
+    const StagedMatrix& tile = plan_.tiles.at(role);
     const SharedTileApi& api = api_.tiles.at(role);
     TileCheck check = copy_check(
         formatted("{} through {}{}", direction, api.type->name, bounded ? ", bounded" : ""),

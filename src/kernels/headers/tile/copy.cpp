@@ -20,52 +20,44 @@ Value in_bytes(const Value& elements, Element type) {
   return bits < 8 ? elements / (8 / bits) : elements * (bits / 8);
 }
 
-FragmentRef tile_type(const SwizzledTile& tile, Role role) {
-  // Tiles that turn differently must be different types, so the turn stands in for a lane map.
-  const Operand operand{.type = tile.type,
-                        .rows = tile.rows,
-                        .cols = tile.cols,
+FragmentRef tile_type(const StagedMatrix& matrix, Role role) {
+  const Operand operand{.type = matrix.type,
+                        .rows = matrix.rows,
+                        .cols = matrix.cols,
                         .place = Place::shared,
-                        .layout = {.lane = tile.turn},
-                        .tile = {tile.bytes() / SwizzledTile::bank_row, SwizzledTile::bank_row}};
+                        .tile = matrix.tile};
   return std::make_shared<Fragment>(
       Fragment{.name = formatted("{}_tile", role),
                .operand = operand,
-               .identity = formatted("{}_tile_{}_{}", role, tile.order, tile.type)});
+               .identity = formatted("{}_tile_{}_{}", role, matrix.order, matrix.type)});
 }
 
-FunctionRef offset_function(const SwizzledTile& tile, Role role) {
+FunctionRef offset_function(const StagedMatrix& matrix, Role role) {
   Builder b({.name = formatted("{}_offset", role),
              .summary = formatted("Which byte of {}_tile holds an element.", role),
              .side = Side::both,
              .result = u32});
   const Value row = cast(u32, b.parameter("row", i32));
   const Value col = cast(u32, b.parameter("col", i32));
-  const Value line = b.let("line", tile.order == Order::row ? row : col);
-  const Value byte = b.let("byte", in_bytes(tile.order == Order::row ? col : row, tile.type));
-  const int lines_abreast = SwizzledTile::bank_row / tile.width();
-  const bool one_panel = tile.panels() == 1;
-  const Value panel = one_panel ? 0 : byte / tile.width() * tile.panel_bytes();
-  const Value bank_byte =
-      line % lines_abreast * tile.width() + (one_panel ? byte : byte % tile.width());
-  b.give(panel + line / lines_abreast * SwizzledTile::bank_row +
-         (bank_byte ^ walk(tile.turn, line, &Position::col)));
+  const Value line = b.let("line", matrix.order == Order::row ? row : col);
+  const Value byte = b.let("byte", in_bytes(matrix.order == Order::row ? col : row, matrix.type));
+  b.give(matrix.tile.offset(line, byte));
   return b.finish();
 }
 
 /// Each thread moves a chunk of a line; together they move several lines of a panel in each round.
 class Copy {
  public:
-  Copy(const TilePlan& plan, const SwizzledTile& tile, const SharedTileApi& api,
+  Copy(const TilePlan& plan, const StagedMatrix& matrix, const SharedTileApi& api,
        Direction direction, bool bounded)
       : plan_(plan),
-        tile_(tile),
+        matrix_(matrix),
         api_(api),
         inward_(direction == Direction::load),
         bounded_(bounded),
         vendor_(plan.target().vendor()),
-        chunk_(tile.chunk_bytes()),
-        storage_(storage_for(tile.type)),
+        chunk_(matrix.tile.piece_bytes()),
+        storage_(storage_for(matrix.type)),
         b_({.name = inward_ ? "copy_async" : "store", .summary = summary()}) {}
 
   FunctionRef build() {
@@ -73,14 +65,14 @@ class Copy {
         b_.parameter(fragment_of("tile", api_.type, inward_ ? Storage::variable : Storage::value));
     memory_ = b_.parameter("memory", (inward_ ? pointer_to_const : pointer_to)(storage_));
     const Value stride = b_.parameter("stride", i64);
-    const Value rows = bounded_ ? b_.parameter("rows", i32) : Value(tile_.rows);
-    const Value cols = bounded_ ? b_.parameter("cols", i32) : Value(tile_.cols);
-    const bool by_rows = tile_.order == Order::row;
-    const int per_line = tile_.width() / chunk_;
+    const Value rows = bounded_ ? b_.parameter("rows", i32) : Value(matrix_.rows);
+    const Value cols = bounded_ ? b_.parameter("cols", i32) : Value(matrix_.cols);
+    const bool by_rows = matrix_.order == Order::row;
+    const int per_line = tile_.width / chunk_;
     const int lines_per_round = plan_.block_threads() / per_line;
 
     if (is_rolled()) {
-      b_.when(rows >= tile_.rows && cols >= tile_.cols, [&] {
+      b_.when(rows >= matrix_.rows && cols >= matrix_.cols, [&] {
         b_.run(inward_ ? api_.copy_in : api_.copy_out, {whole, memory_, stride});
         b_.give();
       });
@@ -90,13 +82,12 @@ class Copy {
     const Value along = b_.let("own_start", thread % per_line * elements_in(chunk_));
     const Value own = b_.let("own", offset(line, along));
     const Value first = b_.let("first", index_of(line * stride + along));
-    repeat("round", mmagen::ceil_div(tile_.lines(), lines_per_round), [&](const Value& round) {
+    repeat("round", mmagen::ceil_div(tile_.lines, lines_per_round), [&](const Value& round) {
       const Value skipped = round * lines_per_round;
-      const Value in_tile =
-          tile_.lines() % lines_per_round == 0 ? 1 : line + skipped < tile_.lines();
+      const Value in_tile = tile_.lines % lines_per_round == 0 ? 1 : line + skipped < tile_.lines;
       b_.when(in_tile, [&] {
         repeat("panel", tile_.panels(), [&](const Value& panel) {
-          const Value start = panel * elements_in(tile_.width());
+          const Value start = panel * elements_in(tile_.width);
           address_ = b_.let(
               "address", swizzled_address(ops::shared_address(whole), own, offset(skipped, start)));
           index_ = b_.let("index", first + index_of(skipped * stride + start));
@@ -121,7 +112,7 @@ class Copy {
     return formatted(
         "Copies a {} x {} {}-major matrix {} a tile, by {} threads. `memory` and the stride must "
         "be aligned to {} bytes.",
-        tile_.rows, tile_.cols, tile_.order == Order::row ? "row" : "column",
+        matrix_.rows, matrix_.cols, matrix_.order == Order::row ? "row" : "column",
         inward_ ? "into" : "out of", plan_.block_threads(), chunk_);
   }
 
@@ -144,13 +135,13 @@ class Copy {
     return cast(i32, ops::thread_index(vendor_) % plan_.block_threads());
   }
 
-  [[nodiscard]] int elements_in(int bytes) const { return 8 * bytes / bits_of(tile_.type); }
+  [[nodiscard]] int elements_in(int bytes) const { return 8 * bytes / bits_of(matrix_.type); }
   [[nodiscard]] int per_place() const { return elements_in(bits_of(storage_) / 8); }
   [[nodiscard]] Value index_of(const Value& elements) const { return elements / per_place(); }
 
   [[nodiscard]] Value offset(const Value& line, const Value& along) const {
     return call(api_.offset,
-                tile_.order == Order::row ? std::vector{line, along} : std::vector{along, line});
+                matrix_.order == Order::row ? std::vector{line, along} : std::vector{along, line});
   }
 
   void move_whole() {
@@ -183,7 +174,7 @@ class Copy {
       const Value present = b_.let("present", select(left < 0, 0, left));
       b_.run(ops::copy_async(chunk_, /*zero_fills=*/true),
              {address_, memory_ + index_,
-              select(present < elements, in_bytes(present, tile_.type), chunk_)});
+              select(present < elements, in_bytes(present, matrix_.type), chunk_)});
       return;
     }
     const auto one_by_one = [&] {
@@ -205,7 +196,8 @@ class Copy {
   }
 
   const TilePlan& plan_;
-  const SwizzledTile& tile_;
+  const StagedMatrix& matrix_;
+  const SharedTile& tile_ = matrix_.tile;
   const SharedTileApi& api_;
   bool inward_;
   bool bounded_;
@@ -228,7 +220,7 @@ FunctionRef nothing_to_do(const FunctionRef& like) {
 }  // namespace
 
 SharedTileApi shared_tile_api(const TilePlan& plan, Role role) {
-  const SwizzledTile& tile = plan.tiles.at(role);
+  const StagedMatrix& tile = plan.tiles.at(role);
   SharedTileApi api{tile_type(tile, role), offset_function(tile, role)};
   api.copy_in = Copy(plan, tile, api, Direction::load, /*bounded=*/false).build();
   api.bounded_copy_in = Copy(plan, tile, api, Direction::load, /*bounded=*/true).build();

@@ -1,0 +1,77 @@
+#include "plan/smem/swizzle.hpp"
+
+#include "layout/banks.hpp"
+#include "support/error.hpp"
+
+namespace mmagen {
+namespace {
+
+constexpr int bank_bytes = 4;
+
+std::int64_t bank_conflicts(const SharedTile& tile, std::span<const WarpAccess> accesses,
+                            int piece) {
+  std::int64_t sum = 0;
+  for (const auto& [places, bytes, weight] : accesses) {
+    std::vector<std::int64_t> addresses;
+    addresses.reserve(places.size());
+    for (const std::optional<Position>& place : places)
+      addresses.push_back(place ? tile.offset(place->row, place->col) : -1);
+    sum += weight * bank_use(addresses, std::min(bytes, piece)).conflicts;
+  }
+  return sum;
+}
+
+/// Each bit of the line's number in turn gets the lowest bit of the bank that helps most. Addresses
+/// are linear in those bits, so a choice that helps halves a conflict, and no later one undoes it.
+SharedTile swizzled_in_pieces(const SharedTile& tile, std::span<const WarpAccess> accesses,
+                              int piece) {
+  SharedTile best = tile;
+  std::int64_t fewest = bank_conflicts(tile, accesses, piece);
+  std::vector<Digit> mask;
+  int taken = 0;
+  for (int line = 1; line < tile.lines && fewest > 0; line *= 2) {
+    mask.push_back(copies(2));
+    // Lines in one row of banks would land on each other.
+    if (line * tile.width < SharedTile::bank_row_bytes) continue;
+    for (int flip = piece; flip < SharedTile::bank_row_bytes; flip *= 2) {
+      if ((taken & flip) != 0) continue;
+      SharedTile tried = tile;
+      tried.mask = mask;
+      tried.mask.back().step = cols(flip);
+      const std::int64_t conflicts = bank_conflicts(tried, accesses, piece);
+      if (conflicts < fewest) best = tried;
+      fewest = std::min(fewest, conflicts);
+    }
+    if (best.mask.size() == mask.size()) mask = best.mask;
+    taken |= mask.back().step.col;
+  }
+  best.mask = Layout{.lane = best.mask}.simplified().lane;
+  return best;
+}
+
+}  // namespace
+
+WarpAccess first_step(const Layout& places, int bits, int bytes) {
+  WarpAccess access{.bytes = bytes};
+  for (int lane = 0; lane < places.lanes(); ++lane) {
+    const Position at = present(places.at(lane, 0));
+    access.places.emplace_back(Position{at.row, at.col * bits / 8});
+  }
+  return access;
+}
+
+SharedTile swizzled_for(const SharedTile& tile, std::span<const WarpAccess> accesses,
+                        int least_piece) {
+  SharedTile best = tile;
+  std::int64_t fewest = bank_conflicts(tile, accesses, SharedTile::chunk_bytes);
+  for (int piece = SharedTile::chunk_bytes;
+       piece >= std::max(least_piece, bank_bytes) && fewest > 0; piece /= 2) {
+    const SharedTile tried = swizzled_in_pieces(tile, accesses, piece);
+    const std::int64_t conflicts = bank_conflicts(tried, accesses, tried.piece_bytes());
+    if (conflicts < fewest) best = tried;
+    fewest = std::min(fewest, conflicts);
+  }
+  return best;
+}
+
+}  // namespace mmagen
