@@ -19,22 +19,23 @@ class Load {
         b_(source.ring.context,
            {.name = "load_" + source.ring.name,
             .summary = formatted(
-                "A slice of {} for {} instructions, from instruction `first` of the tile on.",
+                "A k-step of {} for {} instructions, from instruction `first` of the tile on.",
                 source.ring.name, plan_.instructions)}),
         fragments_(b_.parameter(source.fragments("fragments"))) {}
 
   FunctionRef build() {
-    k_block_ = b_.parameter("step", i32);
-    k_step_ = b_.parameter("slice", i32);
+    k_block_ = b_.parameter("k_block", i32);
+    k_step_ = b_.parameter("k_step", i32);
     const Value first = b_.parameter("first", u32);
-    const Value lane = b_.let("lane", ops::thread_index(b_.vendor) % plan_.loads.lanes());
+    const Value lane = b_.let("lane", ops::thread_index(b_.vendor) % plan_.access.places.lanes());
     const auto origin = [&](int Position::* axis) {
-      return walk(plan_.loads.lane, lane, axis) + scaled(first, plan_.per_instruction.*axis);
+      return walk(plan_.access.places.lane, lane, axis) +
+             scaled(first, plan_.per_instruction.*axis);
     };
     line_ = b_.let("line", origin(&Position::row));
     byte_ = b_.let("byte", bytes_of(origin(&Position::col), ring_.operand.bits));
     if (ring_.operand.bits != 6) own_ = b_.let("own", ring_.address(k_block_, line_, byte_));
-    plan_.fetch == Fetch::runs ? load_runs() : load_matrices();
+    plan_.access.moves_matrices() ? load_matrices() : load_runs();
     return b_.finish();
   }
 
@@ -46,7 +47,7 @@ class Load {
                               const Value& byte = 0) const {
     const auto along = [&](int Position::* axis) {
       return scaled(which, plan_.per_instruction.*axis) + scaled(k_step_, plan_.per_step.*axis) +
-             walk(plan_.loads.slot, number, axis);
+             walk(plan_.access.places.slot, number, axis);
     };
     const Value lines = along(&Position::row);
     const Value bytes = bytes_of(along(&Position::col), ring_.operand.bits) + byte;
@@ -57,23 +58,24 @@ class Load {
   }
 
   void load_matrices() {
-    b_.unrolled("i", plan_.loads.slots(), [&](const Value& i) {
-      std::vector<Value> arguments = elements_of(fragments_, i * plan_.run, plan_.run);
+    const int count = plan_.access.registers;
+    b_.unrolled("i", plan_.access.places.slots(), [&](const Value& i) {
+      std::vector<Value> arguments = elements_of(fragments_, i * count, count);
       arguments.push_back(address(0, i));
-      b_.run(
-          ops::load_matrices(plan_.run, plan_.fetch == Fetch::matrices ? Order::row : Order::col),
-          arguments);
+      b_.run(ops::load_matrices(
+                 count, plan_.access.kind == Access::Kind::matrices ? Order::row : Order::col),
+             arguments);
     });
   }
 
   void load_runs() {
-    const bool whole_registers = plan_.load_bytes >= 4;
+    const bool whole_registers = plan_.access.bytes >= 4;
     b_.unrolled("instruction", plan_.instructions, [&](const Value& which) {
       const Value first = which * plan_.registers;
       if (!whole_registers)
         b_.unrolled("i", plan_.registers,
                     [&](const Value& i) { b_.assign(fragments_[first + i], 0); });
-      b_.unrolled("run", plan_.loads.slots(), [&](const Value& run) {
+      b_.unrolled("run", plan_.access.places.slots(), [&](const Value& run) {
         whole_registers ? load_registers(which, run) : load_part_of_a_register(which, run);
       });
     });
@@ -81,7 +83,7 @@ class Load {
 
   void load_registers(const Value& which, const Value& run) {
     const Scalar type = fragments_.type().scalar;
-    const int bytes = plan_.load_bytes;
+    const int bytes = plan_.access.bytes;
     const int pieces = plan_.run * ring_.operand.bits / 8 / bytes;
     const int count = 8 * bytes / bits_of(type);
     b_.unrolled("piece", pieces, [&](const Value& piece) {
@@ -93,7 +95,7 @@ class Load {
   }
 
   void load_part_of_a_register(const Value& which, const Value& run) {
-    const int bytes = plan_.load_bytes;
+    const int bytes = plan_.access.bytes;
     Value bits = literal(u32, 0);
     for (int byte = 0; byte < plan_.run * ring_.operand.bits / 8; byte += bytes)
       bits =
@@ -135,12 +137,12 @@ FunctionRef load_packed_weights(const FragmentSource& source, const WeightFormat
   const WeightExpander expander(format);
   Scope b(source.ring.context,
           {.name = "load_" + source.ring.name,
-           .summary = formatted("For {} slices of {} instructions, from instruction "
+           .summary = formatted("For {} k-steps of {} instructions, from instruction "
                                 "`first` of the tile on.",
                                 plan.steps_per_load, plan.instructions)});
   const Value fragments = b.parameter(source.fragments("fragments"));
-  const Value k_block = b.parameter("step", i32);
-  const Value k_step = b.parameter("slice", i32);
+  const Value k_block = b.parameter("k_block", i32);
+  const Value k_step = b.parameter("k_step", i32);
   const Value first = b.parameter("first", u32);
   const Value lane = b.let("lane", ops::thread_index(b.vendor) % format.layout.lanes());
   const Value own = b.let("own", source.ring.address(k_block, first,

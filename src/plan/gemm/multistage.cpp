@@ -34,12 +34,12 @@ int registers_needed(const OperandPath& path, const Instruction& mma) {
   const int of_one_step = fragments.instructions * fragments.registers * mma.d.register_bits() / 32;
   int count = 2 * of_one_step;
   // Elements that are loaded one by one need addresses, and each a register until it is packed.
-  if (fragments.fetch == Fetch::runs && !staged.k_contiguous) count += of_one_step + 16;
-  if (fragments.instructions > 0 && fragments.load_bytes < 4) {
+  if (!fragments.access.moves_matrices() && !staged.k_contiguous) count += of_one_step + 16;
+  if (fragments.instructions > 0 && fragments.access.bytes < 4) {
     // AMD's back end starts the next k-step's loads early.
     const int steps_in_flight = mma.target->vendor() == Vendor::amd ? 2 : 1;
-    count += steps_in_flight * fragments.instructions * fragments.loads.slots() * fragments.run *
-             staged.bits / 8 / fragments.load_bytes;
+    count += steps_in_flight * fragments.instructions * fragments.access.places.slots() *
+             fragments.run * staged.bits / 8 / fragments.access.bytes;
   }
   const int per_register = is_scale(staged.role) ? staged.bits / 8 : 4;
   if (!copy.is_asynchronous())

@@ -11,67 +11,20 @@ namespace {
 
 using Digits = std::vector<Digit>;
 
-Position times(Position step, int count) { return {step.row * count, step.col * count}; }
-
-/// Every radix of these instructions is a power of two.
-Digits in_bits(const Digits& digits) {
-  Digits bits;
-  for (const Digit& digit : digits) {
-    for (int below = 1; below < digit.radix; below *= 2)
-      bits.push_back({2, times(digit.step, below)});
-  }
-  return bits;
-}
-
 /// With a row for each m or n, and K along it. A lane that the hardware ignores loads a copy.
 Layout along_k(const Instruction& mma, Role role) {
   Layout layout = single_product(mma, role);
   if (belongs_to_b(role)) layout = layout.transposed();
   std::erase_if(layout.slot, [](const Digit& digit) { return digit.only.has_value(); });
-  return {in_bits(layout.lane), in_bits(layout.slot)};
+  return layout;
 }
 
-/// Takes the leading slots that lie side by side in a line, up to `most`.
-int take_run(Digits& slots, int most) {
-  int run = 1;
-  while (run < most && !slots.empty() && slots.front().step == cols(run)) {
-    slots.erase(slots.begin());
-    run *= 2;
-  }
-  return run;
-}
-
-bool fits_ldmatrix(const FragmentPlan& plan, const StagedOperand& operand, const Layout& layout) {
-  if (operand.bits != plan.slot_bits || operand.bits > 32) return false;
-  const int per_register = 32 / operand.bits;
-  Digits slots = layout.slot;
-  return (operand.k_contiguous || operand.bits == 16) &&
-         take_run(slots, per_register) == per_register &&
-         layout.lane == in_bits({{4, cols(per_register)}, {8, rows(1)}});
-}
-
-/// A register is a matrix, so the low digits of the registers become the high ones of the lanes.
-void use_ldmatrix(FragmentPlan& plan, const StagedOperand& operand, Layout layout) {
-  take_run(layout.slot, 32 / operand.bits);
-  if (!operand.k_contiguous) layout = layout.transposed();
-  Digits matrices = layout.slot;
-  std::ranges::copy(in_bits({{plan.instructions, plan.per_instruction}}),
-                    std::back_inserter(matrices));
-  plan.fetch = operand.k_contiguous ? Fetch::matrices : Fetch::transposed_matrices;
-  plan.load_bytes = Gemm::vector_bytes;
-  plan.loads.lane = {{8, rows(1)}};
-  for (; plan.run < 4 && !matrices.empty(); plan.run *= 2) {
-    plan.loads.lane.push_back(matrices.front());
-    matrices.erase(matrices.begin());
-  }
-  plan.loads.lane.push_back(copies(4 / plan.run));
-  plan.loads.slot = matrices;
-}
-
-void use_runs(FragmentPlan& plan, const StagedOperand& operand, Layout layout) {
-  plan.run = take_run(layout.slot, operand.bits == plan.slot_bits ? 256 : 32 / plan.slot_bits);
-  plan.load_bytes = std::gcd(plan.run * operand.bits / 8, Gemm::vector_bytes);
-  plan.loads = layout;
+void use_runs(FragmentPlan& plan, const StagedOperand& operand, const Layout& layout) {
+  Layout places = numbered(layout);
+  plan.run = take_run(places.slot, operand.bits == plan.slot_bits ? 256 : 32 / plan.slot_bits);
+  plan.access = {.kind = Access::Kind::vectors,
+                 .bytes = std::gcd(plan.run * operand.bits / 8, SharedTile::chunk_bytes),
+                 .places = places};
 }
 
 int side_of(const Instruction& mma, Role role) {
@@ -83,12 +36,18 @@ void load_values(FragmentPlan& plan, const Instruction& mma, const StagedOperand
   const int depth = operand.role == Role::a ? stored_k(mma.form) : mma.form.k;
   plan.per_instruction = operand.k_contiguous ? rows(side) : cols(side);
   plan.per_step = operand.k_contiguous ? cols(depth) : rows(depth);
-  const Layout layout = along_k(mma, operand.role);
-  if (supports(*mma.target, Feature::ldmatrix) && fits_ldmatrix(plan, operand, layout)) {
-    use_ldmatrix(plan, operand, layout);
-  } else {
-    use_runs(plan, operand, operand.k_contiguous ? layout : layout.transposed());
+  const Layout of_one =
+      operand.k_contiguous ? along_k(mma, operand.role) : along_k(mma, operand.role).transposed();
+  if (supports(*mma.target, Feature::ldmatrix) && operand.bits == plan.slot_bits) {
+    // One ldmatrix can fill the registers of several instructions.
+    Layout of_all = of_one;
+    of_all.slot.push_back({plan.instructions, plan.per_instruction});
+    if (const std::optional<Access> access = matrix_access(numbered(of_all), operand.bits)) {
+      plan.access = *access;
+      return;
+    }
   }
+  use_runs(plan, operand, of_one);
 }
 
 /// Packing has left each lane's registers ready: a line has an instruction's rows, k-step by
@@ -129,7 +88,7 @@ FragmentPlan plan_fragments(const Instruction& mma, const StagedOperand& operand
   } else {
     load_values(plan, mma, operand);
   }
-  plan.loads = plan.loads.simplified();
+  plan.access.places = plan.access.places.simplified();
   return plan;
 }
 

@@ -3,14 +3,9 @@
 #pragma once
 
 #include "plan/parts/staged_operand.hpp"
+#include "plan/smem/access.hpp"
 
 namespace mmagen {
-
-enum class Fetch : std::uint8_t {
-  runs,      ///< Each lane loads its own runs of adjacent elements.
-  matrices,  ///< ldmatrix
-  transposed_matrices,
-};
 
 struct FragmentPlan {
   int instructions = 0;
@@ -20,12 +15,10 @@ struct FragmentPlan {
   int steps_per_load = 1;  ///< So many k-steps use the same fragments.
   Position per_instruction;
   Position per_step;
-  Fetch fetch = Fetch::runs;
-  int run = 1;         ///< The elements of a run, or the matrices of an ldmatrix.
-  int load_bytes = 0;  ///< That one instruction loads in one lane.
-  /// Where each load of each lane starts. With ldmatrix its slots cover all the instructions, else
-  /// one.
-  Layout loads;
+  /// Matrices, whose steps cover all the instructions; or each lane's own runs of adjacent
+  /// elements, for one instruction.
+  Access access;
+  int run = 1;  ///< The elements of a run, which may take several loads.
 };
 
 /// For so many `instructions`, which lie side by side. Only the operand's tile may still change.

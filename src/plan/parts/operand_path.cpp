@@ -22,10 +22,10 @@ SharedTile tile_of(int lines, int line_bytes) {
 /// The warps' loads, and the stores of the threads that copy a chunk each.
 std::array<WarpAccess, 2> accesses_of(const OperandPath& path, const SharedTile& tile) {
   const FragmentPlan& fragments = path.fragments;
-  WarpAccess load = first_step(fragments.loads, path.staged.bits, fragments.load_bytes);
+  WarpAccess load = first_step(fragments.access.places, path.staged.bits, fragments.access.bytes);
   load.weight = 4;  // What is stored once is loaded by several warps.
   WarpAccess store{.bytes = chunk_bytes};
-  for (int lane = 0; lane < fragments.loads.lanes(); ++lane) {
+  for (int lane = 0; lane < fragments.access.places.lanes(); ++lane) {
     const Position place{lane / tile.chunks_per_line(),
                          lane % tile.chunks_per_line() * chunk_bytes};
     store.places.push_back(place.col < tile.line_bytes ? std::optional(place) : std::nullopt);
@@ -34,7 +34,7 @@ std::array<WarpAccess, 2> accesses_of(const OperandPath& path, const SharedTile&
 }
 
 SharedTile swizzled_tile(const OperandPath& path) {
-  const int least_piece = path.copy.is_asynchronous() ? chunk_bytes : path.fragments.load_bytes;
+  const int least_piece = path.copy.is_asynchronous() ? chunk_bytes : path.fragments.access.bytes;
   const SharedTile& plain = path.staged.tile;
   return swizzled_for(plain, accesses_of(path, plain), least_piece);
 }
@@ -136,7 +136,7 @@ class PathPlanner {
     path.staged.tile = tile_of(tile_.m / format.rows, format.code_bytes(tile_.k));
     path.fragments.registers = WeightFormat::chunk_words;
     path.fragments.steps_per_load = format.chunk_steps();
-    path.fragments.load_bytes = 4;
+    path.fragments.access.bytes = 4;
     return path;
   }
 
@@ -146,7 +146,7 @@ class PathPlanner {
     path.staged.tile = tile_of(tile_.m / format.rows, format.factor_bytes(tile_.k));
     path.fragments.registers = format.factor_registers();
     path.fragments.steps_per_load = std::max(std::min(format.group_k, tile_.k) / format.step_k, 1);
-    path.fragments.load_bytes = 4;
+    path.fragments.access.bytes = 4;
     return path;
   }
 

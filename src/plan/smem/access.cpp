@@ -4,6 +4,7 @@
 
 #include "catalog/features.hpp"
 #include "layout/relation.hpp"
+#include "support/arithmetic.hpp"
 
 namespace mmagen {
 namespace {
@@ -12,32 +13,20 @@ using Digits = std::vector<Digit>;
 
 constexpr int widest_bytes = 16;
 
-/// Factored, in lines, with independent products stacked, and without unused slots.
+/// Numbered, with independent products one below the other.
 Layout in_lines(const Operand& operand, Order order) {
-  const Layout turned = order == Order::row ? operand.layout : operand.layout.transposed();
+  Layout layout = order == Order::row ? operand.layout : operand.layout.transposed();
   const int lines = order == Order::row ? operand.rows : operand.cols;
-  const auto stacked = [&](const Digit& digit, int slot) {
-    return Digit{digit.radix, {digit.step.row + digit.step.block * lines, digit.step.col, slot}};
-  };
-  Layout layout;
-  for (const Digit& digit : factored(turned.lane)) layout.lane.push_back(stacked(digit, 0));
-  int slot = 1;
-  for (const Digit& digit : factored(turned.slot)) {
-    if (!digit.only) layout.slot.push_back(stacked(digit, slot));
-    slot *= digit.radix;
+  for (Digits* digits : {&layout.lane, &layout.slot}) {
+    for (Digit& digit : *digits)
+      digit.step = {digit.step.row + digit.step.block * lines, digit.step.col};
   }
-  return layout;
+  return numbered(layout);
 }
 
-/// Takes from the slots the first ones that are side by side in memory too, and counts their bits.
-int take_run(Digits& slots, int element_bits, int most_bits) {
-  int run = 1;
-  while (!slots.empty() && run * element_bits < most_bits &&
-         slots.front() == Digit{2, {.col = run, .block = run}}) {
-    slots.erase(slots.begin());
-    run *= 2;
-  }
-  return run * element_bits;
+/// The bits of such a run, which has at least one element.
+int take_bits(Digits& slots, int element_bits, int most_bits) {
+  return take_run(slots, ceil_div(most_bits, element_bits)) * element_bits;
 }
 
 /// Whether lane bits from `first` on walk along a line by `step`, then twice that, and so on.
@@ -63,19 +52,45 @@ Access matrices(Access::Kind kind, Digits row_lanes, Digits registers) {
 }
 
 Access shared_access(const Operand& operand, Order order, bool has_matrices) {
-  if (!has_matrices || redundant_lanes(operand.layout) != 0) return aligned_access(operand, order);
-  const int bits = bits_of(operand.type);
-  auto [lane, slots] = in_lines(operand, order);
+  const std::optional<Access> access =
+      has_matrices && redundant_lanes(operand.layout) == 0
+          ? matrix_access(in_lines(operand, order), bits_of(operand.type))
+          : std::nullopt;
+  return access ? *access : aligned_access(operand, order);
+}
+
+}  // namespace
+
+Layout numbered(const Layout& layout) {
+  Layout result;
+  for (const Digit& digit : factored(layout.lane)) result.lane.push_back({digit.radix, digit.step});
+  int slot = 1;
+  for (const Digit& digit : factored(layout.slot)) {
+    if (!digit.only) result.slot.push_back({digit.radix, {digit.step.row, digit.step.col, slot}});
+    slot *= digit.radix;
+  }
+  return result;
+}
+
+int take_run(Digits& slots, int most) {
+  int run = 1;
+  while (run < most && !slots.empty() && slots.front() == Digit{2, {.col = run, .block = run}}) {
+    slots.erase(slots.begin());
+    run *= 2;
+  }
+  return run;
+}
+
+std::optional<Access> matrix_access(Layout layout, int bits) {
+  auto& [lane, slots] = layout;
   if (bits == 16 && walks_along(lane, 2, 3, 1)) {
     return matrices(Access::Kind::transposed_matrices, {slots.front(), lane[0], lane[1]},
                     {slots.begin() + 1, slots.end()});
   }
-  if (take_run(slots, bits, 32) == 32 && walks_along(lane, 0, 2, 32 / bits))
+  if (take_bits(slots, bits, 32) == 32 && walks_along(lane, 0, 2, 32 / bits))
     return matrices(Access::Kind::matrices, {lane.begin() + 2, lane.end()}, slots);
-  return aligned_access(operand, order);
+  return std::nullopt;
 }
-
-}  // namespace
 
 bool lies_as_in_memory(const Operand& operand) {
   const int bits = bits_of(operand.type);
@@ -85,13 +100,13 @@ bool lies_as_in_memory(const Operand& operand) {
 
 Access access_by_elements(const Operand& operand, Order order) {
   Layout places = in_lines(operand, order);
-  const int bits = take_run(places.slot, bits_of(operand.type), 8);
+  const int bits = take_bits(places.slot, bits_of(operand.type), 8);
   return {.bytes = bits / 8, .places = std::move(places)};
 }
 
 Access aligned_access(const Operand& operand, Order order) {
   Layout places = in_lines(operand, order);
-  const int bits = take_run(places.slot, bits_of(operand.type), 8 * widest_bytes);
+  const int bits = take_bits(places.slot, bits_of(operand.type), 8 * widest_bytes);
   if (bits < 32) return access_by_elements(operand, order);
   return {Access::Kind::vectors, bits / 8, bits / operand.register_bits(), std::move(places)};
 }

@@ -20,8 +20,19 @@ struct Access {
   /// element within it, and the block is the first of the fragment's slots that the step moves.
   Layout places;
 
-  [[nodiscard]] bool moves_matrices() const { return kind >= Kind::matrices; }
+  [[nodiscard]] bool moves_matrices() const {
+    return kind == Kind::matrices || kind == Kind::transposed_matrices;
+  }
 };
+
+/// `layout`, whose rows are lines, in digits of radix 2 and without unused slots. Each slot digit's
+/// block is the number of its slot, as an Access has it.
+Layout numbered(const Layout& layout);
+/// Takes from numbered slots the first ones that lie side by side in a line, up to `most`, and
+/// counts them.
+int take_run(std::vector<Digit>& slots, int most);
+/// By ldmatrix or stmatrix, if a numbered layout of elements of `bits` is theirs.
+std::optional<Access> matrix_access(Layout layout, int bits);
 
 /// False where the registers hold elements in another form than memory does, or they straddle
 /// bytes.
