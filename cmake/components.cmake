@@ -67,3 +67,21 @@ function(mmagen_embed_templates target)
   file(CONFIGURE OUTPUT templates.cpp CONTENT "@code@" @ONLY)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/templates.cpp)
 endfunction()
+
+# Defines mmagen::card_files() from data/cards/*.json.
+function(mmagen_embed_cards target)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/cards/*.json)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(path IN LISTS files)
+    file(READ ${path} text)
+    string(APPEND texts "R\"json(${text})json\",\n")
+  endforeach()
+  file(CONFIGURE OUTPUT cards.cpp @ONLY CONTENT [[
+#include "plan/machine/card.hpp"
+const std::vector<std::string_view>& mmagen::card_files() {
+  static const std::vector<std::string_view> texts{@texts@};
+  return texts;
+}
+]])
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/cards.cpp)
+endfunction()

@@ -23,6 +23,7 @@ mmagen_component(cli USES harness emit/picture PRIVATE CLI11::CLI11)
 target_link_libraries(mmagen_spec PUBLIC nlohmann_json::nlohmann_json)
 target_link_libraries(mmagen_toolchain PUBLIC mmagen_llvm)
 mmagen_embed_templates(mmagen_emit_cpp)
+mmagen_embed_cards(mmagen_plan)
 set_source_files_properties(support/format.cpp PROPERTIES
   COMPILE_DEFINITIONS FMT_HEADER_ONLY SKIP_PRECOMPILE_HEADERS ON)
 # Below -O3, g++ leaves the simulator's dot products in memory and does not unroll them.

@@ -6,3 +6,5 @@ function(mmagen_tool name)
 endfunction()
 
 mmagen_tool(fingerprints)
+mmagen_tool(fit_card)
+mmagen_tool(time_kernels)

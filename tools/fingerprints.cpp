@@ -16,6 +16,7 @@
 #include "support/fingerprint.hpp"
 #include "support/system/files.hpp"
 #include "support/version.hpp"
+#include "tool.hpp"
 
 namespace mmagen {
 namespace {
@@ -103,10 +104,4 @@ void run(const std::vector<std::string>& words) {
 }  // namespace
 }  // namespace mmagen
 
-int main(int argc, char** argv) try {
-  mmagen::run({argv + 1, argv + argc});
-  return 0;
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
-}
+int main(int argc, char** argv) { return mmagen::run_tool(argc, argv, mmagen::run); }

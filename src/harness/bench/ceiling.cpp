@@ -1,31 +1,11 @@
 #include "harness/bench/ceiling.hpp"
 
-#include <map>
+#include "plan/machine/card.hpp"
 
 namespace mmagen {
 namespace {
 
 using enum Element;
-
-struct Card {
-  double terabytes_per_second = 0;
-  std::map<Element, double> tera_ops;
-};
-
-const Card* card_named(std::string_view name) {
-  // Measured with bare loops of reads and of wgmma in bf16 and e4m3. The other types and sparsity
-  // follow by the datasheet's proportions, and f64 is the datasheet's figure.
-  static const Card h100{3.09,
-                         {{bf16, 940},
-                          {f16, 940},
-                          {e4m3, 1780},
-                          {e5m2, 1780},
-                          {s8, 1780},
-                          {u8, 1780},
-                          {tf32, 470},
-                          {f64, 67}}};
-  return name == "NVIDIA H100 80GB HBM3" ? &h100 : nullptr;
-}
 
 double bytes_of(Element type, std::int64_t elements, int batches) {
   return static_cast<double>(elements) * batches * bits_of(type) / 8;
@@ -53,7 +33,7 @@ double input_bytes(const GemmInput& input, const GemmShape& shape, int batches) 
 
 std::optional<double> least_microseconds(std::string_view card, const Gemm& gemm,
                                          const GemmShape& shape, int batches) {
-  const Card* rates = card_named(card);
+  const Card* rates = card_called(card);
   if (rates == nullptr || !rates->tera_ops.contains(gemm.a.type)) return std::nullopt;
   const std::int64_t results = shape.m * shape.n;
   const double bytes = input_bytes(gemm.a, shape, batches) + input_bytes(gemm.b, shape, batches) +

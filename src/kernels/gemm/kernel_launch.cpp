@@ -147,7 +147,8 @@ void launch_fastest(Builder& b, Module& module, const std::vector<KernelPlan>& p
     b.give(kernels[i].start(module, formatted("{}_{}kernel", module.name, infix), stream));
   };
   if (plans.size() > 1) {
-    b.note("Each kernel's time in nanoseconds, as an H100 would take it.");
+    b.note(formatted("Each kernel's time in nanoseconds, as the {} would take it.",
+                     cost::card_of(plans.front()).name));
     std::vector<Value> times;
     times.reserve(plans.size());
     for (std::size_t i = 0; i < plans.size(); ++i)

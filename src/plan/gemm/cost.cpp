@@ -8,106 +8,165 @@
 namespace mmagen::cost {
 namespace {
 
-constexpr int multiprocessors = 132;
 constexpr int line_bytes = 128;
-constexpr double row_time = 0.77;
+constexpr int atom_rows = 64;
 
 std::int64_t unnamed(const char* /*name*/, std::int64_t value) { return value; }
 
-int lines_deep(const KernelPlan& plan) { return plan.schedule.tile.k / line_depth(plan.gemm); }
-
-int own_lines(const KernelPlan& plan) {
+/// What one load brings in a k-block.
+struct Traffic {
+  bool is_of_b = false;
   int bytes = 0;
-  for (const TmaLoadPlan& load : plan.specialised()->loads) bytes += load.bytes() / load.multicast;
-  return bytes / line_bytes;
-}
+  int multicast = 1;
+  int request_bytes = line_bytes;
+  bool may_straddle = false;
+  int bytes_per_128 = 0;
+};
 
-/// A box's row takes several requests if it straddles L2's lines, as it does in packed rows of an
-/// odd length, or where tiles lie side by side in memory and are no multiple of a line.
-double time_of_row(const KernelPlan& plan, const GemmInput& input, std::optional<int> across,
-                   int tile_side) {
-  const auto is_odd = [&](std::int64_t elements) {
-    const std::int64_t bytes = elements * bits_of(input.type) / 8;
-    return bytes % Gemm::vector_bytes == 0 && bytes % half_line_bytes != 0;
-  };
-  const bool straddles = input.k_contiguous ? is_odd(plan.gemm.k.value_or(0))
-                                            : is_odd(across.value_or(0)) || is_odd(tile_side);
-  return straddles ? 2.8 : row_time;
-}
-
-double load_time(const KernelPlan& plan) {
-  const Gemm& gemm = plan.gemm;
-  double time = 0;
-  for (const TmaLoadPlan& load : plan.specialised()->loads) {
-    const double each = load.is_of_b() ? time_of_row(plan, gemm.b, gemm.n, plan.schedule.tile.n)
-                                       : time_of_row(plan, gemm.a, gemm.m, plan.schedule.tile.m);
-    time += (load.rows_per_line > 1 ? row_time : each) * load.bytes() /
-            std::min(load.box_bytes, line_bytes) / load.multicast;
+std::vector<Traffic> traffic_of(const KernelPlan& plan) {
+  std::vector<Traffic> all;
+  if (const SpecialisedPipeline* pipeline = plan.specialised()) {
+    for (const TmaLoadPlan& load : pipeline->loads) {
+      all.push_back({load.is_of_b(), load.bytes(), load.multicast,
+                     std::min(load.box_bytes, line_bytes), !load.is_packed(),
+                     load.bytes_per_128()});
+    }
+    return all;
   }
-  return time;
-}
-
-/// What was measured beyond the rates of the units.
-double penalty_of(const KernelPlan& plan) {
-  double factor = 1;
-
-  if (plan.stages() <= 3) factor *= 1.05;
-  if (consumers_of(plan) == 3) factor *= 1.03;
-  if (plan.gemm.a.is_sparse() && plan.mainloop.accumulator.atoms == 2) factor *= 1.06;
-  // Its pieces of D overlap, and straddle cache lines.
-  if (plan.epilogue.tma && plan.epilogue.tma->overlap_cols != 0) factor *= 1.015;
-  if (plan.schedule.cluster_cols > 1 && plan.schedule.tile.m < 256) factor *= 1.05;
-  return factor;
-}
-
-/// Units that are nearly equally busy get in each other's way.
-double slowest_of(std::initializer_list<double> times) {
-  double sum = 0;
-  for (const double time : times) {
-    const double fourth = time * time * time * time;
-    sum += fourth * fourth;
+  for (const auto& [copy, staged, fragments] :
+       std::get<MultistagePipeline>(plan.pipeline).operands) {
+    const int bytes = staged.tile.lines * staged.tile.line_bytes;
+    all.push_back({.is_of_b = staged.is_of_b(),
+                   .bytes = bytes,
+                   .request_bytes = std::min(staged.tile.line_bytes, line_bytes),
+                   .bytes_per_128 = bytes * 128 / (copy.extent * copy.tile_k)});
   }
-  return std::sqrt(std::sqrt(std::sqrt(sum)));
+  return all;
 }
 
-double step_time(const KernelPlan& plan) {
-  const double atom_lines = plan.schedule.tile.m / 64.0 * lines_deep(plan);
-  const bool is_alone = consumers_of(plan) == 1;
-  const double density = plan.gemm.a.is_sparse() ? 0.5 : 1;
-  const double a_share =
-      plan.mainloop.weights() != nullptr ? plan.mainloop.weights()->bits() / 16.0 : density;
-  double tensor = atom_lines * density * plan.schedule.tile.n * 1.19;
-  double handover = is_alone ? 26 : 6;
-  if (plan.gemm.accumulator == Element::f64) {
-    tensor *= is_alone ? 5.3 : 3.5;
-    handover = 220;
-  } else if (plan.mainloop.promotes()) {
-    tensor = is_alone ? tensor * 1.4 + atom_lines * 60 : tensor * 1.08;
-  }
-  if (plan.mainloop.weights() != nullptr) {
-    // Half of the shorter of expanding and multiplying shows.
-    const double expansion = atom_lines * (is_alone ? 85 : 62);
-    tensor = std::max(tensor, expansion) + std::min(tensor, expansion) / 2;
-    handover = 50;
-  }
-  const double arrivals = plan.specialised()->ring.arriving_bytes * 0.96 / line_bytes;
-  const double shared_reads =
-      atom_lines * (plan.mainloop.accumulator.atom_rows * a_share + plan.schedule.tile.n) * 0.63;
-  const double latency = 550 / std::max(plan.stages() - 1.5, 0.7);
-  const double slowest = slowest_of({tensor, arrivals, load_time(plan), shared_reads, latency});
-  return slowest * penalty_of(plan) + handover + own_lines(plan) * 0.06;
-}
+/// The times of a kernel's units, in a k-block.
+class Units {
+ public:
+  Units(const KernelPlan& plan, const Costs& costs, std::optional<int> k)
+      : plan_(plan), costs_(costs), k_(k) {}
 
-double straddling_time(const KernelPlan& plan) {
+  [[nodiscard]] double lines_deep() const { return 1.0 * tile_.k / line_depth(gemm_); }
+
+  /// Those that this CTA requests itself.
+  [[nodiscard]] int own_lines() const {
+    int bytes = 0;
+    for (const Traffic& load : traffic_) bytes += load.bytes / load.multicast;
+    return bytes / line_bytes;
+  }
+
+  [[nodiscard]] double loads() const {
+    double time = 0;
+    for (const Traffic& load : traffic_) {
+      const bool is_slow = load.may_straddle && straddles(load.is_of_b);
+      time += (is_slow ? costs_.straddling_request : costs_.request) * load.bytes /
+              load.request_bytes / load.multicast;
+    }
+    return time;
+  }
+
+  [[nodiscard]] double k_block() const {
+    const double latency = costs_.load_latency / std::max(plan_.stages() - 1.5, 0.7);
+    return slowest_of({tensor_cores(), arrivals(), loads(), shared_reads(), latency}) * penalty() +
+           handover() + own_lines() * costs_.issue;
+  }
+
+ private:
+  /// Units that are nearly equally busy get in each other's way, so this is an 8-norm.
+  static double slowest_of(std::initializer_list<double> times) {
+    double sum = 0;
+    for (const double time : times) {
+      const double fourth = time * time * time * time;
+      sum += fourth * fourth;
+    }
+    return std::sqrt(std::sqrt(std::sqrt(sum)));
+  }
+
+  /// A box's rows straddle L2's lines in packed rows of an odd length, or where tiles lie side by
+  /// side in memory and are no multiple of a line.
+  [[nodiscard]] bool straddles(bool of_b) const {
+    const GemmInput& input = of_b ? gemm_.b : gemm_.a;
+    const auto is_odd = [&](std::int64_t elements) {
+      const std::int64_t bytes = elements * bits_of(input.type) / 8;
+      return bytes % Gemm::vector_bytes == 0 && bytes % half_line_bytes != 0;
+    };
+    if (input.k_contiguous) return is_odd(k_.value_or(0));
+    return is_odd((of_b ? gemm_.n : gemm_.m).value_or(0)) || is_odd(tile_.extent(of_b));
+  }
+
+  [[nodiscard]] double atom_lines() const { return 1.0 * tile_.m / atom_rows * lines_deep(); }
+  [[nodiscard]] double density() const { return gemm_.a.is_sparse() ? 0.5 : 1; }
+
+  [[nodiscard]] double tensor_cores() const {
+    double time = atom_lines() * density() * tile_.n * costs_.tensor_column;
+    if (gemm_.accumulator == Element::f64)
+      return time * (is_alone_ ? costs_.f64_factor_alone : costs_.f64_factor);
+    if (std::holds_alternative<WarpMmaPlan>(plan_.mainloop.kind)) time *= costs_.warp_mma_factor;
+    if (plan_.mainloop.promotes()) {
+      time = is_alone_
+                 ? time * costs_.promotion_factor_alone + atom_lines() * costs_.promotion_alone
+                 : time * costs_.promotion_factor;
+    }
+    if (weights_ == nullptr) return time;
+    // Expanding and multiplying overlap by half of the shorter.
+    const double expansion = atom_lines() * (is_alone_ ? costs_.expansion_alone : costs_.expansion);
+    return std::max(time, expansion) + std::min(time, expansion) / 2;
+  }
+
+  [[nodiscard]] double arrivals() const {
+    int bytes = 0;
+    for (const Traffic& load : traffic_) bytes += load.bytes;
+    return bytes * costs_.arrival / line_bytes;
+  }
+
+  [[nodiscard]] double shared_reads() const {
+    const double a_share = weights_ != nullptr ? weights_->bits() / 16.0 : density();
+    return atom_lines() * (atom_rows * a_share + tile_.n) * costs_.shared_read;
+  }
+
+  [[nodiscard]] double handover() const {
+    if (weights_ != nullptr) return costs_.handover_expanding;
+    if (gemm_.accumulator == Element::f64) return costs_.handover_f64;
+    return is_alone_ ? costs_.handover_alone : costs_.handover;
+  }
+
+  /// What was measured beyond the rates of the units.
+  [[nodiscard]] double penalty() const {
+    const std::optional<TmaStorePlan>& store = plan_.epilogue.tma;
+    double factor = 1;
+    if (plan_.stages() <= 3) factor *= costs_.short_ring_factor;
+    if (consumers_of(plan_) == 3) factor *= costs_.three_consumers_factor;
+    if (gemm_.a.is_sparse() && plan_.mainloop.accumulator.atoms == 2)
+      factor *= costs_.sparse_two_atoms_factor;
+    if (store && store->overlap_cols != 0) factor *= costs_.overlapping_subtiles_factor;
+    if (plan_.schedule.cluster_cols > 1 && tile_.m < 256) factor *= costs_.side_by_side_factor;
+    return factor;
+  }
+
+  const KernelPlan& plan_;
+  const Costs& costs_;
+  std::optional<int> k_;
+  const Gemm& gemm_ = plan_.gemm;
+  const TileShape& tile_ = plan_.schedule.tile;
+  const WeightFormat* weights_ = plan_.mainloop.weights();
+  std::vector<Traffic> traffic_ = traffic_of(plan_);
+  bool is_alone_ = consumers_of(plan_) <= 1;
+};
+
+double straddling_time(const KernelPlan& plan, const Costs& costs) {
   if (plan.gemm.k) return 0;
-  KernelPlan odd = plan;
-  odd.gemm.k = Gemm::vector_bytes * 8 / bits_of(plan.gemm.b.type);
-  return step_time(odd) - step_time(plan);
+  const int odd_k = Gemm::vector_bytes * 8 / bits_of(plan.gemm.b.type);
+  return Units(plan, costs, odd_k).k_block() - Units(plan, costs, std::nullopt).k_block();
 }
 
-double result_bytes(const KernelPlan& plan) {
-  const double scattered = plan.epilogue.tma || bits_of(plan.gemm.d) == 64 ? 1 : 2.7;
-  return plan.schedule.tile.m * plan.schedule.tile.n * bits_of(plan.gemm.d) / 8.0 * scattered;
+double result_bytes(const KernelPlan& plan, const Costs& costs) {
+  const double factor =
+      plan.epilogue.tma || bits_of(plan.gemm.d) == 64 ? 1 : costs.direct_store_factor;
+  return plan.schedule.tile.m * plan.schedule.tile.n * bits_of(plan.gemm.d) / 8.0 * factor;
 }
 
 double held_share(const KernelPlan& plan) {
@@ -117,26 +176,30 @@ double held_share(const KernelPlan& plan) {
 
 }  // namespace
 
-Rates::Rates(const KernelPlan& plan)
-    : step(std::llround(step_time(plan))),
-      straddling(std::llround(straddling_time(plan))),
-      crowding(std::max<std::int64_t>(std::llround(own_lines(plan) * 1.65) - step, 0)),
-      own_loads(std::llround(load_time(plan))),
-      overhang(std::int64_t{5} * lines_deep(plan)),
-      between_tiles(std::llround(450 + result_bytes(plan) * 0.021 * (1 - held_share(plan)))),
-      first_and_last(std::llround(1000 + result_bytes(plan) * 0.028)),
-      part(plan.accumulator_bytes() / 78) {}
-
-int bytes_per_128(const KernelPlan& plan, bool of_b) {
-  int sum = 0;
-  for (const TmaLoadPlan& load : plan.specialised()->loads)
-    sum += load.is_of_b() == of_b ? load.bytes_per_128() : 0;
-  return sum;
+Rates::Rates(const KernelPlan& plan, const Card& card) : multiprocessors(card.multiprocessors) {
+  const Costs& costs = card.costs;
+  const Units units(plan, costs, plan.gemm.k);
+  const double stored = result_bytes(plan, costs);
+  k_block = std::llround(units.k_block());
+  straddling = std::llround(straddling_time(plan, costs));
+  crowding = std::max<std::int64_t>(std::llround(units.own_lines() * costs.l2_line) - k_block, 0);
+  own_loads = std::llround(units.loads());
+  overhang = std::llround(costs.overhang * units.lines_deep());
+  between_tiles =
+      std::llround(costs.between_tiles + stored * costs.store_byte * (1 - held_share(plan)));
+  first_and_last = std::llround(costs.first_and_last + stored * costs.last_store_byte);
+  part = static_cast<std::int64_t>(plan.accumulator_bytes() / costs.part_bytes_per_ns);
+  split_latency = std::llround(costs.split_latency);
+  memory_bytes_per_ns = std::llround(costs.memory_bytes_per_ns);
+  reload_divisor = std::llround(costs.reload_divisor);
+  idle_divisor = std::llround(costs.idle_divisor);
+  for (const Traffic& load : traffic_of(plan))
+    (load.is_of_b ? b_bytes_per_128 : a_bytes_per_128) += load.bytes_per_128;
 }
 
 int least_k_blocks(const KernelPlan& plan) {
   const Rates rates(plan);
-  return static_cast<int>(ceil_div(split_latency / 2 + 3 * rates.part, rates.step));
+  return static_cast<int>(ceil_div(rates.split_latency / 2 + 3 * rates.part, rates.k_block));
 }
 
 Estimate::Estimate(const KernelPlan& plan, const Rates& rates, std::int64_t m, std::int64_t n,
@@ -145,7 +208,7 @@ Estimate::Estimate(const KernelPlan& plan, const Rates& rates, std::int64_t m, s
   const auto bounded = [](std::int64_t size) {
     return std::clamp<std::int64_t>(size, 1, largest_size);
   };
-  const Sizes<std::int64_t> sizes{bounded(m), bounded(n), bounded(k), 1, multiprocessors};
+  const Sizes<std::int64_t> sizes{bounded(m), bounded(n), bounded(k), 1, rates.multiprocessors};
   const Load<std::int64_t> load = load_of(plan, sizes, unnamed);
   parts = static_cast<int>(parts_of(plan, load, unnamed));
   nanoseconds = static_cast<double>(

@@ -1,37 +1,46 @@
-// How long a Hopper kernel takes. The planner chooses kernels with these formulas and the launcher
-// picks among them with the same ones, so `Number` is an integer or a value of the IR, and
+// How long a kernel takes on a card. The planner chooses kernels with these formulas and the
+// launcher picks among them with the same ones, so `Number` is an integer or a value of the IR, and
 // `name(text, value)` gives a value a name where it is printed. docs/performance.md has the method
-// behind the numbers.
+// behind the card's constants.
 #pragma once
 
 #include <algorithm>
 #include <type_traits>
 
 #include "plan/gemm/kernel_plan.hpp"
+#include "plan/machine/card.hpp"
 
 namespace mmagen::cost {
 
-/// What a plan says about its speed, in nanoseconds on an H100.
-struct Rates {
-  explicit Rates(const KernelPlan& plan);
+inline const Card& card_of(const KernelPlan& plan) { return card_for(*plan.mainloop.mma.target); }
 
-  std::int64_t step;        ///< For one stage, whichever unit is slowest.
+/// What a plan says about its speed on a card, whatever the sizes. Times are in nanoseconds.
+struct Rates {
+  Rates(const KernelPlan& plan, const Card& card);
+  explicit Rates(const KernelPlan& plan) : Rates(plan, card_of(plan)) {}
+
+  std::int64_t k_block;     ///< By whichever unit is slowest.
   std::int64_t straddling;  ///< What a dynamic K adds to that, if its rows straddle cache lines.
-  std::int64_t crowding;    ///< What L2 adds over several waves, in which blocks drift apart.
-  std::int64_t own_loads;   ///< TMA's part of a step.
+  std::int64_t crowding;    ///< What L2 adds over several waves, in which CTAs drift apart.
+  std::int64_t own_loads;   ///< The loads' part of a k-block.
   std::int64_t overhang;    ///< What TMA adds for each row of a box that lies outside its matrix.
   std::int64_t between_tiles;
   std::int64_t first_and_last;  ///< From the launch to the first product, and the last stores.
   std::int64_t part;            ///< To store or to add one part of a split tile.
+  // What 128 elements of the instruction's A, and of its B, take in memory.
+  int a_bytes_per_128 = 0;
+  int b_bytes_per_128 = 0;
+  // The card's own; see Costs.
+  std::int64_t split_latency;
+  std::int64_t memory_bytes_per_ns;
+  std::int64_t reload_divisor;
+  std::int64_t idle_divisor;
+  int multiprocessors;
 };
 /// Rows that are a multiple of this load at full speed; unaligned ones are copied to be so.
 constexpr int half_line_bytes = 64;
-constexpr int split_latency = 1200;
-constexpr int memory_bytes_per_ns = 3100;
 
-/// What 128 elements of the instruction's A or B take in memory.
-int bytes_per_128(const KernelPlan& plan, bool of_b);
-/// The fewest steps in a part of a split tile that pay for its reduction.
+/// The fewest k-blocks in a part of a split tile that pay for its reduction.
 int least_k_blocks(const KernelPlan& plan);
 
 /// As the kernel sees them, so m and n are swapped if it transposes.
@@ -43,12 +52,12 @@ struct Sizes {
 template <class Number>
 struct Load {
   Number tiles;     ///< Of whole clusters.
-  Number steps;     ///< In each.
+  Number k_blocks;  ///< In each.
   Number resident;  ///< The clusters that run at once.
 };
 
-/// Two times that run together. They overlap less well the closer they are: of equal ones, a
-/// quarter shows.
+/// The time of two things that run together: the longer one, and a share of the shorter, which
+/// grows to a quarter as the two become equal.
 template <class Number>
 Number overlap(const Number& a, const Number& b, auto name);
 
@@ -94,7 +103,7 @@ Number parts_of(const KernelPlan& plan, const Load<Number>& load, auto name) {
   if (!plan.schedule.split.splits()) return 1;
   const Number room = least(load.resident, SplitPlan::most_ctas / plan.schedule.cluster());
   const Number fit = name("parts_that_fit", room / ((load.tiles - 1) % load.resident + 1));
-  return most(least(least(fit, load.steps / plan.schedule.split.least_k_blocks),
+  return most(least(least(fit, load.k_blocks / plan.schedule.split.least_k_blocks),
                     plan.schedule.split.most_parts),
               1);
 }
@@ -102,57 +111,61 @@ Number parts_of(const KernelPlan& plan, const Load<Number>& load, auto name) {
 template <class Number>
 Number nanoseconds(const KernelPlan& plan, const Rates& rates, const Sizes<Number>& sizes,
                    const Load<Number>& load, const Number& parts, auto name) {
-  const bool turned = plan.gemm.is_transposed();
-  const Number& tokens = turned ? sizes.n : sizes.m;
-  const int tile_tokens = turned ? plan.schedule.tile.n : plan.schedule.tile.m;
+  const bool transposed = plan.gemm.is_transposed();
+  const Number& tokens = transposed ? sizes.n : sizes.m;
+  const int tile_tokens = transposed ? plan.schedule.tile.n : plan.schedule.tile.m;
   const int cluster_tokens =
-      tile_tokens * (turned ? plan.schedule.cluster_cols : plan.schedule.cluster_rows);
+      tile_tokens * (transposed ? plan.schedule.cluster_cols : plan.schedule.cluster_rows);
 
   const Number row_bytes = sizes.k * (bits_of(plan.gemm.b.type) / 8);
-  const Number step = name("step", rates.step + (least(row_bytes % half_line_bytes, 1) -
-                                                 least(row_bytes % Gemm::vector_bytes, 1)) *
-                                                    rates.straddling);
+  const Number k_block =
+      name("k_block", rates.k_block + (least(row_bytes % half_line_bytes, 1) -
+                                       least(row_bytes % Gemm::vector_bytes, 1)) *
+                                          rates.straddling);
   const Number full_waves = name("full_waves", (load.tiles - 1) / load.resident);
   // A tile moves up to lie inside its matrix, if that is tall enough, but not to the left.
   const Number rows_outside =
-      turned ? least(cluster_tokens - 1 - (tokens - 1) % cluster_tokens, tile_tokens)
-             : most(tile_tokens - tokens, 0);
-  const Number last_step =
-      name("last_step", most(rates.own_loads + rows_outside * rates.overhang, step));
-  const Number full_products = name(
-      "full_products", full_waves * (load.steps * (step + rates.crowding) + rates.between_tiles));
-  const Number last_products = name("last_products", (load.steps + parts - 1) / parts * last_step);
+      transposed ? least(cluster_tokens - 1 - (tokens - 1) % cluster_tokens, tile_tokens)
+                 : most(tile_tokens - tokens, 0);
+  const Number last_k_block =
+      name("last_k_block", most(rates.own_loads + rows_outside * rates.overhang, k_block));
+  const Number full_products =
+      name("full_products",
+           full_waves * (load.k_blocks * (k_block + rates.crowding) + rates.between_tiles));
+  const Number last_products =
+      name("last_products", (load.k_blocks + parts - 1) / parts * last_k_block);
 
-  // Weights that several clusters load cost a seventh more, as measured.
   const auto bytes_of = [&](bool is_b) {
     const Number elements = (is_b ? sizes.n : sizes.m) * sizes.k;
-    const int each = bytes_per_128(plan, is_b);
+    const int each = is_b ? rates.b_bytes_per_128 : rates.a_bytes_per_128;
     return each % 128 == 0 ? elements * (each / 128) : elements / 128 * each;
   };
-  const Number weights = name("weights", bytes_of(!turned));
-  const Number bytes = name("bytes", bytes_of(turned) + weights +
-                                         least((tokens - 1) / cluster_tokens, 1) * weights / 7 +
-                                         sizes.m * sizes.n * (bits_of(plan.gemm.d) / 8));
-  // Fewer blocks cannot keep the memory quite busy.
+  const Number weights = name("weights", bytes_of(!transposed));
+  const Number bytes =
+      name("bytes", bytes_of(transposed) + weights +
+                        least((tokens - 1) / cluster_tokens, 1) * weights / rates.reload_divisor +
+                        sizes.m * sizes.n * (bits_of(plan.gemm.d) / 8));
+  // Fewer CTAs cannot keep the memory quite busy.
   const Number idle =
       name("idle", most(load.resident - load.tiles * parts, 0) * plan.schedule.cluster());
   const Number memory =
       name("memory", bytes * sizes.batches /
-                         (memory_bytes_per_ns - least(idle * idle / 7, memory_bytes_per_ns / 2)));
+                         (rates.memory_bytes_per_ns -
+                          least(idle * idle / rates.idle_divisor, rates.memory_bytes_per_ns / 2)));
   const Number last_memory =
       name("last_memory", memory * (load.tiles - full_waves * load.resident) / load.tiles);
 
   Number together = Calls<Number>::overlapped(full_products, memory - last_memory) +
                     Calls<Number>::overlapped(last_products, last_memory) + rates.first_and_last;
   if (!plan.schedule.split.splits()) return together;
-  return together + least(parts - 1, 1) * (split_latency + (parts + 1) * rates.part);
+  return together + least(parts - 1, 1) * (rates.split_latency + (parts + 1) * rates.part);
 }
 
 /// Beyond these the formulas could overflow, and no choice changes any more.
 constexpr int largest_size = 1 << 20;
 constexpr int largest_batch = 256;
 
-/// The formulas for one kernel on an H100 SXM, at sizes as the spec has them.
+/// The formulas for one kernel on all of a card's SMs, at sizes as the spec has them.
 struct Estimate {
   Estimate(const KernelPlan& plan, const Rates& rates, std::int64_t m, std::int64_t n,
            std::int64_t k);

@@ -51,7 +51,7 @@ std::vector<GemmSizes> sizes_to_serve(const Gemm& gemm) {
 }
 
 /// A row for each candidate, with the logarithm of its time at each size, times that size's share.
-using Costs = std::vector<std::vector<double>>;
+using LogTimes = std::vector<std::vector<double>>;
 
 double mean_cost(const std::vector<double>& a, const std::vector<double>& b) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
@@ -59,7 +59,7 @@ double mean_cost(const std::vector<double>& a, const std::vector<double>& b) {
 }
 
 /// The candidate that adds most to `chosen`, and what it saves.
-std::pair<std::size_t, double> best_addition(const Costs& costs,
+std::pair<std::size_t, double> best_addition(const LogTimes& costs,
                                              const std::vector<std::size_t>& chosen) {
   constexpr double hopeless = 100;
   std::vector<double> so_far(costs.front().size(), hopeless);
@@ -72,7 +72,7 @@ std::pair<std::size_t, double> best_addition(const Costs& costs,
   return {best - with_each.begin(), mean_cost(so_far, so_far) - *best};
 }
 
-std::vector<std::size_t> best_few(const Costs& costs) {
+std::vector<std::size_t> best_few(const LogTimes& costs) {
   std::vector<std::size_t> chosen;
   while (chosen.size() < most_kernels) {
     const auto [index, gain] = best_addition(costs, chosen);
@@ -103,7 +103,7 @@ std::vector<KernelPlan> choose_specialised_kernels(const Gemm& gemm, const Targe
   const std::vector<GemmSizes> sizes = sizes_to_serve(gemm);
   double all_weights = 0;
   for (const GemmSizes& each : sizes) all_weights += each.weight;
-  Costs costs;
+  LogTimes costs;
   for (const KernelPlan& plan : candidates) {
     const cost::Rates rates(plan);
     std::vector<double>& row = costs.emplace_back();

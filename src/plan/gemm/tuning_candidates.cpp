@@ -1,13 +1,10 @@
 #include "plan/gemm/tuning_candidates.hpp"
 
-#include <map>
-
 #include "plan/gemm/cost.hpp"
 #include "plan/gemm/gemm_plan.hpp"
 #include "plan/gemm/kernel_choice.hpp"
 #include "plan/gemm/specialised.hpp"
 #include "plan/gemm/specialised_candidates.hpp"
-#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -15,24 +12,14 @@ namespace {
 
 using Tile = std::array<int, 3>;
 
-/// The plan's choices, or nothing if the tuning is refused.
-std::optional<Tuning> planned(Spec spec, const Target& target, const Tuning& tuning) {
+/// Nothing if the tuning is refused.
+std::optional<KernelPlan> kernel_for(Spec spec, const Target& target, const Tuning& tuning) {
   spec.tuning = tuning;
   try {
-    return with_choices(spec, plan_gemm(spec, target)).tuning;
+    return plan_gemm(spec, target).kernels.front();
   } catch (const Refused&) {
     return std::nullopt;
   }
-}
-
-/// A rough time: waves of tiles, each of which pays for its products and for its loads.
-double cost_of(const Tile& tile, std::int64_t m, std::int64_t n, std::int64_t k) {
-  constexpr int typical_multiprocessors = 128;
-  constexpr int products_per_load = 48;
-  const std::int64_t waves =
-      ceil_div(ceil_div(m, tile[0]) * ceil_div(n, tile[1]), typical_multiprocessors);
-  return static_cast<double>(waves * round_up(k, tile[2])) *
-         (tile[0] * tile[1] + products_per_load * (tile[0] + tile[1]));
 }
 
 /// The tuning itself, then those with one choice changed.
@@ -73,27 +60,34 @@ std::multimap<double, Tuning> guesses(const Spec& spec, const Target& target, st
     return by_time;
   }
   // Any hint keeps the plan to the one kernel that a tuning describes.
-  const std::optional<Tuning> usual = planned(spec, target, {.band = 8});
-  for (const Tile& tile : usual ? tiles_around(present(usual->tile)) : std::vector<Tile>()) {
-    if (const auto tuning = planned(spec, target, {.tile = tile}))
-      by_time.emplace(cost_of(tile, m, n, k), *tuning);
+  const std::optional<KernelPlan> usual = kernel_for(spec, target, {.band = 8});
+  for (const Tile& tile :
+       usual ? tiles_around(present(usual->tuning().tile)) : std::vector<Tile>()) {
+    if (const std::optional<KernelPlan> plan = kernel_for(spec, target, {.tile = tile}))
+      by_time.emplace(cost::Estimate(*plan, m, n, k).nanoseconds, plan->tuning());
   }
   return by_time;
 }
 
 }  // namespace
 
+std::multimap<double, Tuning> usual_tunings(const Spec& spec, const Target& target, std::int64_t m,
+                                            std::int64_t n, std::int64_t k) {
+  constexpr double hopeless = 3;
+  std::multimap<double, Tuning> by_time = guesses(spec, target, m, n, k);
+  if (!by_time.empty())
+    by_time.erase(by_time.upper_bound(hopeless * by_time.begin()->first), by_time.end());
+  return by_time;
+}
+
 std::vector<Tuning> tuning_candidates(const Spec& spec, const Target& target, std::int64_t m,
                                       std::int64_t n, std::int64_t k) {
   constexpr double cost_of_a_change = 1.1;
-  constexpr double hopeless = 3;
-  const std::multimap<double, Tuning> usual = guesses(spec, target, m, n, k);
   std::multimap<double, Tuning> by_cost;
-  for (const auto& [time, start] : usual) {
-    if (time > hopeless * usual.begin()->first) break;
+  for (const auto& [time, start] : usual_tunings(spec, target, m, n, k)) {
     for (const Tuning& tuning : variations_of(start)) {
-      if (const auto accepted = planned(spec, target, tuning))
-        by_cost.emplace(tuning == start ? time : time * cost_of_a_change, *accepted);
+      if (const auto accepted = kernel_for(spec, target, tuning))
+        by_cost.emplace(tuning == start ? time : time * cost_of_a_change, accepted->tuning());
     }
   }
   std::vector<Tuning> candidates;

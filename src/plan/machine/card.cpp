@@ -1,0 +1,47 @@
+#include "plan/machine/card.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "support/error.hpp"
+
+namespace mmagen {
+namespace {
+
+const std::vector<Card>& all_cards() {
+  static const std::vector<Card> cards = [] {
+    std::vector<Card> read;
+    std::ranges::transform(card_files(), std::back_inserter(read), read_card);
+    return read;
+  }();
+  return cards;
+}
+
+}  // namespace
+
+Card read_card(std::string_view json) {
+  const auto file = nlohmann::json::parse(json);
+  Card card{.name = file.at("name"),
+            .driver_name = file.at("driver_name"),
+            .target = find_target(file.at("target").get<std::string>()),
+            .multiprocessors = file.at("multiprocessors"),
+            .terabytes_per_second = file.at("terabytes_per_second")};
+  ensure(card.target != nullptr, "the card {} has no known target", card.name);
+  for (const auto& [type, rate] : file.at("tera_ops").items())
+    card.tera_ops[present(value_named<Element>(type))] = rate;
+  for (const auto& [key, member] : cost_keys)
+    card.costs.*member = file.at("costs").at(std::string(key));
+  return card;
+}
+
+const Card* card_called(std::string_view driver_name) {
+  const auto found = std::ranges::find(all_cards(), driver_name, &Card::driver_name);
+  return found == all_cards().end() ? nullptr : &*found;
+}
+
+const Card& card_for(const Target& target) {
+  const auto found = std::ranges::find(all_cards(), target.generation,
+                                       [](const Card& card) { return card.target->generation; });
+  return found == all_cards().end() ? all_cards().front() : *found;
+}
+
+}  // namespace mmagen

@@ -1,0 +1,33 @@
+// A GPU model as data. Each is a file in data/cards/, which the build embeds.
+#pragma once
+
+#include <map>
+
+#include "catalog/target.hpp"
+#include "numeric/element.hpp"
+#include "plan/machine/costs.hpp"
+
+namespace mmagen {
+
+struct Card {
+  std::string name;
+  std::string driver_name;
+  const Target* target = nullptr;
+  int multiprocessors = 0;
+  // The peaks. Sparsity doubles the second.
+  double terabytes_per_second = 0;
+  std::map<Element, double> tera_ops;
+  Costs costs;
+};
+
+/// Throws what nlohmann/json does if a key is missing.
+Card read_card(std::string_view json);
+/// Null if there is no file for it.
+const Card* card_called(std::string_view driver_name);
+/// The one to plan for: the first of the target's generation, or else the first of all.
+const Card& card_for(const Target& target);
+
+/// The texts of the files, in the order of their names.
+const std::vector<std::string_view>& card_files();
+
+}  // namespace mmagen

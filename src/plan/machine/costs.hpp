@@ -1,0 +1,114 @@
+// The constants of the cost model in plan/gemm/cost.cpp. They are nanoseconds on one SM, unless a
+// name says otherwise. A line is 128 bytes, and `alone` is for a CTA with one consumer, whose waits
+// no other fills.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+namespace mmagen {
+
+struct Costs {
+  /// wgmma: one column of an atom, over a line of K.
+  double tensor_column = 0;
+  /// On that, for instructions that each warp issues itself.
+  double warp_mma_factor = 0;
+  double f64_factor = 0;
+  double f64_factor_alone = 0;
+  double promotion_factor = 0;
+  double promotion_factor_alone = 0;
+  /// Adding up an atom's partial sums, for a line of K.
+  double promotion_alone = 0;
+  /// Expanding an atom's narrow weights, for a line of K.
+  double expansion = 0;
+  double expansion_alone = 0;
+  /// From one k-block to the next.
+  double handover = 0;
+  double handover_alone = 0;
+  double handover_f64 = 0;
+  double handover_expanding = 0;
+  /// A line's way into shared memory.
+  double arrival = 0;
+  /// A line's way from there into the tensor cores.
+  double shared_read = 0;
+  /// Which a ring's stages hide.
+  double load_latency = 0;
+  /// For a line of a TMA box.
+  double request = 0;
+  /// The same, if it straddles two of L2's lines.
+  double straddling_request = 0;
+  /// What each line that a CTA requests adds to a k-block, whatever else is slowest.
+  double issue = 0;
+  /// For each of those lines, once CTAs have drifted apart over several waves.
+  double l2_line = 0;
+  /// For a line of a box that lies outside its matrix.
+  double overhang = 0;
+  double between_tiles = 0;
+  /// Of D, between two tiles.
+  double store_byte = 0;
+  /// From the launch to the first product, and from the last one to the end.
+  double first_and_last = 0;
+  double last_store_byte = 0;
+  /// On those two, if lanes store D themselves.
+  double direct_store_factor = 0;
+  /// Of split-K's reduction.
+  double split_latency = 0;
+  /// To store or to add a part of a split tile.
+  double part_bytes_per_ns = 0;
+  double memory_bytes_per_ns = 0;
+  /// Weights that several clusters load cost one part in so many more.
+  double reload_divisor = 0;
+  /// The memory's rate falls by the square of the idle SMs, over this.
+  double idle_divisor = 0;
+  /// These five are on a k-block. This is for three stages or fewer.
+  double short_ring_factor = 0;
+  double three_consumers_factor = 0;
+  double sparse_two_atoms_factor = 0;
+  double overlapping_subtiles_factor = 0;
+  /// For a cluster along N.
+  double side_by_side_factor = 0;
+};
+
+/// As a card's file names them.
+inline constexpr auto cost_keys = std::to_array<std::pair<std::string_view, double Costs::*>>({
+    {"tensor_column", &Costs::tensor_column},
+    {"warp_mma_factor", &Costs::warp_mma_factor},
+    {"f64_factor", &Costs::f64_factor},
+    {"f64_factor_alone", &Costs::f64_factor_alone},
+    {"promotion_factor", &Costs::promotion_factor},
+    {"promotion_factor_alone", &Costs::promotion_factor_alone},
+    {"promotion_alone", &Costs::promotion_alone},
+    {"expansion", &Costs::expansion},
+    {"expansion_alone", &Costs::expansion_alone},
+    {"handover", &Costs::handover},
+    {"handover_alone", &Costs::handover_alone},
+    {"handover_f64", &Costs::handover_f64},
+    {"handover_expanding", &Costs::handover_expanding},
+    {"arrival", &Costs::arrival},
+    {"shared_read", &Costs::shared_read},
+    {"load_latency", &Costs::load_latency},
+    {"request", &Costs::request},
+    {"straddling_request", &Costs::straddling_request},
+    {"issue", &Costs::issue},
+    {"l2_line", &Costs::l2_line},
+    {"overhang", &Costs::overhang},
+    {"between_tiles", &Costs::between_tiles},
+    {"store_byte", &Costs::store_byte},
+    {"first_and_last", &Costs::first_and_last},
+    {"last_store_byte", &Costs::last_store_byte},
+    {"direct_store_factor", &Costs::direct_store_factor},
+    {"split_latency", &Costs::split_latency},
+    {"part_bytes_per_ns", &Costs::part_bytes_per_ns},
+    {"memory_bytes_per_ns", &Costs::memory_bytes_per_ns},
+    {"reload_divisor", &Costs::reload_divisor},
+    {"idle_divisor", &Costs::idle_divisor},
+    {"short_ring_factor", &Costs::short_ring_factor},
+    {"three_consumers_factor", &Costs::three_consumers_factor},
+    {"sparse_two_atoms_factor", &Costs::sparse_two_atoms_factor},
+    {"overlapping_subtiles_factor", &Costs::overlapping_subtiles_factor},
+    {"side_by_side_factor", &Costs::side_by_side_factor},
+});
+static_assert(sizeof(Costs) == cost_keys.size() * sizeof(double));
+
+}  // namespace mmagen
