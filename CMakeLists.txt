@@ -3,6 +3,7 @@ project(mmagen VERSION 0.2.0 LANGUAGES C CXX)
 
 option(MMAGEN_STATIC_LLVM "Link LLVM and the C++ library statically, for one portable binary" ON)
 option(MMAGEN_WERROR "Treat warnings as errors" OFF)
+option(MMAGEN_UNITY "Compile the files of each folder as one" ON)
 option(MMAGEN_SANITIZE "Build with ASan and UBSan, and with coverage for the fuzzers; needs clang" OFF)
 option(MMAGEN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MMAGEN_INSTALL "Add the rules to install and package mmagen" ${PROJECT_IS_TOP_LEVEL})

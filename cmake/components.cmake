@@ -27,6 +27,18 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
+# Each file would instantiate the same templates again, so those of one folder compile as one. The
+# names that they keep to themselves must therefore differ within a folder.
+function(mmagen_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${MMAGEN_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(path IN LISTS ARGN)
+    cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
+    cmake_path(GET relative PARENT_PATH folder)
+    string(REPLACE "/" "_" group ${folder})
+    set_source_files_properties(${path} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # One static library for a folder of src/. tests/layering_test.cpp holds #include lines to USES.
 # A folder that is not HOT runs for milliseconds, and is built with -O1, which takes a third less time.
 function(mmagen_component folder)
@@ -34,6 +46,7 @@ function(mmagen_component folder)
   string(REPLACE "/" "_" name mmagen_${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
   add_library(${name} STATIC ${sources})
+  mmagen_unite(${name} ${sources})
   # The program and the shared library are linked from the same objects.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   # One precompiled header for each level: g++ 12 crashes on one that was made at another.

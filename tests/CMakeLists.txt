@@ -15,6 +15,7 @@ endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(mmagen_tests ${sources} testing.cpp)
+mmagen_unite(mmagen_tests ${sources})
 target_link_libraries(mmagen_tests PRIVATE mmagen_properties)
 if(Catch2_VERSION_MAJOR LESS 3)
   target_sources(mmagen_tests PRIVATE main.cpp)
@@ -28,8 +29,8 @@ target_compile_options(mmagen_tests PRIVATE -O0)
 target_precompile_headers(mmagen_tests PRIVATE ${mmagen_common_headers} catch.hpp)
 # These two configure Catch2 before they include it.
 set_source_files_properties(main.cpp testing.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-# __COUNTER__ is not standard C++.
-target_compile_definitions(mmagen_tests PRIVATE CATCH_CONFIG_NO_COUNTER)
+# Catch2 numbers its tests with __COUNTER__, which is not standard C++.
+target_compile_options(mmagen_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
 set_property(SOURCE testing.cpp PROPERTY COMPILE_DEFINITIONS
   MMAGEN_PROGRAM="$<TARGET_FILE:mmagen>"
   MMAGEN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

@@ -30,7 +30,8 @@ std::vector<Race> read_races(const std::vector<Spec>& specs, const std::string& 
     Spec spec = *named;
     spec.tuning = timing.tuning;
     spec.request.k = static_cast<int>(timing.shape.k);
-    if (races.empty() || races.back().spec != timing.spec || races.back().shape != timing.shape)
+    if (races.empty() || races.back().spec != timing.spec ||
+        to_text(races.back().shape) != to_text(timing.shape))
       races.push_back({timing.spec, timing.shape});
     races.back().kernels.emplace_back(plan_gemm(spec, *spec.targets.front()).kernels.front(),
                                       timing.nanoseconds);

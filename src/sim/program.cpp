@@ -20,12 +20,12 @@ Scalar held_as(Type type) { return type.is_pointer() ? Scalar::u64 : type.scalar
 
 bool returns(const Statement& statement) {
   return std::holds_alternative<Return>(statement.node) ||
-         std::ranges::any_of(blocks_of(statement), [](const Block* block) {
+         std::ranges::any_of(blocks_of(statement), [](const ir::Block* block) {
            return std::ranges::any_of(*block, returns);
          });
 }
 
-bool returns_early(const Block& body) {
+bool returns_early(const ir::Block& body) {
   return std::ranges::any_of(body, [&](const Statement& statement) {
     const bool ends_it = &statement == &body.back() && blocks_of(statement).empty();
     return !ends_it && returns(statement);
@@ -184,7 +184,7 @@ class Flattener {
         [&](const Cast& node) {
           return cast(held_as(node.operand.type()), type, value(node.operand));
         },
-        [&](const Call& node) { return call(node); },
+        [&](const ir::Call& node) { return call(node); },
         [](const KernelName&) -> Slot { fail(Exit::bug, "a kernel is named in device code"); });
   }
 
@@ -197,7 +197,7 @@ class Flattener {
     return slot == first ? allocate() : computed({.action = Action::copy, .a = slot});
   }
 
-  Slot operate(const Call& node, std::vector<Slot> arguments) {
+  Slot operate(const ir::Call& node, std::vector<Slot> arguments) {
     const Operation& operation = present(node.callee->operation);
     if (operation.meaning == Meaning::dynamic_shared) return constant(program_.shared[0].begin);
     if (operation.meaning == Meaning::shared_address) return arguments.front();
@@ -215,7 +215,7 @@ class Flattener {
                     node.callee->name);
   }
 
-  Slot call(const Call& node) {
+  Slot call(const ir::Call& node) {
     const Function& callee = *node.callee;
     std::vector<Slot> arguments;
     for (std::size_t i = 0; i < node.arguments.size(); ++i) {
@@ -359,7 +359,7 @@ class Flattener {
     if (!leaves_a_value) free_ = first;
   }
 
-  void add(const Block& block) {
+  void add(const ir::Block& block) {
     const Slot first = free_;
     for (const Statement& statement : block) add(statement);
     free_ = first;

@@ -37,7 +37,7 @@ class Program {
 };
 
 /// In place of compiled code, a binary is B and its mark, and PTX is P and its mark.
-std::string toys() {
+std::string toy_source() {
   const std::vector<cpp::SpecModules> specs{
       {{toy_gemm("sm_75", 75), toy_gemm("gfx942", 42), toy_gemm("sm_90a", 90),
         toy_gemm("sm_80", 80, 120 * 1024), toy_gemm("sm_120f", 12), toy_gemm("gfx11-generic", 15),
@@ -55,7 +55,7 @@ std::string toys() {
 std::vector<Resolution> gemm() { return resolve_all(source_text("specs/gemm_bf16.json")); }
 
 TEST_CASE("an embedded launcher loads the best image for the device, once") {
-  const Program program(toys(), R"(int main(void) {
+  const Program program(toy_source(), R"(int main(void) {
     toy_args args = {3, (void*)4096, 1.5f};
     const int status = toy(&args, (void*)7) | toy_pack((void*)64, 0, NULL);
     printf("%d %zu %zu %d", status, toy_workspace_bytes(&args), toy_packed_bytes(100), mock_left_behind());
@@ -86,7 +86,7 @@ TEST_CASE("an embedded launcher loads the best image for the device, once") {
 }
 
 TEST_CASE("threads on different devices each get their own device's kernels") {
-  const Program program(toys(), R"(
+  const Program program(toy_source(), R"(
     static void* work(void* index) {
       toy_args args = {1, (void*)8, 1};
       mock_use((int)((intptr_t)index % 2));
@@ -136,7 +136,7 @@ TEST_CASE("an embedded file is C and C++ without warnings") {
   const ScratchFolder folder;
   const std::vector<Resolution> stub = resolve_all(
       R"({"name":"g","op":"gemm","target":"sm_70","unsupported":"stub","shape":[8,8,8],"dtypes":{"a":"bf16"}})");
-  for (const std::string& text : {toys(), generate(gemm(), ArtifactKind::embedded).content,
+  for (const std::string& text : {toy_source(), generate(gemm(), ArtifactKind::embedded).content,
                                   generate(stub, ArtifactKind::embedded).content}) {
     for (const std::string& compiler : {host_compiler(), find_llvm_tool("clang")}) {
       for (const auto& [language, standard] :

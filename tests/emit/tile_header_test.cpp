@@ -22,7 +22,7 @@ constexpr std::string_view specs = R"([
     {"name":"f4","op":"tile","target":"sm_120f","shape":[16,8,64],"dtypes":{"a":"mxfp4"}},
     {"name":"never","op":"tile","target":"sm_80","unsupported":"stub","shape":[3,5,7],"dtypes":{"a":"f16"}}])";
 
-constexpr std::string_view user_code = R"(
+constexpr std::string_view tile_user_code = R"(
     struct my_half { unsigned short bits; };
     extern "C" MMAGEN_KERNEL(64) void user(const my_half* x, float* y) {
       auto& tile = mmagen::dynamic_shared<hf::a_tile>();
@@ -52,7 +52,7 @@ const std::string& program() {
     const std::string header = source_of(std::string(specs));
     return header + header +
            source_of(replace_all(std::string(specs), R"("name":")", R"("name":"other_)")) +
-           std::string(user_code);
+           std::string(tile_user_code);
   }();
   return text;
 }
@@ -115,7 +115,7 @@ TEST_CASE("a tile header builds without warnings beside HIP's headers") {
 /// Headers of both kinds, and a kernel that takes its integer types from them.
 std::string program_for_runtime_compilers() {
   const std::string headers = source_of(std::string(specs));
-  return headers + std::string(user_code) +
+  return headers + std::string(tile_user_code) +
          source_of(R"({"name":"one","target":["sm_80","gfx942","gfx1100"],
       "shape":[16,16,16],"dtypes":{"a":"f16"}})") +
          R"(

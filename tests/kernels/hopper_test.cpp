@@ -11,15 +11,15 @@
 namespace mmagen::testing {
 namespace {
 
-Resolution gemm(std::string_view keys,
-                std::string_view shape = R"("dynamic","dynamic","dynamic")") {
+Resolution hopper_gemm(std::string_view keys,
+                       std::string_view shape = R"("dynamic","dynamic","dynamic")") {
   return resolve_one(
       formatted(R"({{"name":"g","op":"gemm","target":"sm_90a","alignment":16,"shape":[{}],{}}})",
                 shape, keys));
 }
 
 Resolution linear_layer() {
-  return gemm(R"("dtypes":{"a":"bf16","d":"bf16"})", R"("dynamic",4096,4096)");
+  return hopper_gemm(R"("dtypes":{"a":"bf16","d":"bf16"})", R"("dynamic",4096,4096)");
 }
 
 /// An H100 that only notes what is launched.
@@ -51,7 +51,7 @@ TEST_CASE("hopper: each schedule is right over several waves, with a ragged last
        R"("dtypes":{"a":"bf16"},"tuning":{"tile":[16,64,128],"split_k":4,"plan":{"transposed":true}})",
        R"("dtypes":{"a":"bf16","d":"bf16"},"tuning":{"tile":[64,80,64]},"batched":true,
               "epilogue":{"alpha":true,"beta":true,"bias":true,"activation":"silu"})"}) {
-    const Resolution resolution = gemm(keys);
+    const Resolution resolution = hopper_gemm(keys);
     const ir::Module module = module_for(resolution);
     for (const int multiprocessors : {4, 10}) {
       INFO(keys << " on " << multiprocessors);
@@ -80,7 +80,7 @@ TEST_CASE("hopper: sparse, scaled and narrow inputs are right over several waves
          "scale":{"b":{"format":"f16","block":128,"zero_point":true}})",
           R"("dtypes":{"a":"bf16","b":"nvfp4"},"tuning":{"tile":[8,128,128],"split_k":3})"}) {
     INFO(keys);
-    const Resolution resolution = gemm(keys);
+    const Resolution resolution = hopper_gemm(keys);
     CHECK(std::get<GemmPlan>(resolution.outcome).instructions().front()->form.family ==
           Family::wgmma);
     const ir::Module module = module_for(resolution);
@@ -90,7 +90,8 @@ TEST_CASE("hopper: sparse, scaled and narrow inputs are right over several waves
 }
 
 TEST_CASE("hopper: a tuning without a tile gets one that fits") {
-  const Resolution resolution = gemm(R"("dtypes":{"a":"bf16","b":"u8"},"epilogue":{"beta":true},
+  const Resolution resolution =
+      hopper_gemm(R"("dtypes":{"a":"bf16","b":"u8"},"epilogue":{"beta":true},
       "scale":{"b":{"format":"bf16","block":16,"zero_point":true}},"tuning":{"stages":3})");
   REQUIRE(resolution.impossible() == nullptr);
   CHECK(resolution.spec.tuning.tile == std::array{128, 128, 64});
@@ -99,7 +100,8 @@ TEST_CASE("hopper: a tuning without a tile gets one that fits") {
 TEST_CASE(
     "hopper: no float's register is stored as a byte, which ptxas may take for a conversion") {
   const std::string ptx =
-      compile({module_for(gemm(R"("dtypes":{"a":"bf16","d":"s8"},"tuning":{"tile":[64,8,64]})"))},
+      compile({module_for(
+                  hopper_gemm(R"("dtypes":{"a":"bf16","d":"s8"},"tuning":{"tile":[64,8,64]})"))},
               {.binary = false})
           .assembly;
   int stores = 0;
@@ -114,7 +116,7 @@ TEST_CASE(
 
 TEST_CASE("hopper: a head start holds for any length of K") {
   for (const int steps : {1, 2}) {
-    const Resolution resolution = gemm(formatted(
+    const Resolution resolution = hopper_gemm(formatted(
         R"("dtypes":{{"a":"bf16"}},"tuning":{{"tile":[128,32,64],"stages":4,"plan":{{"head_start":{}}}}})",
         steps));
     REQUIRE(std::get<GemmPlan>(resolution.outcome).kernels.front().specialised()->stagger == steps);
@@ -134,14 +136,14 @@ TEST_CASE("hopper: the largest quantised tiles neither spill nor serialise") {
           R"("dtypes":{"a":"bf16","b":"mxfp4","d":"bf16"},"tuning":{"tile":[256,128,64]})",
           R"("dtypes":{"a":"bf16","d":"bf16"},"sparsity":{"pattern":"2:4","operand":"b"},"tuning":{"tile":[256,128,64]})"}) {
     INFO(keys);
-    for (const KernelReport& report : compile({module_for(gemm(keys))}, {}).reports)
+    for (const KernelReport& report : compile({module_for(hopper_gemm(keys))}, {}).reports)
       CHECK_FALSE(report.is_slow());
   }
 }
 
 TEST_CASE("hopper: a split product has the same bits whichever part ends last") {
   const Resolution resolution =
-      gemm(R"("dtypes":{"a":"bf16"},"tuning":{"tile":[64,32,64],"split_k":5})");
+      hopper_gemm(R"("dtypes":{"a":"bf16"},"tuning":{"tile":[64,32,64],"split_k":5})");
   const ir::Module module = module_for(resolution);
   const Gemm spec(resolution.spec);
   std::set<std::vector<std::uint8_t>> results;
@@ -159,7 +161,7 @@ TEST_CASE("hopper: a split product has the same bits whichever part ends last") 
 }
 
 TEST_CASE("hopper: K is split among idle blocks, and only with an aligned workspace") {
-  const ir::Module module = module_for(gemm(
+  const ir::Module module = module_for(hopper_gemm(
       R"("dtypes":{"a":"bf16"},"tuning":{"tile":[64,64,64],"split_k":8,"plan":{"cluster":1}})"));
   const auto blocks = [&](std::int64_t tiles, std::int64_t k, std::int64_t workspace) {
     LaunchLog log;
@@ -201,7 +203,7 @@ TEST_CASE(
   CHECK(std::pair{plans.front().schedule.tile.m, plans.front().schedule.tile.n} ==
         std::pair{128, 256});
   CHECK(plans.back().gemm.is_transposed());
-  const Resolution fixed = gemm(R"("dtypes":{"a":"bf16"})", "8,1024,16384");
+  const Resolution fixed = hopper_gemm(R"("dtypes":{"a":"bf16"})", "8,1024,16384");
   const std::vector<KernelPlan>& only = std::get<GemmPlan>(fixed.outcome).kernels;
   REQUIRE(only.size() == 1);
   CHECK(only.front().schedule.split.splits());
@@ -209,8 +211,8 @@ TEST_CASE(
 
 TEST_CASE("hopper: hints without a tile narrow the choice, and one that cannot hold warns") {
   const auto tuned = [](std::string_view tuning) {
-    return gemm(formatted(R"("dtypes":{{"a":"bf16"}},"tuning":{})", tuning),
-                R"("dynamic",1024,16384)");
+    return hopper_gemm(formatted(R"("dtypes":{{"a":"bf16"}},"tuning":{})", tuning),
+                       R"("dynamic",1024,16384)");
   };
   const Resolution unsplit = tuned(R"({"split_k":1,"plan":{"band":4}})");
   const auto& plan = std::get<GemmPlan>(unsplit.outcome);

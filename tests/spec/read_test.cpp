@@ -1,19 +1,18 @@
-#include "spec/read.hpp"
-
 #include <nlohmann/json.hpp>
 
+#include "spec/read.hpp"
 #include "spec/write.hpp"
 #include "testing.hpp"
 
 namespace mmagen::testing {
 namespace {
 
-const char* const clean =
+const char* const clean_spec =
     R"({"name":"k","target":"sm_80","shape":{"m":16,"n":8,"k":16},"dtypes":{"a":"f16"}})";
 
 std::string clean_with(std::string_view from, std::string_view to) {
-  REQUIRE(has(clean, from));
-  return replace_all(clean, from, to);
+  REQUIRE(has(clean_spec, from));
+  return replace_all(clean_spec, from, to);
 }
 
 TEST_CASE("bad input is refused with its field and cause") {

@@ -52,7 +52,7 @@ std::string block_suffix(const Form& f) {
   return formatted("block{}", is_sparse(f) ? f.scale_block / 2 : f.scale_block);
 }
 
-void describe(Instruction& instruction) {
+void describe_tcgen05(Instruction& instruction) {
   const Form& f = instruction.form;
   const std::string stem =
       dotted(instruction.group, formatted("cta_group::{}", f.cta_group),
@@ -181,7 +181,7 @@ Group group_for(Mode mode) {
                         sparse_b_fits_its_swizzle},
               .variations = {Field::m, Field::n, Field::layout_a, Field::layout_b, Field::selector,
                              Field::satfinite, Field::a_from, Field::swizzle},
-              .describe = describe};
+              .describe = describe_tcgen05};
   add_rows(group, mode);
   mode.cta_group = 2;
   if (!mode.weight_stationary) add_rows(group, mode);

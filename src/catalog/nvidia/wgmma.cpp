@@ -13,7 +13,7 @@ constexpr Rule registers_do_not_transpose{
     [](const Form& f) { return f.a_from == Place::shared || f.layout_a == Order::row; }};
 
 // LLVM 22 has no intrinsic for it, so every emitter uses inline asm.
-void describe(Instruction& instruction) {
+void describe_wgmma(Instruction& instruction) {
   const Form& f = instruction.form;
   instruction.mnemonic =
       dotted("wgmma.mma_async", part_if(is_sparse(f), "sp"), "sync.aligned", shape_name(f),
@@ -36,7 +36,7 @@ Group group(std::string name, const Choices& sparsity, const std::vector<Choices
                          registers_do_not_transpose, bits_need_an_operation},
                .variations = {Field::layout_a, Field::layout_b, Field::selector, Field::a_from,
                               Field::swizzle},
-               .describe = describe};
+               .describe = describe_wgmma};
   Choices& common = result.common;
   common.family = {Family::wgmma};
   common.m = {64};

@@ -32,7 +32,7 @@ Operand opaque(Element type, int rows, int cols, int slots) {
           .opaque = true};
 }
 
-void describe(Instruction& instruction) {
+void describe_wmma(Instruction& instruction) {
   const Form& f = instruction.form;
   const std::string popc = part_if(f.a == b1, dotted(f.bit_op, "popc"));
   const std::string rounding = part_if(f.rounding != Rounding::none, f.rounding);
@@ -81,7 +81,7 @@ std::vector<Group> nvidia_wmma_groups() {
     {bits(BitOp::bit_xor), since(75), {6, 3}},
     {bits(BitOp::bit_and), since(80), {7, 1}},
   }, .rules = {shapes_have_256_results, satfinite_needs_integers, inputs_have_one_type,
-               sub_byte_types_are_along_k, bits_need_an_operation}, .describe = describe}};
+               sub_byte_types_are_along_k, bits_need_an_operation}, .describe = describe_wmma}};
   // clang-format on
 }
 

@@ -12,7 +12,7 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct BenchArguments {
   TimingOptions timing;
   OutputOptions output;
   bool layers = false;
@@ -22,7 +22,7 @@ struct Options {
   std::string from;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, BenchArguments& options) {
   options.timing.add_to(flags);
   options.output.add_output(flags);
   flags
@@ -42,7 +42,7 @@ void declare(Flags& flags, Options& options) {
       .reads();
 }
 
-void check_flags(const Options& options, const GivenFlags& given) {
+void check_flags(const BenchArguments& options, const GivenFlags& given) {
   if (options.from.empty()) return;
   for (const std::string& flag : given) {
     if (flag == "--from" || flag == "--output") continue;
@@ -60,13 +60,13 @@ std::string chart_from(const std::string& file) {
 }
 
 /// Empty unless shapes are drawn.
-std::optional<unsigned> seed_of(const Options& options) {
+std::optional<unsigned> seed_of(const BenchArguments& options) {
   if (!options.layers || options.seed) return options.seed;
   constexpr unsigned easy_to_type = 100'000;
   return std::random_device()() % easy_to_type;
 }
 
-std::vector<Layer> layers_of(const Options& options, const Spec& spec,
+std::vector<Layer> layers_of(const BenchArguments& options, const Spec& spec,
                              const std::optional<unsigned>& seed) {
   if (seed) return draw_layers(*seed, options.sample);
   std::vector<Layer> unnamed;
@@ -75,7 +75,7 @@ std::vector<Layer> layers_of(const Options& options, const Spec& spec,
   return unnamed;
 }
 
-std::vector<BenchRow> rows_of(const Options& options, const std::optional<unsigned>& seed) {
+std::vector<BenchRow> rows_of(const BenchArguments& options, const std::optional<unsigned>& seed) {
   // A model's layers have constant N and K.
   const std::string fix = options.timing.fix.empty() && options.layers ? "nk" : options.timing.fix;
   const bool as_json = options.output.typed_format == "json";
@@ -91,7 +91,7 @@ std::vector<BenchRow> rows_of(const Options& options, const std::optional<unsign
   return rows;
 }
 
-Exit execute(const Options& options) {
+Exit execute(const BenchArguments& options) {
   if (!options.from.empty()) {
     write_output(options.output.path, chart_from(options.from));
     return Exit::done;
@@ -133,7 +133,7 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command bench_command() {
-  return make_command(
+  return make_command<BenchArguments>(
       {"bench", "Times a gemm on the GPU beside cuBLAS or cuSPARSELt", "--spec gemm.json --layers"},
       declare, execute, check_flags);
 }

@@ -11,12 +11,12 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct CheckArguments {
   SpecOptions specs;
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, CheckArguments& options) {
   options.specs.add_to(flags);
   options.output.add_format(flags, {"text", "json"});
   options.output.add_output(flags);
@@ -86,7 +86,7 @@ std::string lines_for(const Resolution& resolution) {
   return text + "\n";
 }
 
-Exit execute(const Options& options) {
+Exit execute(const CheckArguments& options) {
   const Inputs inputs = read_inputs(options.specs);
   const bool as_json = options.output.format() == "json";
   Json replies = Json::array();
@@ -113,9 +113,9 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command check_command() {
-  return make_command({"check", "Says what each target would use, or why it cannot",
-                       "--spec mma.json --target A100,B200"},
-                      declare, execute);
+  return make_command<CheckArguments>({"check", "Says what each target would use, or why it cannot",
+                                       "--spec mma.json --target A100,B200"},
+                                      declare, execute);
 }
 
 }  // namespace mmagen::cli

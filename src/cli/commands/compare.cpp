@@ -9,14 +9,14 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct CompareArguments {
   RowOptions rows;
   unsigned outputs = 1 << 20;
   BuildOptions build;
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, CompareArguments& options) {
   options.rows.add_family(flags);
   flags
       .add("--outputs", &options.outputs, "N",
@@ -28,7 +28,7 @@ void declare(Flags& flags, Options& options) {
 }
 
 /// Layouts and wgmma's N do not change the arithmetic, so one of each stands for all.
-std::vector<Resolution> rows_to_compare(const Options& options, const Target& target) {
+std::vector<Resolution> rows_to_compare(const CompareArguments& options, const Target& target) {
   constexpr int wgmma_n = 16;
   std::vector<Resolution> rows;
   for (const Entry& entry : entries_of(options.rows, {&target})) {
@@ -49,7 +49,7 @@ std::string line_about(const Resolution& row, const Agreement& agreement) {
                    agreement.differing == 0 ? "" : "; ", agreement.first_difference);
 }
 
-Exit execute(const Options& options) {
+Exit execute(const CompareArguments& options) {
   CudaDevice gpu;
   const std::vector<Resolution> rows = rows_to_compare(options, gpu.target());
   std::vector<ir::Module> modules;
@@ -76,9 +76,10 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command compare_command() {
-  return make_command({"compare", "Compares the simulator's arithmetic with the GPU's, bit for bit",
-                       "--family mma.sp"},
-                      declare, execute);
+  return make_command<CompareArguments>(
+      {"compare", "Compares the simulator's arithmetic with the GPU's, bit for bit",
+       "--family mma.sp"},
+      declare, execute);
 }
 
 }  // namespace mmagen::cli

@@ -14,11 +14,11 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct DoctorArguments {
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, DoctorArguments& options) {
   options.output.add_format(flags, {"text", "json"});
   options.output.add_output(flags);
 }
@@ -149,7 +149,7 @@ Json json_of(const std::vector<Finding>& findings) {
   return array;
 }
 
-Exit execute(const Options& options) {
+Exit execute(const DoctorArguments& options) {
   const std::vector<Finding> findings = examine();
   write_output(options.output.path, options.output.format() == "json"
                                         ? json_text(json_of(findings))
@@ -160,7 +160,7 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command doctor_command() {
-  return make_command(
+  return make_command<DoctorArguments>(
       {"doctor", "Shows the tools and the GPU found, and what a missing one would add",
        "--format json"},
       declare, execute);

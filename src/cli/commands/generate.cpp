@@ -9,7 +9,7 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct GenerateArguments {
   SpecOptions specs;
   std::string emit;
   BuildOptions build;
@@ -18,7 +18,7 @@ struct Options {
   bool werror = false;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, GenerateArguments& options) {
   options.specs.add_to(flags);
   flags
       .add("--emit", &options.emit, "KIND",
@@ -36,7 +36,7 @@ void declare(Flags& flags, Options& options) {
   options.build.add_jobs(flags);
 }
 
-ArtifactKind kind_of(const Options& options) {
+ArtifactKind kind_of(const GenerateArguments& options) {
   if (const auto kind = value_named<ArtifactKind>(options.emit)) return *kind;
   if (const auto kind = kind_for_file(options.output.path)) return *kind;
   if (!std::filesystem::path(options.output.path).has_extension()) return ArtifactKind::cuda;
@@ -64,7 +64,7 @@ std::string make_target(const std::string& path) {
 
 /// The output depends on its spec and on this program. The program has an empty rule of its own, so
 /// that Make goes on when it has moved.
-std::string make_rule(const Options& options) {
+std::string make_rule(const GenerateArguments& options) {
   if (options.output.path == "-") fail(Exit::usage, "--depfile needs -o");
   const std::string program = real_path("/proc/self/exe");
   return formatted("{}: {}{}\n{}:\n", make_target(options.output.path),
@@ -72,7 +72,7 @@ std::string make_rule(const Options& options) {
                    make_path(program), make_target(program));
 }
 
-Exit execute(const Options& options) {
+Exit execute(const GenerateArguments& options) {
   const ArtifactKind kind = kind_of(options);
   if (!options.build.via.empty() && !is_compiled(kind))
     fail(Exit::usage, "--via does not apply to --emit {}, which compiles nothing", kind);
@@ -92,7 +92,7 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command generate_command() {
-  return make_command(
+  return make_command<GenerateArguments>(
       {.summary = "Generates GPU matrix instructions and GEMMs from JSON specs.\n"
                   "Without a subcommand, it writes a spec's source or compiled code."},
       declare, execute);

@@ -6,12 +6,12 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct LayoutArguments {
   SpecOptions specs;
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, LayoutArguments& options) {
   options.specs.add_to(flags);
   options.output.add_format(flags, {"text", "json", "svg"});
   options.output.add_output(flags);
@@ -26,7 +26,7 @@ Instruction the_one_instruction(const std::vector<Resolution>& resolutions) {
   return resolution.instruction();
 }
 
-Exit execute(const Options& options) {
+Exit execute(const LayoutArguments& options) {
   const Instruction instruction = the_one_instruction(
       resolved_inputs(options.specs, Stubs::refused, options.output.typed_format == "json"));
   if (instruction.d.opaque) {
@@ -44,7 +44,7 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command layout_command() {
-  return make_command(
+  return make_command<LayoutArguments>(
       {"layout", "Shows which lane holds which element", "--spec mma.json -o lanes.svg"}, declare,
       execute);
 }

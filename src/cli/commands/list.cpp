@@ -10,13 +10,13 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct ListArguments {
   std::vector<std::string> targets;
   RowOptions rows;
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, ListArguments& options) {
   flags.add("--target", &options.targets, "TARGET", "Only these targets");
   options.rows.add_family(flags);
   options.rows.add_variations(flags);
@@ -148,7 +148,7 @@ std::string listing_in(const std::string& format, const std::vector<Entry>& entr
   return format == "markdown" ? as_markdown(cells_of(entries)) : as_table(cells_of(entries));
 }
 
-Exit execute(const Options& options) {
+Exit execute(const ListArguments& options) {
   write_output(
       options.output.path,
       listing_in(options.output.format(), entries_of(options.rows, targets_of(options.targets))));
@@ -158,7 +158,7 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command list_command() {
-  return make_command(
+  return make_command<ListArguments>(
       {"list", "Lists the instructions that each target has", "--target MI300X --family smfmac"},
       declare, execute);
 }

@@ -6,16 +6,16 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct ManualArguments {
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, ManualArguments& options) {
   options.output.add_format(flags, {"man", "bash", "zsh", "fish"});
   options.output.add_output(flags);
 }
 
-Exit execute(const Options& options) {
+Exit execute(const ManualArguments& options) {
   static const std::map<std::string, std::string (*)(const Usage&)> writers{
       {"man", man_page},
       {"bash", bash_completions},
@@ -29,8 +29,9 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command manual_command() {
-  return make_command({"manual", "Prints the man page, or a shell's completions", "-o mmagen.bash"},
-                      declare, execute);
+  return make_command<ManualArguments>(
+      {"manual", "Prints the man page, or a shell's completions", "-o mmagen.bash"}, declare,
+      execute);
 }
 
 }  // namespace mmagen::cli

@@ -17,7 +17,7 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct MatrixArguments {
   SpecOptions specs;
   RowOptions rows;
   unsigned sample = 0;
@@ -30,7 +30,7 @@ struct Options {
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, MatrixArguments& options) {
   options.specs.add_to(flags);
   options.rows.add_family(flags);
   options.rows.add_variations(flags);
@@ -51,7 +51,7 @@ void declare(Flags& flags, Options& options) {
 using Rows = std::vector<Resolution>;
 using Results = std::vector<MatrixResult>;
 
-Rows rows_of_specs(const Options& options) {
+Rows rows_of_specs(const MatrixArguments& options) {
   const Inputs inputs = read_inputs(options.specs);
   Rows rows;
   for (const auto& result : inputs.results) {
@@ -75,7 +75,7 @@ std::vector<Entry> sampled(const std::vector<Entry>& entries, std::size_t count)
   return sample;
 }
 
-Rows rows_of_table(const Options& options, const CudaDevice* gpu) {
+Rows rows_of_table(const MatrixArguments& options, const CudaDevice* gpu) {
   std::vector<const Target*> targets = targets_of(options.specs.targets);
   if (targets.empty() && gpu != nullptr) targets = {&gpu->target()};
   Rows rows;
@@ -150,7 +150,7 @@ std::string report_of(const Rows& rows, const Results& results, const Tally& tal
          formatted("{} passed, {} failed, {} skipped\n", tally.passed, tally.failed, tally.skipped);
 }
 
-Exit execute(const Options& options) {
+Exit execute(const MatrixArguments& options) {
   const bool of_table = options.specs.file.empty();
   if (of_table && !options.specs.name.empty()) fail(Exit::usage, "--name needs --spec");
   if (!of_table && (options.rows.variations || options.sample != 0))
@@ -186,9 +186,10 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command matrix_command() {
-  return make_command({"matrix", "Compiles every listed instruction, or every spec of a file",
-                       "--target sm_80 --sample 3 --on sim"},
-                      declare, execute);
+  return make_command<MatrixArguments>(
+      {"matrix", "Compiles every listed instruction, or every spec of a file",
+       "--target sm_80 --sample 3 --on sim"},
+      declare, execute);
 }
 
 }  // namespace mmagen::cli

@@ -17,7 +17,7 @@ constexpr int h100_multiprocessors = 132;
 /// The flag that names the array: --scale-a.
 std::string flag_of(Role role) { return replace_all(formatted("--{}", role), "_", "-"); }
 
-struct Options {
+struct RunArguments {
   SpecOptions specs;
   std::map<Role, std::string> arrays;  ///< Empty where none is given.
   std::string zero_b;
@@ -31,7 +31,7 @@ struct Options {
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, RunArguments& options) {
   options.specs.add_to(flags);
   const auto add_input = [&](const std::string& flag, std::string* path, const std::string& help) {
     flags.add(flag, path, "FILE", help).not_empty().reads();
@@ -63,9 +63,11 @@ void declare(Flags& flags, Options& options) {
   options.output.add_output(flags);
 }
 
-void check_flags(const Options& options, const GivenFlags& given) { options.device.check(given); }
+void check_flags(const RunArguments& options, const GivenFlags& given) {
+  options.device.check(given);
+}
 
-void check_streams(const Options& options) {
+void check_streams(const RunArguments& options) {
   std::vector inputs{options.specs.file, options.bias, options.zero_b, options.g_idx};
   for (const auto& [role, path] : options.arrays) inputs.push_back(path);
   for (const auto& [role, text] : options.global_scales) inputs.push_back(text);
@@ -80,7 +82,7 @@ void warn_of_dtypes_c(std::string_view message) {
   warn(formatted("{}; its type is dtypes.c, which follows dtypes.d unless it is given", message));
 }
 
-UserArrays read_arrays(const Options& options, const Resolution& resolution) {
+UserArrays read_arrays(const RunArguments& options, const Resolution& resolution) {
   for (const auto& [role, path] : options.arrays) {
     const Need need = need_for(resolution, role);
     if (need == Need::required && path.empty())
@@ -107,7 +109,7 @@ struct Switched {
   bool is_required = false;
 };
 
-void check_switched(const Options& options, const Spec& spec) {
+void check_switched(const RunArguments& options, const Spec& spec) {
   const GemmOptions& gemm = spec.gemm;
   const Scaling a = gemm.scale_a.value_or(Scaling{});
   const Scaling b = gemm.scale_b.value_or(Scaling{});
@@ -135,7 +137,7 @@ double global_scale_from(Role role, const std::string& text) {
   return UserArray(formatted("--global-scale-{}", role), text, warn).number();
 }
 
-RunInputs read_run_inputs(const Options& options, const Resolution& resolution) {
+RunInputs read_run_inputs(const RunArguments& options, const Resolution& resolution) {
   check_switched(options, resolution.spec);
   if (options.beta.value_or(0) != 0 && options.arrays.at(Role::c).empty())
     fail(Exit::usage, "a --beta other than 0 needs --c");
@@ -152,7 +154,7 @@ RunInputs read_run_inputs(const Options& options, const Resolution& resolution) 
   return inputs;
 }
 
-Exit execute(const Options& options) {
+Exit execute(const RunArguments& options) {
   check_streams(options);
   const std::vector<Resolution> resolutions = inputs_with_one_target(options.specs);
   if (resolutions.size() > 1) fail(Exit::usage, "run takes one spec; choose with --name");
@@ -177,9 +179,9 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command run_command() {
-  return make_command({"run", "Runs the kernel on matrices in .npy files",
-                       "--spec gemm.json --a a.npy --b b.npy -o d.npy"},
-                      declare, execute, check_flags);
+  return make_command<RunArguments>({"run", "Runs the kernel on matrices in .npy files",
+                                     "--spec gemm.json --a a.npy --b b.npy -o d.npy"},
+                                    declare, execute, check_flags);
 }
 
 }  // namespace mmagen::cli

@@ -9,13 +9,13 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct SchemaArguments {
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) { options.output.add_output(flags); }
+void declare(Flags& flags, SchemaArguments& options) { options.output.add_output(flags); }
 
-Exit execute(const Options& options) {
+Exit execute(const SchemaArguments& options) {
   write_output(options.output.path, json_text(spec_schema()));
   return Exit::done;
 }
@@ -23,7 +23,7 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command schema_command() {
-  return make_command(
+  return make_command<SchemaArguments>(
       {"schema", "Prints the JSON Schema of a spec, for editors", "-o spec.schema.json"}, declare,
       execute);
 }

@@ -16,7 +16,7 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct TuneArguments {
   TimingOptions timing;
   OutputOptions output;
   bool each = false;
@@ -24,7 +24,7 @@ struct Options {
   std::string log;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, TuneArguments& options) {
   options.timing.add_to(flags);
   options.output.add_output(flags);
   flags.add_switch("--each", options.each,
@@ -80,7 +80,7 @@ class Log {
   std::ofstream file_;
 };
 
-std::vector<TuneTask> tasks_of(const Options& options, const Inputs& inputs) {
+std::vector<TuneTask> tasks_of(const TuneArguments& options, const Inputs& inputs) {
   std::vector<TuneTask> tasks;
   for (const Spec& spec : inputs.specs) {
     const std::vector<GemmShape> shapes = timed_shapes(options.timing, spec);
@@ -136,7 +136,7 @@ void replace_key(Json& spec, const std::string& key, const Json& value) {
 }
 
 /// The spec as the user wrote it, with what the command line changed.
-Json as_written(const Options& options, const Json& file, const TuneTask& task) {
+Json as_written(const TuneArguments& options, const Json& file, const TuneTask& task) {
   const Spec& spec = task.untuned;
   Json json = file.is_array() ? file.at(spec.index) : file;
   if (!options.timing.specs.targets.empty())
@@ -148,8 +148,8 @@ Json as_written(const Options& options, const Json& file, const TuneTask& task) 
   return json;
 }
 
-TuneResult run_task(const Options& options, const TuneTask& task, Arena& arena, CompileQueue& queue,
-                    Log& log) {
+TuneResult run_task(const TuneArguments& options, const TuneTask& task, Arena& arena,
+                    CompileQueue& queue, Log& log) {
   constexpr int steps = 1000;
   const auto advance = progress_of(formatted("tuning {}", title_of(task)), steps);
   int shown = 0;
@@ -164,7 +164,7 @@ TuneResult run_task(const Options& options, const TuneTask& task, Arena& arena, 
                    }});
 }
 
-Exit execute(const Options& options) {
+Exit execute(const TuneArguments& options) {
   if (!options.timing.fix.empty() && options.timing.fix != "none" && !options.each)
     fail(Exit::usage, "--fix makes a spec for each shape, so it needs --each");
   const Inputs inputs = timed_inputs(options.timing);
@@ -198,7 +198,7 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command tune_command() {
-  return make_command(
+  return make_command<TuneArguments>(
       {"tune", "Searches a gemm's plans on the GPU, and writes the spec with the best",
        "--spec gemm.json --shape 48x4096x4096 -o tuned.json"},
       declare, execute);

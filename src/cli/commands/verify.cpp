@@ -8,7 +8,7 @@
 namespace mmagen::cli {
 namespace {
 
-struct Options {
+struct VerifyArguments {
   SpecOptions specs;
   DeviceOptions device;
   std::vector<std::string> shapes;
@@ -16,7 +16,7 @@ struct Options {
   OutputOptions output;
 };
 
-void declare(Flags& flags, Options& options) {
+void declare(Flags& flags, VerifyArguments& options) {
   options.specs.add_to(flags);
   options.device.add_on(flags);
   options.device.add_multiprocessors(flags, "two for each thread");
@@ -27,9 +27,11 @@ void declare(Flags& flags, Options& options) {
   options.output.add_output(flags);
 }
 
-void check_flags(const Options& options, const GivenFlags& given) { options.device.check(given); }
+void check_flags(const VerifyArguments& options, const GivenFlags& given) {
+  options.device.check(given);
+}
 
-Exit execute(const Options& options) {
+Exit execute(const VerifyArguments& options) {
   std::vector<Resolution> resolutions = options.device.on() == On::sim
                                             ? resolved_inputs(options.specs, Stubs::allowed)
                                             : inputs_with_one_target(options.specs);
@@ -76,9 +78,10 @@ Exit execute(const Options& options) {
 }  // namespace
 
 Command verify_command() {
-  return make_command({"verify", "Runs the kernel on seeded data against a plain reference",
-                       "--spec gemm.json --shape 100x200x304"},
-                      declare, execute, check_flags);
+  return make_command<VerifyArguments>(
+      {"verify", "Runs the kernel on seeded data against a plain reference",
+       "--spec gemm.json --shape 100x200x304"},
+      declare, execute, check_flags);
 }
 
 }  // namespace mmagen::cli

@@ -10,14 +10,14 @@
 namespace mmagen::picture {
 namespace {
 
-constexpr double labels_width = 36;
+constexpr double axis_width = 36;
 constexpr double plot_width = 400;
 constexpr double plot_height = 170;
 constexpr double above_plot = 62;
 constexpr double below_plot = 20;
-constexpr double panel_width = labels_width + plot_width + 24;
+constexpr double framed_width = axis_width + plot_width + 24;
 constexpr double panel_height = above_plot + plot_height + below_plot;
-constexpr std::size_t panels_across = 2;
+constexpr std::size_t plots_across = 2;
 
 /// Where a panel's values lie on the page.
 class Axes {
@@ -72,7 +72,7 @@ void add_bands(Drawing& drawing, const std::vector<RatioScatter::Band>& bands, c
 }
 
 void add_panel(Drawing& drawing, const RatioScatter::Panel& panel, double left, double top) {
-  const Box plot{left + labels_width, top + above_plot, plot_width, plot_height};
+  const Box plot{left + axis_width, top + above_plot, plot_width, plot_height};
   const Axes axes(panel, plot);
   drawing.add_text(plot.x + plot.width / 2, top + 24, "name", panel.name);
   drawing.add_text(plot.x + plot.width / 2, top + 39, "middle", panel.summary);
@@ -84,7 +84,7 @@ void add_panel(Drawing& drawing, const RatioScatter::Panel& panel, double left, 
         "<circle class=\"{}\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"2.5\"><title>{}</title></circle>\n",
         dot.ratio < 1 ? "loss" : "win", axes.x(dot.m), axes.y(dot.ratio), xml_escaped(dot.label));
   }
-  drawing.width = std::max(drawing.width, left + panel_width);
+  drawing.width = std::max(drawing.width, left + framed_width);
   drawing.height = top + panel_height;
 }
 
@@ -98,9 +98,9 @@ std::string as_svg(const RatioScatter& chart) {
   Drawing drawing = speed_heading(chart.title, remarks);
   double top = 0;
   for (std::size_t i = 0; i < chart.panels.size(); ++i) {
-    const std::size_t column = i % panels_across;
+    const std::size_t column = i % plots_across;
     if (column == 0) top = drawing.height;
-    add_panel(drawing, chart.panels[i], static_cast<double>(column) * panel_width, top);
+    add_panel(drawing, chart.panels[i], static_cast<double>(column) * framed_width, top);
   }
   return speed_svg(drawing);
 }

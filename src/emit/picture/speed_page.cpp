@@ -5,10 +5,10 @@
 namespace mmagen::picture {
 namespace {
 
-constexpr double margin = 16;
+constexpr double speed_margin = 16;
 
 // Blue and orange stay apart for colour-blind readers.
-constexpr std::string_view styles = R"(<style>
+constexpr std::string_view speed_styles = R"(<style>
 text { font-family: "DejaVu Sans", Verdana, sans-serif; font-size: 11px; fill: #1f2328 }
 .title { font-size: 14px; font-weight: bold }
 .name { text-anchor: middle; font-weight: bold }
@@ -55,7 +55,8 @@ std::string speed_svg(const Drawing& drawing) {
 {4}</g>
 </svg>
 )svg",
-      drawing.width + 2 * margin, drawing.height + 2 * margin, styles, margin, drawing.elements);
+      drawing.width + 2 * speed_margin, drawing.height + 2 * speed_margin, speed_styles,
+      speed_margin, drawing.elements);
 }
 
 }  // namespace mmagen::picture

@@ -8,7 +8,7 @@
 namespace mmagen {
 namespace {
 
-constexpr Pace heat_pace{1000, 6};
+constexpr Pace trial_pace{1000, 6};
 
 /// Keeps only a few distinct remarks, since a library's many kernels tend to fail alike.
 void remark(Peer& peer, const std::string& text) {
@@ -66,7 +66,7 @@ std::vector<Contestant> fastest(const Workload& workload, Zeros zeros, Peer& pee
   }
   if (kernels.empty()) return {};
   constexpr double too_close_to_call = 1.02;
-  const std::vector<double> times = race(kernels, workload, heat_pace);
+  const std::vector<double> times = race(kernels, workload, trial_pace);
   const std::vector<std::size_t> ranks = ranking(times);
   std::vector<Contestant> best{kernels[ranks[0]]};
   if (ranks.size() > 1 && times[ranks[1]] < too_close_to_call * times[ranks[0]])

@@ -7,7 +7,6 @@
 namespace mmagen::ir::ops {
 namespace {
 
-using enum Element;
 using Lane = Vector::Lane;
 using Arguments = std::vector<IntrinsicArgument>;
 
@@ -18,7 +17,8 @@ IntrinsicArgument modifier(std::string name, Lane lane = Lane::i32) {
 }
 
 IntrinsicArgument format_of(Element type) {
-  constexpr std::array in_order{e4m3, e5m2, e2m3, e3m2, e2m1};
+  constexpr std::array in_order{Element::e4m3, Element::e5m2, Element::e2m3, Element::e3m2,
+                                Element::e2m1};
   return number(static_cast<int>(std::ranges::find(in_order, type) - in_order.begin()));
 }
 
@@ -34,12 +34,12 @@ Vector vector_of(const Instruction& instruction, Role role) {
   const Operand& operand = *instruction.operand(role);
   const int slots = operand.layout.slots();
   switch (operand.type) {
-    case f64: return {Lane::f64, slots};
-    case f32:
-    case tf32: return {Lane::f32, slots};
-    case s32: return {Lane::i32, slots};
-    case f16: return {Lane::f16, slots};
-    case bf16: return {bf16_lane(instruction), slots};
+    case Element::f64: return {Lane::f64, slots};
+    case Element::f32:
+    case Element::tf32: return {Lane::f32, slots};
+    case Element::s32: return {Lane::i32, slots};
+    case Element::f16: return {Lane::f16, slots};
+    case Element::bf16: return {bf16_lane(instruction), slots};
     default: break;
   }
   const bool input = role == Role::a || role == Role::b;
@@ -87,7 +87,7 @@ class Signature {
       add_scale("thread_b", Role::scale_b);
     }
     // Hints that the next instruction has the same A or B. The bare f8f6f4 and f4 have none.
-    const bool has_reuse = is_scaled(f_) || (f_.kind == Kind::none && f_.a != e2m1);
+    const bool has_reuse = is_scaled(f_) || (f_.kind == Kind::none && f_.a != Element::e2m1);
     if (gfx125 && has_reuse) add({flag(false), flag(false)});
     if (is_integer(f_.a)) add({flag(f_.satfinite)});
     if (!gfx125 && dense_floats && bits_of(f_.d) == 16) add_opsel(generation);
@@ -110,7 +110,7 @@ class Signature {
   }
 
   void add_scale(std::string selector, Role role) {
-    const int format = instruction_.operand(role)->type == ue4m3 ? 2 : 0;
+    const int format = instruction_.operand(role)->type == Element::ue4m3 ? 2 : 0;
     add({modifier(std::move(selector)), number(format), operand(role)});
   }
 

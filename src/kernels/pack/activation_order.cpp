@@ -10,7 +10,7 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-constexpr int line_alignment = 128;
+constexpr int cache_line_bytes = 128;
 constexpr int element_bytes = 2;
 constexpr int chunk_elements = Gemm::vector_bytes / element_bytes;
 
@@ -43,7 +43,7 @@ FunctionRef sort_kernel(std::string name, const KernelContext& context, const Pa
 /// The copy of A. Each is an i64 that the launcher computes.
 struct Gathered {
   Gathered(Builder& b, const GemmFields& fields, const Gemm& gemm) {
-    constexpr int multiple = line_alignment / element_bytes;
+    constexpr int multiple = cache_line_bytes / element_bytes;
     const Value m = fields.across(gemm.a);
     const bool along_k = gemm.a.k_contiguous;
     ld = b.let("gathered_ld", ceil_div(along_k ? fields.depth() : m, multiple) * multiple);
@@ -128,7 +128,7 @@ FunctionRef workspace_bytes_with_gather(const GemmFields& fields, const Gemm& ge
          [&] { b.give(0); });
   const Gathered copy(b, fields, gemm);
   b.when(copy.is_too_large(), [&] { b.give(0); });
-  b.give(cast(u64, copy.elements * copy.matrices * element_bytes + (reserved + line_alignment)));
+  b.give(cast(u64, copy.elements * copy.matrices * element_bytes + (reserved + cache_line_bytes)));
   return b.finish();
 }
 
@@ -140,7 +140,7 @@ FunctionRef gather_activations(Builder& b, const Module& module, const GemmField
   const Gathered copy(b, fields, gemm);
   give_if(b, copy.is_too_large(), Status::wrong_size);
   const Value start = b.let("past_reserved", workspace + reserved);
-  const Value place = b.let("gathered", aligned_from(start, line_alignment));
+  const Value place = b.let("gathered", aligned_from(start, cache_line_bytes));
   const Value count = copy.elements * copy.matrices;
   KernelContext context(*module.target, arguments, "gathering");
   const GatherArguments own{

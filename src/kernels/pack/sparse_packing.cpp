@@ -16,8 +16,8 @@ using namespace ir;
 using enum Scalar;
 
 /// Of one batch. Each is an i64 that the launcher computes.
-struct PackedSizes {
-  PackedSizes(Builder& b, const GemmFields& fields, const SparseFormat& format) {
+struct SparseSizes {
+  SparseSizes(Builder& b, const GemmFields& fields, const SparseFormat& format) {
     k_blocks = b.let("k_blocks", ceil_div(fields.depth(), format.tile_k));
     const Value tiles =
         b.let("packed_tiles", ceil_div(fields.across(format.input), format.tile_rows) * k_blocks);
@@ -224,7 +224,7 @@ FunctionRef packed_bytes(const GemmFields& fields, const SparseFormat& format) {
   const Value copies = b.let("copies", cast(i64, copies_of(fields, format.input)));
   b.when(is_no_size(fields.across(format.input)) || is_no_size(fields["k"]) || is_no_size(copies),
          [&] { b.give(0); });
-  b.give(cast(u64, PackedSizes(b, fields, format).words) * copies * 4);
+  b.give(cast(u64, SparseSizes(b, fields, format).words) * copies * 4);
   return b.finish();
 }
 
@@ -232,7 +232,7 @@ FunctionRef packed_bytes(const GemmFields& fields, const SparseFormat& format) {
 
 void use_packed_input(Builder& b, const GemmFields& fields, const SparseFormat& format,
                       GemmArguments& arguments) {
-  const PackedSizes sizes(b, fields, format);
+  const SparseSizes sizes(b, fields, format);
   MatrixArguments& values = arguments.input(format.input.role).matrix;
   Value stride = literal(i64, 0);
   if (arguments.has_batches())
@@ -254,7 +254,7 @@ void add_packing(Module& module, const GemmFields& fields, const SparseFormat& f
                         "first are kept and the device's `*too_dense`, unless null, becomes 1.",
                         name),
               "too_dense");
-  const PackedSizes sizes(b, fields, format);
+  const SparseSizes sizes(b, fields, format);
   const Value copies = b.let("copies", cast(i64, copies_of(fields, format.input)));
   give_if(b, sizes.words == 0 || copies == 0, Status::ok);
   give_if(b, are_too_many_words(sizes.words, copies), Status::wrong_size);

@@ -5,7 +5,7 @@
 namespace mmagen::sim {
 namespace {
 
-constexpr std::size_t chunk_bytes = 16;
+constexpr std::size_t history_bytes = 16;
 /// How many unordered reads are remembered. It bounds the cost of a tile that many CTAs load.
 constexpr int most_readers = 4;
 
@@ -35,12 +35,12 @@ bool may_be_stale(const GlobalAgent& agent, const GlobalAccess& write) {
 void GlobalHistory::record(const GlobalAgent& agent, Effect effect, std::size_t offset,
                            std::size_t size) {
   auto& chunks = pages_[offset / page_bytes].chunks;
-  chunks.resize(page_bytes / chunk_bytes);
-  std::vector<GlobalAccess>& history = chunks[offset % page_bytes / chunk_bytes];
+  chunks.resize(page_bytes / history_bytes);
+  std::vector<GlobalAccess>& history = chunks[offset % page_bytes / history_bytes];
   GlobalAccess access = agent.access;
   access.writes = effect != Effect::reads;
   access.bytes =
-      static_cast<std::uint16_t>(low_bits(static_cast<int>(size)) << (offset % chunk_bytes));
+      static_cast<std::uint16_t>(low_bits(static_cast<int>(size)) << (offset % history_bytes));
   int readers = 0;
   for (GlobalAccess& earlier : history) {
     if ((earlier.bytes & access.bytes) == 0) continue;

@@ -13,7 +13,7 @@ namespace {
 
 using namespace ir;
 
-const Dialect portable{.portable = true};
+const Dialect any_target{.portable = true};
 
 std::string lane_function(const Operand& operand, const Target* target) {
   return target == nullptr ? "no_lane" : formatted("lane_of_{}", operand.layout.lanes());
@@ -26,16 +26,16 @@ void print_lane_function(Writer& out, const Operand& operand, const Target* targ
                            ->callee;
   function.name = lane_function(operand, target);
   if (target != nullptr) {
-    print_function(out, function, portable);
+    print_function(out, function, any_target);
   } else {
     out.blank();
-    print_stand_in(out, function, portable, "return 0;");
+    print_stand_in(out, function, any_target, "return 0;");
   }
 }
 
 void print_maps(Writer& out, const Fragment& fragment, const Target* target) {
   for (const FunctionRef& map : fragment.maps) {
-    const std::string head = function_head(*map, portable, "MMAGEN_ANYWHERE static constexpr");
+    const std::string head = function_head(*map, any_target, "MMAGEN_ANYWHERE static constexpr");
     const std::string short_form =
         formatted("{} {{ return {}; }}", head,
                   expression_text(std::get<Return>(map->body.back().node).value));

@@ -50,7 +50,7 @@ void lay_out_columns(Tcgen05Api& api, const Instruction& instruction) {
       constant("tensor_columns", static_cast<int>(columns), "The allocation that holds them.");
 }
 
-Tcgen05Api api_for(const Instruction& instruction, Order layout_d) {
+Tcgen05Api tcgen05_api_for(const Instruction& instruction, Order layout_d) {
   Tcgen05Api api;
   api.types = tcgen05_types(instruction);
   for (const auto& [role, type] : api.types) {
@@ -198,7 +198,7 @@ class Probe {
 
 Module tcgen05_module(const std::string& name, const Instruction& instruction, Order layout_d) {
   const Form& form = instruction.form;
-  const Tcgen05Api api = api_for(instruction, layout_d);
+  const Tcgen05Api api = tcgen05_api_for(instruction, layout_d);
   Module module = module_with_types(name, instruction, api.types);
   const auto add_constant = [&](const Value& value) {
     module.constants.push_back(value.as<Read>()->variable);
