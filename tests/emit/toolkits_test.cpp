@@ -72,7 +72,7 @@ TEST_CASE("no drawn GEMM or header gives a warning") {
     first += 100;
     if (!can_compile_for(target, {8, 8})) continue;
     INFO(name);
-    Resolutions gemms = drawn_gemms(target, first, getenv("N") ? std::stoul(getenv("N")) : 8);
+    Resolutions gemms = drawn_gemms(target, first, 8);
     if (target.name == "sm_90a")
       gemms.push_back(resolve_all(source_text("specs/quantised/awq.json")).front());
     check_silent(warnings_for(target, source_for(gemms), "-c"));
@@ -111,7 +111,7 @@ TEST_CASE("the least CUDA that the manual names builds and links GEMMs and heade
                          source + "int main() { return g(nullptr, nullptr); }"));
 }
 
-TEST_CASE("Hopper's source as relocatable code points to the embedded form where it would spill") {
+TEST_CASE("Hopper's source as relocatable code points to the embedded form") {
   const Target& target = *find_target("sm_90a");
   if (!can_compile_for(target)) return;
   const auto says = [&](const std::string& json) {
@@ -123,8 +123,7 @@ TEST_CASE("Hopper's source as relocatable code points to the embedded form where
   check_says(large, "--emit embedded");
   CHECK_FALSE(large.ends_with("failed"));
   const std::string small = says(replace_all(std::string(hopper_gemm), "128,256", "64,64"));
-  check_says(small, " 0 bytes spill stores");
-  CHECK_FALSE(has(small, "warning"));
+  check_says(small, "--emit embedded");
 }
 
 /// The commands at the head of `source`, without the compiler's name.

@@ -84,15 +84,16 @@ void print_fragments(Writer& out, const Contents& contents) {
   }
 }
 
-/// In relocatable device code ptxas ignores setmaxnreg, and says so only with -v.
+/// In relocatable device code ptxas ignores setmaxnreg, which it says only with -v, and may
+/// serialise wgmma.
 void print_rdc_warning(Writer& out, const Part& part) {
-  const auto moves_registers = [](const FunctionRef& function) {
-    return function->operation && join(function->operation->assembly, "").starts_with("setmaxnreg");
+  const auto is_wgmma = [](const FunctionRef& function) {
+    return function->operation && function->operation->meaning == Meaning::wgmma;
   };
-  if (std::ranges::none_of(part.contents.functions, moves_registers)) return;
+  if (std::ranges::none_of(part.contents.functions, is_wgmma)) return;
   out.verbatim(formatted(
       "#if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)\n"
-      "#warning \"with -rdc=true ptxas ignores setmaxnreg, and the kernels of {} spill; compile "
+      "#warning \"with -rdc=true the kernels of {} spill, or their wgmma is serialised; compile "
       "this file without it, or use the embedded form (mmagen --emit embedded)\"\n#endif",
       part.module->name));
 }
