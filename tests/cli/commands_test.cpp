@@ -217,5 +217,17 @@ TEST_CASE("matrix fails on a spec that a target cannot serve, and on a missing t
   CHECK(has(no_tools.output, "0 passed, 0 failed, 1 skipped"));
 }
 
+TEST_CASE("check says what no independent source confirms") {
+  const auto reply = [](int n) {
+    const std::string spec = formatted(
+        R"({{"target":"sm_100a","shape":[128,{},16],"dtypes":{{"a":"f16"}},"a_from":"tensor"}})",
+        n);
+    return mmagen({"check", "--spec", "-", "--format", "json"}, spec).output;
+  };
+  CHECK(has(reply(8), R"("unconfirmed": ")"));
+  CHECK(has(reply(16), R"("ok": true)"));
+  CHECK_FALSE(has(reply(16), "unconfirmed"));
+}
+
 }  // namespace
 }  // namespace mmagen::testing

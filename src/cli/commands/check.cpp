@@ -57,6 +57,7 @@ Json reply_for(const Resolution& resolution) {
     if (!plan->advice.empty()) reply["advice"] = plan->advice;
   }
   if (!instruction.emulation.empty()) reply["emulation"] = instruction.emulation;
+  if (!instruction.unconfirmed.empty()) reply["unconfirmed"] = instruction.unconfirmed;
   if (resolution.target().vendor() == Vendor::nvidia)
     reply["min_ptx"] = to_text(instruction.min_ptx);
   return reply;
@@ -72,6 +73,8 @@ std::string lines_for(const Resolution& resolution) {
     text += formatted(" (PTX {})", instruction.min_ptx);
   if (!instruction.emulation.empty())
     text += formatted("\n  emulated: it {}", instruction.emulation);
+  if (!instruction.unconfirmed.empty())
+    text += formatted("\n  unconfirmed: {}", instruction.unconfirmed);
   if (const TilePlan* tile = resolution.tile()) {
     const Composition& parts = tile->parts;
     text += formatted("\n  {} x {} x {} of them{}; A, B and D take {}, {} and {} registers",
