@@ -23,7 +23,7 @@ if(Catch2_VERSION_MAJOR LESS 3)
 else()
   target_link_libraries(mmagen_tests PRIVATE Catch2::Catch2WithMain)
 endif()
-target_link_libraries(mmagen_tests PRIVATE mmagen_api mmagen_harness)
+target_link_libraries(mmagen_tests PRIVATE mmagen_api mmagen_cli)
 # Optimising Catch2's macros would take longer than the tests run.
 target_compile_options(mmagen_tests PRIVATE -O0)
 target_precompile_headers(mmagen_tests PRIVATE ${mmagen_common_headers} catch.hpp)
