@@ -5,6 +5,7 @@
 
 #include "ir/meaning.hpp"
 #include "support/overloaded.hpp"
+#include "support/text.hpp"
 
 namespace mmagen::ir {
 namespace {
@@ -153,7 +154,8 @@ std::vector<VariableRef> free_variables(const Function& function) {
   std::vector<VariableRef> found;
   for_each_value(function.body, [&](const Value& value) {
     const auto* read = value.as<Read>();
-    if (read != nullptr && read->variable->storage == Storage::value &&
+    if (read != nullptr &&
+        is_one_of(read->variable->storage, {Storage::value, Storage::variable}) &&
         known.insert(read->variable.get()).second)
       found.push_back(read->variable);
   });

@@ -32,7 +32,7 @@ ConstantName name_of_constant(const Variable& constant);
 bool starts_early(const Function& kernel);
 /// Whether the function hands `variable`, through any calls, to an operation of this meaning.
 bool hands_to(const Function& function, const Variable& variable, Meaning meaning);
-/// The immutable variables that its body reads but does not declare, in the order of their first
+/// The local variables that its body reads but does not declare, in the order of their first
 /// use.
 std::vector<VariableRef> free_variables(const Function& function);
 

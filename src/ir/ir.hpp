@@ -50,8 +50,8 @@ enum class Storage : std::uint8_t {
   variable,   ///< May be assigned. As a parameter: read and written by reference.
   output,     ///< A parameter that is written before it is read.
   immediate,  ///< A parameter known at compile time: a template argument.
-  constant,   ///< Named at the top of the module.
-  shared,     ///< One for the whole block, in shared memory.
+  constant,   ///< Named in the module or, as `owner::name`, in a kernel's namespace.
+  shared,     ///< One for the whole CTA, in shared memory.
   field,      ///< A field of the launcher's arguments.
 };
 
@@ -215,7 +215,7 @@ enum class Side : std::uint8_t { device, host, both, kernel };
 /// Constant expressions.
 struct LaunchShape {
   Value threads;
-  Value cluster = 1;       ///< Blocks that run together.
+  Value cluster = 1;       ///< CTAs in a cluster.
   Value shared_bytes = 0;  ///< Dynamic shared memory.
 };
 
@@ -228,7 +228,7 @@ struct Function {
   Block body;
   std::optional<Operation> operation;  ///< In place of a body.
   LaunchShape launch;                  ///< Of a kernel.
-  std::string owner;                   ///< The fragment type that it is a member of, if any.
+  std::string owner;                   ///< The fragment type or kernel namespace that it is in.
 
   /// Tells overloads apart.
   [[nodiscard]] std::string signature() const;

@@ -40,8 +40,8 @@ class KernelContext {
   std::vector<std::pair<ir::Value, ir::Value>> arguments_;  ///< In the kernel, and in the launcher.
 };
 
-/// Builds a function as a closure. It may read the kernel's arguments, and any other immutable
-/// value of its callers; each that it does read becomes a parameter after its own.
+/// Builds a function as a closure. It may use the kernel's arguments, and any local of its
+/// callers; each that it does use becomes a parameter after its own.
 class Scope : public ir::Builder {
  public:
   Scope(const KernelContext& its_context, ir::Function header);

@@ -12,7 +12,7 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-/// Inside the function. It gains a parameter for each thing that a term asks of the caller.
+/// Inside the function. It gains parameters for its place in D only if a term asks for that.
 class AtomResults : public Results {
  public:
   AtomResults(Scope& scope, Element type, const Layout& its_layout, const Bounds& its_bounds,
@@ -49,12 +49,6 @@ class AtomResults : public Results {
       arguments_ = b.with_batch(arguments_, lane_.batch);
     }
     return first_;
-  }
-
-  Value output(const Value& array) override {
-    Variable own = *arguments_.emplace_back(array).variable();
-    own.storage = Storage::output;
-    return b.parameter(own);
   }
 
   void apply_in_groups(std::span<const std::unique_ptr<TermCode>> terms) {

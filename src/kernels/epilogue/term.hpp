@@ -26,8 +26,6 @@ class Results {
   virtual void update(const Change& change) = 0;
   /// Where slot 0 lies in D.
   virtual TilePlace first() = 0;
-  /// How code in `b` can write an array that the term declared in `prefetch`.
-  virtual ir::Value output(const ir::Value& array) { return array; }
 
   /// Where a term reads for a slot. Past an edge of D it is the last row or column.
   TilePlace place_of(const ir::Value& slot) {

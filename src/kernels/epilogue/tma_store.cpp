@@ -119,6 +119,7 @@ TmaStore::TmaStore(Scope& b, KernelContext& context, const TmaStorePlan& plan,
     held_rows_.push_back(b.variable(atom == 0 ? "held_row" : "held_lower_row", 0));
   held_col_ = b.variable("held_col", 0);
   held_batch_ = b_.args.has_batches() ? b.variable("held_batch", 0) : 0;
+  send_held_ = make_send_held();
 }
 
 FunctionRef TmaStore::make_send(KernelContext& context) const {
@@ -166,9 +167,10 @@ Value TmaStore::first_column(const Value& subtile) const {
   return subtile * subtile_cols_ - (subtile + 1) / plan_.subtiles * plan_.overlap_cols;
 }
 
-void TmaStore::send(const Value& words, const Value& subtile, const TilePlace& rows) const {
+void TmaStore::send(Scope& b, const Value& words, const Value& subtile,
+                    const TilePlace& rows) const {
   const auto [row, col] = plan_.as_in_d(rows.row, rows.col + first_column(subtile));
-  b_.run_closure(send_, b_.with_batch({map_, words, warp_, sent_, row, col}, rows.batch));
+  b.run_closure(send_, b.with_batch({map_, words, warp_, sent_, row, col}, rows.batch));
 }
 
 /// Finishes and rounds a subtile, into the words from `first` on.
@@ -205,7 +207,7 @@ void TmaStore::store(int atom, const TilePlace& place, const Finish& finish) con
       const Value words = b_.declare(array_of(atom == 0 ? "words" : "lower_words", u32,
                                               TmaStorePlan::subtile_words, Storage::variable));
       round_subtile(words, 0, subtile, finish);
-      send(words, subtile, place);
+      send(b_, words, subtile, place);
     });
   }
   if (at_once == subtiles) return;
@@ -220,33 +222,35 @@ void TmaStore::store(int atom, const TilePlace& place, const Finish& finish) con
   if (b_.args.has_batches()) b_.assign(held_batch_, place.batch);
 }
 
-void TmaStore::send_held(const Value& index) const {
-  const int subtiles = plan_.subtiles;
-  const Value words =
-      b_.declare(array_of("words", u32, TmaStorePlan::subtile_words, Storage::variable));
-  b_.unrolled("i", TmaStorePlan::subtile_words, [&](const Value& i) {
-    b_.assign(words[i], held_[index * TmaStorePlan::subtile_words + i]);
+FunctionRef TmaStore::make_send_held() const {
+  constexpr int count = TmaStorePlan::subtile_words;
+  Scope b(b_.context, {.name = "store_held",
+                       .summary = "Sends the held subtiles from `next_held` to `last`. Registers "
+                                  "need constant indices, so it tries each."});
+  const Value last = b.parameter("last", i32);
+  b.unrolled("index", plan_.held, [&](const Value& index) {
+    b.when(next_held_ <= index && index <= last, [&] {
+      const Value words = b.declare(array_of("words", u32, count, Storage::variable));
+      b.unrolled("i", count, [&](const Value& i) { b.assign(words[i], held_[index * count + i]); });
+      const Value subtile = index + (atoms_ * plan_.subtiles - plan_.held);
+      if (atoms_ == 1) return send(b, words, subtile, {held_rows_.front(), held_col_, held_batch_});
+      const Value row = select(subtile < plan_.subtiles, held_rows_.front(), held_rows_.back());
+      send(b, words, subtile % plan_.subtiles, {row, held_col_, held_batch_});
+    });
   });
-  const Value subtile = index + (atoms_ * subtiles - plan_.held);
-  if (atoms_ == 1) return send(words, subtile, {held_rows_.front(), held_col_, held_batch_});
-  send(words, subtile % subtiles,
-       {select(subtile < subtiles, held_rows_.front(), held_rows_.back()), held_col_, held_batch_});
+  return b.finish();
 }
 
 void TmaStore::send_one_held() const {
   if (plan_.held == 0) return;
   b_.when(next_held_ < plan_.held, [&] {
-    b_.unrolled("index", plan_.held, [&](const Value& index) {
-      b_.when(next_held_ == index, [&] { send_held(index); });
-    });
+    b_.run_closure(send_held_, {next_held_});
     b_.assign(next_held_, next_held_ + 1);
   });
 }
 
 void TmaStore::send_all_held() const {
-  if (plan_.held == 0) return;
-  b_.unrolled("index", plan_.held,
-              [&](const Value& index) { b_.when(next_held_ <= index, [&] { send_held(index); }); });
+  if (plan_.held != 0) b_.run_closure(send_held_, {plan_.held - 1});
 }
 
 void TmaStore::drain() const {

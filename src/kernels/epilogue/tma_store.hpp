@@ -32,8 +32,9 @@ class TmaStore {
   [[nodiscard]] ir::Value first_column(const ir::Value& subtile) const;
   void round_subtile(const ir::Value& into, const ir::Value& first, const ir::Value& subtile,
                      const Finish& finish) const;
-  void send(const ir::Value& words, const ir::Value& subtile, const TilePlace& rows) const;
-  void send_held(const ir::Value& index) const;
+  void send(Scope& b, const ir::Value& words, const ir::Value& subtile,
+            const TilePlace& rows) const;
+  [[nodiscard]] ir::FunctionRef make_send_held() const;
 
   Scope& b_;
   const TmaStorePlan& plan_;
@@ -49,6 +50,7 @@ class TmaStore {
   std::vector<ir::Value> held_rows_;  ///< Where each atom is stored.
   ir::Value held_col_;
   ir::Value held_batch_;
+  ir::FunctionRef send_held_;
 };
 
 }  // namespace mmagen::kernels

@@ -172,7 +172,7 @@ class ApplyScales : public TermCode {
     const Factors factors(term_, results);
     if (!term_.leaves_columns) return results.update(std::bind_front(&Factors::applied, &factors));
     results.update(std::bind_front(&Factors::without_excess, &factors));
-    const Value excess = results.output(*excess_);
+    const Value& excess = *excess_;
     results.b.unrolled("i", lane_rows,
                        [&](const Value& i) { results.b.assign(excess[i], factors.excess(i)); });
   }
