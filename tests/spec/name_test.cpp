@@ -57,8 +57,12 @@ TEST_CASE("no spec may take a name that another's output has") {
   int names = 0;
   for (const std::string_view keys : {mma, hopper_gemm}) {
     const std::string own = named("zz", keys);
-    const std::string code =
-        source_of(own) + generate(resolve_all(own), ArtifactKind::llvm, Route::llvm, 1).content;
+    std::string code = source_of(own);
+    // LLVM IR's device functions, such as zz_mma, meet no name of a spec that is called so.
+    for (const std::string& name :
+         identifiers_in(generate(resolve_all(own), ArtifactKind::llvm, Route::llvm, 1).content)) {
+      if (name.ends_with("_kernel")) code += " " + name;
+    }
     for (std::string name : identifiers_in(code)) {
       if (name != "zz" && !name.starts_with("zz_")) continue;
       INFO(name);
