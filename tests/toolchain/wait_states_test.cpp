@@ -1,7 +1,6 @@
 // LLVM 22.1 leaves out some of gfx950's wait states. No AMD GPU is at hand, so the rule is held to
 // what LLVM itself inserts wherever it does see the hazard.
 #include "toolchain/wait_states.hpp"
-
 #include "emit/linking.hpp"
 #include "emit/llvm/bitcode.hpp"
 #include "generate/artifact.hpp"
@@ -121,7 +120,8 @@ TEST_CASE("wait states: code for gfx9-4-generic gets those that LLVM gives gfx95
   const std::vector<Resolution> spec =
       resolve_all(R"({"target": "gfx9-4-generic", "shape": [16, 16, 16], "dtypes": {"a": "f16"}})");
   const std::string assembly = generate(spec, ArtifactKind::amdgcn).content;
-  CHECK(added_to(assembly) == 0);
+  CHECK(has(assembly, "The MFMA's result needs this"));
+  CHECK(with_missing_wait_states(assembly) == assembly);
   CHECK_NOTHROW(generate(spec, ArtifactKind::hsaco));
 }
 
