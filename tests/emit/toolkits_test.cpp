@@ -126,6 +126,19 @@ TEST_CASE("Hopper's source as relocatable code points to the embedded form") {
   check_says(small, "--emit embedded");
 }
 
+TEST_CASE("nvcc does not serialise a main loop with several wgmma groups") {
+  const Target& target = *find_target("sm_90a");
+  if (!can_compile_for(target)) return;
+  const Resolution sparse =
+      resolve_one(R"({"op":"gemm","target":"sm_90a","shape":["dynamic","dynamic","dynamic"],
+      "dtypes":{"a":"bf16"},"alignment":16,"sparsity":{"pattern":"2:4","operand":"a"},
+      "tuning":{"tile":[128,64,128],"split_k":4,"plan":{"cluster":1}}})");
+  const std::vector<KernelReport> reports =
+      compile({module_for(sparse)}, {.route = Route::source}).reports;
+  REQUIRE(!reports.empty());
+  for (const KernelReport& report : reports) CHECK_FALSE(report.is_slow());
+}
+
 /// The commands at the head of `source`, without the compiler's name.
 std::vector<Flags> commands_in(const std::string& source, std::string_view compiler) {
   const std::string start = formatted("// Compile with: {} ", compiler);

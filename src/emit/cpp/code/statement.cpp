@@ -58,7 +58,10 @@ std::string simple_text(const Statement& statement, const Spelling& how) {
       [](const auto&) { return std::string(); });
 }
 
+/// Itself, or in a loop that is unrolled.
 bool commits_wgmmas(const Statement& statement) {
+  if (const auto* loop = std::get_if<Loop>(&statement.node))
+    return loop->unrolled && std::ranges::any_of(loop->body, commits_wgmmas);
   const auto* evaluated = std::get_if<Evaluate>(&statement.node);
   const Call* call = evaluated == nullptr ? nullptr : evaluated->call.as<Call>();
   return call != nullptr && call->callee->operation &&
