@@ -75,8 +75,10 @@ Errors errors_of(const Card& card, const std::vector<Race>& races) {
 double loss_of(const Card& card, const Card& start, const std::vector<Race>& races) {
   const Errors errors = errors_of(card, races);
   double drift = 0;
-  for (const auto& [key, member] : cost_keys)
-    drift += std::pow(std::log(card.costs.*member / start.costs.*member), 2);
+  for (const auto& [key, member] : cost_keys) {
+    if (start.costs.*member != 0)
+      drift += std::pow(std::log(card.costs.*member / start.costs.*member), 2);
+  }
   return errors.spread + 0.1 * errors.level + 0.05 * errors.regret + 2e-5 * drift;
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace mmagen {
 namespace {
@@ -22,14 +23,16 @@ Card read_card(std::string_view json) {
   const auto file = nlohmann::json::parse(json);
   Card card{.name = file.at("name"),
             .driver_name = file.at("driver_name"),
-            .target = find_target(file.at("target").get<std::string>()),
+            .plans_for = file.at("plans_for"),
             .multiprocessors = file.at("multiprocessors"),
             .terabytes_per_second = file.at("terabytes_per_second")};
-  ensure(card.target != nullptr, "the card {} has no known target", card.name);
   for (const auto& [type, rate] : file.at("tera_ops").items())
     card.tera_ops[present(value_named<Element>(type))] = rate;
   for (const auto& [key, member] : cost_keys)
     card.costs.*member = file.at("costs").at(std::string(key));
+  for (const double divisor : {card.costs.part_bytes_per_ns, card.costs.memory_bytes_per_ns,
+                               card.costs.reload_divisor, card.costs.idle_divisor})
+    ensure(divisor >= 1, "the card {} has a rate or a divisor below 1", card.name);
   return card;
 }
 
@@ -39,9 +42,9 @@ const Card* card_called(std::string_view driver_name) {
 }
 
 const Card& card_for(const Target& target) {
-  const auto found = std::ranges::find(all_cards(), target.generation,
-                                       [](const Card& card) { return card.target->generation; });
-  return found == all_cards().end() ? all_cards().front() : *found;
+  const auto found = std::ranges::find_if(
+      all_cards(), [&](const Card& card) { return contains(card.plans_for, target.name); });
+  return found == all_cards().end() ? card_for(*find_target("sm_90")) : *found;
 }
 
 }  // namespace mmagen

@@ -12,7 +12,7 @@ namespace mmagen {
 struct Card {
   std::string name;
   std::string driver_name;
-  const Target* target = nullptr;
+  std::vector<std::string> plans_for;  ///< The targets whose kernels are chosen with its costs.
   int multiprocessors = 0;
   // The peaks. Sparsity doubles the second.
   double terabytes_per_second = 0;
@@ -24,10 +24,10 @@ struct Card {
 Card read_card(std::string_view json);
 /// Null if there is no file for it.
 const Card* card_called(std::string_view driver_name);
-/// The one to plan for: the first of the target's generation, or else the first of all.
+/// The one that plans for the target, or else the H100.
 const Card& card_for(const Target& target);
 
-/// The texts of the files, in the order of their names.
+/// The texts of the files.
 const std::vector<std::string_view>& card_files();
 
 }  // namespace mmagen

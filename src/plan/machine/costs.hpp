@@ -12,7 +12,7 @@ namespace mmagen {
 struct Costs {
   /// wgmma: one column of an atom, over a line of K.
   double tensor_column = 0;
-  /// On that, for instructions that each warp issues itself.
+  /// Multiplies `tensor_column` for instructions that each warp issues itself.
   double warp_mma_factor = 0;
   double f64_factor = 0;
   double f64_factor_alone = 0;
@@ -32,7 +32,7 @@ struct Costs {
   double arrival = 0;
   /// A line's way from there into the tensor cores.
   double shared_read = 0;
-  /// Which a ring's stages hide.
+  /// Of a k-block's loads. More stages hide more of it.
   double load_latency = 0;
   /// For a line of a TMA box.
   double request = 0;
@@ -50,18 +50,18 @@ struct Costs {
   /// From the launch to the first product, and from the last one to the end.
   double first_and_last = 0;
   double last_store_byte = 0;
-  /// On those two, if lanes store D themselves.
+  /// Multiplies the two costs of a byte if lanes store D themselves.
   double direct_store_factor = 0;
   /// Of split-K's reduction.
   double split_latency = 0;
   /// To store or to add a part of a split tile.
   double part_bytes_per_ns = 0;
   double memory_bytes_per_ns = 0;
-  /// Weights that several clusters load cost one part in so many more.
+  /// Weights that several clusters load count once more, divided by this.
   double reload_divisor = 0;
   /// The memory's rate falls by the square of the idle SMs, over this.
   double idle_divisor = 0;
-  /// These five are on a k-block. This is for three stages or fewer.
+  /// The last five multiply the time of a k-block. This one is for three stages or fewer.
   double short_ring_factor = 0;
   double three_consumers_factor = 0;
   double sparse_two_atoms_factor = 0;
