@@ -58,8 +58,8 @@ struct Gemm {
   [[nodiscard]] bool scales_partial_sums() const;
   /// The most of K over which no scale changes.
   [[nodiscard]] int shortest_block() const;
-  /// Of the sums that the epilogue gets.
-  [[nodiscard]] Element sums_type() const {
+  /// The type of the accumulator as the main loop leaves it.
+  [[nodiscard]] Element epilogue_input() const {
     return scales_partial_sums() ? Element::f32 : accumulator;
   }
   /// The type of the epilogue's arithmetic, and of alpha and beta: f32, f64 or s32.

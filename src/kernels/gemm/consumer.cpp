@@ -6,6 +6,8 @@
 #include "kernels/mainloop/ring_mainloop.hpp"
 #include "kernels/pipeline/split_k.hpp"
 #include "kernels/pipeline/stagger.hpp"
+#include "support/error.hpp"
+#include "support/overloaded.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -14,8 +16,15 @@ using namespace ir;
 using enum Scalar;
 
 std::unique_ptr<RingMainloop> mainloop_for(const ConsumerParts& parts) {
-  if (std::holds_alternative<DoubleMmaPlan>(parts.plan.kind)) return double_mma(parts);
-  return parts.plan.promotes() ? wgmma_with_promotion(parts) : wgmma_in_place(parts);
+  return match(
+      parts.plan.kind,
+      [&](const WgmmaPlan&) {
+        return parts.plan.promotes() ? wgmma_with_promotion(parts) : wgmma_in_place(parts);
+      },
+      [&](const DoubleMmaPlan&) { return double_mma(parts); },
+      [](const WarpMmaPlan&) -> std::unique_ptr<RingMainloop> {
+        fail(Exit::bug, "that main loop does not read a ring");
+      });
 }
 
 WarpPlace place_of_warp(Scope& b, const AccumulatorPlan& accumulator) {

@@ -38,9 +38,9 @@ class CpAsyncCopy : public Copy {
     b.assign(destination, parts_.ring.address(tile.k_block, usual.first_line, usual.byte));
     b.assign(source, tile.matrix.data +
                          ops::opaque(b.vendor, tile.offset_of(usual.first_line, usual.byte)));
-    const Value is_usual = b.let("is_usual", tile.is_aligned() && tile.is_inside());
-    b.assign(is_pending, is_usual && usual.exist());
-    b.when(!is_usual, [&] {
+    const Value is_interior = b.let("is_interior", tile.is_aligned() && tile.is_inside());
+    b.assign(is_pending, is_interior && usual.exist());
+    b.when(!is_interior, [&] {
       const Chunks rare = tile.rare_chunks();
       b.when(
           tile.is_aligned() && in_whole_bytes, [&] { copy_at_edge(b, tile, rare); },

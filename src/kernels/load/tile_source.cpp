@@ -64,7 +64,8 @@ TileSource::TileSource(Scope& b, const CopyParts& parts)
   const bool of_b = operand.is_of_b();
   const Value k_first = b.let("k_first", k_block / plan_.k_blocks_per_tile * depth());
   const Value k = plan_.is_padded() ? cast(i32, matrix.ld) : parts.work.k_end;
-  // Negative past K. Clamped at 0 too, it gave wrong results on an H100 through nvcc 13.0.
+  // Negative past K. It is not clamped at 0, since nvcc 13.0 then makes code that is wrong on an
+  // H100.
   k_left = b.let("k_left", smaller(k - k_first, depth()));
   across_left = plan_.is_padded()
                     ? operand.tile.lines

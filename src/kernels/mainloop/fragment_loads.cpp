@@ -51,7 +51,8 @@ class Load {
     };
     const Value lines = along(&Position::row);
     const Value bytes = bytes_of(along(&Position::col), ring_.operand.bits) + byte;
-    // Runs of 6-bit elements start at multiples of 3, whose sums carry.
+    // `beside` adds offsets by XOR, which is wrong for runs of 6-bit elements: they start at
+    // multiples of 3 bytes.
     return ring_.operand.bits == 6
                ? ring_.beside(ring_.address(k_block_, line_, byte_ + bytes), lines, 0)
                : ring_.beside(own_, lines, bytes);

@@ -34,7 +34,9 @@ void Stagger::initialize(Scope& b, const Ring& ring) {
   b.run(ops::barrier_init(), {barrier_after(b.context, ring), warps_per_warpgroup});
 }
 
-/// In a shorter K, the ring would not keep the first consumer from getting two phases ahead.
+/// Only to a K longer than the ring. In a shorter one the first consumer need not wait for the
+/// second to release a stage, so it could arrive twice at the stagger's barrier before the second
+/// has looked.
 Value Stagger::applies_to(const Work& work) const {
   return work.k_end - work.k_begin > ring_.stages() * static_cast<int>(evaluate(tile_k_));
 }

@@ -32,6 +32,7 @@ std::string KernelPlan::description() const {
       [](const MultistagePipeline& each) {
         return each.is_asynchronous() ? "by cp.async" : "through registers";
       });
+  if (gemm.is_transposed()) how += ", transposed";
   if (schedule.cluster() > 1) how += formatted(", clusters of {}", schedule.cluster());
   if (schedule.split.splits()) how += formatted(", K in up to {} parts", schedule.split.most_parts);
   return formatted("{} tiles, {} stages {}, {} threads, {} bytes of shared memory",

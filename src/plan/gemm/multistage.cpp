@@ -50,12 +50,12 @@ int registers_needed(const OperandPath& path, const Instruction& mma) {
 /// An estimate: the accumulator, the operands, and addresses.
 int registers_needed(const KernelPlan& plan) {
   const Instruction& mma = plan.mainloop.mma;
-  const int sums = plan.mainloop.accumulator.registers;
+  const int accumulator = plan.mainloop.accumulator.registers;
   const int width = mma.d.register_bits() / 32;
   const std::vector<OperandPath>& operands = pipeline_of(plan).operands;
-  int count = sums * width + (mma.target->vendor() == Vendor::amd ? 56 : 40);
+  int count = accumulator * width + (mma.target->vendor() == Vendor::amd ? 56 : 40);
   if (plan.gemm.scales_partial_sums()) {
-    count += sums * 5 / 4;  // The totals, and the scales.
+    count += accumulator * 5 / 4;  // The totals, and the scales.
   } else if (plan.mainloop.promotes()) {
     count += 32;  // For the products not yet added.
   }
@@ -63,7 +63,8 @@ int registers_needed(const KernelPlan& plan) {
     count += operands.front().fragments.instructions * mma.a.registers();
   for (const OperandPath& path : operands) count += registers_needed(path, mma);
   // The epilogue widens f16 accumulators.
-  return std::max(count, sums * 32 / std::min(bits_of(plan.gemm.accumulator), 32) * width + 96);
+  return std::max(count,
+                  accumulator * 32 / std::min(bits_of(plan.gemm.accumulator), 32) * width + 96);
 }
 
 KernelPlan with_stages(KernelPlan plan, int stages) {

@@ -88,7 +88,7 @@ class Planner {
   void choose_split() {
     schedule_.split.most_parts = tuning_.split_k.value_or(1);
     if (schedule_.split.splits() && gemm_.accumulator == Element::f16)
-      refuse("no_such_split", "tuning.split_k", "f16 sums are not split; use an f32 accumulator");
+      refuse("no_such_split", "tuning.split_k", "an f16 accumulator is not split; use an f32 one");
   }
 
   /// Gives why the tile cannot be, or nothing.
@@ -112,7 +112,7 @@ class Planner {
     pipeline_.ring = ring_for(pipeline_, plan_.mainloop.warps);
     plan_.epilogue = plan_epilogue(gemm_, plan_.mainloop.accumulator, /*may_use_tma=*/true);
     if (store_) store_->pins_addresses = plan_.mainloop.promotes();
-    if (spare_registers(plan_) < 0) return "its sums must fit in registers";
+    if (spare_registers(plan_) < 0) return "its accumulator must fit in registers";
     return lay_out(2, 2) ? "" : "two stages of it must fit in shared memory";
   }
 
@@ -143,8 +143,8 @@ class Planner {
     if (plan_.mainloop.promotes() && !tuning_.held_pieces)
       return;  // Its loop has no time to spare.
     const int room = std::max(spare_registers(plan_) - 16, 0) / TmaStorePlan::subtile_words;
-    // With no store among them, ptxas starts more of a tile's long activations than it has
-    // registers for.
+    // If every subtile is held, no store separates their activations. ptxas then interleaves them
+    // all, and spills.
     const auto* last = plan_.epilogue.find<ActivationTerm>();
     const int at_once = last != nullptr && needs_special_functions(last->activation) ? 1 : 0;
     store_->held = std::min({tuning_.held_pieces.value_or(3), room,
@@ -175,7 +175,8 @@ class Planner {
     return stages;
   }
 
-  /// Weights that pass a few tokens stream fastest with so many bytes in flight, and no more.
+  /// At a small M the kernel only streams weights, which is fastest with about these bytes in
+  /// flight.
   [[nodiscard]] int streaming_stages() const {
     const int each = pipeline_.loads.front().bytes();
     if (weights_) return std::max(65536 / each, 4);

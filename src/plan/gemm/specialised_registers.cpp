@@ -17,7 +17,7 @@ int epilogue_registers(const KernelPlan& plan) {
          plan.epilogue.extra_registers(plan.mainloop.accumulator);
 }
 
-/// What is left for those two, of the most that a thread can have.
+/// What `live_registers` and `epilogue_registers` may add up to before ptxas spills.
 int most_live_registers(const KernelPlan& plan) {
   const Gemm& gemm = plan.gemm;
   const bool has_three = consumers_of(plan) == 3;

@@ -1,4 +1,4 @@
-// The sums that a main loop leaves in registers, as the epilogue finds them.
+// The accumulator that a main loop leaves in registers, as the epilogue finds it.
 #pragma once
 
 #include "catalog/instruction.hpp"
@@ -9,7 +9,7 @@ struct AccumulatorPlan {
   Element type{};
   /// A warp's part of one atom, from the catalog's lane map. It has no unused slots.
   Layout layout;
-  int registers = 0;  ///< For each atom, in each thread. f16 sums go two to a register.
+  int registers = 0;  ///< For each atom, in each thread. f16 goes two to a register.
   int warp_rows = 0;  ///< Of `layout`.
   /// A warp may have a part of several atoms, one above the other. An atom is what one wgmma
   /// computes; a main loop of warps' own instructions has one, as large as the warp's tile.

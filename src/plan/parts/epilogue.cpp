@@ -12,6 +12,11 @@ std::optional<TmaStorePlan> plan_tma_store(const Gemm& gemm, const AccumulatorPl
   const int tile_n = accumulator.layout.extent().col;
   const int cols = TmaStorePlan::subtile_words * accumulator.layout.lanes() * 32 / bits / rows;
   if (accumulator.type == Element::f64 || bits < 16 || tile_n < cols) return std::nullopt;
+  // The store, and the terms for each subtile, are written for this lane map.
+  const Layout of_wgmma{
+      {{4, mmagen::cols(2)}, {8, mmagen::rows(1)}},
+      {{2, mmagen::cols(1)}, {2, mmagen::rows(8)}, {tile_n / 8, mmagen::cols(8)}}};
+  if (accumulator.layout != of_wgmma) return std::nullopt;
   const bool by_rows = gemm.layout_d == Order::row;
   const SharedTile of_columns{cols, rows * bits / 8,
                               bits == 16 ? Swizzle::bytes_32 : Swizzle::bytes_64};

@@ -29,8 +29,7 @@ struct TmaStorePlan {
 
   /// The elements in 16 bytes.
   [[nodiscard]] int chunk_elements() const { return SharedTile::chunk_bytes * 8 / bits_of(type); }
-  /// Something of the tile's rows and its like of the columns, as those of D's lines and along
-  /// them.
+  /// Swaps the pair if D is column-major, so that the first counts its lines.
   template <class T>
   [[nodiscard]] std::pair<T, T> as_in_d(const T& of_rows, const T& of_cols) const {
     return order == Order::row ? std::pair{of_rows, of_cols} : std::pair{of_cols, of_rows};

@@ -64,7 +64,7 @@ MainloopPlan plan_warpgroup_mainloop(const Gemm& gemm, Instruction mma, const Ti
   if (gemm.needs_promotion(plan.mma) || gemm.scales_partial_sums())
     plan.promotion_k = std::min({longest_interval, gemm.shortest_block(), tile.k});
   AccumulatorPlan& accumulator = plan.accumulator;
-  accumulator = plan_accumulator(plan.mma, gemm.sums_type(), 1, tile.n / form.n);
+  accumulator = plan_accumulator(plan.mma, gemm.epilogue_input(), 1, tile.n / form.n);
   accumulator.atom_rows = warps_per_warpgroup * accumulator.warp_rows;
   accumulator.atoms = tile.m == 4 * accumulator.atom_rows ? 2 : 1;  // At most three warpgroups.
   plan.warps = tile.m / accumulator.warp_rows / accumulator.atoms;
@@ -101,7 +101,7 @@ MainloopPlan plan_warp_mainloop(const Gemm& gemm, Instruction mma, const TileSha
   if (gemm.scales_partial_sums())
     plan.promotion_k =
         std::min({gemm.shortest_block(), tile.k, std::max(step_k, longest_interval)});
-  plan.accumulator = plan_accumulator(plan.mma, gemm.sums_type(), kind.down, kind.across);
+  plan.accumulator = plan_accumulator(plan.mma, gemm.epilogue_input(), kind.down, kind.across);
   plan.kind = std::move(kind);
   return plan;
 }

@@ -13,7 +13,7 @@ using Digits = std::vector<Digit>;
 
 constexpr int widest_bytes = 16;
 
-/// Numbered, with independent products one below the other.
+/// The operand's `numbered` layout in lines, with independent products one below the other.
 Layout in_lines(const Operand& operand, Order order) {
   Layout layout = order == Order::row ? operand.layout : operand.layout.transposed();
   const int lines = order == Order::row ? operand.rows : operand.cols;
@@ -24,7 +24,7 @@ Layout in_lines(const Operand& operand, Order order) {
   return numbered(layout);
 }
 
-/// The bits of such a run, which has at least one element.
+/// As `take_run`, but in bits. A run has at least one element.
 int take_bits(Digits& slots, int element_bits, int most_bits) {
   return take_run(slots, ceil_div(most_bits, element_bits)) * element_bits;
 }

@@ -50,7 +50,9 @@ struct Product {
 
   [[nodiscard]] std::pair<Value, Value> lead_and_excess(Builder& b) const {
     const Value total = b.let("exponent", exponent);
-    b.note("A sum from 2^-32 to 2^62 stays in range with such a lead. The excess comes last.");
+    b.note(
+        "Only this much of the exponent is applied first, which keeps a sum from 2^-32 to 2^62 in "
+        "range. The excess is applied last.");
     const Value kept = b.let("kept", within(total, -90, 58));
     const Value rest = b.let("rest", total - kept);
     return {fraction * power_of_two(kept) * power_of_two(rest - within(rest, -126, 127)),
