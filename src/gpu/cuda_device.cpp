@@ -39,10 +39,16 @@ struct LaunchConfig {
 };
 constexpr LaunchAttribute programmatic_stream_serialization{6, {1}};
 
-/// With the same choices as encode_tensor_map in templates/tensor_map.inc.
+/// Its CUtensorMapDataType.
+int data_type_of(const TensorMap& map) {
+  // 16U4_ALIGN16B and 16U6_ALIGN16B; TFLOAT32; else UINT8 to UINT64.
+  if (map.unpacked_bits != 0) return map.unpacked_bits == 4 ? 14 : 15;
+  return map.is_tf32 ? 11 : map.element_bytes / 2;
+}
+
+/// With the same choices as templates/tensor_map.inc and unpacking_map.inc.
 void encode(Parameter& parameter, const TensorMap& map) {
-  // CU_TENSOR_MAP_DATA_TYPE_TFLOAT32; else UINT8 to UINT64.
-  const int type = map.is_tf32 ? 11 : map.element_bytes / 2;
+  const int type = data_type_of(map);
   constexpr int no_interleave = 0;
   // CU_TENSOR_MAP_SWIZZLE_32B is 1, 64B 2 and 128B 3.
   const int swizzle = map.swizzles ? std::min(map.box_cols * map.element_bytes / 32, 3) : 0;
@@ -50,8 +56,7 @@ void encode(Parameter& parameter, const TensorMap& map) {
   constexpr int promote_256_bytes = 3;
   constexpr int fill_with_zeros = 0;
   const std::array sizes{map.cols, map.rows, map.batches};
-  const std::array stride_bytes{map.stride * map.element_bytes,
-                                map.batch_stride * map.element_bytes};
+  const std::array stride_bytes{map.bytes_of(map.stride), map.bytes_of(map.batch_stride)};
   const std::array box{map.box_cols, map.box_rows, 1};
   const std::array steps{1, 1, 1};
   call("cuTensorMapEncodeTiled", &parameter, type, map.batches == 0 ? 2U : 3U, map.matrix,

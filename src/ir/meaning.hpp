@@ -91,8 +91,9 @@ enum class Meaning : std::uint8_t {
   copy_async,
   commit_copies,    ///< Makes a group, perhaps empty, of this thread's copies that are in none.
   wait_for_copies,  ///< <pending>: until all but this thread's latest `pending` groups are done.
-  tma_load,         ///< If `number` is not 0, to the blocks of that mask.
-  tma_prefetch,     ///< Of a box, into L2. It reads nothing that a kernel could see.
+  /// If `number` is not 0, to the blocks of that mask. A `rank` names the block of its barrier.
+  tma_load,
+  tma_prefetch,  ///< Of a box, into L2. It reads nothing that a kernel could see.
   tma_store,
   wait_for_stores,
 
@@ -111,8 +112,11 @@ enum class Meaning : std::uint8_t {
   tensor_allocate,
   tensor_release,
   tensor_stop_allocating,
+  /// (fragment, address): each thread has a lane of its own or, if `number` is not 0, four threads
+  /// share `number` bits of each of two lanes.
   tensor_load,
   tensor_store,
+  tensor_copy,  ///< (address, source): four columns of `number` lanes, repeated to fill all lanes.
   tensor_fence_before_sync,
   tensor_fence_after_sync,
 
@@ -120,12 +124,14 @@ enum class Meaning : std::uint8_t {
   prepare_kernel,
   count_multiprocessors,
   encode_tensor_map,
+  encode_unpacking_map,
   launch,
 };
 
 constexpr bool is_on_host(Meaning meaning) {
   return meaning == Meaning::prepare_kernel || meaning == Meaning::count_multiprocessors ||
-         meaning == Meaning::encode_tensor_map || meaning == Meaning::launch;
+         meaning == Meaning::encode_tensor_map || meaning == Meaning::encode_unpacking_map ||
+         meaning == Meaning::launch;
 }
 
 }  // namespace mmagen::ir

@@ -28,13 +28,15 @@ void visit_input(const std::string& name, InputArguments& input, const Visit& vi
 
 }  // namespace
 
-const MatrixArguments& GemmArguments::matrix(LoadedMatrix which) const {
+MatrixArguments GemmArguments::matrix(LoadedMatrix which) const {
   switch (which) {
     case LoadedMatrix::a: return a.matrix;
     case LoadedMatrix::b: return b.matrix;
     case LoadedMatrix::codes: return packed.codes;
     case LoadedMatrix::factors: return packed.factors;
     case LoadedMatrix::metadata: return packed.metadata;
+    case LoadedMatrix::scale_a: return {.data = a.scales.data, .stride = a.scales.stride};
+    case LoadedMatrix::scale_b: return {.data = b.scales.data, .stride = b.scales.stride};
   }
   fail(Exit::bug, "no such matrix");
 }

@@ -55,7 +55,7 @@ struct GemmArguments {
   [[nodiscard]] bool has_batches() const { return static_cast<bool>(batches); }
   [[nodiscard]] InputArguments& input(Role side) { return side == Role::a ? a : b; }
   [[nodiscard]] const InputArguments& input(Role side) const { return side == Role::a ? a : b; }
-  [[nodiscard]] const MatrixArguments& matrix(LoadedMatrix which) const;
+  [[nodiscard]] MatrixArguments matrix(LoadedMatrix which) const;
   [[nodiscard]] const MatrixArguments& of(const TermInput& input) const;
   [[nodiscard]] GemmArguments transposed() const;
 

@@ -75,6 +75,15 @@ FunctionRef tcgen05_descriptor(std::string name, const SharedTile& tile, bool tr
   return descriptor(std::move(name), tile, transposed, atoms, swizzle | version);
 }
 
+Value step_chunks(const SharedTile& tile, bool k_contiguous, int k_steps, const Value& k_step) {
+  constexpr int chunk = SharedTile::chunk_bytes;
+  if (!k_contiguous) return k_step * (tile.panel_bytes() / k_steps / chunk);
+  const int per_panel = k_steps / tile.panels();
+  const int within = tile.width / per_panel / chunk;
+  if (tile.panels() == 1) return k_step * within;
+  return k_step / per_panel * (tile.panel_bytes() / chunk) + k_step % per_panel * within;
+}
+
 FunctionRef tile_offset(std::string name, const Operand& operand, Order order, Atoms atoms) {
   Builder b({.name = std::move(name),
              .summary = "The byte of the tile in which an element starts.",

@@ -15,6 +15,10 @@ ir::FunctionRef wgmma_descriptor(std::string name, const SharedTile& tile, bool 
 ir::FunctionRef tcgen05_descriptor(std::string name, const SharedTile& tile, bool transposed,
                                    Atoms atoms);
 
+/// From a tile's descriptor to that of one k-step of it, in 16-byte chunks.
+ir::Value step_chunks(const SharedTile& tile, bool k_contiguous, int k_steps,
+                      const ir::Value& k_step);
+
 /// `name(row, col)`: the byte offset of an element in the operand's tile. If its `slot_bits`
 /// exceed its type's, every 16 elements are packed at the start of 16 bytes.
 ir::FunctionRef tile_offset(std::string name, const Operand& operand, Order order,

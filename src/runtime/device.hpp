@@ -26,6 +26,14 @@ struct TensorMap {
   std::int64_t batch_stride = 0;
   bool swizzles = true;  ///< As wide as a box is: 32, 64 or 128 bytes.
   bool is_tf32 = false;  ///< A load rounds each f32 to nearest even. Else it only moves bits.
+  /// If 4 or 6, the matrix has elements of so many bits, and a load puts each 16 of them at the
+  /// start of 16 bytes. `element_bytes` is then 1.
+  int unpacked_bits = 0;
+
+  /// That so many elements take in the matrix.
+  [[nodiscard]] std::int64_t bytes_of(std::int64_t elements) const {
+    return unpacked_bits == 0 ? elements * element_bytes : elements * unpacked_bits / 8;
+  }
 };
 
 /// An integer or an address, or a tensor map.

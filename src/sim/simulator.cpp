@@ -15,8 +15,12 @@ namespace {
 
 /// What cuTensorMapEncodeTiled demands.
 void check(const TensorMap& map) {
-  const bool aligned =
-      map.matrix % 16 == 0 && (map.stride | map.batch_stride) * map.element_bytes % 16 == 0;
+  const bool unpacks = map.unpacked_bits != 0;
+  const std::int64_t bits = unpacks ? map.unpacked_bits : 8 * map.element_bytes;
+  const std::int64_t unit = unpacks ? 32 : 16;
+  const bool aligned = map.matrix % static_cast<Word>(unit) == 0 &&
+                       (map.stride * bits | map.batch_stride * bits) % (8 * unit) == 0 &&
+                       (!unpacks || map.cols % 128 == 0);
   const int width = map.box_cols * map.element_bytes;
   const bool box_fits = map.box_rows <= 256 && map.box_cols <= 256 &&
                         (map.swizzles ? is_one_of(width, {32, 64, 128}) : width % 16 == 0);

@@ -22,16 +22,18 @@ inline constexpr std::array hints{
     Hint{"band", &Tuning::band,
          "The raster group: rows of tiles that the grid walks together, to stay in L2.", 1, 64},
     Hint{"cluster", &Tuning::cluster,
-         "sm_90a: CTAs in a cluster, which multicast the loads of one input.", 1, 2},
+         "CTAs in a cluster. On sm_90a they multicast one input; with tcgen05 they are a pair.", 1,
+         2},
     Hint{"side_by_side", &Tuning::side_by_side,
          "sm_90a: a cluster's CTAs lie along the instruction's N, not its M."},
     Hint{"transposed", &Tuning::transposed,
-         "sm_90a: compute the transpose of D, so that M can be the instruction's short side."},
+         "TMA kernels: compute the transpose of D, so that M can be the instruction's short side."},
     Hint{"held_pieces", &Tuning::held_pieces,
          "sm_90a: epilogue subtiles that wait in registers and are stored during the next tile.", 0,
          4},
     Hint{"prefetch", &Tuning::prefetch,
-         "sm_90a: k-blocks of a B that is read once, prefetched into L2 before the previous kernel "
+         "TMA kernels: k-blocks of a B that is read once, prefetched into L2 before the previous "
+         "kernel "
          "ends.",
          0, 64},
     Hint{"head_start", &Tuning::head_start,

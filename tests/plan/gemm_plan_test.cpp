@@ -21,8 +21,10 @@ TEST_CASE("a gemm that cannot be served is refused with one that can") {
        "tuning.stages: 6 stages need 311400 bytes of shared memory and sm_90a allows 232448; 4 "
        "stages fit"},
       {gemm(R"(,"tuning":{"tile":[100,256,64]})"), "tuning.tile"},
-      {gemm(R"(,"tuning":{"tile":[256,256,64]})"), "tuning.tile: its sums must fit in registers"},
-      {gemm(R"(,"tuning":{"tile":[192,256,64]})"), "tuning.tile: its sums must fit in registers"},
+      {gemm(R"(,"tuning":{"tile":[256,256,64]})"),
+       "tuning.tile: its accumulator must fit in registers"},
+      {gemm(R"(,"tuning":{"tile":[192,256,64]})"),
+       "tuning.tile: its accumulator must fit in registers"},
       {gemm(R"(,"tuning":{"tile":[128,256,256]})"), "tuning.tile: two stages"},
       {gemm(R"(,"tuning":{"split_k":2})", R"("a":"f16","acc":"f16")"), "tuning.split_k"},
       {gemm(R"(,"tuning":{"split_k":2})", R"("a":"f16")", "sm_80"), "tuning.split_k"},
@@ -37,7 +39,9 @@ TEST_CASE("a gemm that cannot be served is refused with one that can") {
       {gemm("", R"("a":"f32")"), "dtypes.a"},
       {gemm("", R"("a":"b1")"), "dtypes.a"},
       {gemm("", R"("a":"e4m3")", "gfx942"), "dtypes.a"},
-      {gemm("", R"("a":"mxfp4")", "sm_100a"), "target"},
+      {gemm("", R"("a":"mxfp4")", "sm_100"), "target"},
+      {gemm(R"(,"tuning":{"tile":[128,128,64]})", R"("a":"mxfp4")", "sm_100a"),
+       "tuning.tile: for tcgen05"},
       {gemm("", R"("a":"f16","d":"s32")"), "dtypes.d"},
       {gemm("", R"("a":"bf16","acc":"f16")"), "dtypes.acc"},
       {gemm(R"(,"epilogue":{"activation":"gelu"})", R"("a":"f64")"), "epilogue.activation"},
@@ -82,7 +86,7 @@ TEST_CASE("a tuning may use all the shared memory of its target's own GPU") {
        {std::tuple{"sm_80", R"({"tile":[256,128,64]})", 147456},
         {"sm_80", R"({"stages":3})", 73728},
         {"sm_90", R"({"tile":[256,128,64],"stages":4})", 196608},
-        {"sm_100f", "{}", 196608}}) {
+        {"sm_100f", "{}", 229508}}) {
     const Resolution resolution =
         gemm(formatted(R"(,"tuning":{})", tuning), R"("a":"f16")", target);
     INFO(target << " " << tuning);
@@ -122,7 +126,8 @@ TEST_CASE("a slower instruction than the card's best comes with advice") {
     return std::get<GemmPlan>(gemm("", R"("a":"f16")", target).outcome).advice;
   };
   CHECK(has(advice("sm_90"), "sm_90a"));
-  CHECK(has(advice("sm_100a"), "tcgen05"));
+  CHECK(has(advice("sm_100"), "sm_100f gets tcgen05"));
+  CHECK(advice("sm_100a").empty());
   CHECK(advice("sm_90a").empty());
   CHECK(advice("sm_120").empty());
 }

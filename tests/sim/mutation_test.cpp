@@ -2,6 +2,7 @@
 #include "sim/mutation.hpp"
 #include "harness/verify/gemm.hpp"
 #include "harness/verify/instruction.hpp"
+#include "ir/ops/shared_memory.hpp"
 #include "kernels/headers/mma/mma_module.hpp"
 #include "testing.hpp"
 
@@ -19,7 +20,7 @@ constexpr const char* tcgen05 =
     R"({"name":"t","target":"sm_100a","shape":[128,16,16],"dtypes":{"a":"f16"}})";
 
 void simulate(const Resolution& resolution, const ir::Module& module, std::uint64_t seed = 1) {
-  sim::Simulator simulator(module, {.seed = seed});
+  sim::Simulator simulator(module, {.seed = seed, .multiprocessors = 4});
   if (module.launcher) {
     verify_gemm(resolution, module, {{70, 203, 200}}, simulator);
   } else {
@@ -107,6 +108,80 @@ TEST_CASE("sim: TMA may overwrite what lanes have loaded only after a proxy fenc
     check_caught(spec.c_str(), within, drop("fence_async_shared"),
                  "produce > tma_.*for want of a proxy fence.*overwritten while .*load_shared");
   }
+}
+
+std::string on_blackwell(std::string_view keys, std::string_view tile, int cta_group) {
+  return formatted(R"({{"name":"g","op":"gemm","target":"sm_100a","alignment":16,{},
+      "shape":["dynamic","dynamic","dynamic"],
+      "tuning":{{"tile":[{}],"stages":2,"plan":{{"cluster":{}}}}}}})",
+                   keys, tile, cta_group);
+}
+
+Mutation::Change drop_wait_on(const std::string& barrier) {
+  return on_calls("barrier_wait", [=](const ir::Call& call) {
+    const auto* address = call.arguments.front().as<ir::Call>();
+    return address != nullptr && address->callee->name == barrier
+               ? ir::Value(0)
+               : ir::call(call.callee, call.arguments);
+  });
+}
+
+struct Fault {
+  std::string within;
+  Mutation::Change change;
+  std::string pattern;
+};
+
+void check_all_caught(const std::string& spec, const std::vector<Fault>& faults) {
+  INFO(spec);
+  const Resolution resolution = resolve_one(spec);
+  CHECK_NOTHROW(simulate(resolution, module_for(resolution)));
+  for (const auto& [within, change, pattern] : faults)
+    check_caught(spec.c_str(), within, change, pattern);
+}
+
+TEST_CASE("sim: a tcgen05 gemm needs each commit, fence and barrier") {
+  const auto arrive_at_once = on_calls("tcgen05_commit", [](const ir::Call& call) {
+    return ir::call(ir::ops::barrier_arrive(), {call.arguments.front()});
+  });
+  for (const int cta_group : {1, 2}) {
+    check_all_caught(
+        on_blackwell(R"("dtypes":{"a":"bf16"})", "128,16,64", cta_group),
+        {{"issue", drop("tcgen05_commit"), "deadlock"},
+         {"release_stage", drop("tcgen05_commit"), "deadlock"},
+         {"issue", arrive_at_once, "tensor-memory race .* the product|deadlock"},
+         {"release_stage", arrive_at_once, "overwritten while the product"},
+         {"issue", drop_wait_on("full_barrier"), "unwritten|TMA load .* may still be writing"},
+         {"issue", drop_wait_on("sums_empty_barrier"), "tensor-memory race"},
+         {"consume", drop_wait_on("sums_full_barrier"), "unwritten|tensor-memory race"},
+         {"issue", drop("fence_after_sync"), "tcgen05_mma: tensor-memory race"},
+         {"consume", drop("fence_after_sync"), "tcgen05_ld.*tensor-memory race .* the product"},
+         {"consume", drop("fence_before_sync"), "tcgen05_mma: tensor-memory race"},
+         {"g_kernel", drop("release"), "without releasing"}});
+  }
+  check_all_caught(on_blackwell(R"("dtypes":{"a":"bf16"})", "128,16,64", 2),
+                   {{"g_kernel", drop("cluster_barrier"), "race|unwritten|exited"},
+                    {"produce", add_to("barrier_expect_in", 16), "deadlock.*lacks 32 bytes"}});
+}
+
+TEST_CASE("sim: so do its scales, and its weights in tensor memory") {
+  check_all_caught(on_blackwell(R"("dtypes":{"a":"mxfp8","b":"mxfp8"})", "128,16,128", 2),
+                   {{"fill", drop("fence_async_shared"), "tcgen05_cp.*for want of a proxy fence"},
+                    {"fill", drop_wait_on("empty_barrier"), "race|arrivals"},
+                    {"issue", drop("tcgen05_cp_32x128b"), "unwritten"}});
+  // Past K, the padding of the scales is NaN.
+  check_all_caught(
+      on_blackwell(R"("dtypes":{"a":"mxfp8","b":"mxfp8"},"scale":{"layout":"swizzled_128x4"})",
+                   "128,128,128", 1),
+      {{"issue", ignore_bound("k"), "nan"}});
+  check_all_caught(on_blackwell(R"("dtypes":{"a":"f16","b":"s4"})", "16,128,64", 1),
+                   {{"issue", drop_wait_on("weights_full_barrier"), "unwritten|race"},
+                    {"consume", drop("fence_before_sync"), "tensor-memory race"},
+                    {"produce", drop("fence_async_shared"), "for want of a proxy fence"}});
+  check_all_caught(
+      on_blackwell(R"("dtypes":{"a":"e4m3"},"scale":{"format":"f32","block":32})", "128,16,128", 2),
+      {{"consume", drop_wait_on("scales_full_barrier"), "unwritten|race"},
+       {"issue", drop_wait_on("sums_empty_barrier"), "tensor-memory race"}});
 }
 
 TEST_CASE("sim: a wrong swizzle gives a wrong element, named with its lane and register") {

@@ -55,6 +55,7 @@ Json reply_for(const Resolution& resolution) {
     reply["instructions"] = texts(plan->instructions(), &Instruction::mnemonic);
     reply["plan"] = plan->description();
     if (!plan->advice.empty()) reply["advice"] = plan->advice;
+    if (!plan->caveat.empty()) reply["caveat"] = plan->caveat;
   }
   if (!instruction.emulation.empty()) reply["emulation"] = instruction.emulation;
   if (!instruction.unconfirmed.empty()) reply["unconfirmed"] = instruction.unconfirmed;
@@ -85,6 +86,7 @@ std::string lines_for(const Resolution& resolution) {
   if (const auto* plan = std::get_if<GemmPlan>(&resolution.outcome)) {
     for (const std::string& line : plan->description()) text += formatted("\n  {}", line);
     if (!plan->advice.empty()) text += formatted("\n  it {}", plan->advice);
+    if (!plan->caveat.empty()) text += formatted("\n  caveat: {}", plan->caveat);
   }
   return text + "\n";
 }

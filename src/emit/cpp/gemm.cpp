@@ -31,6 +31,11 @@ bool any_has(const Parts& parts, Meaning meaning) {
       parts, [&](const Part& part) { return has_operation(part.contents, meaning); });
 }
 
+bool has_tensor_maps(const Parts& parts) {
+  return any_has(parts, Meaning::encode_tensor_map) ||
+         any_has(parts, Meaning::encode_unpacking_map);
+}
+
 /// The passes whose GPU has the module's instructions and enough shared memory for its kernels.
 std::string guard_where_it_fits(const Module& module) {
   std::int64_t needed = 0;
@@ -87,15 +92,18 @@ void print_fragments(Writer& out, const Contents& contents) {
 /// In relocatable device code ptxas ignores setmaxnreg, which it says only with -v, and may
 /// serialise wgmma.
 void print_rdc_warning(Writer& out, const Part& part) {
-  const auto is_wgmma = [](const FunctionRef& function) {
-    return function->operation && function->operation->meaning == Meaning::wgmma;
+  const auto has = [&](Meaning meaning) {
+    return std::ranges::any_of(part.contents.functions, [&](const FunctionRef& function) {
+      return function->operation && function->operation->meaning == meaning;
+    });
   };
-  if (std::ranges::none_of(part.contents.functions, is_wgmma)) return;
-  out.verbatim(formatted(
-      "#if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)\n"
-      "#warning \"with -rdc=true the kernels of {} spill, or their wgmma is serialised; compile "
-      "this file without it, or use the embedded form (mmagen --emit embedded)\"\n#endif",
-      part.module->name));
+  if (!has(Meaning::wgmma) && !has(Meaning::tcgen05_mma)) return;
+  out.verbatim(
+      formatted("#if defined(__CUDACC_RDC__) || defined(__CLANG_RDC__)\n"
+                "#warning \"with -rdc=true the kernels of {} {}; compile "
+                "this file without it, or use the embedded form (mmagen --emit embedded)\"\n#endif",
+                part.module->name,
+                has(Meaning::wgmma) ? "spill, or their wgmma is serialised" : "may spill"));
 }
 
 void in_namespace(Writer& out, const std::string& name, const std::function<void()>& body) {
@@ -171,10 +179,11 @@ void print_runtime_helpers(Writer& out, const Parts& parts, Vendor vendor) {
                      {{"attribute", is_amd ? "hipDeviceAttributeMultiprocessorCount"
                                            : "cudaDevAttrMultiProcessorCount"}}));
   }
-  if (any_has(parts, Meaning::encode_tensor_map)) {
+  if (has_tensor_maps(parts)) {
     print(substitute(templates::tensor_map,
                      {{"find_encoder", std::string(templates::runtime_encoder)}}));
   }
+  if (any_has(parts, Meaning::encode_unpacking_map)) print(std::string(templates::unpacking_map));
 }
 
 void print_host_code(Writer& out, const Part& part, bool is_last) {
@@ -211,7 +220,7 @@ void print_includes(Writer& out, const Parts& parts, Vendor vendor) {
     out.verbatim(templates::probe_prelude);
     return;
   }
-  if (any_has(parts, Meaning::encode_tensor_map)) out.verbatim("#include <cuda.h>");
+  if (has_tensor_maps(parts)) out.verbatim("#include <cuda.h>");
   out.verbatim("#include <cuda_runtime.h>\n#include <type_traits>");
 }
 

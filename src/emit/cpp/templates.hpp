@@ -20,5 +20,6 @@ extern const std::string_view runtime_multiprocessors;
 extern const std::string_view tensor_map;
 extern const std::string_view tile_prelude;
 extern const std::string_view tile_templates;
+extern const std::string_view unpacking_map;
 
 }  // namespace mmagen::cpp::templates

@@ -31,7 +31,9 @@ bool suits(const Form& form, Addition addition) {
 std::optional<Form> draw_form(Random& random, const Target& target, Addition addition) {
   std::vector<Entry> entries = listed(target);
   std::erase_if(entries, [&](const Entry& each) {
-    return (target.vendor() == Vendor::nvidia && each.form.family != Family::mma) ||
+    // wgmma has no types but mma.sync's.
+    return (target.vendor() == Vendor::nvidia &&
+            !is_one_of(each.form.family, {Family::mma, Family::tcgen05})) ||
            !suits(each.form, addition);
   });
   if (entries.empty()) return std::nullopt;
@@ -134,6 +136,21 @@ Tuning draw_specialised_tuning(Random& random, Element input) {
   return tuning;
 }
 
+/// The plan's own tile, but for its width, so that its depth suits the types.
+Tuning draw_tcgen05_tuning(Random& random, const KernelPlan& usual) {
+  const int n = random.any_of<int>({16, 32, 48, 64, 96, 128, 128, 192, 208, 256, 256});
+  const int k = usual.schedule.tile.k * random.any_of<int>({1, 1, 2});
+  Tuning tuning{
+      .tile = {{usual.schedule.tile.m, n, k}},
+      .stages = one_in(random, 2) ? std::optional(random.any_of<int>({2, 3})) : std::nullopt,
+      .split_k = random.any_of<int>({1, 1, 2, 5}),
+      .band = random.any_of<int>({1, 2, 8}),
+      .cluster = random.any_of<int>({1, 2}),
+      .transposed = one_in(random, 2)};
+  if (tuning.transposed == true) std::swap((*tuning.tile)[0], (*tuning.tile)[1]);
+  return tuning;
+}
+
 Spec draw_spec(Random& random, const Target& target, Addition addition) {
   const std::optional<Form> suited = draw_form(random, target, addition);
   if (!suited) return draw_spec(random, target, Addition::narrow_weights);
@@ -189,7 +206,10 @@ Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& target
     if (!plan.needs_tma() || plan.transposes_inputs() || one_in(random, 3)) return resolution;
     while (true) {
       Spec tuned = resolution.spec;
-      tuned.tuning = draw_specialised_tuning(random, present(tuned.request.a));
+      const KernelPlan& usual = plan.kernels.front();
+      tuned.tuning = usual.mainloop.tcgen05() != nullptr
+                         ? draw_tcgen05_tuning(random, usual)
+                         : draw_specialised_tuning(random, present(tuned.request.a));
       if (Resolution each = resolve(std::move(tuned), target); each.impossible() == nullptr)
         return each;
     }

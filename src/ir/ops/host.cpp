@@ -31,6 +31,21 @@ FunctionRef chooser(std::string name, BinaryOp prefers) {
   return b.finish();
 }
 
+Value encode_unpacking_map(const Value& map, const TensorMapSource& source) {
+  return host_call("encode_unpacking_map", Meaning::encode_unpacking_map, boolean,
+                   {{"map", tensor_map, Storage::output},
+                    {"matrix", pointer_to_const(none)},
+                    {"bits", i32},
+                    {"cols", i64},
+                    {"rows", i64},
+                    {"stride", i64},
+                    {"box_rows", i32},
+                    {"batches", i64},
+                    {"batch_stride", i64}},
+                   {map, source.matrix, source.unpacked_bits, source.cols, source.rows,
+                    source.stride, source.box_rows, source.batches, source.batch_stride});
+}
+
 }  // namespace
 
 Value prepare_kernel(const FunctionRef& kernel) {
@@ -54,6 +69,7 @@ Value host_max(const Value& a, const Value& b) {
 }
 
 Value encode_tensor_map(const Value& map, const TensorMapSource& source) {
+  if (source.unpacked_bits != 0) return encode_unpacking_map(map, source);
   return host_call(
       "encode_tensor_map", Meaning::encode_tensor_map, boolean,
       {{"map", tensor_map, Storage::output},

@@ -25,6 +25,9 @@ struct TensorMapSource {
   Value batch_stride = 0;
   bool swizzles = true;  ///< As wide as a box is.
   bool is_tf32 = false;  ///< A load rounds each f32 to nearest even.
+  /// If 4 or 6, the matrix has elements of so many bits, and a load puts each 16 of them at the
+  /// start of 16 bytes. A box is then 128 of them wide.
+  int unpacked_bits = 0;
 };
 /// False on failure, like `launch`.
 Value encode_tensor_map(const Value& map, const TensorMapSource& source);

@@ -1,5 +1,8 @@
 #include "ir/ops/shared_memory.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include "ir/ops/ptx.hpp"
 #include "support/text.hpp"
 
@@ -106,6 +109,16 @@ FunctionRef barrier_expect() {
                        {"mbarrier.arrive.expect_tx.shared::cta.b64 _, [$barrier], $bytes;"});
 }
 
+FunctionRef barrier_expect_in() {
+  return ptx_statement(
+      Meaning::barrier_expect, "barrier_expect_in",
+      "Arrives at the same barrier of the cluster's CTA `rank`, and holds its phase open until TMA "
+      "has delivered `bytes`.",
+      {address("barrier"), {"rank", u32}, {"bytes", u32}},
+      {"{", ".reg .b32 remote;", "mapa.shared::cluster.u32 remote, $barrier, $rank;",
+       "mbarrier.arrive.expect_tx.shared::cluster.b64 _, [remote], $bytes;", "}"});
+}
+
 FunctionRef tma_prefetch_map() {
   return ptx_statement(Meaning::hint, "prefetch_map", "", {{"map", tensor_map}},
                        {"prefetch.tensormap [$map];"});
@@ -128,6 +141,23 @@ FunctionRef tma_multicast(int cluster, bool batched, Eviction eviction) {
   return tensor_load("tma_multicast",
                      "Multicasts one box to the CTAs of the cluster in the mask `ctas`.",
                      (1 << cluster) - 1, batched, eviction);
+}
+
+FunctionRef tma_load_for_pair(bool batched, Eviction eviction) {
+  std::vector<std::string> lines{"{", ".reg .b32 remote;",
+                                 "mapa.shared::cluster.u32 remote, $barrier, $rank;"};
+  std::ranges::copy(
+      copy_lines(formatted("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::"
+                           "complete_tx::bytes.cta_group::2",
+                           batched ? 3 : 2),
+                 formatted("[$destination], {}, [remote]", box_text(batched)), eviction),
+      std::back_inserter(lines));
+  lines.emplace_back("}");
+  return ptx_statement(
+      Meaning::tma_load, name_with("tma_load_for_pair", eviction),
+      "Copies one box into this CTA, and reports it to the barrier of the pair's CTA `rank`.",
+      box_parameters({address("destination")}, batched, {address("barrier"), preset("rank", 0)}),
+      lines);
 }
 
 FunctionRef tma_store(bool batched) {

@@ -16,6 +16,7 @@ FunctionRef barrier_wait();       ///< (barrier, parity)
 FunctionRef barrier_arrive();     ///< (barrier)
 FunctionRef barrier_arrive_in();  ///< (barrier, rank): the same barrier of that CTA.
 FunctionRef barrier_expect();     ///< (barrier, bytes): also arrives.
+FunctionRef barrier_expect_in();  ///< (barrier, rank, bytes)
 
 /// When L2 should give up the lines that a copy touches, compared with others.
 enum class Eviction : std::uint8_t { normal, first };
@@ -27,6 +28,8 @@ FunctionRef tma_prefetch(bool batched);
 /// (destination, map, col, row[, batch], barrier)
 FunctionRef tma_load(bool batched, Eviction eviction = Eviction::normal);
 FunctionRef tma_multicast(int cluster, bool batched, Eviction eviction = Eviction::normal);
+/// In a CTA pair of tcgen05: into this CTA, but to the even one's barrier.
+FunctionRef tma_load_for_pair(bool batched, Eviction eviction = Eviction::normal);
 /// (map, col, row[, batch], source): one committed group.
 FunctionRef tma_store(bool batched);
 FunctionRef wait_for_stores();  ///< <pending>: until all but so many have read their source.

@@ -122,6 +122,32 @@ FunctionRef tensor_store(const FragmentRef& type) {
        "tcgen05.wait::st.sync.aligned;"});
 }
 
+FunctionRef tensor_load_accumulator(Scalar type, int columns) {
+  return ptx_statement(
+      Meaning::tensor_load, formatted("tcgen05_ld_16x{}", columns), "",
+      {array_of("fragment", type, columns / 2, Storage::output), {"address", u32}},
+      {formatted("tcgen05.ld.sync.aligned.16x256b.x{}.b32 {{$fragment}}, [$address];", columns / 8),
+       "tcgen05.wait::ld.sync.aligned;"},
+      256);
+}
+
+FunctionRef tensor_store_operand(int columns) {
+  return ptx_statement(
+      Meaning::tensor_store, formatted("tcgen05_st_16x{}", columns), "",
+      {array_of("fragment", u32, columns / 2), {"address", u32}},
+      {formatted("tcgen05.st.sync.aligned.16x128b.x{}.b32 [$address], {{$fragment}};", columns / 4),
+       "tcgen05.wait::st.sync.aligned;"},
+      128);
+}
+
+FunctionRef tensor_copy(int cta_group, int lanes) {
+  return ptx_statement(Meaning::tensor_copy, formatted("tcgen05_cp_{}x128b", lanes), "",
+                       {{"address", u32}, {"source", u64}, preset("cta_group", cta_group)},
+                       {formatted("tcgen05.cp.cta_group::$cta_group.{}x128b{} [$address], $source;",
+                                  lanes, lanes == 32 ? ".warpx4" : "")},
+                       lanes);
+}
+
 FunctionRef tensor_fence_before_sync() {
   return ptx_statement(Meaning::tensor_fence_before_sync, "fence_before_sync", "", {},
                        {"tcgen05.fence::before_thread_sync;"});

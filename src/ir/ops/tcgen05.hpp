@@ -21,6 +21,15 @@ FunctionRef tensor_stop_allocating(int cta_group);
 /// (fragment, address): a column for each register, in the 32 lanes from the address's.
 FunctionRef tensor_load(const FragmentRef& type);
 FunctionRef tensor_store(const FragmentRef& type);
+/// (fragment, address): 16 lanes of `columns` columns, in the lane map of a warp's part of wgmma's
+/// accumulator.
+FunctionRef tensor_load_accumulator(Scalar type, int columns);
+/// The same the other way, in the lane map of mma.m16n8k16's A.
+FunctionRef tensor_store_operand(int columns);
+
+/// (address, source): tcgen05.cp of 32 or 128 `lanes` of 16 bytes, from the tile that `source`
+/// describes. Each warp gets a copy of 32. It runs in order with the thread's products.
+FunctionRef tensor_copy(int cta_group, int lanes);
 
 FunctionRef tensor_fence_before_sync();
 FunctionRef tensor_fence_after_sync();

@@ -22,8 +22,8 @@ std::unique_ptr<RingMainloop> mainloop_for(const ConsumerParts& parts) {
         return parts.plan.promotes() ? wgmma_with_promotion(parts) : wgmma_in_place(parts);
       },
       [&](const DoubleMmaPlan&) { return double_mma(parts); },
-      [](const WarpMmaPlan&) -> std::unique_ptr<RingMainloop> {
-        fail(Exit::bug, "that main loop does not read a ring");
+      [](const auto&) -> std::unique_ptr<RingMainloop> {
+        fail(Exit::bug, "consumers do not run that main loop on a ring");
       });
 }
 
@@ -52,7 +52,7 @@ class Consumer {
       epilogue_.begin(work);
       multiply(accumulator, work);
       epilogue_.end_overlap();
-      finish(accumulator, work);
+      finish_tile(b_, parts_, epilogue_, accumulator, work, warp_);
     });
     epilogue_.drain();
     return b_.finish();
@@ -88,25 +88,6 @@ class Consumer {
     });
   }
 
-  void finish(const Accumulator& accumulator, const Work& work) {
-    const Value warp_row =
-        b_.let("warp_row", work.tile.row + cast(i32, warp_.row_group * accumulator_.warp_rows));
-    const Value is_finished =
-        plan_.schedule.split.splits()
-            ? reduce_splits(b_, scheduler_, accumulator_, accumulator, work, warp_, warp_row)
-            : literal(boolean, 1);
-    b_.when(is_finished, [&] {
-      for (int atom = 0; const Value& acc : accumulator) {
-        const TilePlace rows{work.row_to_store(warp_row + atom * accumulator_.atom_rows),
-                             work.tile.col, work.tile.batch};
-        epilogue_.store(atom++, acc, rows,
-                        place_of_lane(accumulator_.layout, rows,
-                                      ops::thread_index(Vendor::nvidia) % warp_threads),
-                        work.bounds);
-      }
-    });
-  }
-
   KernelParts& parts_;
   const Ring& ring_;
   const KernelPlan& plan_ = parts_.plan;
@@ -126,6 +107,27 @@ class Consumer {
 };
 
 }  // namespace
+
+void finish_tile(Scope& b, const KernelParts& parts, const GemmEpilogue& epilogue,
+                 const std::vector<Value>& atoms, const Work& work, const WarpPlace& warp) {
+  const AccumulatorPlan& accumulator = parts.plan.mainloop.accumulator;
+  const Value warp_row =
+      b.let("warp_row", work.tile.row + cast(i32, warp.row_group * accumulator.warp_rows));
+  const Value is_finished =
+      parts.plan.schedule.split.splits()
+          ? reduce_splits(b, parts.scheduler, accumulator, atoms, work, warp, warp_row)
+          : literal(boolean, 1);
+  b.when(is_finished, [&] {
+    for (int atom = 0; const Value& acc : atoms) {
+      const TilePlace rows{work.row_to_store(warp_row + atom * accumulator.atom_rows),
+                           work.tile.col, work.tile.batch};
+      epilogue.store(
+          atom++, acc, rows,
+          place_of_lane(accumulator.layout, rows, ops::thread_index(Vendor::nvidia) % warp_threads),
+          work.bounds);
+    }
+  });
+}
 
 FunctionRef consumer(KernelParts& parts, const Ring& ring) { return Consumer(parts, ring).build(); }
 

@@ -6,7 +6,9 @@
 #include "ir/ops/host.hpp"
 #include "kernels/gemm/multistage_kernel.hpp"
 #include "kernels/gemm/specialised_kernel.hpp"
+#include "kernels/gemm/tcgen05_kernel.hpp"
 #include "kernels/host/launching.hpp"
+#include "kernels/load/tensor_map.hpp"
 #include "plan/gemm/cost.hpp"
 
 template <>
@@ -59,7 +61,9 @@ class KernelOnHost {
 
   /// A call that launches it and gives the status.
   [[nodiscard]] Value start(Module& module, const std::string& symbol, const Value& to_stream) {
-    const FunctionRef kernel = specialised_kernel(symbol, parts_);
+    const FunctionRef kernel = plan_.mainloop.tcgen05() != nullptr
+                                   ? tcgen05_kernel(symbol, parts_)
+                                   : specialised_kernel(symbol, parts_);
     parts_.context.add_to(module, kernel);
     Scope b(parts_.context,
             {.name = "start",
@@ -125,8 +129,14 @@ std::string namespace_of(const std::vector<KernelPlan>& plans, std::size_t index
 }  // namespace
 
 Value suits_tma(const GemmArguments& arguments, const std::vector<KernelPlan>& plans) {
-  const Value inputs =
+  Value inputs =
       arguments.k != 0 && arguments.a.matrix.aligned != 0 && arguments.b.matrix.aligned != 0;
+  const KernelPlan& first = plans.front();
+  for (const TmaLoadPlan& load : first.specialised()->loads) {
+    if (load.is_conditional())
+      inputs = inputs &&
+               load_serves(first.gemm.is_transposed() ? arguments.transposed() : arguments, load);
+  }
   return std::ranges::any_of(plans,
                              [](const KernelPlan& plan) { return plan.epilogue.tma.has_value(); })
              ? inputs && arguments.d.aligned != 0
@@ -158,6 +168,14 @@ void launch_fastest(Builder& b, Module& module, const std::vector<KernelPlan>& p
     for (std::size_t i = 0; i + 1 < plans.size(); ++i) b.when(times[i] == best, [&] { start(i); });
   }
   start(plans.size() - 1);
+}
+
+void launch_fallback(Builder& b, Module& module, const KernelPlan& plan,
+                     const GemmArguments& arguments, const Value& stream) {
+  if (plan.specialised() == nullptr)
+    return launch_multistage(b, module, plan, "any_", arguments, stream);
+  KernelOnHost kernel(plan, arguments, ops::count_multiprocessors(), "gathering");
+  b.give(kernel.start(module, module.name + "_any_kernel", stream));
 }
 
 void launch_multistage(Builder& b, Module& module, const KernelPlan& plan, std::string_view prefix,

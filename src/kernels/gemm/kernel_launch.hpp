@@ -15,6 +15,9 @@ ir::Value suits_tma(const GemmArguments& arguments, const std::vector<KernelPlan
 /// Launches the kernel that should be fastest.
 void launch_fastest(ir::Builder& b, ir::Module& module, const std::vector<KernelPlan>& plans,
                     const GemmArguments& arguments, const ir::Value& stream);
+/// The kernel for what TMA cannot address, with either pipeline.
+void launch_fallback(ir::Builder& b, ir::Module& module, const KernelPlan& plan,
+                     const GemmArguments& arguments, const ir::Value& stream);
 /// The kernel's symbol is `NAME_`, `prefix` and `kernel`.
 void launch_multistage(ir::Builder& b, ir::Module& module, const KernelPlan& plan,
                        std::string_view prefix, const GemmArguments& arguments,

@@ -88,7 +88,7 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
   } else {
     launch_multistage(b, module, plan.kernels.front(), "", arguments, stream);
   }
-  if (plan.fallback) launch_multistage(b, module, *plan.fallback, "any_", arguments, stream);
+  if (plan.fallback) launch_fallback(b, module, *plan.fallback, arguments, stream);
   if (plan.sparse) add_packing(module, fields, *plan.sparse);
   if (copier) {
     module.kernels.push_back(copier);

@@ -57,6 +57,8 @@ FunctionRef specialised_kernel(const std::string& symbol, KernelParts& parts) {
       case WarpDuty::load_scales:
         return b.run_closure(scale_producer(b.context, present(pipeline.scales), scheduler, ring),
                              {ops::thread_index(Vendor::nvidia) - first_warp * warp_threads});
+      case WarpDuty::issue:
+      case WarpDuty::fill: fail(Exit::bug, "only tcgen05's kernel has that role");
     }
   });
   return b.finish();
@@ -64,7 +66,8 @@ FunctionRef specialised_kernel(const std::string& symbol, KernelParts& parts) {
 
 std::vector<Value> encode_tensor_maps(Scope& b, const KernelPlan& plan) {
   Value is_empty = literal(boolean, 0);
-  if (plan.gemm.promises_vectors() && !plan.gemm.k) {
+  if ((plan.gemm.promises_vectors() || plan.gathers()) && !plan.gemm.k &&
+      !plan.specialised()->loads.empty()) {
     b.note("With no K nothing is loaded, but a map must still describe some memory.");
     is_empty = b.let("is_empty", b.args.k == 0);
   }

@@ -15,8 +15,6 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-constexpr int scale_threads = warp_threads * StageScalesPlan::loading_warps;
-
 /// A line's scales for several intervals lie together, so adjacent threads load one each, at once.
 /// Each then stores its own when that interval, its `slot` among them, comes.
 class Producer {
@@ -56,8 +54,10 @@ class Producer {
     Value codes;
   };
 
-  static int count_of(const ScaleLines& lines, int intervals) {
-    return mmagen::ceil_div(lines.count * intervals, scale_threads);
+  [[nodiscard]] int threads() const { return warp_threads * plan_.loading_warps; }
+
+  [[nodiscard]] int count_of(const ScaleLines& lines, int intervals) const {
+    return mmagen::ceil_div(lines.count * intervals, threads());
   }
 
   /// As many as a producer's few registers hold.
@@ -70,7 +70,7 @@ class Producer {
     return intervals;
   }
 
-  [[nodiscard]] int lines_apart() const { return scale_threads / together_; }
+  [[nodiscard]] int lines_apart() const { return threads() / together_; }
 
   [[nodiscard]] Value has_line(const Side& side, const Value& i) const {
     return i < side.lines.count / lines_apart() ||

@@ -1,5 +1,7 @@
 #include "kernels/load/tensor_map.hpp"
 
+#include <algorithm>
+
 namespace mmagen::kernels {
 namespace {
 
@@ -7,6 +9,10 @@ using namespace ir;
 using enum Scalar;
 
 Value untyped(const Value& pointer) { return converted(pointer_to_const(none), pointer); }
+
+Value elements_along_k(const GemmArguments& args, const TmaLoadPlan& load) {
+  return load.unit_k == 1 ? args.k : ceil_div(args.k, load.unit_k) * load.unit_elements;
+}
 
 }  // namespace
 
@@ -31,21 +37,45 @@ ops::TensorMapSource map_source(Scope& b, const TmaLoadPlan& load, const Value& 
   source.swizzles = load.is_swizzled;
   source.is_tf32 = load.rounds_to_tf32;
   if (load.is_packed() && load.is_swizzled) source.stride = source.stride * load.rows_per_line;
-  Value along =
-      load.is_packed() ? source.stride : args.k;  // Packing pads its lines to their stride.
+  // Packing pads its lines to their stride.
+  Value along = load.is_packed() ? source.stride : elements_along_k(args, load);
+  if (load.unpacks) {
+    source.unpacked_bits = load.narrow_bits;
+  } else if (load.narrow_bits != 0) {
+    source.stride = source.stride / (8 / load.narrow_bits);
+    source.batch_stride = source.batch_stride / (8 / load.narrow_bits);
+  } else if (load.is_of_scales()) {
+    source.stride = cast(i64, along);
+    source.batch_stride = source.batch_stride / load.element_bytes;
+  }
   if (is_empty.as<Literal>() == nullptr) {
-    along = select(is_empty, 1, along);
+    along = select(is_empty, load.unpacks ? load.box_bytes : 1, along);
     source.matrix = b.let(formatted("{}_memory", load.matrix),
                           select(!is_empty, source.matrix, untyped(args.d.data)));
     source.stride = select(is_empty, 0, source.stride);
     if (args.has_batches()) source.batch_stride = select(is_empty, 0, source.batch_stride);
   }
-  const Value across = load.is_packed()
-                           ? args.packed.lines * (TmaLoadPlan::packed_rows / load.rows_per_line)
-                           : args.input(load.is_of_b() ? Role::b : Role::a).extent;
+  const Value& extent = args.input(load.is_of_b() ? Role::b : Role::a).extent;
+  Value across = load.is_of_scales() ? ceil_div(extent, load.rows_per_line) : extent;
+  if (load.is_packed())
+    across = args.packed.lines * std::max(TmaLoadPlan::packed_rows / load.rows_per_line, 1);
   std::tie(source.cols, source.rows) =
       load.k_contiguous ? std::pair{along, across} : std::pair{across, along};
   return source;
+}
+
+Value load_serves(const GemmArguments& args, const TmaLoadPlan& load) {
+  const MatrixArguments matrix = args.matrix(load.matrix);
+  Value serves = literal(boolean, 1);
+  if (load.k_multiple > 1) serves = args.k % load.k_multiple == 0;
+  if (!load.unpacks && !load.is_of_scales()) return serves;
+  const int alignment = load.unpacks ? 32 : Gemm::vector_bytes;
+  const int bits = load.unpacks ? load.narrow_bits : 8;
+  serves = serves && cast(u64, matrix.data) % alignment == 0;
+  for (const Value& stride : {matrix.ld, matrix.stride}) {
+    if (stride) serves = serves && stride * bits % (8 * alignment) == 0;
+  }
+  return serves;
 }
 
 }  // namespace mmagen::kernels

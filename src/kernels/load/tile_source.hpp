@@ -30,7 +30,7 @@ class TileSource {
   void gather(const Chunks& own) const;
 
   const StagedOperand& operand;
-  const MatrixArguments& matrix;
+  const MatrixArguments matrix;
   ir::Value k_block;
   ir::Value origin;  ///< The index of the tile's first element.
   ir::Value k_left;

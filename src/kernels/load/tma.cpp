@@ -17,6 +17,10 @@ class TmaLoad {
 
   void prepare(const Value& weights_are_read_once) {
     if (plan_.is_weights) is_read_once_ = weights_are_read_once;
+    if (plan_.cta_group == 2 && plan_.matrix == LoadedMatrix::b) {
+      b_.note("Each CTA of the pair holds half of B's tile.");
+      own_half_ = b_.let("own_half", cast(i32, ops::rank_in_cluster()) * plan_.extent());
+    }
     if (plan_.multicast == 1) return;
     b_.note(
         formatted("Each CTA loads its own lines of {}'s tile, and multicasts them to the cluster.",
@@ -46,9 +50,7 @@ class TmaLoad {
         arguments.insert(arguments.begin(), address + plan_.offset + box * plan_.panel_bytes() +
                                                 first_line_ * plan_.box_bytes);
         arguments.push_back(barrier);
-        b_.run(plan_.multicast == 1 ? ops::tma_load(is_batched(), eviction)
-                                    : ops::tma_multicast(plan_.multicast, is_batched(), eviction),
-               arguments);
+        b_.run(instruction(eviction), arguments);
       });
     };
     b_.when(
@@ -58,10 +60,16 @@ class TmaLoad {
  private:
   [[nodiscard]] bool is_batched() const { return b_.args.has_batches(); }
 
+  [[nodiscard]] FunctionRef instruction(ops::Eviction eviction) const {
+    if (plan_.cta_group == 2) return ops::tma_load_for_pair(is_batched(), eviction);
+    return plan_.multicast == 1 ? ops::tma_load(is_batched(), eviction)
+                                : ops::tma_multicast(plan_.multicast, is_batched(), eviction);
+  }
+
   /// A tile with lines longer than a box takes several.
   void for_each_box(const TilePlace& tile, const Value& k_first,
                     const std::function<void(const Value&, std::vector<Value>)>& body) const {
-    const Value across = (plan_.is_of_b() ? tile.col : tile.row) / plan_.rows_per_line;
+    const Value across = (plan_.is_of_b() ? tile.col : tile.row) / plan_.rows_per_line + own_half_;
     const Value along = k_first / plan_.unit_k * plan_.unit_elements;
     const Value& col = plan_.k_contiguous ? along : across;
     const Value& row = plan_.k_contiguous ? across : along;
@@ -79,6 +87,7 @@ class TmaLoad {
   const Tiling& tiling_;
   Value map_;
   Value first_line_ = 0;
+  Value own_half_ = 0;
   Value is_read_once_ = literal(boolean, 0);
 };
 

@@ -1,5 +1,6 @@
 // What wgmma takes from a consumer's registers: the metadata of a sparse A, or narrow weights once
 // they are expanded. The registers hold two batches, so one is filled while wgmma reads the other.
+// For tcgen05 they hold a k-block's weights, on their way to tensor memory.
 #pragma once
 
 #include <optional>
@@ -19,6 +20,8 @@ class RegisterOperand {
   void fill(const ir::Value& batch) const;
   /// wgmma's operands for one k-step.
   [[nodiscard]] std::vector<ir::Value> of(int atom, const ir::Value& k_step) const;
+  /// Those of every k-step, one after the other.
+  [[nodiscard]] const ir::Value& registers() const { return registers_; }
 
  private:
   /// A source as one lane reads it: in each atom and each unit of K, a few words.

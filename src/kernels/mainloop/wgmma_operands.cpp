@@ -10,17 +10,6 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
-/// From a tile's descriptor to that of one k-step of it, in 16-byte chunks.
-Value step_chunks(const TmaLoadPlan& load, int k_steps, const Value& k_step) {
-  const SharedTile tile = load.tile();
-  constexpr int chunk = SharedTile::chunk_bytes;
-  if (!load.k_contiguous) return k_step * (tile.panel_bytes() / k_steps / chunk);
-  const int per_panel = k_steps / tile.panels();
-  const int within = tile.width / per_panel / chunk;
-  if (tile.panels() == 1) return k_step * within;
-  return k_step / per_panel * (tile.panel_bytes() / chunk) + k_step % per_panel * within;
-}
-
 std::vector<Variable> variables_of(const std::vector<Value>& arrays) {
   std::vector<Variable> variables;
   variables.reserve(arrays.size());
@@ -37,8 +26,7 @@ FunctionRef naming_registers(const KernelContext& context, Function operation) {
 }  // namespace
 
 Value atom_offset(const TmaLoadPlan& a, const AccumulatorPlan& accumulator, const Value& atom) {
-  return atom *
-         (a.k_contiguous ? accumulator.atom_rows * a.tile().width : a.tile().panel_bytes());
+  return atom * (a.k_contiguous ? accumulator.atom_rows * a.tile().width : a.tile().panel_bytes());
 }
 
 WgmmaOperands::WgmmaOperands(const ConsumerParts& parts)
@@ -80,12 +68,14 @@ void WgmmaOperands::issue(const Value& acc, int atom, const Value& k_step,
   const MainloopPlan& loop = parts_.plan;
   const std::vector<Value> in_registers =
       registers_ ? registers_->of(atom, k_step) : std::vector<Value>();
-  std::vector arguments{acc, stage_.b + step_chunks(plan.b, loop.k_steps, k_step), accumulates};
+  std::vector arguments{
+      acc, stage_.b + step_chunks(plan.b.tile(), plan.b.k_contiguous, loop.k_steps, k_step),
+      accumulates};
   if (stage_.a) {
     arguments.insert(arguments.begin() + 1,
                      stage_.a +
                          atom_offset(plan.a, loop.accumulator, atom) / SharedTile::chunk_bytes +
-                         step_chunks(plan.a, loop.k_steps, k_step));
+                         step_chunks(plan.a.tile(), plan.a.k_contiguous, loop.k_steps, k_step));
   }
   // Metadata comes last, and an A from registers in the place of its descriptor.
   arguments.insert(stage_.a ? arguments.end() : arguments.begin() + 1, in_registers.begin(),

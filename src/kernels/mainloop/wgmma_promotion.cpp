@@ -4,6 +4,7 @@
 #include "ir/ops/memory.hpp"
 #include "ir/ops/numbers.hpp"
 #include "ir/ops/thread.hpp"
+#include "kernels/mainloop/interval_scales.hpp"
 #include "kernels/mainloop/wgmma_operands.hpp"
 #include "plan/parts/warp_roles.hpp"
 
@@ -12,54 +13,6 @@ namespace {
 
 using namespace ir;
 using enum Scalar;
-
-/// A lane's scales for one interval, from the stage.
-class IntervalScales {
- public:
-  IntervalScales(const ConsumerParts& parts, const StageScalesPlan& plan, const Value& interval)
-      : plan_(plan) {
-    Scope& b = parts.b;
-    const AccumulatorPlan& accumulator = parts.plan.accumulator;
-    const Value lane = ops::thread_index(Vendor::nvidia) % warp_threads;
-    const auto load = [&](const char* name, Role side,
-                          const std::function<Value(const Value&)>& line) {
-      const int count = plan.of(side).in_each_lane;
-      if (count == 0) return Value();
-      Value scales = b.declare(array_of(name, f32, count, Storage::variable));
-      b.unrolled("i", count, [&](const Value& i) {
-        b.assign(scales[i], ops::load_shared(f32,
-                                             plan.address(parts.ring.stage_address(parts.place),
-                                                          interval, side, line(i)),
-                                             Vendor::nvidia));
-      });
-      return scales;
-    };
-    row_scales_ = load("row_scales", Role::a, [&](const Value& i) {
-      if (plan.rows.span != 1) return parts.warp.row_group + i * accumulator.warps_per_atom();
-      return parts.warp.row_group * accumulator.warp_rows + lane / 4 + i % 2 * 8 +
-             i / 2 * accumulator.atom_rows;
-    });
-    col_scales_ = load("col_scales", Role::b, [&](const Value& i) {
-      return plan.cols.span == 1 ? lane % 4 * 2 + i % 2 + i / 2 * 8 : i;
-    });
-  }
-
-  /// The product of those that apply to a slot of an atom's accumulator.
-  [[nodiscard]] Value of(int atom, const Value& slot) const {
-    const auto down = [&] {
-      return row_scales_[plan_.rows.span == 1 ? slot / 2 % 2 + 2 * atom : atom];
-    };
-    if (plan_.cols.count == 0) return down();
-    const Value across = col_scales_[plan_.cols.span == 1 ? slot / 4 * 2 + slot % 2
-                                                          : slot / 4 * 8 / plan_.cols.span];
-    return plan_.rows.count == 0 ? across : down() * across;
-  }
-
- private:
-  const StageScalesPlan& plan_;
-  Value row_scales_;
-  Value col_scales_;
-};
 
 class WithPromotion : public RingMainloop {
  public:

@@ -168,7 +168,7 @@ class Packer {
   }
 
   [[nodiscard]] FunctionRef make_metadata() const {
-    const Operand& operand = present(format_.mma.metadata);
+    const Operand& operand = format_.metadata;
     Layout layout = operand.layout;
     std::erase_if(layout.lane, [](const Digit& digit) { return digit.only.has_value(); });
 
@@ -182,8 +182,7 @@ class Packer {
     const Value word = b.parameter("word", i64);
     const Value lane = b.let("lane", cast(i32, word / registers % layout.lanes()));
     const Value k_step = b.let("k_step", word / (registers * layout.lanes()));
-    const Value k_steps =
-        b.let("row_k_steps", dense_.k_blocks * (format_.tile_k / format_.mma.form.k));
+    const Value k_steps = b.let("row_k_steps", dense_.k_blocks * (format_.tile_k / format_.step_k));
     const Value indices = b.variable("indices", literal(u32, 0));
     b.loop("i", {.end = slots}, [&](const Value& i) {
       const Value slot = b.let("slot", cast(i32, word % registers) * slots + i);
@@ -191,9 +190,9 @@ class Packer {
         return walk(layout.lane, lane, axis) + walk(layout.slot, slot, axis);
       };
       const Value row =
-          b.let("row", cast(i32, k_step / k_steps) * format_.mma.form.m + along(&Position::row));
-      const Value col = b.let(
-          "col", cast(i32, k_step % k_steps) * stored_k(format_.mma.form) + along(&Position::col));
+          b.let("row", cast(i32, k_step / k_steps) * format_.step_rows + along(&Position::row));
+      const Value col =
+          b.let("col", cast(i32, k_step % k_steps) * (format_.step_k / 2) + along(&Position::col));
       Value index = call_closure(place_, {origin, row, col / group_.unit_size});
       if (group_.units == 2) {
         b.note("A 32-bit element is placed as its two halves.");

@@ -1,6 +1,7 @@
 #include "kernels/pipeline/ring.hpp"
 
 #include "ir/ops/shared_memory.hpp"
+#include "ir/ops/tcgen05.hpp"
 #include "ir/ops/thread.hpp"
 #include "plan/parts/warp_roles.hpp"
 
@@ -20,29 +21,44 @@ FunctionRef entry_address(const KernelContext& context, std::string name, std::s
 
 }  // namespace
 
-Ring::Ring(KernelContext& context, const RingPlan& plan, Value cluster_size)
+void arrive_by_commit(Builder& b, const KernelContext& context, int cta_group,
+                      const Value& barrier) {
+  b.run(context.own(*ops::tcgen05_commit(cta_group)),
+        cta_group == 1 ? std::vector{barrier} : std::vector{barrier, hexadecimal(u16, 0b11)});
+}
+
+void arrive_for_warp(Builder& b, int cta_group, const Value& barrier) {
+  b.run(ops::sync_warp(Vendor::nvidia));
+  b.when(ops::thread_index(Vendor::nvidia) % warp_threads == 0, [&] {
+    cta_group == 1 ? b.run(ops::barrier_arrive(), {barrier})
+                   : b.run(ops::barrier_arrive_in(), {barrier, 0});
+  });
+}
+
+Ring::Ring(KernelContext& context, const RingPlan& plan, Value cluster_size, RingNames names)
     : plan_(plan),
+      names_(std::move(names)),
       cluster_size_(std::move(cluster_size)),
-      stages_(context.constant("stages", plan.stages)),
-      stage_bytes_(
-          context.constant("stage_bytes", plan.stage_bytes, "A tile of A, then one of B.")),
-      full_offset_(context.constant("full_offset", plan.barrier_offset,
+      stages_(context.constant(names_.prefix + "stages", plan.stages)),
+      stage_bytes_(plan.stage_bytes == 0 ? 0
+                                         : context.constant(names_.prefix + "stage_bytes",
+                                                            plan.stage_bytes, names_.stage)),
+      full_offset_(context.constant(names_.prefix + "full_offset", plan.barrier_offset,
                                     "Of the mbarriers in shared memory.")),
-      empty_offset_(
-          context.constant("empty_offset", full_offset_ + stages_ * RingPlan::barrier_bytes)),
-      stage_address_(entry_address(context, "stage_address", "", 0, stage_bytes_)),
-      full_barrier_(entry_address(context, "full_barrier",
-                                  "Completes when a stage's tiles have arrived.", full_offset_,
-                                  RingPlan::barrier_bytes)),
-      empty_barrier_(
-          entry_address(context, "empty_barrier",
-                        "Completes when every consumer warp of the cluster has read a stage.",
-                        empty_offset_, RingPlan::barrier_bytes)),
+      empty_offset_(context.constant(names_.prefix + "empty_offset",
+                                     full_offset_ + stages_ * RingPlan::barrier_bytes)),
+      stage_address_(
+          entry_address(context, names_.prefix + "stage_address", "", plan.offset, stage_bytes_)),
+      full_barrier_(entry_address(context, names_.prefix + "full_barrier", names_.full,
+                                  full_offset_, RingPlan::barrier_bytes)),
+      empty_barrier_(entry_address(context, names_.prefix + "empty_barrier", names_.empty,
+                                   empty_offset_, RingPlan::barrier_bytes)),
       release_(make_release(context)),
       advance_(make_advance(context)) {}
 
 FunctionRef Ring::make_advance(const KernelContext& context) const {
-  Scope b(context, {.name = "next_stage", .summary = "The phase flips on each lap of the ring."});
+  Scope b(context, {.name = formatted("next_{}stage", names_.prefix),
+                    .summary = "The phase flips on each lap of the ring."});
   const Value stage = b.parameter({"stage", u32, Storage::variable});
   const Value phase = b.parameter({"phase", u32, Storage::variable});
   b.assign(stage, stage + 1);
@@ -54,8 +70,15 @@ FunctionRef Ring::make_advance(const KernelContext& context) const {
 }
 
 FunctionRef Ring::make_release(const KernelContext& context) const {
+  const std::string name = formatted("release_{}stage", names_.prefix);
+  if (plan_.release == RingPlan::Release::commit) {
+    Scope b(context, {.name = name, .summary = "Frees the stage once the products have read it."});
+    arrive_by_commit(b, context, plan_.cta_group,
+                     call(empty_barrier_, {b.parameter("stage", u32)}));
+    return b.finish();
+  }
   Scope b(context,
-          {.name = "release_stage",
+          {.name = name,
            .summary = "Tells each producer that writes the stage that this warp is done with it."});
   const Value barrier = call(empty_barrier_, {b.parameter("stage", u32)});
   const Value lane = ops::thread_index(Vendor::nvidia) % warp_threads;
@@ -91,12 +114,15 @@ void Ring::initialize(Builder& b) const {
   b.unrolled("stage", stages_, [&](const Value& stage) {
     b.run(ops::barrier_init(), {call(full_barrier_, {stage}), plan_.filling_threads});
     b.run(ops::barrier_init(),
-          {call(empty_barrier_, {stage}), arrivals_of_a_warp * plan_.releasing_warps});
+          {call(empty_barrier_, {stage}), plan_.release == RingPlan::Release::commit
+                                              ? 1
+                                              : arrivals_of_a_warp * plan_.releasing_warps});
   });
 }
 
-RingPlace Ring::start(Builder& b) {
-  return {b.variable("stage", literal(u32, 0)), b.variable("phase", literal(u32, 0))};
+RingPlace Ring::start(Builder& b, const std::string& prefix) {
+  return {b.variable(prefix + "stage", literal(u32, 0)),
+          b.variable(prefix + "phase", literal(u32, 0))};
 }
 
 void Ring::advance(Builder& b, const RingPlace& place) const {
@@ -114,9 +140,15 @@ void Ring::acquire(Builder& b, const RingPlace& place) const {
     b.note("The consumers' lanes have loaded from this stage, and TMA must come after them.");
     b.run(ops::fence_async_shared());
   }
-  b.run(ops::barrier_expect(),
-        {full_barrier(place),
-         plan_.arriving_bytes == plan_.stage_bytes ? stage_bytes_ : plan_.arriving_bytes});
+  const Value bytes =
+      plan_.arriving_bytes == plan_.stage_bytes ? stage_bytes_ : plan_.arriving_bytes;
+  plan_.cta_group == 1 ? b.run(ops::barrier_expect(), {full_barrier(place), bytes})
+                       : b.run(ops::barrier_expect_in(), {full_barrier(place), 0, bytes});
+}
+
+void Ring::mark_filled(Builder& b, const RingPlace& place) const {
+  b.run(ops::fence_async_shared());
+  arrive_for_warp(b, plan_.cta_group, full_barrier(place));
 }
 
 void Ring::drain(Builder& b, const RingPlace& place) const {

@@ -20,7 +20,9 @@ Tiling::Tiling(KernelContext& context, const SchedulePlan& plan)
       n(context.constant("tile_n", plan.tile.n)),
       k(context.constant("tile_k", plan.tile.k)),
       cluster_rows(count_of(context, "cluster_rows", plan.cluster_rows,
-                            "CTAs of a cluster along M; B is multicast to them.")),
+                            plan.is_cta_pair
+                                ? "A pair of CTAs along M, which each hold half of B."
+                                : "CTAs of a cluster along M; B is multicast to them.")),
       cluster_cols(count_of(context, "cluster_cols", plan.cluster_cols,
                             "CTAs of a cluster along N; A is multicast to them.")),
       cluster_size(cluster_rows * cluster_cols),

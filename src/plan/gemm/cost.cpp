@@ -101,7 +101,16 @@ class Units {
   [[nodiscard]] double atom_lines() const { return 1.0 * tile_.m / atom_rows * lines_deep(); }
   [[nodiscard]] double density() const { return gemm_.a.is_sparse() ? 0.5 : 1; }
 
+  /// A k-step reads a quarter of a line of each of A's rows, whatever the types. Other warps expand
+  /// weights meanwhile.
+  [[nodiscard]] double tcgen05_products() const {
+    const double time =
+        plan_.mainloop.k_steps / 4.0 * tile_.m / atom_rows * tile_.n * costs_.tensor_column;
+    return weights_ == nullptr ? time : std::max(time, atom_lines() * costs_.expansion);
+  }
+
   [[nodiscard]] double tensor_cores() const {
+    if (is_tcgen05_) return tcgen05_products();
     double time = atom_lines() * density() * tile_.n * costs_.tensor_column;
     if (gemm_.accumulator == Element::f64)
       return time * (is_alone_ ? costs_.f64_factor_alone : costs_.f64_factor);
@@ -124,6 +133,8 @@ class Units {
   }
 
   [[nodiscard]] double shared_reads() const {
+    // tcgen05 reads a stage once, where each warpgroup of wgmma reads all of B.
+    if (is_tcgen05_) return costs_.shared_read * plan_.specialised()->ring.stage_bytes / line_bytes;
     const double a_share = weights_ != nullptr ? weights_->bits() / 16.0 : density();
     return atom_lines() * (atom_rows * a_share + tile_.n) * costs_.shared_read;
   }
@@ -154,6 +165,7 @@ class Units {
   const TileShape& tile_ = plan_.schedule.tile;
   const WeightFormat* weights_ = plan_.mainloop.weights();
   std::vector<Traffic> traffic_ = traffic_of(plan_);
+  bool is_tcgen05_ = plan_.mainloop.tcgen05() != nullptr;
   bool is_alone_ = consumers_of(plan_) <= 1;
 };
 
@@ -170,6 +182,9 @@ double result_bytes(const KernelPlan& plan, const Costs& costs) {
 }
 
 double held_share(const KernelPlan& plan) {
+  // tcgen05 goes on to the next tile while the consumers store, unless it needs them.
+  if (plan.mainloop.tcgen05() != nullptr)
+    return plan.mainloop.promotes() || plan.mainloop.weights() != nullptr ? 0 : 1;
   const std::optional<TmaStorePlan>& store = plan.epilogue.tma;
   return store ? 1.0 * store->held / plan.mainloop.accumulator.atoms / store->subtiles : 0;
 }

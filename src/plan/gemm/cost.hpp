@@ -101,7 +101,7 @@ Load<Number> load_of(const KernelPlan& plan, const Sizes<Number>& sizes, auto na
 template <class Number>
 Number parts_of(const KernelPlan& plan, const Load<Number>& load, auto name) {
   if (!plan.schedule.split.splits()) return 1;
-  const Number room = least(load.resident, SplitPlan::most_ctas / plan.schedule.cluster());
+  const Number room = least(load.resident, plan.schedule.split.most_ctas / plan.schedule.cluster());
   const Number fit = name("parts_that_fit", room / ((load.tiles - 1) % load.resident + 1));
   return most(least(least(fit, load.k_blocks / plan.schedule.split.least_k_blocks),
                     plan.schedule.split.most_parts),

@@ -5,30 +5,50 @@
 #include "plan/gemm/kernel_choice.hpp"
 #include "plan/gemm/multistage.hpp"
 #include "plan/gemm/specialised.hpp"
+#include "plan/gemm/tcgen05/planner.hpp"
 #include "plan/gemm/types.hpp"
+#include "plan/machine/card.hpp"
 #include "spec/hints.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
 namespace {
 
-std::string advice_for(const Gemm& gemm, const Target& target) {
-  const Target* with_wgmma = variant_with(target, Feature::wgmma);
-  if (with_wgmma != nullptr && with_wgmma != &target && specialised_serves(gemm, *with_wgmma))
-    return formatted("uses mma.sync; the target {} gets wgmma, which is faster", *with_wgmma);
-  const bool has_tcgen05 =
-      variant_with(target, Feature::tcgen05) != nullptr && gemm.a.type != Element::f64;
-  return has_tcgen05 ? "uses mma.sync; tcgen05 would be faster, but a gemm does not use it" : "";
+/// The target for the same GPU whose warp-specialised kernels serve the gemm, or null.
+const Target* specialised_variant(const Gemm& gemm, const Target& target) {
+  if (specialised_serves(gemm, target)) return &target;
+  const auto found = std::ranges::find_if(all_targets(), [&](const Target* other) {
+    return are_for_one_gpu(target, *other) && specialised_serves(gemm, *other);
+  });
+  return found == all_targets().end() ? nullptr : *found;
+}
+
+std::string_view instruction_of(const Target& specialised) {
+  return supports(specialised, Feature::tcgen05) ? "tcgen05" : "wgmma";
+}
+
+std::string advice_for(const GemmPlan& plan, const Gemm& gemm, const Target& target) {
+  if (plan.kernels.front().gathers()) {
+    return "gathers its inputs element by element; TMA would be far faster, but needs K contiguous "
+           "in both, and a K that is a multiple of 128 (of 2 for MXFP4 and NVFP4)";
+  }
+  const Target* variant = plan.needs_tma() ? nullptr : specialised_variant(gemm, target);
+  if (variant == nullptr) return "";
+  if (variant == &target)
+    return "uses mma.sync, since its tuning does not suit tcgen05, which is faster";
+  return formatted("uses mma.sync; the target {} gets {}, which is faster", *variant,
+                   instruction_of(*variant));
 }
 
 /// What keeps a gemm off the TMA kernels that its GPU has, as the end of a refusal of its tuning.
 std::string why_not_tma(const Gemm& gemm, const Target& target) {
-  const Target* with_wgmma = variant_with(target, Feature::wgmma);
-  if (with_wgmma == nullptr) return "";
-  if (specialised_serves(gemm, *with_wgmma))
-    return formatted("; name the target {} to get TMA and wgmma", *with_wgmma);
-  if (!specialised_serves(with_k_contiguous(gemm), *with_wgmma)) {
-    return formatted("; this gemm uses mma.sync, since wgmma does not take {}",
+  const Target* best = variant_with(target, Feature::wgmma);
+  if (best == nullptr) best = variant_with(target, Feature::tcgen05);
+  if (best == nullptr) return "";
+  if (const Target* variant = specialised_variant(gemm, target))
+    return formatted("; name the target {} to get TMA and {}", *variant, instruction_of(*variant));
+  if (specialised_variant(with_k_contiguous(gemm), target) == nullptr) {
+    return formatted("; this gemm uses mma.sync, since {} does not take {}", instruction_of(*best),
                      gemm.scales_partial_sums() ? "these types with these scales" : "these types");
   }
   std::vector<std::string> changes;
@@ -42,7 +62,7 @@ std::string why_not_tma(const Gemm& gemm, const Target& target) {
 KernelPlan plan_tuned_multistage(const Gemm& gemm, const Target& target, const Tuning& tuning) {
   try {
     if (tuning.split_k.value_or(1) != 1)
-      refuse("no_such_split", "tuning.split_k", "only the TMA kernels of sm_90a split K");
+      refuse("no_such_split", "tuning.split_k", "only the TMA kernels split K");
     return plan_multistage(gemm, target, tuning, Duty::main);
   } catch (const Refused& refused) {
     const Refusal& why = refused.why();
@@ -59,10 +79,26 @@ bool passes(const Spec& spec) {
   }
 }
 
+/// Whether a launch that the spec allows may have matrices that TMA cannot address.
+bool needs_fallback(const KernelPlan& kernel) {
+  if (kernel.gathers()) return false;
+  return !kernel.gemm.promises_vectors() ||
+         std::ranges::any_of(kernel.specialised()->loads, &TmaLoadPlan::is_conditional);
+}
+
+/// mma.sp and tcgen05 do not share a format of metadata.
+bool has_multistage_fallback(const Gemm& gemm, const Target& target) {
+  const bool is_sparse = gemm.a.is_sparse() || gemm.b.is_sparse();
+  return !supports(target, Feature::tcgen05) || (!is_sparse && warp_instruction(gemm, target));
+}
+
 void add_specialised_kernels(GemmPlan& plan, const Gemm& gemm, const Target& target,
                              const Tuning& tuning) {
   plan.kernels = choose_specialised_kernels(gemm, target, tuning);
-  if (!gemm.promises_vectors()) plan.fallback = plan_multistage(gemm, target, {}, Duty::fallback);
+  if (!needs_fallback(plan.kernels.front())) return;
+  plan.fallback = has_multistage_fallback(gemm, target)
+                      ? plan_multistage(gemm, target, {}, Duty::fallback)
+                      : plan_tcgen05_fallback(gemm, target);
   // With g_idx, the copy of A that a launch makes is aligned already.
   if (!gemm.options.weights.has_g_idx) plan.realign = plan_realignment(gemm);
 }
@@ -72,16 +108,34 @@ void add_multistage_kernel(GemmPlan& plan, const Gemm& gemm, const Target& targe
   plan.kernels = {plan_tuned_multistage(gemm, target, tuning)};
   // A tuning describes that kernel, so it stays the only one.
   const Gemm along_k = with_k_contiguous(gemm);
-  if (tuning == Tuning{} && specialised_serves(along_k, target))
+  if (tuning == Tuning{} && specialised_serves(along_k, target) &&
+      has_multistage_fallback(gemm, target))
     plan.realign = plan_transposition(gemm);
   if (!plan.realign) return;
   plan.fallback = plan.kernels.front();
   plan.kernels = choose_specialised_kernels(along_k, target, {});
 }
 
-/// The multistage kernel defines it, even where that is left out.
+/// A tuning that tcgen05 refuses may describe a kernel on mma.sync.
+void add_kernels(GemmPlan& plan, const Gemm& gemm, const Target& target, const Tuning& tuning) {
+  if (!specialised_serves(gemm, target)) return add_multistage_kernel(plan, gemm, target, tuning);
+  try {
+    add_specialised_kernels(plan, gemm, target, tuning);
+  } catch (const Refused& refused) {
+    if (!supports(target, Feature::tcgen05) || !warp_instruction(gemm, target)) throw;
+    try {
+      add_multistage_kernel(plan, gemm, target, tuning);
+    } catch (const Refused&) {
+      throw Refused(refused.why());
+    }
+  }
+}
+
+/// Beside wgmma, the multistage kernel defines it, even where that is left out.
 SparseFormat sparse_format_for(const GemmPlan& plan, const Gemm& gemm, const Target& target) {
   if (!plan.needs_tma()) return sparse_format_of(plan.kernels.front());
+  if (plan.kernels.front().mainloop.tcgen05() != nullptr)
+    return tcgen05_sparse_format(plan.kernels.front(), gemm.a.is_sparse() ? gemm.a : gemm.b);
   SparseFormat format = sparse_format_of(
       plan.fallback ? *plan.fallback : plan_multistage(gemm, target, {}, Duty::fallback));
   ensure(format.pairs_rows, "the wgmma kernels need paired rows");
@@ -125,11 +179,14 @@ std::vector<std::string> GemmPlan::description() const {
 GemmPlan plan_gemm(const Spec& spec, const Target& target) {
   check_types(spec, target);
   const Gemm gemm(spec, &target);
-  GemmPlan plan{.advice = advice_for(gemm, target)};
-  if (specialised_serves(gemm, target)) {
-    add_specialised_kernels(plan, gemm, target, spec.tuning);
-  } else {
-    add_multistage_kernel(plan, gemm, target, spec.tuning);
+  GemmPlan plan;
+  add_kernels(plan, gemm, target, spec.tuning);
+  plan.advice = advice_for(plan, gemm, target);
+  if (plan.kernels.front().mainloop.tcgen05() != nullptr)
+    plan.caveat = "no tcgen05 kernel of mmagen's has run on a Blackwell GPU";
+  if (const Card& card = card_for(target); plan.needs_tma() && !card.is_measured) {
+    plan.caveat += formatted("{}the plan rests on the {}'s data sheet, and on no timing",
+                             plan.caveat.empty() ? "" : "; ", card.name);
   }
   if (gemm.a.is_sparse() || gemm.b.is_sparse()) plan.sparse = sparse_format_for(plan, gemm, target);
   if (gemm.expands_weights()) plan.weights = weight_format(gemm, target);
@@ -158,7 +215,7 @@ Spec nearest_gemm(const Spec& spec) {
 Spec with_choices(Spec spec, const GemmPlan& plan) {
   const Gemm gemm(spec);
   spec.accumulator = gemm.accumulator;
-  if (gemm.options.fast_accumulate && gemm.scales_partial_sums())
+  if (gemm.options.fast_accumulate && plan.kernels.front().gemm.scales_partial_sums())
     spec.warnings.emplace_back(
         "fast_accumulate: it changes nothing, since scaled partial sums are always added in f32");
   if (plan.transposes_inputs()) return spec;

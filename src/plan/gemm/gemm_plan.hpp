@@ -18,6 +18,7 @@ struct GemmPlan {
   std::optional<SparseFormat> sparse;
   std::optional<WeightFormat> weights;
   std::string advice;  ///< What would be faster, if anything.
+  std::string caveat;  ///< What has not been checked on its GPU.
 
   [[nodiscard]] bool needs_tma() const { return kernels.front().specialised() != nullptr; }
   /// Those of its kernels, the main one's first.

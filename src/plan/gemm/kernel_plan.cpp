@@ -20,7 +20,7 @@ Tuning KernelPlan::tuning() const {
     if (schedule.cluster_cols > 1) tuning.side_by_side = true;
     tuning.transposed = gemm.is_transposed();
     tuning.held_pieces = epilogue.tma ? epilogue.tma->held : 0;
-    tuning.prefetch = tma->loads.front().prefetch_if_read_once;
+    if (!tma->loads.empty()) tuning.prefetch = tma->loads.front().prefetch_if_read_once;
     tuning.head_start = tma->stagger;
   }
   return tuning;
@@ -28,12 +28,16 @@ Tuning KernelPlan::tuning() const {
 
 std::string KernelPlan::description() const {
   std::string how = match(
-      pipeline, [](const SpecialisedPipeline&) { return "by TMA"; },
+      pipeline, [&](const SpecialisedPipeline&) { return gathers() ? "by threads" : "by TMA"; },
       [](const MultistagePipeline& each) {
         return each.is_asynchronous() ? "by cp.async" : "through registers";
       });
+  const Tcgen05Plan* tcgen05 = mainloop.tcgen05();
+  if (tcgen05 != nullptr && !gathers() && !tcgen05->stage.fill.scales.empty())
+    how += ", scales by threads";
   if (gemm.is_transposed()) how += ", transposed";
-  if (schedule.cluster() > 1) how += formatted(", clusters of {}", schedule.cluster());
+  if (schedule.cluster() > 1)
+    how += schedule.is_cta_pair ? ", CTA pairs" : formatted(", clusters of {}", schedule.cluster());
   if (schedule.split.splits()) how += formatted(", K in up to {} parts", schedule.split.most_parts);
   return formatted("{} tiles, {} stages {}, {} threads, {} bytes of shared memory",
                    join(texts(tile_in_spec(gemm, schedule.tile)), " x "), stages(), how, threads,

@@ -11,6 +11,7 @@
 namespace mmagen {
 
 /// Warp-specialised: in a persistent grid, a producer warp fills a ring by TMA for the consumers.
+/// With tcgen05, a thread between them issues the products.
 struct SpecialisedPipeline {
   WarpRoles roles;
   RingPlan ring;
@@ -41,6 +42,10 @@ struct KernelPlan {
   /// Null if it has the other pipeline.
   [[nodiscard]] const SpecialisedPipeline* specialised() const {
     return std::get_if<SpecialisedPipeline>(&pipeline);
+  }
+  /// Whether threads, not TMA, load the caller's matrices into a warp-specialised kernel's ring.
+  [[nodiscard]] bool gathers() const {
+    return mainloop.tcgen05() != nullptr && !mainloop.tcgen05()->stage.fill.operands.empty();
   }
   [[nodiscard]] int stages() const;
   /// Of a whole tile.

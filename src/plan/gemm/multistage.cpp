@@ -263,7 +263,9 @@ SparseFormat sparse_format_of(const KernelPlan& plan) {
         return path.staged.role;
       })->staged.tile;
   return {.input = plan.gemm.a,
-          .mma = plan.mainloop.mma,
+          .metadata = present(plan.mainloop.mma.metadata),
+          .step_rows = plan.mainloop.mma.form.m,
+          .step_k = plan.mainloop.mma.form.k,
           .tile_rows = plan.schedule.tile.m,
           .tile_k = plan.schedule.tile.k,
           .pairs_rows = operands.front().copy.pairs_rows,

@@ -4,7 +4,10 @@
 #include "catalog/table.hpp"
 #include "plan/gemm/instruction_choice.hpp"
 #include "plan/gemm/specialised_registers.hpp"
+#include "plan/gemm/tcgen05/instruction.hpp"
+#include "plan/gemm/tcgen05/planner.hpp"
 #include "plan/gemm/tuning.hpp"
+#include "plan/machine/card.hpp"
 #include "support/arithmetic.hpp"
 
 namespace mmagen {
@@ -24,13 +27,6 @@ std::vector<Entry> instructions_for(const Gemm& gemm, const Target& target, int 
     request.n = n;
   }
   return matching(target, request);
-}
-
-Gemm as_multiplied(const Gemm& original, bool transposed) {
-  Gemm gemm = transposed ? original.transposed() : original;
-  for (GemmInput* input : {&gemm.a, &gemm.b})
-    input->k_contiguous |= Gemm::packs(*input);  // As packing leaves it.
-  return gemm;
 }
 
 /// wgmma reads a stage in TMA's own proxy, and TMA never writes the scales, so neither needs a
@@ -56,7 +52,7 @@ RingPlan ring_for(const SpecialisedPipeline& pipeline, int consumer_warps) {
   int end = pipeline.loads.back().offset + pipeline.loads.back().bytes();
   if (pipeline.scales) {
     end += pipeline.scales->bytes();
-    ring.filling_threads += StageScalesPlan::loading_warps * warp_threads;
+    ring.filling_threads += pipeline.scales->loading_warps * warp_threads;
     ring.release = RingPlan::Release::every_lane;
   }
   ring.stage_bytes = round_up(end, SharedTile::alignment);
@@ -85,11 +81,7 @@ class Planner {
   }
 
  private:
-  void choose_split() {
-    schedule_.split.most_parts = tuning_.split_k.value_or(1);
-    if (schedule_.split.splits() && gemm_.accumulator == Element::f16)
-      refuse("no_such_split", "tuning.split_k", "an f16 accumulator is not split; use an f32 one");
-  }
+  void choose_split() { schedule_.split = plan_split(gemm_, target_, tuning_); }
 
   /// Gives why the tile cannot be, or nothing.
   std::string take_tile(const TileShape& tile) {
@@ -162,10 +154,9 @@ class Planner {
       store_->offset = ring.bytes();
       ring.barrier_offset += plan_.mainloop.warps * store_->bytes_per_warp();
     }
-    // With less, two CTAs could land on one SM while another has none.
-    const int over_half = round_up(target_.shared_bytes / 2 + 1, 1024);
     plan_.shared_bytes =
-        std::max(ring.barrier_offset + (ring.barriers() + 1) * RingPlan::barrier_bytes, over_half);
+        std::max(ring.barrier_offset + (ring.barriers() + 1) * RingPlan::barrier_bytes,
+                 least_shared_bytes(target_));
     return plan_.shared_bytes <= target_.shared_bytes;
   }
 
@@ -228,12 +219,28 @@ class Planner {
 
 }  // namespace
 
+Gemm as_multiplied(const Gemm& original, bool transposed) {
+  Gemm gemm = transposed ? original.transposed() : original;
+  for (GemmInput* input : {&gemm.a, &gemm.b})
+    input->k_contiguous |= Gemm::packs(*input);  // As packing leaves it.
+  return gemm;
+}
+
 std::optional<bool> forced_transposition(const Gemm& gemm) {
   if (!gemm.a.is_sparse() && !gemm.b.is_sparse() && !gemm.expands_weights()) return std::nullopt;
   return !gemm.a.is_sparse();
 }
 
+SplitPlan plan_split(const Gemm& gemm, const Target& target, const Tuning& tuning) {
+  const SplitPlan split{.most_parts = tuning.split_k.value_or(1),
+                        .most_ctas = card_for(target).die_multiprocessors};
+  if (split.splits() && gemm.accumulator == Element::f16)
+    refuse("no_such_split", "tuning.split_k", "an f16 accumulator is not split; use an f32 one");
+  return split;
+}
+
 bool specialised_serves(const Gemm& gemm, const Target& target) {
+  if (supports(target, Feature::tcgen05)) return tcgen05_serves(gemm, target);
   if (!supports(target, Feature::tma) || !supports(target, Feature::wgmma)) return false;
   const std::vector<Entry> entries =
       instructions_for(as_multiplied(gemm, forced_transposition(gemm).value_or(false)), target, 64);
@@ -243,6 +250,7 @@ bool specialised_serves(const Gemm& gemm, const Target& target) {
 }
 
 KernelPlan plan_specialised(const Gemm& original, const Target& target, const Tuning& tuning) {
+  if (supports(target, Feature::tcgen05)) return plan_tcgen05(original, target, tuning);
   const bool transposed = forced_transposition(original).value_or(
       tuning.transposed.value_or(original.layout_d == Order::col));
   return Planner(as_multiplied(original, transposed), target, tuning).plan();

@@ -1,7 +1,9 @@
-// Plans a warp-specialised kernel: one producer warp, and up to three consumer warpgroups.
+// Plans a warp-specialised kernel: one producer warp, and up to three consumer warpgroups. On a
+// target with tcgen05, the functions that take a target hand over to plan/gemm/tcgen05/.
 #pragma once
 
 #include "plan/gemm/kernel_plan.hpp"
+#include "support/arithmetic.hpp"
 
 namespace mmagen {
 
@@ -12,6 +14,16 @@ inline int consumers_of(const KernelPlan& plan) {
 }
 /// Small tiles serve a wave or two, and are quick to add up if K is split.
 inline bool is_small(const TileShape& tile) { return tile.m * tile.n <= 128 * 64; }
+
+/// With less, two CTAs could land on one SM while another has none.
+inline int least_shared_bytes(const Target& target) {
+  return round_up(target.shared_bytes / 2 + 1, 1024);
+}
+
+/// As a kernel sees it: transposed or not, and with K contiguous in what packing wrote.
+Gemm as_multiplied(const Gemm& original, bool transposed);
+/// Throws Refused if the tuning splits what cannot be split.
+SplitPlan plan_split(const Gemm& gemm, const Target& target, const Tuning& tuning);
 
 /// Whether the target has TMA, and a main loop on its ring for these types in these orders.
 bool specialised_serves(const Gemm& gemm, const Target& target);

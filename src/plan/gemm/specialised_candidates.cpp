@@ -1,7 +1,9 @@
 #include "plan/gemm/specialised_candidates.hpp"
 
+#include "catalog/features.hpp"
 #include "plan/gemm/cost.hpp"
 #include "plan/gemm/specialised.hpp"
+#include "plan/gemm/tcgen05/candidates.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -73,6 +75,7 @@ void add_schedules(std::vector<KernelPlan>& plans, const Gemm& gemm, const Targe
 
 std::vector<KernelPlan> specialised_candidates(const Gemm& gemm, const Target& target,
                                                Tuning given) {
+  if (supports(target, Feature::tcgen05)) return tcgen05_candidates(gemm, target, given);
   std::vector<KernelPlan> plans;
   const int depth = line_depth(gemm);
   const std::optional<bool> orientation =

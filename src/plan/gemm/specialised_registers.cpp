@@ -54,8 +54,8 @@ WarpRoles warp_roles_for(const KernelPlan& plan) {
   const int warps = plan.mainloop.warps;
   RegisterGroup producer{
       {{WarpDuty::load}}, of_producer == 0 ? 1 : warps_per_warpgroup, of_producer};
-  if (plan.specialised()->scales) {
-    producer.roles.push_back({WarpDuty::load_scales, StageScalesPlan::loading_warps});
+  if (const auto& scales = plan.specialised()->scales) {
+    producer.roles.push_back({WarpDuty::load_scales, scales->loading_warps});
     producer.warps = warps_per_warpgroup;
   }
   return {{{{{WarpDuty::consume, warps}}, warps, of_consumers}, producer}};

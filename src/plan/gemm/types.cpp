@@ -2,6 +2,7 @@
 
 #include "catalog/diagnose.hpp"
 #include "plan/gemm/instruction_choice.hpp"
+#include "plan/gemm/tcgen05/instruction.hpp"
 #include "plan/quantisation.hpp"
 
 namespace mmagen {
@@ -17,6 +18,10 @@ std::vector<Element> results_of(const Gemm& gemm) {
   return types;
 }
 
+bool has_instruction(const Gemm& gemm, const Target& target) {
+  return warp_instruction(gemm, target) || tcgen05_serves(gemm, target);
+}
+
 Diagnosis diagnose_inputs(Gemm gemm, const Target& target) {
   gemm.scales_in_instruction = gemm.has_block_scales();
   Request request = (gemm.b.is_sparse() ? gemm.transposed() : gemm).request();
@@ -27,12 +32,14 @@ Diagnosis diagnose_inputs(Gemm gemm, const Target& target) {
 void check_inputs(const Gemm& gemm, const Target& target) {
   if (gemm.a.type == b1)
     refuse("no_such_type", "dtypes.a", "a gemm multiplies numbers; b1 is for op mma");
-  if (warp_instruction(gemm, target)) return;
+  if (has_instruction(gemm, target)) return;
   Refusal why = diagnose_inputs(gemm, target).why;
   if (why.field == "dtypes.c" || why.field == "dtypes.d") why.field = "dtypes.acc";
   if (why.field == "family")
     why = {"wrong_target", "target",
-           formatted("{} has these types only in tcgen05, which a gemm does not use", target)};
+           formatted("{} has these types only in tcgen05, and a gemm cannot use that with these "
+                     "scales or this sparsity",
+                     target)};
   throw Refused(why);
 }
 
@@ -57,7 +64,7 @@ void check_results(const Gemm& gemm) {
 
 void take_nearest_inputs(Spec& spec) {
   const Gemm gemm(spec);
-  if (gemm.a.type != b1 && warp_instruction(gemm, *spec.targets.front())) return;
+  if (gemm.a.type != b1 && has_instruction(gemm, *spec.targets.front())) return;
   const Entry nearest = diagnose_inputs(gemm, *spec.targets.front()).nearest;
   const Form& form = nearest.form;
   Request& request = spec.request;
@@ -113,7 +120,7 @@ Spec with_nearest_types(const Spec& spec) {
   mend_quantisation(nearest);
   take_nearest_inputs(nearest);
   mend_quantisation(nearest);
-  if (Gemm(nearest).a.type == b1 || !warp_instruction(Gemm(nearest), *nearest.targets.front())) {
+  if (Gemm(nearest).a.type == b1 || !has_instruction(Gemm(nearest), *nearest.targets.front())) {
     nearest.request = {.m = spec.request.m,
                        .n = spec.request.n,
                        .k = spec.request.k,

@@ -8,6 +8,26 @@
 namespace mmagen {
 namespace {
 
+/// Latencies, and the rates within an SM other than its tensor cores', are taken to be the same.
+Costs scaled_by_peaks(const Card& measured, const Card& card) {
+  const double sms = 1.0 * card.multiprocessors / measured.multiprocessors;
+  const double memory = card.terabytes_per_second / measured.terabytes_per_second;
+  const double products = card.tera_ops.at(Element::bf16) / measured.tera_ops.at(Element::bf16);
+  Costs costs = measured.costs;
+  costs.tensor_column *= sms / products;
+  costs.l2_line *= sms / memory;
+  costs.memory_bytes_per_ns *= memory;
+  return costs;
+}
+
+Card reference_card() {
+  const auto is_h100 = [](std::string_view text) {
+    const std::vector<std::string> targets = nlohmann::json::parse(text).at("plans_for");
+    return contains(targets, std::string("sm_90"));
+  };
+  return read_card(*std::ranges::find_if(card_files(), is_h100));
+}
+
 const std::vector<Card>& all_cards() {
   static const std::vector<Card> cards = [] {
     std::vector<Card> read;
@@ -25,9 +45,15 @@ Card read_card(std::string_view json) {
             .driver_name = file.at("driver_name"),
             .plans_for = file.at("plans_for"),
             .multiprocessors = file.at("multiprocessors"),
-            .terabytes_per_second = file.at("terabytes_per_second")};
+            .die_multiprocessors = file.at("die_multiprocessors"),
+            .terabytes_per_second = file.at("terabytes_per_second"),
+            .is_measured = file.contains("costs")};
   for (const auto& [type, rate] : file.at("tera_ops").items())
     card.tera_ops[present(value_named<Element>(type))] = rate;
+  if (!card.is_measured) {
+    card.costs = scaled_by_peaks(reference_card(), card);
+    return card;
+  }
   for (const auto& [key, member] : cost_keys)
     card.costs.*member = file.at("costs").at(std::string(key));
   for (const double divisor : {card.costs.part_bytes_per_ns, card.costs.memory_bytes_per_ns,

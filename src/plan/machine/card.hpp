@@ -14,10 +14,13 @@ struct Card {
   std::string driver_name;
   std::vector<std::string> plans_for;  ///< The targets whose kernels are chosen with its costs.
   int multiprocessors = 0;
+  int die_multiprocessors = 0;  ///< The most that any card of its targets has.
   // The peaks. Sparsity doubles the second.
   double terabytes_per_second = 0;
   std::map<Element, double> tera_ops;
   Costs costs;
+  /// If not, its file has no costs. They are the H100's, with the rates that follow from its peaks.
+  bool is_measured = true;
 };
 
 /// Throws what nlohmann/json does if a key is missing.

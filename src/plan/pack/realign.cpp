@@ -17,7 +17,7 @@ bool may_pay(const RealignPlan& plan, const Gemm& gemm) {
 
 std::optional<RealignPlan> with_copies(RealignPlan plan, const Gemm& gemm, bool transposing) {
   for (const GemmInput& input : {gemm.a, gemm.b}) {
-    if (Gemm::packs(input)) continue;
+    if (Gemm::packs(input) || bits_of(input.type) < 8) continue;
     const bool transposes = transposing && !input.k_contiguous;
     if (transposes || !gemm.promises_vectors()) plan.copies.push_back({input, transposes});
   }

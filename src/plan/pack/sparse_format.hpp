@@ -9,12 +9,15 @@ namespace mmagen {
 
 struct SparseFormat {
   GemmInput input;
-  Instruction mma;  ///< Whose lane map the metadata follows.
+  /// The lane map of a step's metadata. A step is one instruction, or one tcgen05.cp.
+  Operand metadata;
+  int step_rows = 0;
+  int step_k = 0;
   int tile_rows = 0;
   int tile_k = 0;
   bool pairs_rows = false;  ///< See paired_rows.hpp.
 
-  // Of one tile. A line of metadata serves the rows of one instruction.
+  // Of one tile. A line of metadata serves the rows of one step.
   int value_line_bytes = 0;
   int metadata_lines = 0;
   int metadata_line_bytes = 0;

@@ -1,5 +1,9 @@
 #include "plan/parts/mainloop.hpp"
 
+#include <numeric>
+#include <utility>
+
+#include "catalog/nvidia/tcgen05.hpp"
 #include "plan/parts/warp_roles.hpp"
 #include "support/arithmetic.hpp"
 
@@ -43,6 +47,41 @@ WgmmaPlan plan_wgmma(const Gemm& gemm, const MainloopPlan& loop, const TileShape
   return plan;
 }
 
+/// tcgen05.ld.16x256b gives a warp 16 rows in wgmma's lane map, with a register for each element.
+AccumulatorPlan accumulator_from_tensor(Element type, int tile_n) {
+  constexpr int warp_rows = 16;
+  const Layout layout{{{4, cols(2)}, {8, rows(1)}},
+                      {{2, cols(1)}, {2, rows(8)}, {tile_n / 8, cols(8)}}};
+  return {.type = type,
+          .layout = layout,
+          .registers = layout.slots(),
+          .warp_rows = warp_rows,
+          .atom_rows = warps_per_warpgroup * warp_rows};
+}
+
+/// Tensor memory holds the accumulators, and then the expanded weights or the stage's copies.
+void divide_tensor_memory(Tcgen05Plan& own, const MainloopPlan& loop, const TileShape& tile) {
+  const int weight_columns = own.weights ? tile.k / 2 : 0;
+  int room = tensor_memory_columns - 2 * weight_columns;
+  for (const TensorCopyPlan& copy : own.stage.copies) room -= copy.columns();
+  int most = loop.promotes() ? 4 : 2;
+  if (own.weights) most = 1;  // Nothing is expanded while the consumers store.
+  own.accumulators = {.writer = TensorRingPlan::Side::tensor_cores,
+                      .stages = std::min(room / tile.n, most),
+                      .stage_columns = tile.n,
+                      .warps = loop.warps,
+                      .cta_group = loop.mma.form.cta_group};
+  int next = own.accumulators.stages * tile.n;
+  for (TensorCopyPlan& copy : own.stage.copies)
+    copy.first_column = std::exchange(next, next + copy.columns());
+  if (!own.weights) return;
+  own.weights->ring = {.writer = TensorRingPlan::Side::warps,
+                       .stages = std::min((tensor_memory_columns - next) / weight_columns, 4),
+                       .stage_columns = weight_columns,
+                       .first_column = next,
+                       .warps = loop.warps};
+}
+
 }  // namespace
 
 const WeightFormat* MainloopPlan::weights() const {
@@ -50,6 +89,8 @@ const WeightFormat* MainloopPlan::weights() const {
     return format ? &*format : nullptr;
   };
   if (const auto* warp_mma = std::get_if<WarpMmaPlan>(&kind)) return if_any(warp_mma->weights);
+  if (const Tcgen05Plan* own = tcgen05())
+    return own->weights ? if_any(own->weights->registers.weights) : nullptr;
   const auto* wgmma = std::get_if<WgmmaPlan>(&kind);
   return wgmma != nullptr && wgmma->from_registers ? if_any(wgmma->from_registers->weights)
                                                    : nullptr;
@@ -79,11 +120,40 @@ MainloopPlan plan_warpgroup_mainloop(const Gemm& gemm, Instruction mma, const Ti
 int live_registers(const MainloopPlan& plan) {
   const int words = plan.accumulator.registers * plan.mma.d.register_bits() / 32;
   int count = words * (plan.accumulator.atoms + (plan.promotes() ? 1 : 0));
+  if (const Tcgen05Plan* own = plan.tcgen05())
+    return count + (own->sum_scales ? own->sum_scales->lines.registers() : 0);
   const auto* wgmma = std::get_if<WgmmaPlan>(&plan.kind);
   if (wgmma == nullptr) return count;
   if (const auto& operand = wgmma->from_registers)
     count += operand->registers + operand->fetched_registers;
   return count + (wgmma->scales ? wgmma->scales->registers() : 0);
+}
+
+MainloopPlan plan_tcgen05_mainloop(const Gemm& gemm, Instruction mma, const TileShape& tile,
+                                   Tcgen05Stage stage, const std::optional<WeightFormat>& weights) {
+  MainloopPlan plan{.mma = std::move(mma),
+                    .accumulator = accumulator_from_tensor(gemm.epilogue_input(), tile.n)};
+  plan.k_steps = tile.k / plan.mma.form.k;
+  plan.warps = tile.m / plan.accumulator.warp_rows;
+  Tcgen05Plan own{.stage = std::move(stage), .columns_per_load = std::gcd(tile.n, 64)};
+  if (weights) {
+    own.weights = {plan_register_operand(plan, plan.k_steps, tile.k, own.stage.loads, weights)};
+    own.weights->registers.registers /= 2;  // They leave before the next are expanded.
+  }
+  if (gemm.scales_partial_sums()) {
+    plan.promotion_k = std::min(gemm.shortest_block(), tile.k);
+    StageScalesPlan lines = plan_stage_scales(gemm, tile, plan.accumulator, plan.promotion_k, 0);
+    lines.loading_warps = 2;
+    own.sum_scales = {lines,
+                      {.stages = 4,
+                       .stage_bytes = round_up(lines.bytes(), 16),
+                       .filling_threads = lines.loading_warps * warp_threads,
+                       .releasing_warps = plan.warps,
+                       .release = RingPlan::Release::every_lane}};
+  }
+  divide_tensor_memory(own, plan, tile);
+  plan.kind = std::move(own);
+  return plan;
 }
 
 MainloopPlan plan_warp_mainloop(const Gemm& gemm, Instruction mma, const TileShape& tile,

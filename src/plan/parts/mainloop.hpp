@@ -5,7 +5,10 @@
 #include <variant>
 
 #include "plan/parts/accumulator.hpp"
+#include "plan/parts/ring.hpp"
 #include "plan/parts/stage_scales.hpp"
+#include "plan/parts/tcgen05/stage.hpp"
+#include "plan/parts/tcgen05/tensor_ring.hpp"
 #include "plan/parts/tma_load.hpp"
 
 namespace mmagen {
@@ -41,6 +44,33 @@ struct WarpMmaPlan {
   bool scales_partial_sums = false;
 };
 
+/// tcgen05.mma, which one thread issues on the stages of a ring. The loop's warps are consumers
+/// that take the accumulator from tensor memory, 16 rows each.
+struct Tcgen05Plan {
+  Tcgen05Stage stage;
+  /// For the odd k-steps, where two share a pair of columns of metadata.
+  std::optional<Instruction> odd_mma;
+  TensorRingPlan accumulators;  ///< A stage holds a tile's sums, or one promotion interval's.
+  int columns_per_load = 0;     ///< Of a consumer, from there.
+
+  /// The consumers expand narrow weights from the stage into a ring in tensor memory.
+  struct Weights {
+    RegisterOperandPlan registers;
+    TensorRingPlan ring;
+  };
+  std::optional<Weights> weights;
+
+  /// The scales of partial sums. A pair's full barriers are not the consumers' to wait on, so these
+  /// have a ring of their own.
+  struct SumScales {
+    StageScalesPlan lines;
+    RingPlan ring;
+  };
+  std::optional<SumScales> sum_scales;
+
+  int slot_offset = 0;  ///< Of the word in shared memory that gets tensor memory's address.
+};
+
 struct MainloopPlan {
   Instruction mma;
   int k_steps = 0;  ///< In a k-block.
@@ -48,9 +78,11 @@ struct MainloopPlan {
   /// The instruction sums this much of K, and its sums are then added up in f32. 0 if it sums all.
   int promotion_k = 0;
   AccumulatorPlan accumulator;
-  std::variant<WgmmaPlan, DoubleMmaPlan, WarpMmaPlan> kind;
+  std::variant<WgmmaPlan, DoubleMmaPlan, WarpMmaPlan, Tcgen05Plan> kind;
 
   [[nodiscard]] bool promotes() const { return promotion_k != 0; }
+  /// Null if it is of another kind.
+  [[nodiscard]] const Tcgen05Plan* tcgen05() const { return std::get_if<Tcgen05Plan>(&kind); }
   /// Null unless the weights are narrow.
   [[nodiscard]] const WeightFormat* weights() const;
 };
@@ -61,6 +93,10 @@ MainloopPlan plan_warpgroup_mainloop(const Gemm& gemm, Instruction mma, const Ti
                                      const std::optional<WeightFormat>& weights);
 /// The registers of a thread that such a loop keeps from one k-block to the next.
 int live_registers(const MainloopPlan& plan);
+
+/// For a tile of 128 rows. Its rings have no place in shared memory yet.
+MainloopPlan plan_tcgen05_mainloop(const Gemm& gemm, Instruction mma, const TileShape& tile,
+                                   Tcgen05Stage stage, const std::optional<WeightFormat>& weights);
 
 /// For a grid of warps that each load their own fragments.
 MainloopPlan plan_warp_mainloop(const Gemm& gemm, Instruction mma, const TileShape& tile,

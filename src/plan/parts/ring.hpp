@@ -13,6 +13,7 @@ struct RingPlan {
   enum class Release : std::uint8_t {
     one_lane,
     every_lane,  ///< What compute-sanitizer requires for data that threads, not TMA, have written.
+    commit,      ///< No lane: tcgen05.commit arrives once, when the products have read the stage.
   };
   /// Who runs the proxy fence that the PTX ISA wants between a lane's load from a stage and the TMA
   /// load that overwrites it.
@@ -25,7 +26,11 @@ struct RingPlan {
   int releasing_warps = 0;  ///< In each CTA of the cluster.
   Release release = Release::one_lane;
   Fence fence = Fence::nobody;
-  int barrier_offset = 0;  ///< The stages start at 0.
+  /// With 2, a pair of CTAs fills each stage for one tcgen05.mma. Only the even CTA's full barrier
+  /// is used, and `filling_threads` counts the arrivals of both.
+  int cta_group = 1;
+  int offset = 0;  ///< Of its stages.
+  int barrier_offset = 0;
 
   [[nodiscard]] int bytes() const { return stages * stage_bytes; }
   [[nodiscard]] int barriers() const { return 2 * stages; }

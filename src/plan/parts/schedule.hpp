@@ -17,13 +17,12 @@ struct TileShape {
 
 /// Split-K for the last wave: its tiles are cut along K, to occupy CTAs that would be idle.
 struct SplitPlan {
-  /// The SMs of a whole GH100. It bounds the CTAs that hold a part, and so the workspace.
-  static constexpr int most_ctas = 144;
   /// The workspace starts with a counter for each warp's rows of each split tile.
   static constexpr int counters_bytes = 16384;
 
   int most_parts = 1;
   int least_k_blocks = 1;  ///< In a part. A shorter one would not pay for its reduction.
+  int most_ctas = 0;       ///< That hold a part. It bounds the workspace.
 
   [[nodiscard]] bool splits() const { return most_parts > 1; }
   [[nodiscard]] std::int64_t workspace_bytes(int accumulator_bytes) const {
@@ -33,8 +32,9 @@ struct SplitPlan {
 
 struct SchedulePlan {
   TileShape tile;
-  int cluster_rows = 1;  ///< CTAs, one above the other, that share each tile of B.
-  int cluster_cols = 1;  ///< CTAs, side by side, that share each tile of A.
+  int cluster_rows = 1;      ///< CTAs, one above the other, that share each tile of B.
+  int cluster_cols = 1;      ///< CTAs, side by side, that share each tile of A.
+  bool is_cta_pair = false;  ///< They share B by multiplying together, and not by multicast.
   /// The height of a raster group, in clusters' tiles. The grid walks down each of its columns in
   /// turn, so that the tiles in progress share their inputs in L2.
   int raster_rows = 1;

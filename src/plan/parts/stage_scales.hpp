@@ -20,13 +20,12 @@ struct ScaleLines {
 /// For each interval of a k-block, a stage has the scales of the rows and then those of the
 /// columns.
 struct StageScalesPlan {
-  static constexpr int loading_warps = 3;  ///< The rest of the producer's warpgroup.
-
   ScaleLines rows;
   ScaleLines cols;
   int interval_k = 0;
   int intervals = 0;
-  int offset = 0;  ///< In the stage.
+  int offset = 0;         ///< In the stage.
+  int loading_warps = 3;  ///< The rest of the producer's warpgroup.
 
   [[nodiscard]] const ScaleLines& of(Role side) const { return side == Role::a ? rows : cols; }
   [[nodiscard]] int in_interval() const { return rows.count + cols.count; }

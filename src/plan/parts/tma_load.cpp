@@ -40,6 +40,7 @@ TmaLoadPlan load_of_section(LoadedMatrix matrix, const TileShape& tile, int unit
 }  // namespace
 
 int TmaLoadPlan::bytes_per_128() const {
+  if (narrow_bits != 0) return 128 * narrow_bits / 8;
   const int own = 128 * element_bytes * unit_elements / (unit_k * rows_per_line);
   return own * boxes() * box_bytes / line_bytes;  // A box may reach past the tile.
 }

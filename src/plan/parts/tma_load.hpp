@@ -17,6 +17,11 @@ struct TmaLoadPlan {
   int element_bytes = 0;  ///< Of its tensor map.
   bool k_contiguous = true;
   bool rounds_to_tf32 = false;
+  /// Of the matrix's elements, if they have under 8. TMA then moves bytes, unless it `unpacks` each
+  /// 16 elements to the start of 16 bytes.
+  int narrow_bits = 0;
+  bool unpacks = false;
+  int k_multiple = 1;  ///< The load serves only a K that is a multiple of this.
 
   // A stage's part of it, which arrives in boxes that are each a piece of every line.
   int lines = 0;
@@ -30,6 +35,7 @@ struct TmaLoadPlan {
   int unit_k = 1;
 
   int multicast = 1;  ///< The CTAs that each load some of its lines for all.
+  int cta_group = 1;  ///< See RingPlan. Each CTA of a pair has half of B's columns.
   int offset = 0;     ///< In the stage.
 
   /// It is the caller's B or a part of it, which one row of tiles reads only once.
@@ -39,11 +45,24 @@ struct TmaLoadPlan {
   int prefetch = 0;
   int prefetch_if_read_once = 0;
 
-  [[nodiscard]] bool is_of_b() const { return matrix == LoadedMatrix::b; }
-  [[nodiscard]] bool is_packed() const { return rows_per_line > 1; }
+  [[nodiscard]] bool is_of_b() const {
+    return matrix == LoadedMatrix::b || matrix == LoadedMatrix::scale_b;
+  }
+  [[nodiscard]] bool is_of_scales() const {
+    return matrix == LoadedMatrix::scale_a || matrix == LoadedMatrix::scale_b;
+  }
+  [[nodiscard]] bool is_packed() const { return rows_per_line > 1 && !is_of_scales(); }
+  /// Whether it can fail to serve a matrix that is aligned to 16 bytes.
+  [[nodiscard]] bool is_conditional() const { return k_multiple > 1 || unpacks || is_of_scales(); }
+  /// Its rows of A, or its columns of B.
+  [[nodiscard]] int extent() const {
+    return k_contiguous ? lines * rows_per_line : line_bytes / element_bytes;
+  }
   [[nodiscard]] int boxes() const { return (line_bytes + box_bytes - 1) / box_bytes; }
   [[nodiscard]] int panel_bytes() const { return lines * box_bytes; }
   [[nodiscard]] int bytes() const { return boxes() * panel_bytes(); }
+  /// What its barrier counts.
+  [[nodiscard]] int arriving_bytes() const { return unpacks ? bytes() * narrow_bits / 8 : bytes(); }
   /// What it reads for 128 elements of its input.
   [[nodiscard]] int bytes_per_128() const;
   /// As the tensor cores read a swizzled one.

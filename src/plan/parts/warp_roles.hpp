@@ -9,7 +9,13 @@ namespace mmagen {
 constexpr int warp_threads = 32;
 constexpr int warps_per_warpgroup = 4;
 
-enum class WarpDuty : std::uint8_t { consume, load, load_scales };
+enum class WarpDuty : std::uint8_t {
+  consume,  ///< Holds the accumulator in registers, and stores it.
+  load,
+  load_scales,
+  issue,  ///< One thread issues tcgen05.mma.
+  fill,   ///< Loads what TMA cannot, for tcgen05.
+};
 
 struct WarpRole {
   WarpDuty duty{};

@@ -1,6 +1,7 @@
 // cp.async and TMA. The bytes move when a copy is issued: any access that could tell this from a
 // later move is reported as a race.
 #include <limits>
+#include <numeric>
 
 #include "sim/expressions.hpp"
 #include "sim/ops/ops.hpp"
@@ -31,6 +32,10 @@ class Box {
   [[nodiscard]] bool is_tf32() const { return map_.is_tf32; }
   [[nodiscard]] int width() const { return map_.box_cols * map_.element_bytes; }
   [[nodiscard]] int bytes() const { return map_.box_rows * width(); }
+  /// What a chunk of shared memory takes in the matrix, and counts for at a barrier.
+  [[nodiscard]] int packed_chunk_bytes() const {
+    return static_cast<int>(map_.bytes_of(chunk_bytes / map_.element_bytes));
+  }
 
   /// Calls `visit(shared address, global address, bytes inside the matrix)` for each chunk.
   template <class Visit>
@@ -45,9 +50,9 @@ class Box {
       const Word plain = address_ + static_cast<Word>(offset);
       visit(plain ^ ((plain >> 7) % pattern * chunk_bytes),
             map_.matrix +
-                static_cast<Word>(
-                    (batch_ * map_.batch_stride + row * map_.stride) * map_.element_bytes + byte),
-            static_cast<std::size_t>(std::clamp<std::int64_t>(left, 0, chunk_bytes)));
+                static_cast<Word>(map_.bytes_of(batch_ * map_.batch_stride + row * map_.stride +
+                                                byte / map_.element_bytes)),
+            static_cast<std::size_t>(std::clamp<std::int64_t>(left, 0, packed_chunk_bytes())));
     }
   }
 
@@ -70,24 +75,28 @@ void load_box(const Call& call, int lane, Block& block) {
   const Box box(call, lane, call["destination"][lane]);
   Agent agent = call.agent(lane);
   agent.asynchronous = true;
-  Barrier& barrier = barrier_at(block, agent, call["barrier"][lane]);
+  Block& signalled = call.has("rank") ? call.cluster.block_at(call["rank"][lane]) : block;
+  Barrier& barrier = barrier_at(signalled, agent, call["barrier"][lane]);
   agent.access.actor = static_cast<std::int16_t>(barrier.actor);
   agent.access.stamp = barrier.round + 1;
   // The barrier's CTA must outlive the copy, and not merely the warp that issued it.
-  barrier_at(block, agent, call["barrier"][lane]);
+  barrier_at(signalled, agent, call["barrier"][lane]);
+  const int packed = box.packed_chunk_bytes();
   box.for_each_chunk([&](Word shared, Word global, std::size_t inside) {
     Chunk chunk{};
     if (inside > 0)
       call.cluster.launch.global.read(call.in_global(agent, Path::tma), global,
-                                      std::span(chunk).first(inside), chunk_bytes);
+                                      std::span(chunk).first(inside),
+                                      as_size(std::gcd(packed, chunk_bytes)));
     block.shared.write(agent, shared, box.is_tf32() ? rounded_to_tf32(chunk) : chunk, chunk_bytes);
   });
   ++barrier.copies;
-  call.cluster.defer([&cluster = call.cluster, &barrier, bytes = box.bytes()] {
-    --barrier.copies;
-    barrier.bytes -= bytes;
-    check_phase(cluster, barrier);
-  });
+  call.cluster.defer(
+      [&cluster = call.cluster, &barrier, bytes = box.bytes() / chunk_bytes * packed] {
+        --barrier.copies;
+        barrier.bytes -= bytes;
+        check_phase(cluster, barrier);
+      });
 }
 
 void start_load(const Call& call, int lane) {

@@ -79,12 +79,14 @@ void run(const Call& call) {
     case tensor_stop_allocating:
     case tensor_load:
     case tensor_store:
+    case tensor_copy:
     case tensor_fence_before_sync:
     case tensor_fence_after_sync: return use_tensor_memory(call);
     // The interpreter runs these on the host.
     case prepare_kernel:
     case count_multiprocessors:
     case encode_tensor_map:
+    case encode_unpacking_map:
     case launch: unknown(call);
   }
 }

@@ -1,7 +1,9 @@
 // Tensor memory (TMEM). An address has the lane in its upper half and the column in its lower.
 #include <cstring>
+#include <vector>
 
 #include "catalog/nvidia/tcgen05.hpp"
+#include "sim/ops/descriptor.hpp"
 #include "sim/ops/ops.hpp"
 
 namespace mmagen::sim::ops {
@@ -58,7 +60,65 @@ void release(const Call& call) {
   call.cluster.wake();
 }
 
+/// The shapes 16x128b and 16x256b of the PTX ISA. Four threads share each repetition's bits of a
+/// lane, and have the same columns of the lane eight further on.
+void transfer_16_lanes(const Call& call) {
+  constexpr int lanes = 16;
+  const Word address = call.uniform("address");
+  if (address >> 21 != static_cast<Word>(call.warp.index % 4) || (address >> 16) % lanes != 0)
+    fault("out-of-bounds access: tensor memory's lanes from {} are not a half of this warp's",
+          address >> 16);
+  const int count = call.parameter(0).count;
+  const int run = call.operation.number / 128;
+  const Agent agent = call.agent(Access::whole_warp, Stream::tensor);
+  std::vector<Word> image(as_size(lanes * 2 * count));
+  const RegistersOf<Word> cells{image.data(), lanes};
+  const auto for_each_register = [&](const auto& visit) {
+    for (const int thread : call.lanes()) {
+      for (int i = 0; i < count; ++i)
+        visit(
+            i, thread,
+            cells((i / (2 * run) * 4 + thread % 4) * run + i % run, thread / 4 + i / run % 2 * 8));
+    }
+  };
+  if (call.operation.meaning == ir::Meaning::tensor_load) {
+    for (int lane = 0; lane < lanes; ++lane)
+      read_tensor(call.block, agent, address, lane, 2 * count, cells);
+    const RegistersOf<Word> registers = call.output("fragment");
+    return for_each_register([&](int i, int thread, Word cell) { registers(i, thread) = cell; });
+  }
+  const Registers registers = call.array("fragment");
+  for_each_register([&](int i, int thread, Word& cell) { cell = registers(i, thread); });
+  for (int lane = 0; lane < lanes; ++lane)
+    write_tensor(call.block, agent, address, lane, 2 * count, {image.data(), lanes});
+}
+
+/// Each CTA of a pair copies from its own shared memory.
+void copy_from_shared(const Call& call, int thread) {
+  constexpr int columns = 4;
+  const int lines = call.operation.number;
+  const Agent agent = call.agent(thread, Stream::product);
+  const auto first = static_cast<Word>(call.block.index % call.cluster.launch.grid.cluster_size);
+  const Word source = call["source"][thread];
+  if (field(source, 46, 3) != 1) fault("the descriptor {:#x} is not tcgen05's", source);
+  for (Word rank = first; rank < first + call["cta_group"][thread]; ++rank) {
+    Block& block = call.cluster.block_at(rank);
+    std::vector<Word> words;
+    read_tile(block.shared, agent,
+              {.descriptor = source, .bits = 32, .room = 32, .count = lines, .depth = columns},
+              words);
+    std::vector<Word> image(as_size(tensor_memory_lanes * columns));
+    const RegistersOf<Word> cells{image.data(), tensor_memory_lanes};
+    for (int lane = 0; lane < tensor_memory_lanes; ++lane) {
+      for (int i = 0; i < columns; ++i) cells(i, lane) = words[as_size(lane % lines * columns + i)];
+      write_tensor(block, agent, call["address"][thread], lane, columns,
+                   {image.data(), tensor_memory_lanes});
+    }
+  }
+}
+
 void transfer(const Call& call) {
+  if (call.operation.number != 0) return transfer_16_lanes(call);
   const Word address = call.uniform("address");
   if (address >> 16 != static_cast<Word>(call.warp.index % 4 * 32))
     fault("out-of-bounds access: tensor memory's lanes from {} are another warp's", address >> 16);
@@ -103,6 +163,10 @@ void use_tensor_memory(const Call& call) {
   if (call.operation.meaning == tensor_fence_before_sync) {
     timeline.commit(Stream::tensor);
     return timeline.wait(Stream::tensor, 0);
+  }
+  if (call.operation.meaning == tensor_copy) {
+    for (const int thread : call.lanes()) copy_from_shared(call, thread);
+    return;
   }
   call.require_whole_warp();
   switch (call.operation.meaning) {

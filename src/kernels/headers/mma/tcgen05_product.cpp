@@ -5,47 +5,13 @@
 #include "ir/ops/tcgen05.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/headers/mma/tcgen05.hpp"
+#include "kernels/tcgen05_descriptor.hpp"
 #include "support/text.hpp"
 
 namespace mmagen::kernels {
 namespace {
 
 using namespace ir;
-
-// The codes and fields are those of the PTX ISA's "Instruction descriptor".
-int input_code(Kind kind, Element type) {
-  switch (type) {
-    case Element::bf16:
-    case Element::e5m2:
-    case Element::s8: return 1;
-    case Element::tf32: return 2;
-    case Element::e2m3: return 3;
-    case Element::e3m2: return 4;
-    case Element::e2m1: return is_one_of(kind, {Kind::mxf4, Kind::mxf4nvf4}) ? 1 : 5;
-    default: return 0;  // f16, e4m3 and u8.
-  }
-}
-
-int accumulator_code(Element type) {
-  if (type == Element::f16) return 0;
-  return type == Element::f32 ? 1 : 2;
-}
-
-std::uint32_t descriptor_bits(const Form& f) {
-  const auto field = [](auto value, int position) {
-    return static_cast<std::uint32_t>(value) << position;
-  };
-  const std::uint32_t common = field(is_sparse(f), 2) | field(input_code(f.kind, f.a), 7) |
-                               field(input_code(f.kind, f.b), 10) |
-                               field(f.layout_a == Order::col, 15) |
-                               field(f.layout_b == Order::row, 16) | field(f.n / 8, 17);
-  if (is_scaled(f)) {
-    return common | field(f.scale_a == Scale::ue8m0, 23) | field(f.m / 128, 27) |
-           field(f.k == 96, 31);
-  }
-  return common | field(f.selector, 0) | field(f.satfinite, 3) | field(accumulator_code(f.d), 4) |
-         field(f.m / 16, 24);
-}
 
 std::vector<Value> scale_selectors(Builder& b, const Form& form) {
   if (!is_scaled(form)) return {};
@@ -66,10 +32,9 @@ FunctionRef instruction_descriptor(const Form& form) {
              .summary = "The product's shape, types and major orders." + selectors_text(form),
              .side = Side::both,
              .result = Scalar::u32});
-  Value bits = hexadecimal(Scalar::u32, descriptor_bits(form));
-  if (const std::vector<Value> bytes = scale_selectors(b, form); !bytes.empty())
-    bits = bits | (cast(Scalar::u32, bytes[0]) << 29) | (cast(Scalar::u32, bytes[1]) << 4);
-  b.give(bits);
+  const std::vector<Value> bytes = scale_selectors(b, form);
+  b.give(bytes.empty() ? instruction_descriptor_of(form)
+                       : instruction_descriptor_of(form, bytes[0], bytes[1]));
   return b.finish();
 }
 
