@@ -143,7 +143,7 @@ def test_every_help_has_an_example_that_works():
         examples = re.findall(r"^  (mmagen .*)", text, re.M)
         assert examples, text
         for example in examples:
-            needs_gpu = re.match("mmagen (bench|tune|compare)", example)
+            needs_gpu = re.match("mmagen (bench|tune|compare|selftest)", example)
             run_command(example + (" # on a GPU" if needs_gpu else ""))
 
 

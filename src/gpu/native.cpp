@@ -58,4 +58,10 @@ std::vector<const Target*> native_targets() {
        of_nvidia);
 }
 
+Version driver_release() {
+  int number = 0;
+  cuda::call("cuDriverGetVersion", &number);
+  return {number / 1000, number % 1000 / 10};
+}
+
 }  // namespace mmagen

@@ -19,13 +19,15 @@ Command bench_command();
 Command tune_command();
 Command schema_command();
 Command doctor_command();
+Command selftest_command();
 Command manual_command();
 
 /// In the order of the help.
 inline std::vector<Command> subcommands() {
   return {check_command(),  list_command(),   matrix_command(),  layout_command(),
           verify_command(), run_command(),    compare_command(), bench_command(),
-          tune_command(),   schema_command(), doctor_command(),  manual_command()};
+          tune_command(),   schema_command(), doctor_command(),  selftest_command(),
+          manual_command()};
 }
 
 }  // namespace mmagen::cli

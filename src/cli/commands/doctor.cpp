@@ -7,6 +7,7 @@
 #include "cli/shared_options.hpp"
 #include "gpu/cublas.hpp"
 #include "gpu/cusparselt.hpp"
+#include "gpu/native.hpp"
 #include "support/system/files.hpp"
 #include "support/version.hpp"
 #include "toolchain/tools.hpp"
@@ -90,12 +91,6 @@ Finding llvm_tool(const std::string& name, const std::string& adds) {
     finding.found.push_back(formatted("{} ({})", number ? number->front() : "unknown", program));
   });
   return finding;
-}
-
-std::string driver_release() {
-  int number = 0;
-  cuda::call("cuDriverGetVersion", &number);
-  return to_text(Version(number / 1000, number % 1000 / 10));
 }
 
 void add_gpu(std::vector<Finding>& findings) {
