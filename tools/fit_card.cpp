@@ -50,22 +50,26 @@ Errors errors_of(const Card& card, const std::vector<Race>& races) {
   Errors errors;
   const auto count = static_cast<double>(races.size());
   for (const auto& [spec, shape, kernels] : races) {
+    const double fastest =
+        std::ranges::min_element(kernels, {}, &std::pair<KernelPlan, double>::second)->second;
+    double weights = 0;
     double sum = 0;
     double squares = 0;
-    double fastest = HUGE_VAL;
     std::pair chosen{HUGE_VAL, HUGE_VAL};
     for (const auto& [plan, measured] : kernels) {
       const double estimate =
           cost::Estimate(plan, cost::Rates(plan, card), shape.m, shape.n, shape.k).nanoseconds;
       const double error = std::log(estimate / measured);
-      sum += error;
-      squares += error * error;
-      fastest = std::min(fastest, measured);
+      // A kernel that is far behind need only be known to be so.
+      const double weight = std::pow(std::min(1.15 * fastest / measured, 1.0), 6);
+      weights += weight;
+      sum += weight * error;
+      squares += weight * error * error;
       if (estimate < chosen.first) chosen = {estimate, measured};
     }
-    const double mean = sum / static_cast<double>(kernels.size());
+    const double mean = sum / weights;
     errors.level += mean * mean / count;
-    errors.spread += (squares / static_cast<double>(kernels.size()) - mean * mean) / count;
+    errors.spread += (squares / weights - mean * mean) / count;
     errors.regret += std::log(chosen.second / fastest) / count;
   }
   return errors;
@@ -79,7 +83,7 @@ double loss_of(const Card& card, const Card& start, const std::vector<Race>& rac
     if (start.costs.*member != 0)
       drift += std::pow(std::log(card.costs.*member / start.costs.*member), 2);
   }
-  return errors.spread + 0.1 * errors.level + 0.05 * errors.regret + 2e-5 * drift;
+  return errors.spread + 0.1 * errors.level + 0.1 * errors.regret + 2e-5 * drift;
 }
 
 /// By a compass search, since the model rounds and so has no gradient.

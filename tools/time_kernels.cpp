@@ -5,6 +5,7 @@
 
 #include "harness/bench/compile_queue.hpp"
 #include "harness/bench/layers.hpp"
+#include "harness/bench/peer.hpp"
 #include "harness/bench/race.hpp"
 #include "harness/bench/rotation.hpp"
 #include "harness/data/random.hpp"
@@ -15,18 +16,32 @@
 namespace mmagen {
 namespace {
 
-/// The model's best guesses, which it must tell apart, and a few of the rest, which it must not
-/// come to prefer.
+/// The model's best guesses, which it must tell apart, and a sample of those close behind, which it
+/// may underrate.
 std::vector<Spec> kernels_to_time(Spec spec, const GemmShape& shape, Random& random) {
-  constexpr std::size_t best = 14;
-  constexpr std::size_t others = 6;
-  std::vector<Tuning> tunings;
-  for (const auto& [time, tuning] :
-       usual_tunings(spec, *spec.targets.front(), shape.m, shape.n, shape.k))
-    add_once(tunings, tuning);
-  const auto rest = tunings.begin() + static_cast<std::ptrdiff_t>(std::min(best, tunings.size()));
-  std::vector<Tuning> chosen = random.sample(std::vector(rest, tunings.end()), others);
-  chosen.insert(chosen.begin(), tunings.begin(), rest);
+  constexpr std::size_t best = 12;
+  constexpr std::size_t others = 16;
+  constexpr double within = 1.3;
+  const auto by_time = usual_tunings(spec, *spec.targets.front(), shape.m, shape.n, shape.k);
+  // Of kernels that differ only in their width, the best stands for all.
+  std::vector<Tuning> kinds;
+  std::vector<Tuning> chosen;
+  std::vector<Tuning> rest;
+  for (const auto& [time, planned] : by_time) {
+    if (time > within * by_time.begin()->first) break;
+    // Only what a line of timings holds, so that fit_card plans the very same kernel.
+    const Tuning tuning = read_timing(to_text(Timing{spec.name, shape, planned})).tuning;
+    const auto [m, n, k] = present(tuning.tile);
+    const Tuning kind{.tile = {{tuning.transposed == true ? n : m, 0, k}},
+                      .split_k = tuning.split_k,
+                      .cluster = tuning.cluster,
+                      .side_by_side = tuning.side_by_side,
+                      .transposed = tuning.transposed};
+    const bool is_new = !contains(kinds, kind) && kinds.size() < best;
+    if (is_new) kinds.push_back(kind);
+    if (!contains(chosen, tuning)) add_once(is_new ? chosen : rest, tuning);
+  }
+  std::ranges::copy(random.sample(rest, others), std::back_inserter(chosen));
   std::vector<Spec> specs;
   for (const Tuning& tuning : chosen) specs.emplace_back(spec).tuning = tuning;
   return specs;
@@ -45,9 +60,13 @@ void time_at(const GemmShape& shape, const std::vector<Spec>& specs, Arena& aren
     workload.check(contestants.emplace_back(workload.enter(built.module, built.compiled.binary)));
     timings.push_back({spec.name, shape, spec.tuning});
   }
-  for (std::size_t i = 0; const double microseconds : race(contestants, workload, pace)) {
-    timings[i].nanoseconds = std::llround(1000 * microseconds);
-    std::cout << to_text(timings[i++]) << '\n' << std::flush;
+  const Peer peer = choose_peer(workload);
+  if (!peer.kernels.empty()) contestants.push_back(peer.kernels.front());
+  const std::vector<double> microseconds = race(contestants, workload, pace);
+  for (std::size_t i = 0; Timing& timing : timings) {
+    timing.nanoseconds = std::llround(1000 * microseconds[i++]);
+    if (!peer.kernels.empty()) timing.peer_nanoseconds = std::llround(1000 * microseconds.back());
+    std::cout << to_text(timing) << '\n' << std::flush;
   }
 }
 
@@ -70,7 +89,14 @@ void run(const std::vector<std::string>& words) {
   }
   queue.expect(all);
   std::cout << Timing::heading << '\n';
-  for (const auto& [shape, specs] : races) time_at(shape, specs, arena, queue);
+  for (const auto& [shape, specs] : races) {
+    try {
+      time_at(shape, specs, arena, queue);
+    } catch (const Error& error) {
+      std::cerr << formatted("{} at {}: {}\n", specs.front().name, shape, error.what());
+      arena.require_alive();
+    }
+  }
 }
 
 }  // namespace
