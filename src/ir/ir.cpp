@@ -25,11 +25,19 @@ Value Value::operator[](const Value& index) const {
 }
 
 std::string Function::signature() const {
-  const auto type_name = [](const VariableRef& parameter) {
-    return parameter->fragment ? parameter->fragment->name
-                               : formatted("{}[{}]", parameter->type.scalar, parameter->count);
-  };
-  return formatted("{}::{}({})", owner, name, join(texts(parameters, type_name), ","));
+  // Every walk over a module asks for these, so they are not left to a formatter.
+  std::string text = owner + "::" + name + '(';
+  for (const VariableRef& parameter : parameters) {
+    if (parameter != parameters.front()) text += ',';
+    if (parameter->fragment) {
+      text += parameter->fragment->name;
+    } else {
+      text.append(name_of(parameter->type.scalar))
+          .append("[")
+          .append(std::to_string(parameter->count)) += ']';
+    }
+  }
+  return text += ')';
 }
 
 std::string_view explanation(Status status) {

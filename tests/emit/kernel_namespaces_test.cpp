@@ -49,7 +49,7 @@ TEST_CASE("source: equal helpers stand once before the kernels, and unequal ones
   CHECK(text.find("uint64_t describe_tile(") < text.find("\nnamespace t128x256 {"));
   // Their texts are equal, but `stages` is each kernel's own.
   CHECK(has(inside(text, "t128x256"), "void next_stage("));
-  CHECK(has(inside(text, "t128x128"), "void next_stage("));
+  CHECK(lines_with(text, "void next_stage(") == lines_with(text, "void produce("));
   CHECK(has(inside(text, "t128x256"), "void wgmma_m64n256k16("));
 }
 

@@ -47,6 +47,7 @@ TEST_CASE("hopper: each schedule is right over several waves, with a ragged last
        R"("dtypes":{"a":"f16"},"tuning":{"tile":[256,48,128],"plan":{"cluster":1}})",
        R"("dtypes":{"a":"s8"},"tuning":{"tile":[192,32,128],"split_k":3})",
        R"("dtypes":{"a":"e4m3","d":"bf16"},"tuning":{"tile":[256,32,256],"split_k":2})",
+       R"("dtypes":{"a":"bf16","d":"bf16"},"tuning":{"tile":[104,128,64],"split_k":3,"plan":{"transposed":true,"side_by_side":true}})",
        R"("dtypes":{"a":"f64"},"tuning":{"tile":[64,48,32],"split_k":8})",
        R"("dtypes":{"a":"bf16"},"tuning":{"tile":[16,64,128],"split_k":4,"plan":{"transposed":true}})",
        R"("dtypes":{"a":"bf16","d":"bf16"},"tuning":{"tile":[64,80,64]},"batched":true,
@@ -182,7 +183,7 @@ TEST_CASE("hopper: the launcher picks the kernel that the planner expects to be 
   const std::vector<KernelPlan>& plans = std::get<GemmPlan>(resolution.outcome).kernels;
   const ir::Module module = module_for(resolution);
   std::set<std::string> used;
-  for (std::int64_t m = 1; m <= 1 << 24; m += 1 + m / 5) {
+  for (std::int64_t m = 1; m <= 1 << 24; m += 1 + m / 20) {
     LaunchLog log;
     REQUIRE(run_launcher(present(module.launcher), product(m, 4096, 4096, 256), log) ==
             ir::Status::ok);
@@ -199,9 +200,8 @@ TEST_CASE("hopper: the launcher picks the kernel that the planner expects to be 
 TEST_CASE(
     "hopper: a dynamic M gets a few kernels from decoding to prefill, and a fixed one gets one") {
   const std::vector<KernelPlan> plans = std::get<GemmPlan>(linear_layer().outcome).kernels;
-  CHECK(plans.size() <= 10);
-  CHECK(std::pair{plans.front().schedule.tile.m, plans.front().schedule.tile.n} ==
-        std::pair{128, 256});
+  CHECK(plans.size() <= 20);
+  CHECK(plans.front().schedule.tile.m * plans.front().schedule.tile.n >= 128 * 256);
   CHECK(plans.back().gemm.is_transposed());
   const Resolution fixed = hopper_gemm(R"("dtypes":{"a":"bf16"})", "8,1024,16384");
   const std::vector<KernelPlan>& only = std::get<GemmPlan>(fixed.outcome).kernels;

@@ -122,7 +122,7 @@ void draw_weights(Random& random, Form& form, GemmOptions& options) {
 Tuning draw_specialised_tuning(Random& random, Element input) {
   Tuning tuning{
       .tile = {{random.any_of<int>({64, 64, 128, 192, 256}),
-                random.any_of<int>({8, 16, 32, 48, 64, 80, 112, 128, 208, 256}),
+                random.any_of<int>({8, 16, 32, 40, 64, 80, 104, 128, 208, 256}),
                 random.any_of<int>({1, 1, 2}) * 1024 / bits_of(input)}},
       .stages = one_in(random, 2) ? std::optional(random.any_of<int>({2, 3})) : std::nullopt,
       .split_k = random.any_of<int>({1, 1, 2, 5}),

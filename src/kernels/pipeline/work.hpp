@@ -11,7 +11,8 @@ struct TilePlace {
   ir::Value batch;
 };
 
-/// One past the last row and column that an item of work may read or write.
+/// One past the last row and column that an item of work may read or write. TMA goes by its tensor
+/// maps instead, which end where the matrices do.
 struct Bounds {
   ir::Value rows;
   ir::Value cols;

@@ -11,7 +11,17 @@ namespace {
 constexpr int line_bytes = 128;
 constexpr int atom_rows = 64;
 
-std::int64_t unnamed(const char* /*name*/, std::int64_t value) { return value; }
+constexpr auto unnamed = [](const char* /*name*/, std::int64_t value) { return value; };
+
+/// Units that are nearly equally busy get in each other's way, so this is an 8-norm.
+double slowest_of(std::initializer_list<double> times) {
+  double sum = 0;
+  for (const double time : times) {
+    const double fourth = time * time * time * time;
+    sum += fourth * fourth;
+  }
+  return std::sqrt(std::sqrt(std::sqrt(sum)));
+}
 
 /// What one load brings in a k-block.
 struct Traffic {
@@ -69,23 +79,31 @@ class Units {
     return time;
   }
 
+  [[nodiscard]] int arriving_lines() const {
+    int bytes = 0;
+    for (const Traffic& load : traffic_) bytes += load.bytes;
+    return bytes / line_bytes;
+  }
+
+  /// Two SMs share a port to L2, and a line that both want crosses it once. They run the CTAs of a
+  /// cluster or, without clusters, two tiles of one column, which have the same B.
+  [[nodiscard]] double l2(bool has_rows_of_tiles) const {
+    const bool shares_b = has_rows_of_tiles && plan_.schedule.cluster() == 1;
+    int bytes = 0;
+    for (const Traffic& load : traffic_)
+      bytes += load.bytes / (shares_b && load.is_of_b ? 2 : load.multicast);
+    return bytes * costs_.l2_line / line_bytes;
+  }
+
   [[nodiscard]] double k_block() const {
-    const double latency = costs_.load_latency / std::max(plan_.stages() - 1.5, 0.7);
-    return slowest_of({tensor_cores(), arrivals(), loads(), shared_reads(), latency}) * penalty() +
-           handover() + own_lines() * costs_.issue;
+    const double latency =
+        costs_.load_latency + (plan_.schedule.cluster() > 1 ? costs_.cluster_latency : 0);
+    const double slowest = slowest_of({tensor_cores(), arriving_lines() * costs_.arrival, loads(),
+                                       shared_reads(), latency / (plan_.stages() - 1)});
+    return slowest * penalty() + handover() + own_lines() * costs_.issue;
   }
 
  private:
-  /// Units that are nearly equally busy get in each other's way, so this is an 8-norm.
-  static double slowest_of(std::initializer_list<double> times) {
-    double sum = 0;
-    for (const double time : times) {
-      const double fourth = time * time * time * time;
-      sum += fourth * fourth;
-    }
-    return std::sqrt(std::sqrt(std::sqrt(sum)));
-  }
-
   /// A box's rows straddle L2's lines in packed rows of an odd length, or where tiles lie side by
   /// side in memory and are no multiple of a line.
   [[nodiscard]] bool straddles(bool of_b) const {
@@ -120,23 +138,21 @@ class Units {
                  ? time * costs_.promotion_factor_alone + atom_lines() * costs_.promotion_alone
                  : time * costs_.promotion_factor;
     }
+    const SpecialisedPipeline* pipeline = plan_.specialised();
+    if (pipeline != nullptr && pipeline->scales && pipeline->scales->cols.scaling &&
+        pipeline->scales->cols.span == 1)
+      time *= costs_.column_scales_factor;
     if (weights_ == nullptr) return time;
-    // Expanding and multiplying overlap by half of the shorter.
     const double expansion = atom_lines() * (is_alone_ ? costs_.expansion_alone : costs_.expansion);
-    return std::max(time, expansion) + std::min(time, expansion) / 2;
-  }
-
-  [[nodiscard]] double arrivals() const {
-    int bytes = 0;
-    for (const Traffic& load : traffic_) bytes += load.bytes;
-    return bytes * costs_.arrival / line_bytes;
+    return std::max(time, expansion) + std::min(time, expansion) * costs_.expansion_overlap;
   }
 
   [[nodiscard]] double shared_reads() const {
     // tcgen05 reads a stage once, where each warpgroup of wgmma reads all of B.
     if (is_tcgen05_) return costs_.shared_read * plan_.specialised()->ring.stage_bytes / line_bytes;
     const double a_share = weights_ != nullptr ? weights_->bits() / 16.0 : density();
-    return atom_lines() * (atom_rows * a_share + tile_.n) * costs_.shared_read;
+    return atom_lines() * (atom_rows * a_share * costs_.a_read_factor + tile_.n) *
+           costs_.shared_read;
   }
 
   [[nodiscard]] double handover() const {
@@ -149,12 +165,9 @@ class Units {
   [[nodiscard]] double penalty() const {
     const std::optional<TmaStorePlan>& store = plan_.epilogue.tma;
     double factor = 1;
-    if (plan_.stages() <= 3) factor *= costs_.short_ring_factor;
+    if (plan_.mainloop.accumulator.atoms == 2) factor *= costs_.two_atoms_factor;
     if (consumers_of(plan_) == 3) factor *= costs_.three_consumers_factor;
-    if (gemm_.a.is_sparse() && plan_.mainloop.accumulator.atoms == 2)
-      factor *= costs_.sparse_two_atoms_factor;
     if (store && store->overlap_cols != 0) factor *= costs_.overlapping_subtiles_factor;
-    if (plan_.schedule.cluster_cols > 1 && tile_.m < 256) factor *= costs_.side_by_side_factor;
     return factor;
   }
 
@@ -197,12 +210,19 @@ Rates::Rates(const KernelPlan& plan, const Card& card) : multiprocessors(card.mu
   const double stored = result_bytes(plan, costs);
   k_block = std::llround(units.k_block());
   straddling = std::llround(straddling_time(plan, costs));
-  crowding = std::max<std::int64_t>(std::llround(units.own_lines() * costs.l2_line) - k_block, 0);
+  const auto with_l2 = [&](bool has_rows_of_tiles) {
+    return std::llround(slowest_of({units.k_block(), units.l2(has_rows_of_tiles)})) - k_block;
+  };
+  crowding = with_l2(true);
+  one_row_crowding = with_l2(false) - crowding;
   own_loads = std::llround(units.loads());
   overhang = std::llround(costs.overhang * units.lines_deep());
   between_tiles =
       std::llround(costs.between_tiles + stored * costs.store_byte * (1 - held_share(plan)));
-  first_and_last = std::llround(costs.first_and_last + stored * costs.last_store_byte);
+  const double last_stores = stored * costs.last_store_byte *
+                             (plan.gemm.layout_d == Order::col ? costs.transposed_store_factor : 1);
+  first_and_last =
+      std::llround(costs.first_and_last + units.arriving_lines() * costs.fill_line + last_stores);
   part = static_cast<std::int64_t>(plan.accumulator_bytes() / costs.part_bytes_per_ns);
   split_latency = std::llround(costs.split_latency);
   memory_bytes_per_ns = std::llround(costs.memory_bytes_per_ns);

@@ -21,9 +21,10 @@ struct Rates {
 
   std::int64_t k_block;     ///< By whichever unit is slowest.
   std::int64_t straddling;  ///< What a dynamic K adds to that, if its rows straddle cache lines.
-  std::int64_t crowding;    ///< What L2 adds over several waves, in which CTAs drift apart.
-  std::int64_t own_loads;   ///< The loads' part of a k-block.
-  std::int64_t overhang;    ///< What TMA adds for each row of a box that lies outside its matrix.
+  std::int64_t crowding;    ///< What L2 adds to it while every SM is busy.
+  std::int64_t one_row_crowding;  ///< What it adds further if there is only one row of tiles.
+  std::int64_t own_loads;         ///< The loads' part of a k-block.
+  std::int64_t overhang;  ///< What TMA adds for each row of a box that lies outside its matrix.
   std::int64_t between_tiles;
   std::int64_t first_and_last;  ///< From the launch to the first product, and the last stores.
   std::int64_t part;            ///< To store or to add one part of a split tile.
@@ -127,11 +128,18 @@ Number nanoseconds(const KernelPlan& plan, const Rates& rates, const Sizes<Numbe
   const Number rows_outside =
       transposed ? least(cluster_tokens - 1 - (tokens - 1) % cluster_tokens, tile_tokens)
                  : most(tile_tokens - tokens, 0);
+  Number crowding = rates.crowding;
+  if (rates.one_row_crowding != 0)
+    crowding = name("crowding", crowding + (1 - least((sizes.m - 1) / plan.schedule.tile.m, 1)) *
+                                               rates.one_row_crowding);
+  // In sixteenths of the SMs. L2's part falls quickly with them.
+  const Number busy =
+      name("busy", (load.tiles - full_waves * load.resident) * parts * 16 / load.resident);
   const Number last_k_block =
-      name("last_k_block", most(rates.own_loads + rows_outside * rates.overhang, k_block));
-  const Number full_products =
-      name("full_products",
-           full_waves * (load.k_blocks * (k_block + rates.crowding) + rates.between_tiles));
+      name("last_k_block", most(rates.own_loads + rows_outside * rates.overhang,
+                                k_block + crowding * busy * busy * busy / 4096));
+  const Number full_products = name(
+      "full_products", full_waves * (load.k_blocks * (k_block + crowding) + rates.between_tiles));
   const Number last_products =
       name("last_products", (load.k_blocks + parts - 1) / parts * last_k_block);
 

@@ -1,6 +1,5 @@
 #include "plan/gemm/kernel_choice.hpp"
 
-#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -12,50 +11,42 @@
 namespace mmagen {
 namespace {
 
-/// Each costs a quarter of a second to compile.
-constexpr std::size_t most_kernels = 10;
-
+/// Each takes about a sixth of a second to compile, on two cores.
+constexpr std::size_t most_kernels = 20;
 /// The share of the time, averaged over the sizes, that a further kernel must save.
-double least_gain(std::size_t kernels) { return kernels < 8 ? 0.001 : 0.005; }
+constexpr double least_gain = 0.0007;
 
 struct GemmSizes {
   std::int64_t m, n, k;
-  double weight = 1;
 };
 
-/// Powers of two are the commonest counts of tokens, and the large ones take most of a GPU's time.
-double weight_of(std::int64_t m) {
-  if (m < 16 || !std::has_single_bit(static_cast<std::uint64_t>(m))) return 1;
-  return m < 2048 ? 3 : 6;
-}
-
-/// The sizes that a dynamic dimension is planned for. M is usually a count of tokens.
+/// The sizes that dynamic dimensions are planned for. M is usually a count of tokens, so it may be
+/// anything. Each M meets a few of the usual widths and depths, in turn.
 std::vector<GemmSizes> sizes_to_serve(const Gemm& gemm) {
-  using Sizes = std::vector<std::int64_t>;
-  const auto either = [](const std::optional<int>& fixed, const Sizes& usual) {
-    return fixed ? Sizes{*fixed} : usual;
-  };
-  const Sizes widths{1024, 2048, 3072, 4096, 7168, 12288};
-
-  Sizes counts{1, 8, 24, 48, 96, 176, 208, 304, 384, 600, 768, 1200, 1536, 3072, 6144};
-  for (std::int64_t count = 16; count <= 16384; count *= 2) counts.push_back(count);
+  constexpr std::array widths{1024, 1536, 2560, 3584, 4096, 5120, 7168, 10240, 14336, 28672, 55296};
+  constexpr std::array depths{1024, 2048, 3584, 4096, 5120, 8192, 14336};
+  std::vector<std::int64_t> counts;
+  for (std::int64_t m = 1; m <= 16384; m += std::max<std::int64_t>(m / 16, 3)) counts.push_back(m);
+  if (gemm.m) counts = {*gemm.m};
+  const std::size_t pairs = (gemm.n ? 1 : widths.size()) * (gemm.k ? 1 : depths.size());
+  const std::size_t for_each_m = gemm.m ? pairs : std::min<std::size_t>(pairs, 3);
   std::vector<GemmSizes> all;
-  for (const std::int64_t m : either(gemm.m, counts)) {
-    const double weight = weight_of(m);
-    for (const std::int64_t n : either(gemm.n, widths)) {
-      for (const std::int64_t k : either(gemm.k, {1024, 4096, 12288}))
-        all.push_back({m, n, k, weight});
+  for (const std::int64_t m : counts) {
+    for (std::size_t i = 0; i < for_each_m; ++i) {
+      all.push_back({m, gemm.n.value_or(widths.at(all.size() % widths.size())),
+                     gemm.k.value_or(depths.at(all.size() % depths.size()))});
     }
   }
   return all;
 }
 
-/// A row for each candidate, with the logarithm of its time at each size, times that size's share.
+/// A row for each candidate, with the logarithm of its time at each size.
 using LogTimes = std::vector<std::vector<double>>;
 
 double mean_cost(const std::vector<double>& a, const std::vector<double>& b) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
-                               [](double x, double y) { return std::min(x, y); });
+                               [](double x, double y) { return std::min(x, y); }) /
+         static_cast<double>(a.size());
 }
 
 /// The candidate that adds most to `chosen`, and what it saves.
@@ -76,15 +67,42 @@ std::vector<std::size_t> best_few(const LogTimes& costs) {
   std::vector<std::size_t> chosen;
   while (chosen.size() < most_kernels) {
     const auto [index, gain] = best_addition(costs, chosen);
-    if (gain < least_gain(chosen.size())) break;
+    if (gain < least_gain) break;
     chosen.push_back(index);
-    // The earlier ones were compromises, which each newcomer makes less necessary.
-    for (std::size_t turn = 0; turn < chosen.size(); ++turn) {
-      chosen.erase(chosen.begin());
-      chosen.push_back(best_addition(costs, chosen).first);
-    }
+  }
+  // The early ones were compromises, which the later ones may have made needless.
+  for (std::size_t left = 2 * chosen.size(); left > 0; --left) {
+    chosen.erase(chosen.begin());
+    const auto [index, gain] = best_addition(costs, chosen);
+    if (gain >= least_gain) chosen.push_back(index);
   }
   return chosen;
+}
+
+/// Leaves out the candidates that are not close to the fastest at any size.
+LogTimes contenders(std::vector<KernelPlan>& candidates, const std::vector<GemmSizes>& sizes) {
+  constexpr double close = 1.02;
+  LogTimes times;
+  std::vector<double> fastest(sizes.size(), HUGE_VAL);
+  for (const KernelPlan& plan : candidates) {
+    const cost::Rates rates(plan);
+    std::vector<double>& row = times.emplace_back();
+    row.reserve(sizes.size());
+    for (const auto& [m, n, k] : sizes)
+      row.push_back(cost::Estimate(plan, rates, m, n, k).nanoseconds);
+    std::ranges::transform(fastest, row, fastest.begin(), std::ranges::min);
+  }
+  std::vector<KernelPlan> kept;
+  LogTimes logs;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (std::ranges::equal(times[i], fastest,
+                           [](double own, double best) { return own > close * best; }))
+      continue;
+    kept.push_back(std::move(candidates[i]));
+    for (double& time : logs.emplace_back(std::move(times[i]))) time = std::log(time);
+  }
+  candidates = std::move(kept);
+  return logs;
 }
 
 }  // namespace
@@ -96,21 +114,12 @@ Tuning tuning_at(KernelPlan plan, std::int64_t m, std::int64_t n, std::int64_t k
 
 std::vector<KernelPlan> choose_specialised_kernels(const Gemm& gemm, const Target& target,
                                                    const Tuning& tuning) {
-  const std::vector<KernelPlan> candidates = tuning.tile || tuning.stages
-                                                 ? std::vector<KernelPlan>()
-                                                 : specialised_candidates(gemm, target, tuning);
+  std::vector<KernelPlan> candidates = tuning.tile || tuning.stages
+                                           ? std::vector<KernelPlan>()
+                                           : specialised_candidates(gemm, target, tuning);
   if (candidates.empty()) return {plan_specialised(gemm, target, tuning)};
   const std::vector<GemmSizes> sizes = sizes_to_serve(gemm);
-  double all_weights = 0;
-  for (const GemmSizes& each : sizes) all_weights += each.weight;
-  LogTimes costs;
-  for (const KernelPlan& plan : candidates) {
-    const cost::Rates rates(plan);
-    std::vector<double>& row = costs.emplace_back();
-    for (const auto& [m, n, k, weight] : sizes)
-      row.push_back(weight / all_weights *
-                    std::log(cost::Estimate(plan, rates, m, n, k).nanoseconds));
-  }
+  const LogTimes costs = contenders(candidates, sizes);
   std::vector<KernelPlan> plans;
   for (const std::size_t index : best_few(costs)) plans.push_back(candidates[index]);
   if (sizes.size() == 1) {

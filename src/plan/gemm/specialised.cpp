@@ -86,16 +86,16 @@ class Planner {
   /// Gives why the tile cannot be, or nothing.
   std::string take_tile(const TileShape& tile) {
     const int depth = line_depth(gemm_);
-    if (tile.m % 64 != 0 || tile.m > 256 || tile.n > 256 || (tile.n % 16 != 0 && tile.n != 8) ||
-        !is_one_of(tile.k, {depth, 2 * depth, 4 * depth})) {
+    const std::vector<Entry> instructions = instructions_for(gemm_, target_, tile.n);
+    if (tile.m % 64 != 0 || tile.m > 256 || tile.n % 8 != 0 || tile.n > 256 ||
+        instructions.empty() || !is_one_of(tile.k, {depth, 2 * depth, 4 * depth})) {
       const auto [down, across] = gemm_.is_transposed() ? std::pair{'n', 'm'} : std::pair{'m', 'n'};
       return formatted(
-          "{} must be a multiple of 64 up to 256, {} 8 or a multiple of 16 up to 256, and k {}, {} "
-          "or {}",
-          down, across, depth, 2 * depth, 4 * depth);
+          "{} must be a multiple of 64 up to 256, {} one of {} up to 256, and k {}, {} or {}", down,
+          across, gemm_.accumulator == Element::s32 ? 16 : 8, depth, 2 * depth, 4 * depth);
     }
     schedule_.tile = tile;
-    Instruction mma = instructions_for(gemm_, target_, tile.n).front().describe();
+    Instruction mma = instructions.front().describe();
     pipeline_.loads = plan_tma_loads(gemm_, mma, tile, weights_);
     plan_.mainloop =
         plan_warpgroup_mainloop(gemm_, std::move(mma), tile, pipeline_.loads, weights_);

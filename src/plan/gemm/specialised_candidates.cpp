@@ -3,6 +3,7 @@
 #include "catalog/features.hpp"
 #include "plan/gemm/cost.hpp"
 #include "plan/gemm/specialised.hpp"
+#include "plan/gemm/specialised_registers.hpp"
 #include "plan/gemm/tcgen05/candidates.hpp"
 #include "support/error.hpp"
 
@@ -12,11 +13,14 @@ namespace {
 /// A packed input must be the instruction's A.
 bool has_packed_input(const Gemm& gemm) { return forced_transposition(gemm).has_value(); }
 
-/// The packed input is the instruction's A at any M, so these must serve every M.
-std::vector<std::array<int, 3>> tiles_for_packed_input() {
-  std::vector<std::array<int, 3>> tiles;
+using Tiles = std::vector<std::array<int, 3>>;
+
+/// With the tokens on the instruction's N, a tile can fit any M to within 8. Narrow ones are
+/// deeper, so that a stage is worth its barriers.
+Tiles tiles_across_tokens() {
+  Tiles tiles;
   for (const int m : {64, 128, 192, 256}) {
-    for (const int n : {8, 16, 32, 48, 64, 96, 128, 160, 176, 192, 208, 224, 256}) {
+    for (int n = 8; n <= 256; n += 8) {
       for (const int lines : {1, 2, 4}) {
         if (n * lines <= 256 && n * lines >= 32) tiles.push_back({m, n, lines});
       }
@@ -25,13 +29,8 @@ std::vector<std::array<int, 3>> tiles_for_packed_input() {
   return tiles;
 }
 
-/// Tiles as the instruction sees them, with K in lines of 128 bytes.
-std::vector<std::array<int, 3>> tiles_to_weigh(const Gemm& gemm, bool swaps_operands) {
-  if (has_packed_input(gemm)) return tiles_for_packed_input();
-  // With the tokens on the instruction's N, a tile can be as narrow as a small M.
-  if (swaps_operands)
-    return {{64, 8, 4}, {64, 16, 4}, {64, 32, 2}, {64, 64, 2}, {128, 16, 2}, {128, 32, 2}};
-  std::vector<std::array<int, 3>> tiles;
+Tiles tiles_down_tokens(const Gemm& gemm) {
+  Tiles tiles;
   for (const int m : {64, 128, 192, 256}) {
     for (int n = 32; n <= 256; n += 16) {
       tiles.push_back({m, n, 1});
@@ -42,9 +41,14 @@ std::vector<std::array<int, 3>> tiles_to_weigh(const Gemm& gemm, bool swaps_oper
   return tiles;
 }
 
-/// Larger tiles take longer to add up than splitting them saves.
-bool may_split(const KernelPlan& plan) {
-  return is_small(plan.schedule.tile) && plan.gemm.accumulator != Element::f16;
+/// With a margin of registers, since ptxas spills now and then where a split only just fits.
+bool may_split(const KernelPlan& whole) {
+  if (whole.gemm.accumulator == Element::f16) return false;
+  KernelPlan plan = whole;
+  constexpr int margin = 24;
+  plan.schedule.split.most_parts = 2;
+  if (plan.epilogue.tma) plan.epilogue.tma->held = 0;
+  return spare_registers(plan) >= (is_small(plan.schedule.tile) ? 0 : margin);
 }
 
 /// Whether a choice is open, or was made this way.
@@ -63,8 +67,12 @@ void add_schedules(std::vector<KernelPlan>& plans, const Gemm& gemm, const Targe
     Tuning tuning = given;
     tuning.cluster = cluster;
     tuning.side_by_side = side_by_side;
-    if (!may_split(plans.emplace_back(plan_specialised(gemm, target, tuning))) || given.split_k)
-      continue;
+    KernelPlan whole = plan_specialised(gemm, target, tuning);
+    if (whole.schedule.cluster() != cluster && !given.cluster) continue;
+    // With two, a load could only start when its stage's products have ended.
+    if (whole.stages() < 3) return;
+    plans.push_back(std::move(whole));
+    if (given.split_k || !may_split(plans.back())) continue;
     tuning.split_k = 8;
     KernelPlan& split = plans.emplace_back(plan_specialised(gemm, target, tuning));
     split.schedule.split.least_k_blocks = cost::least_k_blocks(split);
@@ -84,12 +92,10 @@ std::vector<KernelPlan> specialised_candidates(const Gemm& gemm, const Target& t
     if (!allows(orientation, transposed)) continue;
     given.transposed = transposed;
 
-    const bool swaps_operands =
-        !has_packed_input(gemm) && transposed != (gemm.layout_d == Order::col);
-    for (auto [m, n, lines] : tiles_to_weigh(gemm, swaps_operands)) {
-      // Weights that stream past a few tokens, or are narrow, leave L2 time to spare.
-      const bool may_cluster =
-          !swaps_operands && !gemm.expands_weights() && (!has_packed_input(gemm) || n > 64);
+    const bool is_across_tokens = has_packed_input(gemm) || transposed;
+    for (auto [m, n, lines] : is_across_tokens ? tiles_across_tokens() : tiles_down_tokens(gemm)) {
+      // Weights that stream past a few tokens leave L2 time to spare.
+      const bool may_cluster = !is_across_tokens || n > 32;
       if (transposed) std::swap(m, n);
       given.tile = {m, n, lines * depth};
       try {

@@ -20,9 +20,13 @@ struct Costs {
   double promotion_factor_alone = 0;
   /// Adding up an atom's partial sums, for a line of K.
   double promotion_alone = 0;
+  /// Multiplies the time of the products if each column has its own scale along K.
+  double column_scales_factor = 0;
   /// Expanding an atom's narrow weights, for a line of K.
   double expansion = 0;
   double expansion_alone = 0;
+  /// The share of the shorter of expanding and multiplying that the longer does not hide.
+  double expansion_overlap = 0;
   /// From one k-block to the next.
   double handover = 0;
   double handover_alone = 0;
@@ -32,15 +36,19 @@ struct Costs {
   double arrival = 0;
   /// A line's way from there into the tensor cores.
   double shared_read = 0;
+  /// Multiplies that for a line of the instruction's A.
+  double a_read_factor = 0;
   /// Of a k-block's loads. More stages hide more of it.
   double load_latency = 0;
+  /// What multicast adds to that.
+  double cluster_latency = 0;
   /// For a line of a TMA box.
   double request = 0;
   /// The same, if it straddles two of L2's lines.
   double straddling_request = 0;
   /// What each line that a CTA requests adds to a k-block, whatever else is slowest.
   double issue = 0;
-  /// For each of those lines, once CTAs have drifted apart over several waves.
+  /// For a line that an SM takes from L2, while all the others do so too.
   double l2_line = 0;
   /// For a line of a box that lies outside its matrix.
   double overhang = 0;
@@ -49,7 +57,11 @@ struct Costs {
   double store_byte = 0;
   /// From the launch to the first product, and from the last one to the end.
   double first_and_last = 0;
+  /// For each line of the first stage.
+  double fill_line = 0;
   double last_store_byte = 0;
+  /// Multiplies that if the tile is stored by columns.
+  double transposed_store_factor = 0;
   /// Multiplies the two costs of a byte if lanes store D themselves.
   double direct_store_factor = 0;
   /// Of split-K's reduction.
@@ -61,13 +73,10 @@ struct Costs {
   double reload_divisor = 0;
   /// The memory's rate falls by the square of the idle SMs, over this.
   double idle_divisor = 0;
-  /// The last five multiply the time of a k-block. This one is for three stages or fewer.
-  double short_ring_factor = 0;
+  /// The last three multiply the time of a k-block. This one is for consumers with two atoms.
+  double two_atoms_factor = 0;
   double three_consumers_factor = 0;
-  double sparse_two_atoms_factor = 0;
   double overlapping_subtiles_factor = 0;
-  /// For a cluster along N.
-  double side_by_side_factor = 0;
 };
 
 /// As a card's file names them.
@@ -79,15 +88,19 @@ inline constexpr auto cost_keys = std::to_array<std::pair<std::string_view, doub
     {"promotion_factor", &Costs::promotion_factor},
     {"promotion_factor_alone", &Costs::promotion_factor_alone},
     {"promotion_alone", &Costs::promotion_alone},
+    {"column_scales_factor", &Costs::column_scales_factor},
     {"expansion", &Costs::expansion},
     {"expansion_alone", &Costs::expansion_alone},
+    {"expansion_overlap", &Costs::expansion_overlap},
     {"handover", &Costs::handover},
     {"handover_alone", &Costs::handover_alone},
     {"handover_f64", &Costs::handover_f64},
     {"handover_expanding", &Costs::handover_expanding},
     {"arrival", &Costs::arrival},
     {"shared_read", &Costs::shared_read},
+    {"a_read_factor", &Costs::a_read_factor},
     {"load_latency", &Costs::load_latency},
+    {"cluster_latency", &Costs::cluster_latency},
     {"request", &Costs::request},
     {"straddling_request", &Costs::straddling_request},
     {"issue", &Costs::issue},
@@ -96,18 +109,18 @@ inline constexpr auto cost_keys = std::to_array<std::pair<std::string_view, doub
     {"between_tiles", &Costs::between_tiles},
     {"store_byte", &Costs::store_byte},
     {"first_and_last", &Costs::first_and_last},
+    {"fill_line", &Costs::fill_line},
     {"last_store_byte", &Costs::last_store_byte},
+    {"transposed_store_factor", &Costs::transposed_store_factor},
     {"direct_store_factor", &Costs::direct_store_factor},
     {"split_latency", &Costs::split_latency},
     {"part_bytes_per_ns", &Costs::part_bytes_per_ns},
     {"memory_bytes_per_ns", &Costs::memory_bytes_per_ns},
     {"reload_divisor", &Costs::reload_divisor},
     {"idle_divisor", &Costs::idle_divisor},
-    {"short_ring_factor", &Costs::short_ring_factor},
+    {"two_atoms_factor", &Costs::two_atoms_factor},
     {"three_consumers_factor", &Costs::three_consumers_factor},
-    {"sparse_two_atoms_factor", &Costs::sparse_two_atoms_factor},
     {"overlapping_subtiles_factor", &Costs::overlapping_subtiles_factor},
-    {"side_by_side_factor", &Costs::side_by_side_factor},
 });
 static_assert(sizeof(Costs) == cost_keys.size() * sizeof(double));
 
