@@ -52,7 +52,7 @@ class Scope : public ir::Builder {
                                                   const ir::Value& batch) const;
   /// For a callee that a Scope built.
   void run_closure(const ir::FunctionRef& callee, std::vector<ir::Value> own);
-  ir::FunctionRef finish();
+  ir::FunctionRef finish();  // NOLINT(*-shadowing-base-method): only its owner finishes a scope.
 
   const KernelContext& context;
   const GemmArguments& args = context.args;
