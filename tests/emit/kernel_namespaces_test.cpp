@@ -50,7 +50,7 @@ TEST_CASE("source: equal helpers stand once before the kernels, and unequal ones
   // Their texts are equal, but `stages` is each kernel's own.
   CHECK(has(inside(text, "t128x256"), "void next_stage("));
   CHECK(lines_with(text, "void next_stage(") == lines_with(text, "void produce("));
-  CHECK(has(inside(text, "t128x256"), "void wgmma_m64n256k16("));
+  CHECK(lines_with(text, "void wgmma_m64n256k16(") == 1);
 }
 
 TEST_CASE("source: a kernel is short enough to read, with its part of the shared helpers") {
