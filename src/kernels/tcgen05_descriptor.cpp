@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "support/text.hpp"
+
 namespace mmagen::kernels {
 namespace {
 

@@ -87,6 +87,18 @@ TEST_CASE("blackwell: the instruction takes block scales in both layouts") {
   }
 }
 
+TEST_CASE("blackwell: a few tokens with swizzled scales get a narrow tile") {
+  const Resolution resolution =
+      blackwell_gemm(R"("dtypes":{"a":"nvfp4","b":"nvfp4"},"scale":{"layout":"swizzled_128x4"})",
+                     "sm_100a", R"("dynamic",4096,16384)");
+  const KernelPlan& last = gemm_plan_in(resolution).kernels.back();
+  CHECK(last.gemm.is_transposed());
+  CHECK(last.schedule.split.splits());
+  check_runs(R"("dtypes":{"a":"nvfp4","b":"nvfp4"},"scale":{"layout":"swizzled_128x4"},
+      "tuning":{"tile":[16,128,256],"split_k":2,"plan":{"transposed":true,"cluster":1}})",
+             {19, 200, 1088}, "mxf4nvf4");
+}
+
 TEST_CASE("blackwell: FP6 and FP4 come by TMA where it can address them, and else by threads") {
   const char* unpacked =
       R"("dtypes":{"a":"e3m2","b":"e2m1"},"alignment":32,"tuning":{"tile":[128,64,128]})";
@@ -122,6 +134,15 @@ TEST_CASE("blackwell: sparse inputs, scaled partial sums and narrow weights") {
   check_runs(
       R"("dtypes":{"a":"tf32"},"sparsity":{"pattern":"1:2","operand":"a"},"tuning":{"tile":[128,32,64]})",
       {137, 67, 150}, "mma.sp", "g_any_kernel");
+}
+
+TEST_CASE("blackwell: a sparse product with no K may have an unaligned D") {
+  const Resolution resolution = blackwell_gemm(
+      R"("dtypes":{"a":"f16"},"sparsity":{"pattern":"2:4","operand":"a"},"tuning":{"tile":[128,16,128]})");
+  const ir::Module module = module_for(resolution);
+  sim::Simulator simulator(module);
+  CHECK_NOTHROW(verify_gemm(resolution, module,
+                            {.shape = {9, 9, 0}, .spacings = {{{.offset = 1}, {}}}}, simulator));
 }
 
 TEST_CASE("blackwell: the launcher takes pairs for a large M, and splits K for a small one") {

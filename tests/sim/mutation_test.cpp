@@ -20,7 +20,7 @@ constexpr const char* tcgen05 =
     R"({"name":"t","target":"sm_100a","shape":[128,16,16],"dtypes":{"a":"f16"}})";
 
 void simulate(const Resolution& resolution, const ir::Module& module, std::uint64_t seed = 1) {
-  sim::Simulator simulator(module, {.seed = seed, .multiprocessors = 4});
+  sim::Simulator simulator(module, {.seed = seed, .jobs = 1, .multiprocessors = 4});
   if (module.launcher) {
     verify_gemm(resolution, module, {{70, 203, 200}}, simulator);
   } else {
@@ -167,7 +167,7 @@ TEST_CASE("sim: a tcgen05 gemm needs each commit, fence and barrier") {
 TEST_CASE("sim: so do its scales, and its weights in tensor memory") {
   check_all_caught(on_blackwell(R"("dtypes":{"a":"mxfp8","b":"mxfp8"})", "128,16,128", 2),
                    {{"fill", drop("fence_async_shared"), "tcgen05_cp.*for want of a proxy fence"},
-                    {"fill", drop_wait_on("empty_barrier"), "race|arrivals"},
+                    {"fill", drop_wait_on("empty_barrier"), "race|unwritten|arrivals"},
                     {"issue", drop("tcgen05_cp_32x128b"), "unwritten"}});
   // Past K, the padding of the scales is NaN.
   check_all_caught(

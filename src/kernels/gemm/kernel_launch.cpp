@@ -1,6 +1,7 @@
 #include "kernels/gemm/kernel_launch.hpp"
 
 #include <deque>
+#include <set>
 #include <span>
 
 #include "ir/ops/host.hpp"
@@ -131,11 +132,15 @@ std::string namespace_of(const std::vector<KernelPlan>& plans, std::size_t index
 Value suits_tma(const GemmArguments& arguments, const std::vector<KernelPlan>& plans) {
   Value inputs =
       arguments.k != 0 && arguments.a.matrix.aligned != 0 && arguments.b.matrix.aligned != 0;
-  const KernelPlan& first = plans.front();
-  for (const TmaLoadPlan& load : first.specialised()->loads) {
-    if (load.is_conditional())
+  // Kernels that load the same one of the caller's matrices ask the same of it.
+  std::set<std::pair<bool, bool>> tested;
+  for (const KernelPlan& plan : plans) {
+    for (const TmaLoadPlan& load : plan.specialised()->loads) {
+      if (!load.is_conditional() || !tested.emplace(load.is_weights, load.is_of_scales()).second)
+        continue;
       inputs = inputs &&
-               load_serves(first.gemm.is_transposed() ? arguments.transposed() : arguments, load);
+               load_serves(plan.gemm.is_transposed() ? arguments.transposed() : arguments, load);
+    }
   }
   return std::ranges::any_of(plans,
                              [](const KernelPlan& plan) { return plan.epilogue.tma.has_value(); })

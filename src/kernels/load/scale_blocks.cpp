@@ -18,8 +18,8 @@ constexpr int word_scales = TensorCopyPlan::scales_per_column;
 /// In the launcher: whether each four scales of a row are an aligned word.
 Value scales_lie_in_words(const KernelContext& context, const ScaleFillPlan& plan) {
   const ScaleArguments& scales = context.args.input(plan.side).scales;
-  const Value is_aligned = cast(u64, context.on_host(scales.data)) % word_scales == 0 &&
-                           context.on_host(scales.stride) % word_scales == 0;
+  Value is_aligned = cast(u64, context.on_host(scales.data)) % word_scales == 0 &&
+                     context.on_host(scales.stride) % word_scales == 0;
   if (plan.scaling.layout != ScaleLayout::linear) return is_aligned;
   return is_aligned && context.on_host(scales.ld) % word_scales == 0 &&
          context.on_host(scales.step) == 1;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/host/launching.hpp"
+
 namespace mmagen::kernels {
 namespace {
 
@@ -9,6 +11,12 @@ using namespace ir;
 using enum Scalar;
 
 Value untyped(const Value& pointer) { return converted(pointer_to_const(none), pointer); }
+
+/// For a map that is never read.
+Value aligned_in_d(const GemmArguments& args) {
+  if (args.d.aligned.as<Literal>() != nullptr) return args.d.data;
+  return aligned_from(cast(pointer_to(u8), args.d.data), Gemm::vector_bytes);
+}
 
 Value elements_along_k(const GemmArguments& args, const TmaLoadPlan& load) {
   return load.unit_k == 1 ? args.k : ceil_div(args.k, load.unit_k) * load.unit_elements;
@@ -51,7 +59,7 @@ ops::TensorMapSource map_source(Scope& b, const TmaLoadPlan& load, const Value& 
   if (is_empty.as<Literal>() == nullptr) {
     along = select(is_empty, load.unpacks ? load.box_bytes : 1, along);
     source.matrix = b.let(formatted("{}_memory", load.matrix),
-                          select(!is_empty, source.matrix, untyped(args.d.data)));
+                          select(!is_empty, source.matrix, untyped(aligned_in_d(args))));
     source.stride = select(is_empty, 0, source.stride);
     if (args.has_batches()) source.batch_stride = select(is_empty, 0, source.batch_stride);
   }

@@ -95,7 +95,7 @@ bool has_multistage_fallback(const Gemm& gemm, const Target& target) {
 void add_specialised_kernels(GemmPlan& plan, const Gemm& gemm, const Target& target,
                              const Tuning& tuning) {
   plan.kernels = choose_specialised_kernels(gemm, target, tuning);
-  if (!needs_fallback(plan.kernels.front())) return;
+  if (std::ranges::none_of(plan.kernels, needs_fallback)) return;
   plan.fallback = has_multistage_fallback(gemm, target)
                       ? plan_multistage(gemm, target, {}, Duty::fallback)
                       : plan_tcgen05_fallback(gemm, target);

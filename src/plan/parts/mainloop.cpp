@@ -1,5 +1,6 @@
 #include "plan/parts/mainloop.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 

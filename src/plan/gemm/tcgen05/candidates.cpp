@@ -33,10 +33,11 @@ constexpr std::array<Tcgen05Shape, 10> tcgen05_shapes{{{256, 2},
                                                        {32, 1, true},
                                                        {16, 1, true}}};
 
-/// The launcher tests once whether TMA suits, so every kernel must load the same matrices by it.
-bool loads_alike(const KernelPlan& first, const KernelPlan& second) {
-  return std::ranges::equal(first.specialised()->loads, second.specialised()->loads, {},
-                            &TmaLoadPlan::matrix, &TmaLoadPlan::matrix);
+/// The cost model does not see that threads load scales more slowly than TMA. That is worth it only
+/// for the few tokens of a tile that is too narrow for TMA's blocks.
+bool loads_scales_as_well(const KernelPlan& plan, const KernelPlan& usual) {
+  return plan.specialised()->loads.size() >= usual.specialised()->loads.size() ||
+         (plan.gemm.is_transposed() && plan.schedule.tile.n <= 64);
 }
 
 void add_shapes(std::vector<KernelPlan>& plans, const Gemm& gemm, const Target& target,
@@ -45,14 +46,16 @@ void add_shapes(std::vector<KernelPlan>& plans, const Gemm& gemm, const Target& 
   for (const auto& [n, cta_group, splits] : tcgen05_shapes) {
     // With the tokens on the instruction's N, a tile can be as narrow as a small M.
     if (given.cluster.value_or(cta_group) != cta_group || (swaps_operands && n > 64)) continue;
-    const auto [m, any_n, k] = usual.schedule.tile;
+    const int m = usual.schedule.tile.m;
+    // A k-block of narrow weights has few bytes, and each passes through two rings.
+    const int k = usual.schedule.tile.k * (gemm.expands_weights() ? std::clamp(256 / n, 1, 4) : 1);
     Tuning tuning = given;
     tuning.tile = given.transposed == true ? std::array{n, m, k} : std::array{m, n, k};
     tuning.cluster = cta_group;
     if (splits && !given.split_k && gemm.accumulator != Element::f16) tuning.split_k = 8;
     try {
       KernelPlan plan = plan_tcgen05(gemm, target, tuning);
-      if (plan.schedule.cluster() != cta_group || !loads_alike(plan, usual)) continue;
+      if (plan.schedule.cluster() != cta_group || !loads_scales_as_well(plan, usual)) continue;
       if (!given.split_k) plan.schedule.split.least_k_blocks = cost::least_k_blocks(plan);
       plans.push_back(std::move(plan));
     } catch (const Refused&) {
