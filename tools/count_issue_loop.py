@@ -13,14 +13,16 @@ MMA = re.compile(r"\bUTC\w*MMA\b")
 
 
 def disassemble(cubin):
-    """The instructions, and the index of the one that follows each label."""
-    instructions, labels = [], {}
+    """For each kernel, its instructions and the index of the one that follows each label."""
+    kernels = {}
     for line in subprocess.check_output(["nvdisasm", "-c", cubin], text=True).splitlines():
-        if label := re.match(r"(\.L_\w+):", line):
+        if kernel := re.match(r"\.text\.(\w+):", line):
+            instructions, labels = kernels[kernel[1]] = [], {}
+        elif label := re.match(r"(\.L_\w+):", line):
             labels[label[1]] = len(instructions)
         elif instruction := re.match(r"\s+/\*[0-9a-f]+\*/\s+(.*);", line):
             instructions.append(instruction[1])
-    return instructions, labels
+    return kernels
 
 
 def issue_loops(instructions, labels):
@@ -36,12 +38,17 @@ def issue_loops(instructions, labels):
             yield instructions[begin : end + 1]
 
 
+def summary(loop):
+    mmas = [i for i, text in enumerate(loop) if MMA.search(text)]
+    gaps = [loop[a + 1 : b] for a, b in pairwise(mmas)]
+    within = [len(gap) for gap in gaps if not any("UTCBAR" in text for text in gap)]
+    return (
+        f"{len(mmas)} MMAs in {len(loop)} instructions, {len(loop) / len(mmas):.1f} for each; "
+        f"at most {max(within, default=0)} between two of a k-block"
+    )
+
+
 for path in sys.argv[1:]:
-    for loop in issue_loops(*disassemble(path)):
-        mmas = [i for i, text in enumerate(loop) if MMA.search(text)]
-        gaps = [loop[a + 1 : b] for a, b in pairwise(mmas)]
-        within = [len(gap) for gap in gaps if not any("UTCBAR" in text for text in gap)]
-        print(
-            f"{path}: {len(mmas)} MMAs in {len(loop)} instructions, {len(loop) / len(mmas):.1f} "
-            f"for each; at most {max(within, default=0)} between two of a k-block"
-        )
+    for name, code in disassemble(path).items():
+        for each in issue_loops(*code):
+            print(f"{path}, {name}: {summary(each)}")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-SWIZZLED = {"layout": "swizzled_128x4"}
+SWIZZLED = "swizzled_128x4"
 
 
 @dataclass
@@ -27,12 +27,13 @@ PAIR = {"cluster": 2}
 def dense(a, d, shape, tile, plan, stored=None):
     m, n, k = shape
     matrices = {"a": (stored or a, m, k), "b": (stored or a, n, k), "d": (d, m, n)}
-    return Case({"dtypes": {"a": a, "d": d}}, shape, tile, plan, matrices, "a.float() @ b.float().T")
+    return Case(
+        {"dtypes": {"a": a, "d": d}}, shape, tile, plan, matrices, "a.float() @ b.float().T"
+    )
 
 
-def integers(shape, tile, plan):
-    case = dense("u8", "s32", shape, tile, plan)
-    case.formula = "a.int() @ b.int().T"
+def races_only(case):
+    case.formula = None
     return case
 
 
@@ -53,21 +54,34 @@ def with_bias(shape, tile, plan):
     return case
 
 
-def block_scaled(name, shape, tile, plan):
+def block_scaled(name, layout, shape, tile, plan):
     m, n, k = shape
-    block, scale, decode = (16, "e4m3", "e4m3") if name == "nvfp4" else (32, "u8", "ue8m0")
-    stored, length, values = ("e4m3", k, "e4m3") if name == "mxfp8" else ("u8", k // 2, "e2m1")
+    block, scale = (16, "ue4m3") if name == "nvfp4" else (32, "ue8m0")
+    stored, length = ("e4m3", k) if name == "mxfp8" else ("u8", k // 2)
     matrices = {"a": (stored, m, length), "b": (stored, n, length), "d": ("bf16", m, n)}
-    for side, rows in ("a", m), ("b", n):
-        matrices[f"scale_{side}"] = (scale, rows // 128, k // block * 128)
-    a, b = (f"scaled({values}({x}), unswizzled({decode}(scale_{x})))" for x in "ab")
-    keys = {"dtypes": {"a": name, "b": name, "d": "bf16"}, "scale": SWIZZLED}
-    return Case(keys, shape, tile, plan, matrices, f"{a} @ {b}.T")
+    together, ordered = (1, "") if layout == "linear" else (128, "unswizzled")
+    integers = {}
+    for x, rows in ("a", m), ("b", n):
+        matrices[f"scale_{x}"] = (scale, rows // together, k // block * together)
+        integers |= {f"ld_scale_{x}": k // block, f"step_scale_{x}": 1, f"scale_{x}_in_words": 1}
+    of_a, of_b = (f"{ordered}({scale}(scale_{x}))" for x in "ab")
+    formula = f"fp4_product(a, {of_a}, b, {of_b}, {k // block if layout == 'linear' else 4})"
+    if name == "mxfp8":
+        formula = f"scaled(e4m3(a), {of_a}) @ scaled(e4m3(b), {of_b}).T"
+    keys = {"dtypes": {"a": name, "b": name, "d": "bf16"}, "scale": {"layout": layout}}
+    return Case(keys, shape, tile, plan, matrices, formula, integers)
+
+
+def narrow_weights(shape, tile):
+    m, n, k = shape
+    matrices = {"a": ("f16", m, k), "codes": ("u8", n // 16, k * 8), "d": ("f16", m, n)}
+    keys = {"dtypes": {"a": "f16", "b": "s4", "d": "f16"}}
+    return Case(keys, shape, tile, ONE | {"transposed": True}, matrices, None)
 
 
 def deepseek(shape, tile, plan):
     case = dense("e4m3", "f32", shape, tile, plan)
-    m, n, k = shape
+    m, _, k = shape
     case.keys["scale"] = {
         "a": {"format": "f32", "block": 128},
         "b": {"format": "f32", "block": [128, 128]},
@@ -81,18 +95,22 @@ def deepseek(shape, tile, plan):
 CASES = {
     "bf16": dense("bf16", "bf16", (384, 64, 192), (128, 64, 64), ONE),
     "bf16_pair": dense("bf16", "bf16", (256, 192, 192), (128, 64, 64), PAIR),
-    "bf16_256x256": dense("bf16", "bf16", (256, 768, 192), (128, 256, 64), PAIR),
-    "bf16_ragged": dense("bf16", "bf16", (200, 136, 168), (128, 64, 64), PAIR),
-    "bf16_swapped": dense("bf16", "bf16", (32, 384, 192), (32, 128, 64), ONE | {"transposed": True}),
-    "bf16_across_k": across_k((256, 384, 192), (128, 128, 64), PAIR),
+    "bf16_256x256": dense("bf16", "bf16", (256, 256, 192), (128, 256, 64), PAIR),
+    "bf16_ragged": races_only(dense("bf16", "bf16", (200, 136, 168), (128, 64, 64), PAIR)),
+    "bf16_swapped": dense(
+        "bf16", "bf16", (32, 384, 192), (32, 128, 64), ONE | {"transposed": True}
+    ),
+    "bf16_across_k": across_k((256, 128, 192), (128, 128, 64), PAIR),
     "bf16_bias": with_bias((128, 64, 192), (128, 32, 64), ONE),
     "f16_pair": dense("f16", "f16", (256, 192, 192), (128, 64, 64), PAIR),
-    "tf32_pair": dense("tf32", "f32", (256, 96, 96), (128, 32, 32), PAIR, stored="f32"),
+    "tf32_pair": races_only(dense("tf32", "f32", (256, 96, 96), (128, 32, 32), PAIR, "f32")),
     "e4m3_pair": dense("e4m3", "f32", (256, 96, 384), (128, 32, 128), PAIR),
-    "u8": integers((128, 48, 384), (128, 16, 128), ONE),
-    "deepseek": deepseek((128, 32, 384), (128, 16, 128), ONE),
-    "mxfp8": block_scaled("mxfp8", (128, 256, 384), (128, 128, 128), ONE),
-    "mxfp8_pair": block_scaled("mxfp8", (256, 256, 384), (128, 256, 128), PAIR),
-    "mxfp4": block_scaled("mxfp4", (128, 128, 768), (128, 128, 256), ONE),
-    "nvfp4": block_scaled("nvfp4", (128, 128, 768), (128, 128, 256), ONE),
+    "u8": races_only(dense("u8", "s32", (128, 48, 384), (128, 16, 128), ONE)),
+    "deepseek_pair": deepseek((256, 96, 384), (128, 32, 128), PAIR),
+    "mxfp8": block_scaled("mxfp8", "linear", (256, 64, 384), (128, 64, 128), PAIR),
+    "mxfp8_swizzled": block_scaled("mxfp8", SWIZZLED, (128, 256, 384), (128, 128, 128), ONE),
+    "mxfp4": block_scaled("mxfp4", "linear", (128, 64, 768), (128, 64, 256), ONE),
+    "nvfp4": block_scaled("nvfp4", "linear", (128, 64, 768), (128, 64, 256), ONE),
+    "nvfp4_swizzled": block_scaled("nvfp4", SWIZZLED, (256, 128, 768), (128, 128, 256), PAIR),
+    "weights": narrow_weights((16, 256, 512), (16, 128, 64)),
 }

@@ -18,9 +18,11 @@ TYPES = {
     "f32": ("float32", 4),
     "e4m3": ("float8_e4m3fn", 1),
     "u8": ("uint8", 1),
+    "ue8m0": ("uint8", 1),
+    "ue4m3": ("uint8", 1),
     "s32": ("int32", 4),
 }
-SCALE_FORMATS = {"u8": "e8m0", "e4m3": "e4m3"}
+SCALE_FORMATS = {"ue8m0": "e8m0", "ue4m3": "e4m3"}  # As SentryWard's premises name them.
 
 
 def generate(mmagen, case, kind, route):
@@ -120,7 +122,7 @@ def binding_of(case):
     premises = [
         premise | {"object": name, "element_type": SCALE_FORMATS[dtype]}
         for name, (dtype, _, _) in case.matrices.items()
-        if name.startswith("scale_") and dtype in SCALE_FORMATS
+        if dtype in SCALE_FORMATS
     ]
     return {
         "schema": "spverify.equivalence-mapping.v1",
@@ -179,7 +181,7 @@ def main():
         if not passed:
             failures += 1
             for reason in [*result.get("diagnostics", [])[:2], result.get("equivalence")]:
-                print(f"  {json.dumps(reason)[:900]}")
+                print(f"  {json.dumps(reason)}")
     return 1 if failures else 0
 
 

@@ -11,11 +11,33 @@ def ue8m0(codes):
     return torch.exp2(codes.float() - 127)
 
 
-def e2m1(pairs):
-    codes = torch.stack([pairs & 15, pairs >> 4], dim=-1).reshape(pairs.shape[0], -1)
-    exponent, mantissa = (codes >> 1 & 3).float(), (codes & 1).float()
-    normal = (1 + mantissa / 2) * torch.exp2(exponent - 1)
-    return (1 - 2 * (codes >> 3).float()) * torch.where(exponent == 0, mantissa / 2, normal)
+# SentryWard recognises these two decoders only in such forms.
+def ue4m3(codes):
+    exponent, mantissa = codes >> 3 & 15, (codes & 7).float()
+    normal = torch.exp2(exponent.float() - 7) * (1 + mantissa / 8)
+    return torch.where(exponent == 0, mantissa / 512, normal)
+
+
+def e2m1(codes):
+    magnitude = 6.0
+    for code, value in enumerate([0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0]):
+        magnitude = torch.where(codes & 7 == code, value, magnitude)
+    return torch.where(codes & 8 != 0, -magnitude, magnitude)
+
+
+def fp4_product(a, scale_a, b, scale_b, run):
+    """By bytes, by blocks and then by runs of blocks, since SentryWard matches no other order."""
+
+    def blocks(codes, scales):
+        return e2m1(codes).reshape(*scales.shape, -1)
+
+    def products(of_a, of_b):
+        return blocks(of_a, scale_a).unsqueeze(1) * blocks(of_b, scale_b).unsqueeze(0)
+
+    sums = (products(a & 15, b & 15) + products(a >> 4, b >> 4)).sum(-1)
+    terms = sums * (scale_a.unsqueeze(1) * scale_b.unsqueeze(0))
+    first, *others = (terms[..., i : i + run].sum(-1) for i in range(0, terms.shape[-1], run))
+    return sum(others, first)
 
 
 def unswizzled(scales):
