@@ -72,7 +72,8 @@ TEST_CASE("source: no choice is left that the generator could have made") {
   for (const char* dtypes : {R"("a":"bf16")", R"("a":"e4m3")", R"("a":"f16","b":"s4")"}) {
     const auto found = find_match(source(gemm("sm_90a", dtypes)),
                                   "!true|!false|(true|false) [?&|]|[&|] (true|false)");
-    CHECK(found.value_or(std::vector<std::string>{""}).front() == "");
+    INFO(join(found.value_or(std::vector<std::string>()), " "));
+    CHECK_FALSE(found.has_value());
   }
 }
 

@@ -87,16 +87,7 @@ GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm), term_inputs_(inputs_of(t
   }
   add(matrices.emplace_back("d"), pointer_to(none),
       formatted("m x n, {}, {}-major.", gemm.d, gemm.layout_d));
-  for (const std::string& matrix : matrices) {
-    if (matrix != "b" || !is_checkpoint(gemm.b))
-      add("ld" + matrix, i64, matrix == "a" ? "Strides count elements; 0 means packed." : "");
-  }
-  if (gemm.options.batched) add("batch", i64, "How many products.");
-  for (const std::string& matrix : matrices) {
-    if (gemm.options.batched)
-      add("stride_" + matrix, i64,
-          matrix == "a" ? "From one batch to the next; with 0, all share an input." : "");
-  }
+  add_strides(matrices);
   for (const TermInput& input : term_inputs_) {
     if (input.per == TermInput::Per::launch) add(input.name, storage_for(input.type));
     if (input.per == TermInput::Per::column)
@@ -112,6 +103,19 @@ GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm), term_inputs_(inputs_of(t
 void GemmFields::add(std::string name, Type type, std::string note) {
   fields_.push_back(std::make_shared<Variable>(Variable{
       .name = std::move(name), .type = type, .storage = Storage::field, .note = std::move(note)}));
+}
+
+void GemmFields::add_strides(const std::vector<std::string>& matrices) {
+  for (const std::string& matrix : matrices) {
+    if (matrix != "b" || !is_checkpoint(gemm_.b))
+      add("ld" + matrix, i64, matrix == "a" ? "Strides count elements; 0 means packed." : "");
+  }
+  if (gemm_.options.batched) add("batch", i64, "How many products.");
+  for (const std::string& matrix : matrices) {
+    if (gemm_.options.batched)
+      add("stride_" + matrix, i64,
+          matrix == "a" ? "From one batch to the next; with 0, all share an input." : "");
+  }
 }
 
 void GemmFields::add_scales(const GemmInput& input) {

@@ -33,6 +33,7 @@ class GemmFields {
 
  private:
   void add(std::string name, ir::Type type, std::string note = "");
+  void add_strides(const std::vector<std::string>& matrices);
   void add_scales(const GemmInput& input);
   [[nodiscard]] bool is_checkpoint(const GemmInput& input) const {
     return input.role == Role::b && gemm_.options.weights.order != WeightOrder::plain;

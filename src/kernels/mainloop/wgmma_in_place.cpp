@@ -11,7 +11,7 @@ using enum Scalar;
 
 class InPlace : public RingMainloop {
  public:
-  explicit InPlace(const ConsumerParts& parts) : parts_(parts) {}
+  explicit InPlace(ConsumerParts parts) : parts_(std::move(parts)) {}
 
   [[nodiscard]] bool overwrites() const override { return true; }
 

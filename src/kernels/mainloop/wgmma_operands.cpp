@@ -3,6 +3,7 @@
 #include "ir/ops/matrix.hpp"
 #include "ir/ops/memory.hpp"
 #include "kernels/shared_operand.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -36,7 +37,8 @@ WgmmaOperands::WgmmaOperands(const ConsumerParts& parts)
     first_stage_.a = describe(Role::a, plan.a,
                               atom_offset(plan.a, parts.plan.accumulator, parts.warp.first_atom));
   first_stage_.b = describe(Role::b, plan.b, a_bytes);
-  if (plan.from_registers) registers_.emplace(parts, *plan.from_registers, plan.batch_steps);
+  if (plan.from_registers)
+    registers_.emplace(parts, present(plan.from_registers), plan.batch_steps);
 }
 
 Value WgmmaOperands::describe(Role role, const TmaLoadPlan& load, const Value& offset) const {

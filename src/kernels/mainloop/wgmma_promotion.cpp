@@ -16,7 +16,7 @@ using enum Scalar;
 
 class WithPromotion : public RingMainloop {
  public:
-  explicit WithPromotion(const ConsumerParts& parts) : parts_(parts) {}
+  explicit WithPromotion(ConsumerParts parts) : parts_(std::move(parts)) {}
 
   void begin_tile() override {
     partial_ = b_.declare(array_of("partial", register_for(plan_.mma.form.d),

@@ -29,8 +29,8 @@ Tiling::Tiling(KernelContext& context, const SchedulePlan& plan)
       raster_rows(context.constant("raster_rows", plan.raster_rows,
                                    "The height of a raster group, in tiles.")) {}
 
-TileOrder::TileOrder(const KernelContext& context, const Tiling& tiling)
-    : context_(context), tiling_(tiling), count_(make_count()), locate_(make_locate()) {}
+TileOrder::TileOrder(const KernelContext& context, Tiling tiling)
+    : context_(context), tiling_(std::move(tiling)), count_(make_count()), locate_(make_locate()) {}
 
 FunctionRef TileOrder::make_count() const {
   Scope b(context_, {.name = "count_tiles", .side = Side::both, .result = u32});

@@ -19,7 +19,7 @@ struct Tiling {
 
 class TileOrder {
  public:
-  TileOrder(const KernelContext& context, const Tiling& tiling);
+  TileOrder(const KernelContext& context, Tiling tiling);
 
   /// The tiles of whole clusters in all the batches: in a kernel, and as an i64 in the launcher.
   [[nodiscard]] ir::Value count() const;

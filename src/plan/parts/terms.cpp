@@ -51,12 +51,11 @@ std::vector<TermInput> inputs_of(const std::vector<Term>& terms) {
 std::string formula_of(const std::vector<Term>& terms) {
   std::string text = "A B";
   for (const Term& each : terms) {
-    text = match(
-        each, [&](const ScaleTerm& term) { return term.alpha ? "alpha " + text : text; },
-        [&](const ColumnScaleTerm&) { return text; },
-        [&](const ResidualTerm&) { return text + " + beta C"; },
-        [&](const BiasTerm&) { return text + " + bias"; },
-        [&](const ActivationTerm& term) { return formatted("{}({})", term.activation, text); });
+    match(
+        each, [&](const ScaleTerm& term) { text.insert(0, term.alpha ? "alpha " : ""); },
+        [](const ColumnScaleTerm&) {}, [&](const ResidualTerm&) { text += " + beta C"; },
+        [&](const BiasTerm&) { text += " + bias"; },
+        [&](const ActivationTerm& term) { text = formatted("{}({})", term.activation, text); });
   }
   return text;
 }

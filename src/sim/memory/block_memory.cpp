@@ -61,6 +61,11 @@ void BlockMemory::visit(const Agent& agent, bool writes, Word address, std::size
   }
 }
 
+bool BlockMemory::is_over(const Agent& agent, const Access& earlier, const Access& access) const {
+  return place_ == Place::tensor ? agent.timeline.follows_in_tensor(earlier, access)
+                                 : agent.timeline.follows(earlier, access);
+}
+
 void BlockMemory::record(const Agent& agent, const Access& access, std::uint32_t chunk) {
   std::vector<Access>& history = history_[chunk];
   Access newest = access;
@@ -68,8 +73,7 @@ void BlockMemory::record(const Agent& agent, const Access& access, std::uint32_t
   bool any_empty = false;
   for (Access& earlier : history) {
     if ((earlier.bytes & access.bytes) == 0) continue;
-    const bool over = place_ == Place::tensor ? agent.timeline.follows_in_tensor(earlier, access)
-                                              : agent.timeline.follows(earlier, access);
+    const bool over = is_over(agent, earlier, access);
     const bool fenced = !agent.asynchronous || agent.timeline.is_fenced(earlier, access);
     if ((earlier.writes || access.writes) && !(over && fenced))
       report(earlier, access, chunk, over ? "race, for want of a proxy fence," : "race");

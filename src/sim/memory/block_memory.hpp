@@ -44,6 +44,7 @@ class BlockMemory {
 
  private:
   void visit(const Agent& agent, bool writes, Word address, std::size_t size, Word alignment);
+  [[nodiscard]] bool is_over(const Agent& agent, const Access& earlier, const Access& access) const;
   void record(const Agent& agent, const Access& access, std::uint32_t chunk);
   [[noreturn]] void report(const Access& earlier, const Access& later, std::uint32_t chunk,
                            std::string_view what) const;
