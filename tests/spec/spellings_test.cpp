@@ -94,8 +94,8 @@ TEST_CASE("targets read as nvidia-smi and rocminfo print them") {
        "sm_90a|NVIDIA H20-3e|NVIDIA GH200 144G HBM3e|NVIDIA H200 NVL|NVIDIA H100-80C",
        "sm_90a|GPU 0: NVIDIA H100 PCIe (UUID: GPU-0a1b)\nGPU 1: NVIDIA H100 PCIe (UUID: GPU-2c3d)",
        "sm_103a|NVIDIA B300 SXM6 AC",
-       "sm_120a|NVIDIA GeForce RTX 5090 D v2|NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation "
-       "Edition",
+       ("sm_120a|NVIDIA GeForce RTX 5090 D v2|NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation "
+        "Edition"),
        "sm_60|Tesla P100-PCIE-16GB",
        "gfx906|AMD Instinct MI50/MI60|AMD Radeon VII",
        "gfx90a|AMD Instinct MI250X/MI250|AMD Instinct MI250X / MI250",

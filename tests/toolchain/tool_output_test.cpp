@@ -1,11 +1,10 @@
 // A tool that exits with 0 and leaves half a file, as ptxas does on a full disk.
-#include "toolchain/tool_output.hpp"
-
 #include <filesystem>
 
 #include "generate/artifact.hpp"
 #include "testing.hpp"
 #include "toolchain/external.hpp"
+#include "toolchain/tool_output.hpp"
 #include "toolchain/tools.hpp"
 
 namespace mmagen::testing {
@@ -38,7 +37,9 @@ TEST_CASE("tool output: no file of a real tool counts as whole once it is cut, a
   check_cuts(ptx, ptx.rfind('}'), [&](auto text) { return is_whole_ptx(text, kernels); });
 
   const std::string cubin = assemble_ptx(ptx, nvidia(), {}).binary;
-  const auto is_cubin = [&](auto bytes) { return is_whole_elf(bytes, Vendor::nvidia, kernels); };
+  const auto is_cubin = [&](std::string_view bytes) {
+    return is_whole_elf(bytes, Vendor::nvidia, kernels);
+  };
   check_cuts(cubin, cubin.size(), is_cubin);
   CHECK_FALSE(is_cubin(cubin.substr(0, cubin.size() - 256) + std::string(256, '\0')));
   CHECK_FALSE(is_whole_elf(cubin, Vendor::nvidia, {"third"}));
