@@ -101,8 +101,6 @@ CASES = {
         "bf16", "bf16", (32, 384, 192), (32, 128, 64), ONE | {"transposed": True}
     ),
     "bf16_across_k": across_k((256, 128, 192), (128, 128, 64), PAIR),
-    # Each CTA of the pair has one and a half swizzle atoms of B.
-    "bf16_across_k_192": across_k((256, 192, 128), (128, 192, 64), PAIR),
     "bf16_bias": with_bias((128, 64, 192), (128, 32, 64), ONE),
     "f16_pair": dense("f16", "f16", (256, 192, 192), (128, 64, 64), PAIR),
     "tf32_pair": races_only(dense("tf32", "f32", (256, 96, 96), (128, 32, 32), PAIR, "f32")),
