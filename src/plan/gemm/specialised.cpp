@@ -108,13 +108,9 @@ class Planner {
     return lay_out(2, 2) ? "" : "two stages of it must fit in shared memory";
   }
 
-  /// Without a tuning's, or to suggest in its place, the widest that fits.
   void choose_tile() {
-    const std::string why = tuning_.tile ? take_tile(tile_in_kernel(gemm_, *tuning_.tile)) : "";
-    if (tuning_.tile && why.empty()) return;
-    TileShape usual{128, 256, line_depth(gemm_)};
-    while (usual.n > 8 && !take_tile(usual).empty()) usual.n /= 2;
-    if (tuning_.tile) refuse_tile(gemm_, usual, why);
+    take_tuned_or_widest(gemm_, tuning_, {128, 256, line_depth(gemm_)}, /*narrowest=*/8,
+                         [this](const TileShape& tile) { return take_tile(tile); });
   }
 
   void choose_cluster() {

@@ -23,6 +23,16 @@ inline TileShape tile_in_kernel(const Gemm& gemm, const std::array<int, 3>& tile
          join(texts(tile_in_spec(gemm, fits)), ", "));
 }
 
+/// Has a planner take the tuning's tile or, without one, `usual` halved along N until it fits.
+/// `take` gives why a tile cannot be, or nothing. A refusal suggests the one that fits.
+void take_tuned_or_widest(const Gemm& gemm, const Tuning& tuning, TileShape usual, int narrowest,
+                          const auto& take) {
+  const std::string why = tuning.tile ? take(tile_in_kernel(gemm, *tuning.tile)) : "";
+  if (tuning.tile && why.empty()) return;
+  while (!take(usual).empty() && usual.n > narrowest) usual.n /= 2;
+  if (tuning.tile) refuse_tile(gemm, usual, why);
+}
+
 inline void check_stages(int stages, int most, int bytes, const Target& target) {
   if (stages <= most) return;
   refuse("too_much_shared_memory", "tuning.stages",

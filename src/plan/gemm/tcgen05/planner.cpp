@@ -83,13 +83,10 @@ class Tcgen05Planner {
     return lay_out(2, 1) ? "" : "two stages of it must fit in shared memory";
   }
 
-  /// Without a tuning's, or to suggest in its place, the widest that fits.
   void choose_tile() {
-    const std::string why = tuning_.tile ? take_tile(tile_in_kernel(gemm_, *tuning_.tile)) : "";
-    if (tuning_.tile && why.empty()) return;
-    TileShape usual{tensor_memory_lanes, 256, depths().front()};
-    while (!take_tile(usual).empty() && usual.n > 16) usual.n /= 2;
-    if (tuning_.tile) refuse_tile(gemm_, usual, why);
+    take_tuned_or_widest(gemm_, tuning_, {tensor_memory_lanes, 256, depths().front()},
+                         /*narrowest=*/16,
+                         [this](const TileShape& tile) { return take_tile(tile); });
   }
 
   /// With no stages yet. The producer and each filling warp of the pair arrive at a full barrier.
