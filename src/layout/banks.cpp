@@ -8,7 +8,6 @@ namespace mmagen {
 namespace {
 
 constexpr int banks = 32;
-constexpr int bank_bytes = 4;
 
 /// The lanes all have one size and alignment, so their first words stand for the rest.
 int passes_for(std::span<const std::int64_t> group) {

@@ -7,6 +7,8 @@
 
 namespace mmagen {
 
+constexpr int bank_bytes = 4;
+
 struct BankUse {
   std::int64_t passes = 0;
   std::int64_t conflicts = 0;  ///< The passes that a better layout would save.

@@ -6,8 +6,6 @@
 namespace mmagen {
 namespace {
 
-constexpr int bank_bytes = 4;
-
 std::int64_t bank_conflicts(const SharedTile& tile, std::span<const WarpAccess> accesses,
                             int piece) {
   std::int64_t sum = 0;
