@@ -14,7 +14,7 @@ using enum Scalar;
 
 class DoubleMma : public RingMainloop {
  public:
-  explicit DoubleMma(const ConsumerParts& parts) : parts_(parts) {}
+  explicit DoubleMma(ConsumerParts parts) : parts_(std::move(parts)) {}
 
   void multiply(const Accumulator& accumulator, const Value& /*has_started*/) override {
     const SharedTile a_tile = tiles_.a.tile();
