@@ -25,6 +25,7 @@ class TestArena : public Arena, private Device {
   std::function<std::vector<Contestant>(const GemmProblem&)> library = [](const GemmProblem&) {
     return std::vector<Contestant>{};
   };
+  std::vector<ScaleMode> scale_modes = peer_libraries(Vendor::nvidia).front().scale_modes;
   /// The card's slowness in the turn of this number.
   std::function<double(std::size_t)> slowness = [](std::size_t) { return 1.0; };
   /// Binaries whose kernels do nothing.
@@ -79,6 +80,7 @@ class TestArena : public Arena, private Device {
     return times;
   }
   std::vector<Contestant> peers(const GemmProblem& problem) override { return library(problem); }
+  [[nodiscard]] std::vector<ScaleMode> peer_scale_modes() const override { return scale_modes; }
   void require_alive() override {}
 
  private:

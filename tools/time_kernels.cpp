@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/bench/compile_queue.hpp"
+#include "harness/bench/gpu_arena.hpp"
 #include "harness/bench/layers.hpp"
 #include "harness/bench/peer.hpp"
 #include "harness/bench/race.hpp"
@@ -73,7 +74,7 @@ void time_at(const GemmShape& shape, const std::vector<Spec>& specs, Arena& aren
 void run(const std::vector<std::string>& words) {
   if (words.size() != 4 || find_target(words[0]) == nullptr)
     fail(Exit::usage, "give TARGET SPECS LAYERS SEED");
-  GpuArena arena(Separation::small_kernel);
+  GpuArena arena(find_target(words[0])->vendor(), Separation::small_kernel);
   CompileQueue queue([&](const ir::Module& module) {
     return compile({module}, {.gpu = &arena.device().target()});
   });

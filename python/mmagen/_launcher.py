@@ -184,7 +184,9 @@ class Launcher:
         return self._opened[device]
 
     def _open(self, device: int) -> _library.OpenGemm:
-        opened = _library.OpenGemm(self._spec, device)
+        # A ROCm build of PyTorch also calls its devices "cuda".
+        device_type = _library.ROCM if torch.version.hip else _library.CUDA
+        opened = _library.OpenGemm(self._spec, device_type, device)
         if opened.image_kind:
             opened.load(_images.image_for(self._spec, opened.target, opened.image_kind))
         return opened

@@ -7,6 +7,8 @@ from pathlib import Path
 
 PATH = Path(__file__).parent / "lib" / "libmmagen.so"
 SIMULATOR = -1
+# The types of GPU.
+CUDA, ROCM = 2, 10
 VALUE_BYTES = 8
 
 _library = ctypes.CDLL(str(PATH))
@@ -15,6 +17,7 @@ for _name, _result, _parameters in [
     ("error", c_char_p, []),
     ("gemm_describe", c_int, [c_char_p, POINTER(c_char_p)]),
     ("gemm_open", c_int, [c_char_p, c_int, POINTER(c_void_p)]),
+    ("gemm_open_on", c_int, [c_char_p, c_int, c_int, POINTER(c_void_p)]),
     ("gemm_target", c_char_p, [c_void_p]),
     ("gemm_image_kind", c_char_p, [c_void_p]),
     ("gemm_load", c_int, [c_void_p, c_char_p, c_size_t]),
@@ -46,9 +49,13 @@ def describe(spec: str) -> str:
 class OpenGemm:
     """One spec on one device. It is never closed, since a graph may still use its kernels."""
 
-    def __init__(self, spec: str, device: int) -> None:
+    def __init__(self, spec: str, device_type: int, device: int) -> None:
         self._handle = c_void_p()
-        _check(_library.mmagen_gemm_open(spec.encode(), device, byref(self._handle)))
+        text, handle = spec.encode(), byref(self._handle)
+        if device == SIMULATOR:
+            _check(_library.mmagen_gemm_open(text, device, handle))
+        else:
+            _check(_library.mmagen_gemm_open_on(text, device_type, device, handle))
         self.target: str = _library.mmagen_gemm_target(self._handle).decode()
         self.image_kind: str = _library.mmagen_gemm_image_kind(self._handle).decode()
 

@@ -11,6 +11,7 @@ class GemmSpec {
   /// Throws Refused.
   explicit GemmSpec(std::string_view text);
 
+  [[nodiscard]] const std::vector<const Target*>& targets() const { return spec_.targets; }
   /// As JSON, what holds on every target.
   [[nodiscard]] std::string description() const;
   /// Refuses a spec that none of its targets can serve or, if it has none, no target at all.

@@ -1,21 +1,27 @@
 #include "api/gpu_gemm.hpp"
 
+#include "catalog/features.hpp"
 #include "gpu/scopes.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::api {
 
+const char* GpuGemm::image_kind_for(const Target& target, const Target& gpu) {
+  if (target.vendor() == Vendor::amd) return "hsaco";
+  return are_for_one_gpu(target, gpu) ? "cubin" : "ptx";  // The driver compiles an older one's PTX.
+}
+
 void GpuGemm::load(const std::string& image) {
   if (is_loaded_) fail(Exit::usage, "the kernels of {} are loaded already", module().name);
-  const cuda::InContext context(gpu_->context());
-  const cuda::BesideCapture beside_capture;
+  const OnGpu current(gpu_->driver());
+  const BesideCapture beside_capture(gpu_->driver());
   gpu_->load_all(module(), image);
   is_loaded_ = true;
 }
 
 std::size_t GpuGemm::run(const ir::Function& function, const Call& call) {
   if (!is_loaded_) fail(Exit::usage, "the kernels of {} are not loaded yet", module().name);
-  const cuda::InContext context(gpu_->context());
+  const OnGpu current(gpu_->driver());
   gpu_->use_stream(call.stream);
   const Recording& recording = recording_of(function, call);
   gpu_->play(recording.launches);

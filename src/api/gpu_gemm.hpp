@@ -3,22 +3,20 @@
 #include "api/gemm_spec.hpp"
 #include "api/open_gemm.hpp"
 #include "api/recording_gpu.hpp"
-#include "catalog/features.hpp"
 #include "gpu/workspaces.hpp"
 
 namespace mmagen::api {
 
-/// Runs on its own device, whichever is current, and leaves the thread's context as it was.
+/// Runs on its own device, whichever is current, and leaves the thread's current one as it was.
 class GpuGemm : public OpenGemm {
  public:
   GpuGemm(const GemmSpec& spec, std::unique_ptr<RecordingGpu> gpu)
       : OpenGemm(spec.module_for(gpu->target())),
         gpu_(std::move(gpu)),
         workspaces_(*gpu_),
-        takes_cubin_(are_for_one_gpu(*module().target, gpu_->target())) {}
+        image_kind_(image_kind_for(*module().target, gpu_->target())) {}
 
-  /// The driver compiles the PTX of an older target.
-  [[nodiscard]] const char* image_kind() const override { return takes_cubin_ ? "cubin" : "ptx"; }
+  [[nodiscard]] const char* image_kind() const override { return image_kind_; }
   void load(const std::string& image) override;
 
  private:
@@ -31,6 +29,7 @@ class GpuGemm : public OpenGemm {
   };
   using Key = std::tuple<const ir::Function*, void*, std::vector<std::int64_t>>;
 
+  static const char* image_kind_for(const Target& target, const Target& gpu);
   const Recording& recording_of(const ir::Function& function, const Call& call);
   std::size_t run(const ir::Function& function, const Call& call) override;
   DeviceAddress workspace(std::size_t bytes) override;
@@ -39,7 +38,7 @@ class GpuGemm : public OpenGemm {
   Workspaces workspaces_;
   std::map<Key, Recording> recordings_;
   Recording latest_;
-  bool takes_cubin_;
+  const char* image_kind_;
   std::atomic<bool> is_loaded_ = false;
 };
 

@@ -1,5 +1,4 @@
 #include "api/mmagen.h"
-
 #include "api/gemm_spec.hpp"
 #include "api/gpu_gemm.hpp"
 #include "api/simulated_gemm.hpp"
@@ -33,9 +32,19 @@ int status_of(const Action& action) noexcept {
   }
 }
 
+std::unique_ptr<api::OpenGemm> open_on(Vendor vendor, int device, const api::GemmSpec& spec) {
+  return std::make_unique<api::GpuGemm>(spec, std::make_unique<api::RecordingGpu>(vendor, device));
+}
+
 std::unique_ptr<api::OpenGemm> open_on(int device, const api::GemmSpec& spec) {
   if (device == mmagen_simulator) return std::make_unique<api::SimulatedGemm>(spec);
-  return std::make_unique<api::GpuGemm>(spec, std::make_unique<api::RecordingGpu>(device));
+  return open_on(vendor_for(spec.targets()), device, spec);
+}
+
+Vendor vendor_of(int device_type) {
+  if (device_type == mmagen_cuda) return Vendor::nvidia;
+  if (device_type == mmagen_rocm) return Vendor::amd;
+  fail(Exit::usage, "the device type is {}, and must be mmagen_cuda or mmagen_rocm", device_type);
 }
 
 }  // namespace
@@ -59,6 +68,12 @@ int mmagen_gemm_describe(const char* spec, const char** description) {
 
 int mmagen_gemm_open(const char* spec, int device, mmagen_gemm** gemm) {
   return status_of([&] { *gemm = new mmagen_gemm{open_on(device, api::GemmSpec(spec))}; });
+}
+
+int mmagen_gemm_open_on(const char* spec, int device_type, int device, mmagen_gemm** gemm) {
+  return status_of([&] {
+    *gemm = new mmagen_gemm{open_on(vendor_of(device_type), device, api::GemmSpec(spec))};
+  });
 }
 
 const char* mmagen_gemm_target(const mmagen_gemm* gemm) {

@@ -17,6 +17,9 @@ extern "C" {
 /* In place of a device's number: the CPU, as the spec's first target. */
 enum { mmagen_simulator = -1 };
 
+/* The types of GPU, with the numbers of DLPack's kDLCUDA and kDLROCM. */
+enum { mmagen_cuda = 2, mmagen_rocm = 10 }; /* NOLINT(*-enum-size) */
+
 /* One spec on one device. */
 struct mmagen_gemm;
 
@@ -31,14 +34,19 @@ const char* mmagen_error(void);
    until this thread calls the function again. A spec that no target of its can serve is refused. */
 int mmagen_gemm_describe(const char* spec, const char** description);
 
-/* Plans the best of the spec's targets for a CUDA device or, if it lists none, the device's own. */
+/* Plans the best of the spec's targets for a GPU or, if it lists none, the GPU's own. `device` is its
+   number in CUDA or HIP. It is HIP's if all the targets are AMD's. It is also HIP's if they are of
+   both vendors or absent, and the machine has no GPU of NVIDIA's to use. */
 int mmagen_gemm_open(const char* spec, int device, struct mmagen_gemm** gemm);
+
+/* The same for a caller that knows the type of its GPU. */
+int mmagen_gemm_open_on(const char* spec, int device_type, int device, struct mmagen_gemm** gemm);
 
 /* What to give the command as --target and as --emit, for the image that mmagen_gemm_load takes. */
 const char* mmagen_gemm_target(const struct mmagen_gemm* gemm);
 const char* mmagen_gemm_image_kind(const struct mmagen_gemm* gemm);
 
-/* Loads the kernels, once, into the device's primary context. The simulator needs none. */
+/* Loads the kernels, once, into the GPU (in CUDA, its primary context). The simulator needs none. */
 int mmagen_gemm_load(struct mmagen_gemm* gemm, const char* image, size_t bytes);
 
 /* Calls the launcher's NAME_`function`, or NAME itself for "launch". `values` are the fields, in the
@@ -46,7 +54,8 @@ int mmagen_gemm_load(struct mmagen_gemm* gemm, const char* image, size_t bytes);
    `size`, unless null, receives the result of a function that returns a size.
 
    A launch whose `workspace` is 0 gets that of its stream, or of the graph that the stream is
-   capturing. Streams are told apart by their handles, so cudaStreamPerThread needs its own.
+   capturing. Streams are told apart by their handles, so cudaStreamPerThread and
+   hipStreamPerThread need their own.
 
    The simulator takes host memory, and in `extents` the bytes behind each of `values`. */
 int mmagen_gemm_call(struct mmagen_gemm* gemm, const char* function, const int64_t* values,

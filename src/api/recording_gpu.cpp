@@ -7,7 +7,7 @@ namespace mmagen::api {
 void RecordingGpu::load_all(const ir::Module& module, const std::string& image) {
   load(image);
   for (const ir::FunctionRef& kernel : module.kernels) {
-    if (CudaDevice::prepare(*kernel)) kernels_[kernel.get()] = launchable(*kernel);
+    if (Gpu::prepare(*kernel)) kernels_[kernel.get()] = launchable(*kernel);
   }
 }
 
@@ -21,7 +21,8 @@ std::vector<RecordingGpu::Launch> RecordingGpu::take_launches() {
 }
 
 void RecordingGpu::play(const std::vector<Launch>& launches) {
-  for (const Launch& each : launches) enqueue(each.kernel, each.blocks, each.arguments);
+  for (const Launch& each : launches)
+    driver().launch(each.kernel, each.blocks, each.arguments, stream());
 }
 
 }  // namespace mmagen::api

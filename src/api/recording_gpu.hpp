@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "gpu/cuda_device.hpp"
+#include "gpu/gpu.hpp"
 
 namespace mmagen::api {
 
 /// Notes launches in place of making them, so that they can be made again without the launcher.
-class RecordingGpu : public CudaDevice {
+class RecordingGpu : public Gpu {
  public:
   struct Launch {
     Launchable kernel;
@@ -15,7 +15,7 @@ class RecordingGpu : public CudaDevice {
     std::vector<Argument> arguments;
   };
 
-  explicit RecordingGpu(int ordinal) : CudaDevice(ordinal) {}
+  RecordingGpu(Vendor vendor, int ordinal) : Gpu(vendor, ordinal) {}
 
   /// Loads `image`, which has the module's kernels.
   void load_all(const ir::Module& module, const std::string& image);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "catalog/target.hpp"
 #include "emit/picture/ratio_chart.hpp"
 #include "emit/picture/ratio_scatter.hpp"
 #include "spec/json_text.hpp"
@@ -36,8 +37,14 @@ bool lacks_epilogue(const json& row) { return !row.at("peer").at("same_epilogue"
 
 std::string title_of(const json& results) {
   std::vector<std::string> gpus;
-  for (const json& spec : results) add_once(gpus, spec.at("gpu").get<std::string>());
-  return formatted("mmagen's speed over cuBLAS's, on {}", listing(gpus, "and"));
+  std::vector<std::string> peers;
+  for (const json& spec : results) {
+    add_once(gpus, spec.at("gpu").get<std::string>());
+    const Target* target = find_target(spec.value("target", ""));
+    const bool is_amd = target != nullptr && target->vendor() == Vendor::amd;
+    add_once(peers, std::string(is_amd ? "hipBLASLt's" : "cuBLAS's"));
+  }
+  return formatted("mmagen's speed over {}, on {}", listing(peers, "and"), listing(gpus, "and"));
 }
 
 void add_row(RatioChart& chart, RatioChart::Series& series, const json& row) {

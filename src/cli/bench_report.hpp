@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "harness/bench/bench.hpp"
+#include "harness/bench/gpu_arena.hpp"
 
 namespace mmagen::cli {
 

@@ -76,7 +76,13 @@ Separation separation_of(const TimingOptions& options) {
   return options.back_to_back ? Separation::none : Separation::small_kernel;
 }
 
-CompileQueue queue_for(const TimingOptions& options, const CudaDevice& gpu) {
+Vendor vendor_of(const Inputs& inputs) {
+  std::vector<const Target*> targets;
+  for (const Spec& spec : inputs.specs) add_once(targets, spec.targets.front());
+  return vendor_for(targets);
+}
+
+CompileQueue queue_for(const TimingOptions& options, const Gpu& gpu) {
   const CompileOptions how{.route = options.build.route(), .gpu = &gpu.target()};
   return CompileQueue(
       [how, &gpu](const ir::Module& module) {

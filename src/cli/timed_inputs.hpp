@@ -3,7 +3,7 @@
 
 #include "cli/inputs.hpp"
 #include "harness/bench/compile_queue.hpp"
-#include "harness/data/arena.hpp"
+#include "harness/bench/gpu_arena.hpp"
 
 namespace mmagen::cli {
 
@@ -29,7 +29,10 @@ Spec sized_for(const std::string& fix, Spec spec, const GemmShape& shape);
 int batches_of(const TimingOptions& options, const Spec& spec);
 Separation separation_of(const TimingOptions& options);
 
+/// Whose GPU times them.
+Vendor vendor_of(const Inputs& inputs);
+
 /// Compiles for this GPU, by the route of --via.
-CompileQueue queue_for(const TimingOptions& options, const CudaDevice& gpu);
+CompileQueue queue_for(const TimingOptions& options, const Gpu& gpu);
 
 }  // namespace mmagen::cli

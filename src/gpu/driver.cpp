@@ -1,40 +1,38 @@
 #include "gpu/driver.hpp"
 
+#include "gpu/cuda/cuda_driver.hpp"
+#include "gpu/hip/hip_driver.hpp"
 #include "support/error.hpp"
 
-namespace mmagen::cuda {
+namespace mmagen {
 namespace {
 
-std::string name_of(const SharedLibrary& library, int status) {
-  const char* name = nullptr;
-  return library.call("cuGetErrorName", status, &name) == 0 ? name : formatted("error {}", status);
+Vendor vendor_of_machine() {
+  std::vector<Vendor> with_a_gpu;
+  std::vector<std::string> reasons;
+  for (const Vendor vendor : all_values<Vendor>()) {
+    try {
+      if (open_driver(vendor)->target() != nullptr) return vendor;
+      with_a_gpu.push_back(vendor);
+    } catch (const Error& error) {
+      reasons.emplace_back(error.what());
+    }
+  }
+  // Whoever asks that GPU for its target is told what it is.
+  if (!with_a_gpu.empty()) return with_a_gpu.front();
+  fail(Exit::environment, "there is no GPU to use:\n  {}", join(reasons, "\n  "));
 }
 
 }  // namespace
 
-const SharedLibrary& driver() {
-  static const SharedLibrary library = [] {
-    const SharedLibrary loaded({"libcuda.so.1"}, "install NVIDIA's driver to use a GPU");
-    if (const int status = loaded.call("cuInit", 0U); status != 0) {
-      fail(Exit::environment, "the NVIDIA driver finds no GPU to use: {}", name_of(loaded, status));
-    }
-    return loaded;
-  }();
-  return library;
+std::unique_ptr<Driver> open_driver(Vendor vendor, int ordinal) {
+  return vendor == Vendor::nvidia ? cuda::open(ordinal) : hip::open(ordinal);
 }
 
-Owned owner_of(Handle object, std::string destroy, const SharedLibrary& library) {
-  return {object, [&library, destroy = std::move(destroy)](Handle each) {
-            std::ignore = library.call(destroy.c_str(), each);
-          }};
+Vendor vendor_for(const std::vector<const Target*>& targets) {
+  std::vector<Vendor> vendors;
+  for (const Target* target : targets) add_once(vendors, target->vendor());
+  return vendors.size() == 1 ? vendors.front() : vendor_of_machine();
 }
 
-void check(int status, const char* function) {
-  if (status == 0) return;
-  const bool fault =
-      status == 700 || (status >= 710 && status <= 719);  // Illegal address, trap and their kin.
-  fail(fault ? Exit::wrong_result : Exit::environment, "{}: {} in {}",
-       fault ? "a kernel faulted" : "the GPU failed", name_of(driver(), status), function);
-}
-
-}  // namespace mmagen::cuda
+}  // namespace mmagen

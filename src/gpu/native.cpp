@@ -4,7 +4,7 @@
 #include <fstream>
 #include <set>
 
-#include "gpu/cuda_device.hpp"
+#include "gpu/cuda/cuda_driver.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -12,10 +12,8 @@ namespace {
 
 std::vector<const Target*> nvidia_targets() {
   std::vector<const Target*> targets;
-  int count = 0;
-  cuda::call("cuDeviceGetCount", &count);
-  for (int ordinal = 0; ordinal < count; ++ordinal) {
-    if (const Target* target = find_target_of_gpu(ordinal)) add_once(targets, target);
+  for (int ordinal = 0, count = cuda::count_gpus(); ordinal < count; ++ordinal) {
+    if (const Target* target = cuda::open(ordinal)->target()) add_once(targets, target);
   }
   return targets;
 }
@@ -56,12 +54,6 @@ std::vector<const Target*> native_targets() {
        "the target native finds no GPU with matrix instructions here{}; name one, such as sm_90a "
        "or gfx942",
        of_nvidia);
-}
-
-Version driver_release() {
-  int number = 0;
-  cuda::call("cuDriverGetVersion", &number);
-  return {number / 1000, number % 1000 / 10};
 }
 
 }  // namespace mmagen

@@ -14,7 +14,4 @@ std::vector<const Target*> native_targets();
 /// Those among the nodes that Linux's driver for AMD's GPUs lists in `folder`.
 std::vector<const Target*> amd_targets_in(const std::string& folder);
 
-/// The CUDA release that NVIDIA's driver is for.
-Version driver_release();
-
 }  // namespace mmagen

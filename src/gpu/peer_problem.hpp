@@ -11,6 +11,11 @@
 
 namespace mmagen {
 
+inline bool is_fp8(Element type) {
+  using enum Element;
+  return type == e4m3 || type == e5m2 || type == e4m3fnuz || type == e5m2fnuz;
+}
+
 /// How a batch of matrices lies in memory, one right after the other.
 struct MatrixLayout {
   Element type{};
@@ -42,6 +47,7 @@ struct InputScales {
   int lines = 0;
   int k = 0;
   std::function<double(std::int64_t line, std::int64_t k)> at = [](auto...) { return 1.0; };
+  Element format = Element::f32;  ///< A type that holds each of them exactly.
 };
 
 /// D = activation(A B + C + bias), with the terms that are switched on.

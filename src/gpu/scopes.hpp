@@ -1,34 +1,34 @@
 // Changes to a thread's state in the driver that end with a scope.
 #pragma once
 
-#include <tuple>
-
 #include "gpu/driver.hpp"
 
-namespace mmagen::cuda {
+namespace mmagen {
 
-class InContext {
+/// Makes the GPU the thread's current one.
+class OnGpu {
  public:
-  explicit InContext(Handle context) { call("cuCtxPushCurrent_v2", context); }
-  ~InContext() {
-    Handle context = nullptr;
-    std::ignore = driver().call("cuCtxPopCurrent_v2", &context);
-  }
-  InContext(const InContext&) = delete;
-  InContext& operator=(const InContext&) = delete;
+  explicit OnGpu(Driver& driver) : driver_(driver), entered_(driver.enter()) {}
+  ~OnGpu() { driver_.leave(entered_); }
+  OnGpu(const OnGpu&) = delete;
+  OnGpu& operator=(const OnGpu&) = delete;
+
+ private:
+  Driver& driver_;
+  int entered_;
 };
 
 /// Lets the thread load and allocate without ending a graph's capture.
 class BesideCapture {
  public:
-  BesideCapture() { call("cuThreadExchangeStreamCaptureMode", &mode_); }
-  ~BesideCapture() { std::ignore = driver().call("cuThreadExchangeStreamCaptureMode", &mode_); }
+  explicit BesideCapture(Driver& driver) : driver_(driver), mode_(driver.relax_capture()) {}
+  ~BesideCapture() { driver_.restore_capture(mode_); }
   BesideCapture(const BesideCapture&) = delete;
   BesideCapture& operator=(const BesideCapture&) = delete;
 
  private:
-  static constexpr int relaxed = 2;
-  int mode_ = relaxed;
+  Driver& driver_;
+  int mode_;
 };
 
-}  // namespace mmagen::cuda
+}  // namespace mmagen

@@ -3,16 +3,16 @@
 #include <functional>
 #include <vector>
 
-#include "gpu/driver.hpp"
+#include "gpu/gpu.hpp"
 
 namespace mmagen {
 
-/// The launches of one timed sample, which become one CUDA graph.
+/// The launches of one timed sample, which become one graph.
 using Turn = std::function<void()>;
 
-/// Captures each turn in a CUDA graph, which leaves out the host's work. Then runs the turns that
+/// Captures each turn in a graph, which leaves out the host's work. Then runs the turns that
 /// `order` names with no pause between them, and gives each one's microseconds.
-std::vector<double> time_graphs(cuda::Handle stream, const std::vector<Turn>& turns,
+std::vector<double> time_graphs(const Gpu& gpu, const std::vector<Turn>& turns,
                                 const std::vector<std::size_t>& order);
 
 }  // namespace mmagen

@@ -4,23 +4,24 @@
 #include <atomic>
 #include <list>
 
-#include "gpu/cuda_device.hpp"
+#include "gpu/gpu.hpp"
 
 namespace mmagen {
 
 /// Launches that may overlap need a workspace each: so each stream has one, and each stream of each
 /// captured graph. Kernels leave a workspace ready for the next launch, so it is zeroed only when
-/// it is allocated, a graph holds no node for that, and a destroyed graph's goes to a new owner.
+/// it is allocated, a graph holds no node for that, and a destroyed graph's goes to a new owner
+/// where the driver can tell that it is gone.
 class Workspaces {
  public:
-  explicit Workspaces(CudaDevice& gpu) : gpu_(gpu) {}
+  explicit Workspaces(Gpu& gpu) : gpu_(gpu) {}
 
-  /// For a launch on the device's stream. Its context must be current.
+  /// For a launch on the device's stream. The GPU must be current.
   DeviceAddress for_launch(std::size_t bytes);
 
  private:
   struct Owner {
-    cuda::Handle stream = nullptr;
+    Handle stream = nullptr;
     std::optional<std::uint64_t> capture;
     bool operator==(const Owner&) const = default;
   };
@@ -36,7 +37,7 @@ class Workspaces {
   std::size_t outgrow(const Owner& owner);
   Workspace& spare_or_new(std::size_t bytes);
 
-  CudaDevice& gpu_;
+  Gpu& gpu_;
   std::list<Workspace> all_;
 };
 

@@ -1,15 +1,16 @@
 #include "harness/devices.hpp"
+
 #include "support/arithmetic.hpp"
 
 namespace mmagen {
 
-void require_runs_on(const Target& target, const CudaDevice& gpu) {
+void require_runs_on(const Target& target, const Gpu& gpu) {
   if (target.covers(gpu.target())) return;
   fail(Exit::environment, "code for {} does not run on this GPU, {} ({})", target, gpu.name(),
        gpu.target());
 }
 
-void load_module(const ir::Module& module, Route route, CudaDevice& gpu) {
+void load_module(const ir::Module& module, Route route, Gpu& gpu) {
   require_runs_on(*module.target, gpu);
   gpu.load(compile({module}, {.route = route, .gpu = &gpu.target()}).binary);
 }
@@ -40,9 +41,8 @@ std::int64_t simulated_multiplies(const GemmShape& shape, int batches) {
 
 Device& Runner::load(const ir::Module& module) {
   if (on_ == On::sim) return *(simulator_ = std::make_unique<sim::Simulator>(module, options_));
-  if (module.target->vendor() != Vendor::nvidia)
-    fail(Exit::environment, "--on gpu runs only NVIDIA's targets, not {}", *module.target);
-  if (!gpu_) gpu_ = std::make_unique<CudaDevice>();
+  const Vendor vendor = module.target->vendor();
+  if (!gpu_ || gpu_->driver().vendor() != vendor) gpu_ = std::make_unique<Gpu>(vendor);
   load_module(module, route_, *gpu_);
   return *gpu_;
 }

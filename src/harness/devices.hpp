@@ -2,7 +2,7 @@
 #pragma once
 
 #include "generate/compile.hpp"
-#include "gpu/cuda_device.hpp"
+#include "gpu/gpu.hpp"
 #include "harness/data/gemm_shape.hpp"
 #include "sim/simulator.hpp"
 
@@ -12,10 +12,10 @@ enum class On : std::uint8_t { sim, gpu };
 constexpr auto spellings(On /*tag*/) { return names("sim", "gpu"); }
 
 /// Fails unless code for `target` runs on `gpu`.
-void require_runs_on(const Target& target, const CudaDevice& gpu);
+void require_runs_on(const Target& target, const Gpu& gpu);
 
 /// Compiles the module and loads its kernels.
-void load_module(const ir::Module& module, Route route, CudaDevice& gpu);
+void load_module(const ir::Module& module, Route route, Gpu& gpu);
 
 /// About how many multiplications the simulator makes for one product, with its tiles' padding.
 /// Refuses a shape that would take too long, and names a smaller one.
@@ -37,7 +37,7 @@ class Runner {
   On on_;
   Route route_;
   sim::SimulatorOptions options_;
-  std::unique_ptr<CudaDevice> gpu_;
+  std::unique_ptr<Gpu> gpu_;
   std::unique_ptr<sim::Simulator> simulator_;
 };
 

@@ -144,9 +144,8 @@ TEST_CASE("cuBLAS is asked for the spec's product") {
   if (!have_tool(cublas_headers)) return;
   load_mock();
   HeapDevice device;
-  const Cublas cublas(device, nullptr);
   TestArena arena(device);
-  arena.library = [&](const GemmProblem& problem) { return cublas.contestants(problem); };
+  arena.library = peer_libraries(Vendor::nvidia).front().load(device, nullptr);
   check_types_and_layouts(arena);
   check_epilogues(arena);
   check_scales(arena);

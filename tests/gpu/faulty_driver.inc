@@ -41,6 +41,7 @@ int cuDevicePrimaryCtxRetain() { return 0; }
 int cuDevicePrimaryCtxRelease_v2() { return 0; }
 int cuCtxSetCurrent() { return 0; }
 int cuStreamCreate() { return 0; }
+int cuStreamDestroy_v2() { return 0; }
 int cuStreamSynchronize() { return sticky_error; }
 int cuModuleLoadData() { return sticky_error; }
 int cuModuleUnload() { return 0; }

@@ -1,15 +1,14 @@
-#include "gpu/workspaces.hpp"
-
 #include <set>
 
 #include "gpu/capturing_driver.hpp"
+#include "gpu/workspaces.hpp"
 
 namespace mmagen::testing {
 namespace {
 
 struct Fixture {
   const SharedLibrary& driver = capturing_driver();
-  CudaDevice gpu{0};
+  Gpu gpu{Vendor::nvidia, 0};
   Workspaces workspaces{gpu};
   std::array<char, 2> streams{};
 

@@ -75,13 +75,12 @@ std::vector<Layer> layers_of(const BenchArguments& options, const Spec& spec,
   return unnamed;
 }
 
-std::vector<BenchRow> rows_of(const BenchArguments& options, const std::optional<unsigned>& seed) {
+std::vector<BenchRow> rows_of(const BenchArguments& options, const Inputs& inputs,
+                              const std::optional<unsigned>& seed) {
   // A model's layers have constant N and K.
   const std::string fix = options.timing.fix.empty() && options.layers ? "nk" : options.timing.fix;
-  const bool as_json = options.output.typed_format == "json";
   std::vector<BenchRow> rows;
-  for (const Inputs inputs = timed_inputs(options.timing, as_json);
-       const Spec& spec : inputs.specs) {
+  for (const Spec& spec : inputs.specs) {
     const int batches = batches_of(options.timing, spec);
     for (const auto& [name, shape] : layers_of(options, spec, seed)) {
       require_testable(shape, batches);
@@ -97,8 +96,9 @@ Exit execute(const BenchArguments& options) {
     return Exit::done;
   }
   const std::optional<unsigned> seed = seed_of(options);
-  std::vector<BenchRow> rows = rows_of(options, seed);
-  GpuArena arena(separation_of(options.timing));
+  const Inputs inputs = timed_inputs(options.timing, options.output.typed_format == "json");
+  std::vector<BenchRow> rows = rows_of(options, inputs, seed);
+  GpuArena arena(vendor_of(inputs), separation_of(options.timing));
   CompileQueue queue = queue_for(options.timing, arena.device());
   const BenchReport report(rows, {arena.device().name(), options.timing.build.route(),
                                   separation_of(options.timing), seed});
@@ -134,7 +134,8 @@ Exit execute(const BenchArguments& options) {
 
 Command bench_command() {
   return make_command<BenchArguments>(
-      {"bench", "Times a gemm on the GPU beside cuBLAS or cuSPARSELt", "--spec gemm.json --layers"},
+      {"bench", "Times a gemm on the GPU beside cuBLAS, cuSPARSELt or hipBLASLt",
+       "--spec gemm.json --layers"},
       declare, execute, check_flags);
 }
 

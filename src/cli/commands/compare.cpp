@@ -50,7 +50,7 @@ std::string line_about(const Resolution& row, const Agreement& agreement) {
 }
 
 Exit execute(const CompareArguments& options) {
-  CudaDevice gpu;
+  Gpu gpu(vendor_for({}));
   const std::vector<Resolution> rows = rows_to_compare(options, gpu.target());
   std::vector<ir::Module> modules;
   std::ranges::transform(rows, std::back_inserter(modules), module_for);

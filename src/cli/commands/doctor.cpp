@@ -5,9 +5,8 @@
 #include "cli/commands/commands.hpp"
 #include "cli/replies.hpp"
 #include "cli/shared_options.hpp"
-#include "gpu/cublas.hpp"
-#include "gpu/cusparselt.hpp"
-#include "gpu/native.hpp"
+#include "gpu/gpu.hpp"
+#include "gpu/peers/library.hpp"
 #include "support/system/files.hpp"
 #include "support/version.hpp"
 #include "toolchain/tools.hpp"
@@ -93,25 +92,33 @@ Finding llvm_tool(const std::string& name, const std::string& adds) {
   return finding;
 }
 
-void add_gpu(std::vector<Finding>& findings) {
-  Finding gpu{"GPU", "--on gpu, and the commands that time or compare kernels"};
-  Finding cublas{"cuBLAS", "the peer that bench compares with"};
-  Finding cusparselt{"cuSPARSELt", "the peer that bench compares a sparse gemm with"};
-  attempt(gpu, [&] {
-    CudaDevice device;
-    gpu.found.push_back(formatted("{} ({}; a driver for CUDA {})", device.name(), device.target(),
-                                  driver_release()));
-    attempt(cublas, [&] {
-      const Cublas loaded(device, device.stream());
-      cublas.found.emplace_back("loaded");
-    });
-    attempt(cusparselt, [&] {
-      const Cusparselt loaded(device, device.stream());
-      cusparselt.found.emplace_back("loaded");
-    });
+Finding peer_library(const PeerLibrary& library, Gpu& gpu) {
+  Finding finding{library.name, formatted("the peer that bench compares {}with",
+                                          library.is_sparse ? "a sparse gemm " : "")};
+  attempt(finding, [&] {
+    library.load(gpu, gpu.stream());
+    finding.found.emplace_back("loaded");
   });
-  findings.push_back(gpu);
-  if (!gpu.found.empty()) findings.insert(findings.end(), {cublas, cusparselt});
+  return finding;
+}
+
+/// The first GPU of each vendor, and the libraries for those that are there.
+void add_gpus(std::vector<Finding>& findings) {
+  Finding gpus{"GPU", "--on gpu, and the commands that time or compare kernels"};
+  std::vector<Finding> libraries;
+  for (const Vendor vendor : all_values<Vendor>()) {
+    attempt(gpus, [&] {
+      Gpu gpu(vendor);
+      gpus.found.push_back(formatted("{} ({}; {} {})", gpu.name(), gpu.target(),
+                                     vendor == Vendor::amd ? "HIP" : "a driver for CUDA",
+                                     gpu.driver().release()));
+      for (const PeerLibrary& library : peer_libraries(vendor))
+        libraries.push_back(peer_library(library, gpu));
+    });
+  }
+  if (!gpus.found.empty()) gpus.advice.clear();  // Few machines want the other vendor's too.
+  findings.push_back(gpus);
+  findings.insert(findings.end(), libraries.begin(), libraries.end());
 }
 
 std::vector<Finding> examine() {
@@ -122,7 +129,7 @@ std::vector<Finding> examine() {
                                 cuda_tool("nvcc", "--via source for NVIDIA"),
                                 cuda_tool("fatbinary", "--emit fatbin"),
                                 llvm_tool("clang", "--via source for AMD")};
-  add_gpu(findings);
+  add_gpus(findings);
   return findings;
 }
 

@@ -75,9 +75,10 @@ std::vector<Entry> sampled(const std::vector<Entry>& entries, std::size_t count)
   return sample;
 }
 
-Rows rows_of_table(const MatrixArguments& options, const CudaDevice* gpu) {
+Rows rows_of_table(const MatrixArguments& options) {
   std::vector<const Target*> targets = targets_of(options.specs.targets);
-  if (targets.empty() && gpu != nullptr) targets = {&gpu->target()};
+  if (targets.empty() && options.device.on() == On::gpu)
+    targets = {&Gpu(vendor_for({}), 0).target()};
   Rows rows;
   for (unsigned i = 0; i < options.gemms; ++i)
     rows.push_back(draw_gemm(i, targets.empty() ? all_targets() : targets));
@@ -98,6 +99,15 @@ Rows shard_of(const Rows& rows, const std::string& shard) {
   Rows taken;
   for (std::size_t i = index - 1; i < rows.size(); i += count) taken.push_back(rows[i]);
   return taken;
+}
+
+/// Fails unless it runs them all.
+std::unique_ptr<Gpu> gpu_for(const Rows& rows) {
+  std::vector<const Target*> targets;
+  for (const Resolution& row : rows) add_once(targets, &row.target());
+  auto gpu = std::make_unique<Gpu>(vendor_for(targets));
+  for (const Target* target : targets) require_runs_on(*target, *gpu);
+  return gpu;
 }
 
 struct Tally {
@@ -160,14 +170,11 @@ Exit execute(const MatrixArguments& options) {
     fail(Exit::usage, "--gemms draws its own specs, and takes only --target");
   const bool simulates = !options.device.name.empty() && options.device.on() == On::sim;
   if (options.no_compile && !simulates) fail(Exit::usage, "--no-compile needs --on sim");
-  const auto gpu = options.device.on() == On::gpu ? std::make_unique<CudaDevice>() : nullptr;
-  Rows rows = of_table ? rows_of_table(options, gpu.get()) : rows_of_specs(options);
+  Rows rows = of_table ? rows_of_table(options) : rows_of_specs(options);
   if (rows.empty())
     fail(Exit::refused, "there is no {} instruction to compile", options.rows.family);
   if (!options.shard.empty()) rows = shard_of(rows, options.shard);
-  for (const Resolution& row : rows) {
-    if (gpu) require_runs_on(row.target(), *gpu);
-  }
+  const std::unique_ptr<Gpu> gpu = options.device.on() == On::gpu ? gpu_for(rows) : nullptr;
   const auto possible = std::ranges::count(rows, nullptr, &Resolution::impossible);
   const Results results = run_matrix(
       rows, {.route = options.build.route(),

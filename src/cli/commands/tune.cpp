@@ -170,7 +170,7 @@ Exit execute(const TuneArguments& options) {
   const Inputs inputs = timed_inputs(options.timing);
   const Json file = Json::parse(inputs.text, nullptr, true, /*ignore_comments=*/true);
   const std::vector<TuneTask> tasks = tasks_of(options, inputs);
-  GpuArena arena(separation_of(options.timing));
+  GpuArena arena(vendor_of(inputs), separation_of(options.timing));
   CompileQueue queue = queue_for(options.timing, arena.device());
   Log log(options.log);
   Exit status = Exit::done;

@@ -1,6 +1,5 @@
 #include "harness/bench/peer.hpp"
 
-#include "gpu/cublas_scales.hpp"
 #include "harness/bench/ceiling.hpp"
 #include "harness/bench/race.hpp"
 #include "support/error.hpp"
@@ -22,7 +21,9 @@ std::optional<std::pair<Gemm, std::string>> stand_in_for(const Workload& workloa
   Gemm gemm = workload.gemm();
   const bool is_narrow = gemm.expands_weights();
   const bool compresses = problem.sparse && zeros == Zeros::skipped;
-  if (!is_narrow && (!problem.scales || (!compresses && cublas_scale_modes(problem))))
+  if (!is_narrow &&
+      (!problem.scales ||
+       (!compresses && scale_modes_for(problem, workload.arena().peer_scale_modes()))))
     return std::nullopt;
   gemm.a.scaling = gemm.b.scaling = std::nullopt;
   gemm.options.weights = {};

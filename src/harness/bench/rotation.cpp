@@ -22,7 +22,7 @@ double rotation_bytes_for(const Arena& arena, const Gemm& gemm, std::size_t work
 }
 
 std::size_t copies_in(double rotation_bytes, double bytes) {
-  constexpr double most_copies = 1024;  // One CUDA graph holds a launch on each.
+  constexpr double most_copies = 1024;  // One graph holds a launch on each.
   return static_cast<std::size_t>(std::clamp(std::ceil(rotation_bytes / bytes), 1.0, most_copies));
 }
 

@@ -122,10 +122,12 @@ double TimedInput::value(Index batch, Index line, Index k) const {
 
 InputScales TimedInput::scales() const {
   if (!input_.scaling) return {};
-  return {input_.scaling->rows, input_.scaling->k, [this](Index line, Index k) {
+  return {input_.scaling->rows, input_.scaling->k,
+          [this](Index line, Index k) {
             return (global_ ? global_->element(0) : 1) *
                    scale(0, dequantiser_.block_of(line, k, g_idx_));
-          }};
+          },
+          global_ ? Element::f32 : input_.scaling->format};
 }
 
 void TimedInput::pass(LauncherArguments& arguments, std::size_t copy) const {

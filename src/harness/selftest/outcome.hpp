@@ -1,4 +1,4 @@
-// Runs one check as `mmagen verify` and `mmagen bench`. Each is a process of its own, since a CUDA
+// Runs one check as `mmagen verify` and `mmagen bench`. Each is a process of its own, since a GPU's
 // context that has hung or faulted takes no more work.
 #pragma once
 

@@ -4,7 +4,6 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "gpu/native.hpp"
 #include "support/version.hpp"
 #include "toolchain/tools.hpp"
 
@@ -12,11 +11,18 @@ namespace mmagen {
 namespace {
 
 /// Only the number, since the file also says who built the module.
-std::string kernel_module_version() {
+std::string nvidia_module_version() {
   std::string line;
   std::getline(std::ifstream("/proc/driver/nvidia/version"), line);
   const auto number = find_match(line, " ([0-9]{3,}(\\.[0-9]+)+)");
   return number ? (*number)[1] : "";
+}
+
+/// Only AMD's own build of the module has one, and not that in Linux.
+std::string amd_module_version() {
+  std::string version;
+  std::ifstream("/sys/module/amdgpu/version") >> version;
+  return version;
 }
 
 nlohmann::ordered_json text_or_null(const std::string& text) {
@@ -55,16 +61,20 @@ std::map<CheckVerdict, int> counts_of(const std::vector<Outcome>& outcomes) {
 }  // namespace
 
 Testbed gpu_testbed(const Target* target, Route route) {
-  CudaDevice gpu(0);
+  Gpu gpu(target != nullptr ? target->vendor() : vendor_for({}), 0);
   if (target == nullptr) target = &gpu.target();
   require_runs_on(*target, gpu);
   require_tools(*target, {}, {.route = route, .gpu = &gpu.target()});
-  return {.target = target,
-          .gpu = gpu.name(),
-          .multiprocessors = gpu.multiprocessors(),
-          .driver = kernel_module_version(),
-          .driver_cuda = to_text(driver_release()),
-          .toolkit = to_text(release_of(find_cuda_tool("ptxas", gpu.target(), {})))};
+  Testbed testbed{.target = target, .gpu = gpu.name(), .multiprocessors = gpu.multiprocessors()};
+  if (target->vendor() == Vendor::amd) {
+    testbed.driver = amd_module_version();
+    testbed.hip = to_text(gpu.driver().release());
+  } else {
+    testbed.driver = nvidia_module_version();
+    testbed.driver_cuda = to_text(gpu.driver().release());
+    testbed.toolkit = to_text(release_of(find_cuda_tool("ptxas", gpu.target(), {})));
+  }
+  return testbed;
 }
 
 std::string SelftestReport::json() const {
@@ -76,6 +86,7 @@ std::string SelftestReport::json() const {
                                 {"multiprocessors", nullptr},
                                 {"driver", text_or_null(testbed.driver)},
                                 {"driver_cuda", text_or_null(testbed.driver_cuda)},
+                                {"hip", text_or_null(testbed.hip)},
                                 {"toolkit", text_or_null(testbed.toolkit)},
                                 {"via", testbed.gpu.empty() ? nlohmann::ordered_json()
                                                             : text_or_null(formatted("{}", route))},

@@ -12,11 +12,13 @@ struct Testbed {
   int multiprocessors = 0;
   std::string driver;       ///< Such as 580.65.06; empty if the system does not say.
   std::string driver_cuda;  ///< The CUDA release that the driver is for.
+  std::string hip;          ///< The release of HIP's runtime.
   std::string toolkit;      ///< The release of the first ptxas that can build for the GPU.
 };
 
-/// The first GPU, for `target` or else its own. Fails unless code for that can be built and run.
-/// It keeps no context, so that a GPU in exclusive mode is free for the checks.
+/// The first GPU of `target`'s vendor, or else the machine's with its own target. Fails unless code
+/// for that can be built and run. It keeps no context, so that a GPU in exclusive mode is free for
+/// the checks.
 Testbed gpu_testbed(const Target* target, Route route);
 
 struct SelftestReport {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "generate/compile.hpp"
-#include "gpu/cuda_device.hpp"
+#include "gpu/gpu.hpp"
 
 namespace mmagen {
 
@@ -22,7 +22,7 @@ struct MatrixOptions {
   bool compiles = true;
   bool drawn = false;  ///< The rows are drawn GEMMs, which get drawn sizes and may not spill.
   std::optional<unsigned> simulator_seed;      ///< If set, each row also runs on the simulator.
-  CudaDevice* gpu = nullptr;                   ///< Likewise.
+  Gpu* gpu = nullptr;                          ///< Likewise.
   std::function<void(std::int64_t)> progress;  ///< Told how many more rows are done.
 };
 

@@ -15,6 +15,10 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& files, std::string_
   fail(Exit::environment, "cannot load {}; {}", files.front(), remedy);
 }
 
+bool SharedLibrary::is_loaded(const char* file) {
+  return dlopen(file, RTLD_NOW | RTLD_NOLOAD) != nullptr;
+}
+
 void* SharedLibrary::symbol(const char* name) const {
   void* address = dlsym(handle_, name);
   if (address == nullptr) fail(Exit::environment, "{} is too old: it lacks {}", file_, name);

@@ -12,10 +12,14 @@ class SharedLibrary {
   /// Loads the first of `files` that loads, or fails with `remedy`.
   SharedLibrary(const std::vector<std::string>& files, std::string_view remedy);
 
-  /// Calls a C function that returns a status. The arguments' types must be the prototype's.
-  template <class... Args>
-  [[nodiscard]] int call(const char* name, Args... args) const {
-    return reinterpret_cast<int (*)(Args...)>(symbol(name))(args...);
+  /// Whether the process has it already.
+  static bool is_loaded(const char* file);
+
+  /// Calls a C function, which returns a status unless `Result` is given. The arguments' types must
+  /// be the prototype's.
+  template <class Result = int, class... Args>
+  [[nodiscard]] Result call(const char* name, Args... args) const {
+    return reinterpret_cast<Result (*)(Args...)>(symbol(name))(args...);
   }
 
  private:

@@ -1,15 +1,12 @@
 // The numbers and prototypes are those of cusparseLt.h 0.8.
-#include "gpu/cusparselt.hpp"
+#include "gpu/cuda/cusparselt.hpp"
 
-#include "gpu/vendor_library.hpp"
+#include "gpu/cuda/toolkit.hpp"
+#include "gpu/peers/calls.hpp"
 #include "support/arithmetic.hpp"
 
-namespace mmagen {
+namespace mmagen::cuda {
 namespace {
-
-using cuda::Handle;
-using cuda::Owned;
-using vendor::call;
 
 constexpr int order_col = 1;
 constexpr int order_row = 2;
@@ -25,7 +22,7 @@ Owned made(const SharedLibrary& library, const char* destroy,
            const std::function<void(Handle)>& init) {
   const auto memory = std::make_shared<Opaque>();
   init(memory.get());
-  return {memory.get(), [memory, owner = cuda::owner_of(memory.get(), destroy, library)](
+  return {memory.get(), [memory, owner = owner_of(memory.get(), destroy, library)](
                             Handle /*object*/) mutable { owner.reset(); }};
 }
 
@@ -57,30 +54,30 @@ class SparseProduct {
         swapped_(problem.sparse == Role::b),
         sparse_(describe_input(left(), /*is_sparse=*/true)),
         dense_(describe_input(right(), /*is_sparse=*/false)),
-        c_(describe_result(problem.adds_c || !vendor::is_fp8(problem.d.type) ? c_type()
-                                                                             : Element::bf16)),
+        c_(describe_result(problem.adds_c || !is_fp8(problem.d.type) ? c_type() : Element::bf16)),
         d_(describe_result(problem.d.type)) {
-    call(library_, "cusparseLtMatmulDescriptorInit", handle_, &product_, operation(left()),
-         operation(right()), sparse_.get(), dense_.get(), c_.get(), d_.get(),
-         compute_type(problem.accumulator));
+    call_library(library_, "cusparseLtMatmulDescriptorInit", handle_, &product_, operation(left()),
+                 operation(right()), sparse_.get(), dense_.get(), c_.get(), d_.get(),
+                 compute_type(problem.accumulator));
     compress();
   }
 
   [[nodiscard]] int algorithms() const {
     constexpr int max_id = 1;
     int count = 0;
-    call(library_, "cusparseLtMatmulAlgGetAttribute", handle_, selection().get(), max_id, &count,
-         sizeof count);
+    call_library(library_, "cusparseLtMatmulAlgGetAttribute", handle_, selection().get(), max_id,
+                 &count, sizeof count);
     return count;
   }
 
   [[nodiscard]] Plan plan_for(int algorithm) const {
     constexpr int config_id = 0;
     Plan result{selection()};
-    call(library_, "cusparseLtMatmulAlgSetAttribute", handle_, result.selection.get(), config_id,
-         &algorithm, sizeof algorithm);
+    call_library(library_, "cusparseLtMatmulAlgSetAttribute", handle_, result.selection.get(),
+                 config_id, &algorithm, sizeof algorithm);
     result.plan = made(library_, "cusparseLtMatmulPlanDestroy", [&](Handle plan) {
-      call(library_, "cusparseLtMatmulPlanInit", handle_, plan, &product_, result.selection.get());
+      call_library(library_, "cusparseLtMatmulPlanInit", handle_, plan, &product_,
+                   result.selection.get());
     });
     give_workspace(result);
     return result;
@@ -98,9 +95,10 @@ class SparseProduct {
     const float alpha = 1;
     const float beta = problem_.adds_c ? 1 : 0;
     Handle stream = stream_;
-    call(library_, function, handle_, plan.plan.get(), &alpha,
-         compressed_->address() + buffers.copy * pitch_, swapped_ ? buffers.a : buffers.b, &beta,
-         problem_.adds_c ? buffers.c : buffers.d, buffers.d, plan.workspace->address(), &stream, 1);
+    call_library(library_, function, handle_, plan.plan.get(), &alpha,
+                 compressed_->address() + buffers.copy * pitch_, swapped_ ? buffers.a : buffers.b,
+                 &beta, problem_.adds_c ? buffers.c : buffers.d, buffers.d,
+                 plan.workspace->address(), &stream, 1);
   }
 
  private:
@@ -121,18 +119,18 @@ class SparseProduct {
     Owned matrix = made(library_, "cusparseLtMatDescriptorDestroy", init);
     if (problem_.batches == 1) return matrix;
     const std::int64_t stride = layout.stride();
-    call(library_, "cusparseLtMatDescSetAttribute", handle_, matrix.get(), batch_count,
-         &problem_.batches, sizeof problem_.batches);
-    call(library_, "cusparseLtMatDescSetAttribute", handle_, matrix.get(), batch_stride, &stride,
-         sizeof stride);
+    call_library(library_, "cusparseLtMatDescSetAttribute", handle_, matrix.get(), batch_count,
+                 &problem_.batches, sizeof problem_.batches);
+    call_library(library_, "cusparseLtMatDescSetAttribute", handle_, matrix.get(), batch_stride,
+                 &stride, sizeof stride);
     return matrix;
   }
 
   [[nodiscard]] Owned describe_input(const MatrixLayout& input, bool is_sparse) const {
     constexpr int half_zeros = 0;
     const auto init = [&](const char* function, Handle matrix, auto... sparsity) {
-      call(library_, function, handle_, matrix, input.lines(), input.length(), input.ld, alignment,
-           vendor::data_type(input.type), order_row, sparsity...);
+      call_library(library_, function, handle_, matrix, input.lines(), input.length(), input.ld,
+                   alignment, data_type(input.type), order_row, sparsity...);
     };
     return describe(input, [&](Handle matrix) {
       is_sparse ? init("cusparseLtStructuredDescriptorInit", matrix, half_zeros)
@@ -143,9 +141,9 @@ class SparseProduct {
   [[nodiscard]] Owned describe_result(Element type) const {
     const MatrixLayout& d = problem_.d;
     return describe(d, [&](Handle matrix) {
-      call(library_, "cusparseLtDenseDescriptorInit", handle_, matrix, swapped_ ? d.cols : d.rows,
-           swapped_ ? d.rows : d.cols, d.ld, alignment, vendor::data_type(type),
-           by_rows(d) ? order_row : order_col);
+      call_library(library_, "cusparseLtDenseDescriptorInit", handle_, matrix,
+                   swapped_ ? d.cols : d.rows, swapped_ ? d.rows : d.cols, d.ld, alignment,
+                   data_type(type), by_rows(d) ? order_row : order_col);
     });
   }
 
@@ -153,29 +151,29 @@ class SparseProduct {
     constexpr std::size_t page = 4096;
     constexpr int is_sparse_a = 1;
     std::size_t scratch_bytes = 0;
-    call(library_, "cusparseLtSpMMACompressedSize2", handle_, sparse_.get(), &pitch_,
-         &scratch_bytes);
+    call_library(library_, "cusparseLtSpMMACompressedSize2", handle_, sparse_.get(), &pitch_,
+                 &scratch_bytes);
     pitch_ = round_up(pitch_, page);
     compressed_ = std::make_unique<Buffer>(device_, pitch_ * problem_.copies);
     scratch_ = std::make_unique<Buffer>(device_, scratch_bytes);
     for (std::size_t copy = 0; copy < problem_.copies; ++copy) {
-      call(library_, "cusparseLtSpMMACompress2", handle_, sparse_.get(), is_sparse_a,
-           operation(left()), swapped_ ? problem_.first.b : problem_.first.a,
-           compressed_->address() + copy * pitch_, scratch_->address(), stream_);
+      call_library(library_, "cusparseLtSpMMACompress2", handle_, sparse_.get(), is_sparse_a,
+                   operation(left()), swapped_ ? problem_.first.b : problem_.first.a,
+                   compressed_->address() + copy * pitch_, scratch_->address(), stream_);
     }
   }
 
   [[nodiscard]] Owned selection() const {
     constexpr int default_algorithm = 0;
     return made(library_, "cusparseLtMatmulAlgSelectionDestroy", [&](Handle selection) {
-      call(library_, "cusparseLtMatmulAlgSelectionInit", handle_, selection, &product_,
-           default_algorithm);
+      call_library(library_, "cusparseLtMatmulAlgSelectionInit", handle_, selection, &product_,
+                   default_algorithm);
     });
   }
 
   void give_workspace(Plan& plan) const {
     std::size_t bytes = 0;
-    call(library_, "cusparseLtMatmulGetWorkspace", handle_, plan.plan.get(), &bytes);
+    call_library(library_, "cusparseLtMatmulGetWorkspace", handle_, plan.plan.get(), &bytes);
     plan.workspace = std::make_shared<Buffer>(device_, bytes);
   }
 
@@ -201,22 +199,32 @@ struct Kernel {
   }
 };
 
-}  // namespace
+class Cusparselt {
+ public:
+  Cusparselt(Device& device, Handle stream);
+  [[nodiscard]] std::vector<Contestant> contestants(const GemmProblem& problem) const;
+
+ private:
+  SharedLibrary library_;
+  Device& device_;
+  Handle stream_;
+  Owned handle_;
+};
 
 Cusparselt::Cusparselt(Device& device, Handle stream)
-    : library_(vendor::load(
+    : library_(load_from_toolkit(
           "libcusparseLt", {0},
           "add the folder of cuSPARSELt, which comes with PyTorch, to LD_LIBRARY_PATH")),
       device_(device),
       stream_(stream),
       handle_(made(library_, "cusparseLtDestroy",
-                   [&](Handle handle) { call(library_, "cusparseLtInit", handle); })) {}
+                   [&](Handle handle) { call_library(library_, "cusparseLtInit", handle); })) {}
 
 std::vector<Contestant> Cusparselt::contestants(const GemmProblem& problem) const {
   if (problem.bias != 0 || problem.activation != GemmProblem::Activation::none || problem.scales)
     return {};
   for (const MatrixLayout& matrix : {problem.a, problem.b, problem.c, problem.d}) {
-    if (vendor::data_type(matrix.type) < 0) return {};
+    if (!data_types().contains(matrix.type)) return {};
   }
   const auto product =
       std::make_shared<const SparseProduct>(library_, handle_.get(), device_, stream_, problem);
@@ -235,4 +243,10 @@ std::vector<Contestant> Cusparselt::contestants(const GemmProblem& problem) cons
   return result;
 }
 
-}  // namespace mmagen
+}  // namespace
+
+PeerLibrary cusparselt() {
+  return {.name = "cuSPARSELt", .is_sparse = true, .load = loaded_as<Cusparselt>};
+}
+
+}  // namespace mmagen::cuda

@@ -1,7 +1,7 @@
-#include "gpu/cublas_scales.hpp"
+#include "gpu/peers/lt_scales.hpp"
 
-#include "gpu/vendor_library.hpp"
 #include "support/arithmetic.hpp"
+#include "support/error.hpp"
 
 namespace mmagen {
 namespace {
@@ -10,10 +10,22 @@ using Index = std::int64_t;
 using enum ScaleMode;
 
 constexpr int side = 128;
+constexpr int mx_block = 32;
+
+/// As hipBLASLt takes them: contiguous along K, with no swizzle.
+Matrix laid_out_as_mx(const InputScales& scales, Index lines, Index k) {
+  Matrix matrix(Element::ue8m0, lines, ceil_div(k, mx_block));
+  for (Index line = 0; line < lines; ++line) {
+    for (Index block = 0; block < matrix.cols(); ++block)
+      matrix.set(line, block, scales.at(line, block * mx_block));
+  }
+  return matrix;
+}
 
 /// Scales of single rows or columns are contiguous along M or N. Scales of 128 x 128 blocks are
 /// contiguous along K, which is padded to a multiple of four.
 Matrix laid_out(const InputScales& scales, ScaleMode mode, Index lines, Index k) {
+  if (mode == vector_32) return laid_out_as_mx(scales, lines, k);
   const Index blocks = is_one_of(mode, {vector_128, block_128}) ? ceil_div(k, side) : 1;
   const Index lines_each = mode == block_128 ? side : 1;
   const Index rows = mode == scalar ? 1 : ceil_div(lines, lines_each);
@@ -27,12 +39,15 @@ Matrix laid_out(const InputScales& scales, ScaleMode mode, Index lines, Index k)
   return matrix;
 }
 
-}  // namespace
+bool is_mx(const InputScales& scales) {
+  return scales.k == mx_block && scales.format == Element::ue8m0;
+}
 
-std::optional<std::array<ScaleMode, 2>> cublas_scale_modes(const GemmProblem& problem) {
+std::optional<std::array<ScaleMode, 2>> coarsest_modes(const GemmProblem& problem) {
   if (!problem.scales || problem.batches != 1) return std::nullopt;
-  if (!vendor::is_fp8(problem.a.type) || !vendor::is_fp8(problem.b.type)) return std::nullopt;
   const auto& [a, b] = *problem.scales;
+  if (is_mx(a) && is_mx(b)) return {{vector_32, vector_32}};
+  if (!is_fp8(problem.a.type) || !is_fp8(problem.b.type)) return std::nullopt;
   if (a.k == 0 && b.k == 0) {
     const ScaleMode both = a.lines == 0 && b.lines == 0 ? scalar : outer_vector;
     return {{both, both}};
@@ -43,8 +58,17 @@ std::optional<std::array<ScaleMode, 2>> cublas_scale_modes(const GemmProblem& pr
   return {{a.lines % side == 0 ? block_128 : vector_128, vector_128}};
 }
 
-CublasScales::CublasScales(Device& device, const GemmProblem& problem, Role input)
-    : mode_(present(cublas_scale_modes(problem)).at(input == Role::a ? 0 : 1)) {
+}  // namespace
+
+std::optional<std::array<ScaleMode, 2>> scale_modes_for(const GemmProblem& problem,
+                                                        const std::vector<ScaleMode>& available) {
+  const auto modes = coarsest_modes(problem);
+  const auto is_available = [&](ScaleMode mode) { return contains(available, mode); };
+  return modes && std::ranges::all_of(*modes, is_available) ? modes : std::nullopt;
+}
+
+LtScales::LtScales(Device& device, const GemmProblem& problem, Role input, ScaleMode mode)
+    : mode_(mode) {
   constexpr std::size_t alignment = 256;
   const auto& [of_a, of_b] = present(problem.scales);
   const Matrix one = input == Role::a ? laid_out(of_a, mode_, problem.a.rows, problem.a.cols)
