@@ -13,6 +13,16 @@ foreach(name spec mnemonic npy)
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
 endforeach()
 
+# A mock of ROCm, which the Python package's tests load too.
+file(GLOB mock_sources CONFIGURE_DEPENDS gpu/rocm/*.cpp)
+add_library(mock_rocm SHARED ${mock_sources})
+mmagen_unite(mock_rocm ${mock_sources})
+target_include_directories(mock_rocm PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(mock_rocm PRIVATE mmagen_kernels mmagen_sim)
+target_compile_options(mock_rocm PRIVATE -O0)
+target_link_options(mock_rocm PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/gpu/rocm/exports.map)
+set_target_properties(mock_rocm PROPERTIES OUTPUT_NAME amdhip64 SOVERSION 7 LIBRARY_OUTPUT_DIRECTORY rocm)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(mmagen_tests ${sources} testing.cpp)
 mmagen_unite(mmagen_tests ${sources})
@@ -35,5 +45,5 @@ set_property(SOURCE testing.cpp PROPERTY COMPILE_DEFINITIONS
   MMAGEN_PROGRAM="$<TARGET_FILE:mmagen>"
   MMAGEN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   MMAGEN_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
-add_dependencies(mmagen_tests mmagen)
+add_dependencies(mmagen_tests mmagen mock_rocm)
 catch_discover_tests(mmagen_tests PROPERTIES SKIP_REGULAR_EXPRESSION "skipped for want of" TIMEOUT 900)

@@ -72,6 +72,9 @@ def test_graphs_of_torch_compile(gpu):
 
 def test_listed_targets(gpu):
     a, b = gpu.operands()
-    assert torch.equal(gpu.gemm(target=["gfx942", "sm_80"])(a, b), product(a, b))
-    with pytest.raises(ValueError, match="does not run code for gfx942"):
-        gpu.gemm(target="gfx942")(a, b)
+    ours, other = "sm_80", "gfx942"
+    if torch.version.hip:
+        ours, other = torch.cuda.get_device_properties(0).gcnArchName.split(":")[0], "sm_80"
+    assert torch.equal(gpu.gemm(target=[other, ours])(a, b), product(a, b))
+    with pytest.raises(ValueError, match=f"does not run code for {other}"):
+        gpu.gemm(target=other)(a, b)

@@ -95,6 +95,34 @@ TEST_CASE("hipcc builds drawn GEMMs, host code included, without warnings") {
   }
 }
 
+TEST_CASE("hipcc links a program with a GEMM, from its source and from its embedded form") {
+  if (!have_tool(find_hipcc)) return;
+  const ScratchFolder folder;
+  std::ignore = folder.write("g.json", R"({"name":"g","op":"gemm","target":"gfx90a",
+      "shape":["dynamic",64,64],"dtypes":{"a":"f16","d":"f16"}})");
+  std::ignore = folder.write("main.cpp", R"(#include <cstdio>
+    #include "g.h"
+    alignas(256) char memory[256];
+    int main() {
+      g_args args = {};
+      args.m = args.n = args.k = 64;
+      args.a = args.b = args.d = args.workspace = memory;
+      std::printf("%d ", g(&args, nullptr));
+    })");
+  const Finished run = shell(folder, R"(
+    for file in g.h g.hip g.c; do "$0" --spec g.json -o $file; done
+    mv g.c embedded.cpp
+    hipcc() { command hipcc -std=c++17 -Wall -Wextra -Werror -O1 --offload-arch=gfx90a "$@"; }
+    hipcc -c main.cpp
+    for file in g.hip embedded.cpp; do
+      hipcc -c $file -o g.o
+      hipcc main.o g.o -ldl -pthread -o main
+      HIP_VISIBLE_DEVICES=-1 ./main
+    done)");
+  INFO(run.errors);
+  CHECK(run.output == formatted("{0} {0} ", static_cast<int>(ir::Status::wrong_device)));
+}
+
 /// One kernel, which hands registers from its producer to its consumers.
 constexpr std::string_view hopper_gemm = R"({"name":"g","op":"gemm","target":"sm_90a",
     "shape":["dynamic",4096,4096],"dtypes":{"a":"bf16","d":"bf16"},"alignment":16,
