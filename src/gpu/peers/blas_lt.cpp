@@ -1,5 +1,7 @@
 #include "gpu/peers/blas_lt.hpp"
 
+#include <utility>
+
 #include "gpu/peers/calls.hpp"
 
 namespace mmagen {
@@ -168,7 +170,7 @@ std::vector<Contestant> BlasLt::heuristics(const GemmProblem& problem) const {
     return {};  // That is how the library says that it has no kernel.
   }
   std::vector<Contestant> result;
-  for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
+  for (std::size_t i = 0; std::cmp_less(i, count); ++i) {
     const auto launch = [=, this](const GemmBuffers& buffers) {
       const auto [first, second] = seen.inputs(buffers);
       use_scales(product, scales, buffers.copy);

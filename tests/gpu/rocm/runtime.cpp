@@ -235,7 +235,7 @@ int hipStreamBeginCapture(Handle stream, int /*mode*/) {
 }
 int hipStreamEndCapture(Handle stream, Handle* graph) {
   return machine().call(__func__, [&] {
-    Stream& queue = machine().get<Stream>(stream);
+    auto& queue = machine().get<Stream>(stream);
     expect(std::exchange(queue.capture, 0) != 0, "a stream is not capturing");
     *graph = machine().create(Graph{std::exchange(queue.captured, {})});
   });
