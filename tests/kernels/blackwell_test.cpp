@@ -136,6 +136,28 @@ TEST_CASE("blackwell: sparse inputs, scaled partial sums and narrow weights") {
       {137, 67, 150}, "mma.sp", "g_any_kernel");
 }
 
+TEST_CASE("blackwell: 4:8 sparse FP4 runs with scales for 32, and the refusal of 16 says so") {
+  const std::string sparse = R"("sparsity":{"pattern":"4:8","operand":"a"},"alignment":16,)";
+  check_runs(sparse + R"("dtypes":{"a":"e2m1"},"scale":{"format":"ue4m3","block":32},
+                         "tuning":{"tile":[128,128,512]})",
+             {137, 140, 1024}, "mma.sp.cta_group::2.kind::mxf4nvf4");
+  const Resolution nvfp4 = blackwell_gemm(sparse + R"("dtypes":{"a":"nvfp4"})");
+  REQUIRE(nvfp4.impossible() != nullptr);
+  CHECK(nvfp4.impossible()->why.field == "scale.block");
+  CHECK(has(nvfp4.impossible()->why.message, "tcgen05"));
+  CHECK(nvfp4.impossible()->nearest.targets.front()->name == "sm_100a");
+}
+
+TEST_CASE("blackwell: sparse FP8 takes pairs only in widths that CUTLASS allows") {
+  for (const auto& [n, ctas] : {std::pair{48, 1}, {64, 2}}) {
+    const Resolution resolution = blackwell_gemm(formatted(
+        R"("dtypes":{{"a":"e4m3"}},"sparsity":{{"pattern":"2:4","operand":"a"}},"tuning":{{"tile":[128,{},256]}})",
+        n));
+    CHECK(resolution.instruction().form.cta_group == ctas);
+    CHECK(resolution.instruction().unconfirmed.empty());
+  }
+}
+
 TEST_CASE("blackwell: a sparse product with no K may have an unaligned D") {
   const Resolution resolution = blackwell_gemm(
       R"("dtypes":{"a":"f16"},"sparsity":{"pattern":"2:4","operand":"a"},"tuning":{"tile":[128,16,128]})");

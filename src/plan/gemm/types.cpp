@@ -1,6 +1,8 @@
 #include "plan/gemm/types.hpp"
 
 #include "catalog/diagnose.hpp"
+#include "catalog/features.hpp"
+#include "catalog/table.hpp"
 #include "plan/gemm/instruction_choice.hpp"
 #include "plan/gemm/tcgen05/instruction.hpp"
 #include "plan/quantisation.hpp"
@@ -26,7 +28,16 @@ Diagnosis diagnose_inputs(Gemm gemm, const Target& target) {
   gemm.scales_in_instruction = gemm.has_block_scales();
   Request request = (gemm.b.is_sparse() ? gemm.transposed() : gemm).request();
   if (target.vendor() == Vendor::nvidia) request.family = Family::mma;
-  return diagnose(target, request);
+  Diagnosis of_warps = diagnose(target, request);
+  if (of_warps.nearest.target == &target || !supports(target, Feature::tcgen05)) return of_warps;
+  // What tcgen05 lacks here says more than what another GPU's mma.sync does.
+  request.family = Family::tcgen05;
+  if (!matching(target, request).empty()) return of_warps;
+  Diagnosis own = diagnose(target, request);
+  return own.nearest.target == &target && own.nearest.form.family == Family::tcgen05 &&
+                 own.nearest.form.a == request.a && own.nearest.form.b == request.b
+             ? own
+             : of_warps;
 }
 
 void check_inputs(const Gemm& gemm, const Target& target) {

@@ -52,8 +52,12 @@ class Tcgen05Planner {
   }
 
   /// Consumers wait on the full barriers of narrow weights, and a pair has those in one CTA only.
+  /// A pair's sparse FP8 is unconfirmed unless N is a multiple of 32.
   [[nodiscard]] int cta_group_for(const TileShape& tile) const {
-    if (weights_ || loader_ == Loader::threads || !instruction(2, tile.n, 0)) return 1;
+    const std::optional<Instruction> of_pair = instruction(2, tile.n, 0);
+    if (weights_ || loader_ == Loader::threads || !of_pair ||
+        (is_sparse(of_pair->form) && of_pair->form.kind == Kind::f8f6f4 && tile.n % 32 != 0))
+      return 1;
     return tuning_.cluster.value_or(gemm_.m.value_or(max_dimension) > tile.m ? 2 : 1);
   }
 
