@@ -25,7 +25,7 @@ target_link_libraries(mmagen_toolchain PUBLIC mmagen_llvm)
 mmagen_embed_templates(mmagen_emit_cpp)
 mmagen_embed_cards(mmagen_plan)
 set_source_files_properties(support/format.cpp PROPERTIES
-  COMPILE_DEFINITIONS FMT_HEADER_ONLY SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_DEFINITIONS FMT_HEADER_ONLY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 # Below -O3, g++ leaves the simulator's dot products in memory and does not unroll them.
 set_source_files_properties(sim/arithmetic/dot_product.cpp sim/arithmetic/tensor_core.cpp PROPERTIES
   COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3> SKIP_PRECOMPILE_HEADERS ON)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "ir/meaning.hpp"
 #include "support/overloaded.hpp"
@@ -40,9 +41,29 @@ void for_each_value(const Value& value, const Visit& visit) {
   visit(value);
 }
 
+void for_each_expression(const Statement& statement, const auto& take) {
+  const auto if_any = [&](const Value& value) {
+    if (value) take(value);
+  };
+  match(
+      statement.node, [&](const Declare& node) { if_any(node.initial); },
+      [&](const Assign& node) {
+        take(node.place);
+        take(node.value);
+      },
+      [&](const Evaluate& node) { take(node.call); },
+      [&](const Loop& node) {
+        take(node.begin);
+        take(node.end);
+        take(node.step);
+      },
+      [&](const If& node) { take(node.condition); },
+      [&](const Return& node) { if_any(node.value); }, [](const Note&) {});
+}
+
 void for_each_value(const Block& block, const Visit& visit) {
   for (const Statement& statement : block) {
-    for (const Value& value : expressions_of(statement)) for_each_value(value, visit);
+    for_each_expression(statement, [&](const Value& value) { for_each_value(value, visit); });
     for (const Block* inner : blocks_of(statement)) for_each_value(*inner, visit);
   }
 }
@@ -58,8 +79,8 @@ void add_declared(std::set<const Variable*>& declared, const Block& block) {
 
 struct Collector {
   Contents contents;
-  std::set<std::string> seen;
-  std::set<const Function*> visited;  ///< Spares most calls the cost of a signature.
+  std::unordered_set<std::string> seen;
+  std::unordered_set<const Function*> visited;  ///< Spares most calls the cost of a signature.
 
   void add(const VariableRef& constant) {
     if (!seen.insert(constant->name).second) return;
@@ -95,14 +116,9 @@ Values operands_of(const Value& value) {
 }
 
 Values expressions_of(const Statement& statement) {
-  const auto if_any = [](const Value& value) { return value ? Values{value} : Values{}; };
-  return match(
-      statement.node, [&](const Declare& node) { return if_any(node.initial); },
-      [](const Assign& node) { return Values{node.place, node.value}; },
-      [](const Evaluate& node) { return Values{node.call}; },
-      [](const Loop& node) { return Values{node.begin, node.end, node.step}; },
-      [](const If& node) { return Values{node.condition}; },
-      [&](const Return& node) { return if_any(node.value); }, [](const Note&) { return Values{}; });
+  Values expressions;
+  for_each_expression(statement, [&](const Value& each) { expressions.push_back(each); });
+  return expressions;
 }
 
 std::vector<const Block*> blocks_of(const Statement& statement) {

@@ -32,9 +32,8 @@ Functions helpers_of(const FunctionRef& root) {
 /// Decides which of the kernels' helpers are printed once for several of them.
 class Sharing {
  public:
-  explicit Sharing(const Functions& kernels) {
-    for (const FunctionRef& kernel : kernels) {
-      const Functions helpers = helpers_of(kernel);
+  explicit Sharing(const std::vector<Functions>& of_each_kernel) {
+    for (const Functions& helpers : of_each_kernel) {
       for (const FunctionRef& helper : helpers) {
         Group& group = groups_[definition_of(helper)];
         ++group.users;
@@ -123,9 +122,11 @@ Placement place_definitions(const Module& module, const Contents& contents) {
       definitions_in(placement, function->owner).anywhere.push_back(function);
     if (is_common_instruction(*function)) placement.shared.device.push_back(function);
   }
-  Sharing sharing(module.kernels);
-  for (auto& [kernel, own] : placement.kernels) {
-    for (const FunctionRef& helper : helpers_of(kernel)) {
+  std::vector<Functions> helpers(module.kernels.size());
+  std::ranges::transform(module.kernels, helpers.begin(), helpers_of);
+  Sharing sharing(helpers);
+  for (std::size_t i = 0; auto& [kernel, own] : placement.kernels) {
+    for (const FunctionRef& helper : helpers[i++]) {
       if (!sharing.offer(helper, placement.shared.device)) own.device.push_back(helper);
     }
   }

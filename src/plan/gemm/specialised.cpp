@@ -61,8 +61,9 @@ RingPlan ring_for(const SpecialisedPipeline& pipeline, int consumer_warps) {
 
 class Planner {
  public:
-  Planner(const Gemm& gemm, const Target& target, const Tuning& tuning)
-      : target_(target), tuning_(tuning), plan_{.gemm = gemm} {
+  Planner(const Gemm& gemm, const Target& target, const Tuning& tuning,
+          WgmmaPlanner::Instructions& known)
+      : target_(target), tuning_(tuning), known_(known), plan_{.gemm = gemm} {
     if (gemm.expands_weights()) weights_ = weight_format(gemm, target);
   }
 
@@ -83,22 +84,28 @@ class Planner {
  private:
   void choose_split() { schedule_.split = plan_split(gemm_, target_, tuning_); }
 
+  const std::optional<Instruction>& instruction_for(int n) {
+    const auto [found, is_new] = known_.try_emplace(n);
+    if (!is_new) return found->second;
+    const std::vector<Entry> entries = instructions_for(gemm_, target_, n);
+    if (!entries.empty()) found->second = entries.front().describe();
+    return found->second;
+  }
+
   /// Gives why the tile cannot be, or nothing.
   std::string take_tile(const TileShape& tile) {
     const int depth = line_depth(gemm_);
-    const std::vector<Entry> instructions = instructions_for(gemm_, target_, tile.n);
-    if (tile.m % 64 != 0 || tile.m > 256 || tile.n % 8 != 0 || tile.n > 256 ||
-        instructions.empty() || !is_one_of(tile.k, {depth, 2 * depth, 4 * depth})) {
+    const std::optional<Instruction>& mma = instruction_for(tile.n);
+    if (tile.m % 64 != 0 || tile.m > 256 || tile.n % 8 != 0 || tile.n > 256 || !mma ||
+        !is_one_of(tile.k, {depth, 2 * depth, 4 * depth})) {
       const auto [down, across] = gemm_.is_transposed() ? std::pair{'n', 'm'} : std::pair{'m', 'n'};
       return formatted(
           "{} must be a multiple of 64 up to 256, {} one of {} up to 256, and k {}, {} or {}", down,
           across, gemm_.accumulator == Element::s32 ? 16 : 8, depth, 2 * depth, 4 * depth);
     }
     schedule_.tile = tile;
-    Instruction mma = instructions.front().describe();
-    pipeline_.loads = plan_tma_loads(gemm_, mma, tile, weights_);
-    plan_.mainloop =
-        plan_warpgroup_mainloop(gemm_, std::move(mma), tile, pipeline_.loads, weights_);
+    pipeline_.loads = plan_tma_loads(gemm_, *mma, tile, weights_);
+    plan_.mainloop = plan_warpgroup_mainloop(gemm_, *mma, tile, pipeline_.loads, weights_);
     if (const auto* wgmma = std::get_if<WgmmaPlan>(&plan_.mainloop.kind))
       pipeline_.scales = wgmma->scales;
     pipeline_.ring = ring_for(pipeline_, plan_.mainloop.warps);
@@ -205,6 +212,7 @@ class Planner {
 
   const Target& target_;
   const Tuning& tuning_;
+  WgmmaPlanner::Instructions& known_;
   std::optional<WeightFormat> weights_;
   KernelPlan plan_;
   const Gemm& gemm_ = plan_.gemm;
@@ -247,9 +255,15 @@ bool specialised_serves(const Gemm& gemm, const Target& target) {
 
 KernelPlan plan_specialised(const Gemm& original, const Target& target, const Tuning& tuning) {
   if (supports(target, Feature::tcgen05)) return plan_tcgen05(original, target, tuning);
-  const bool transposed = forced_transposition(original).value_or(
-      tuning.transposed.value_or(original.layout_d == Order::col));
-  return Planner(as_multiplied(original, transposed), target, tuning).plan();
+  return WgmmaPlanner(original, target).plan(tuning);
+}
+
+KernelPlan WgmmaPlanner::plan(const Tuning& tuning) {
+  const bool transposed = forced_transposition(original_).value_or(
+      tuning.transposed.value_or(original_.layout_d == Order::col));
+  return Planner(as_multiplied(original_, transposed), target_, tuning,
+                 transposed ? transposed_ : straight_)
+      .plan();
 }
 
 }  // namespace mmagen

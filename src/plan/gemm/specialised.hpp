@@ -2,6 +2,8 @@
 // target with tcgen05, the functions that take a target hand over to plan/gemm/tcgen05/.
 #pragma once
 
+#include <map>
+
 #include "plan/gemm/kernel_plan.hpp"
 #include "support/arithmetic.hpp"
 
@@ -31,5 +33,20 @@ bool specialised_serves(const Gemm& gemm, const Target& target);
 std::optional<bool> forced_transposition(const Gemm& gemm);
 /// Throws Refused for a tuning that cannot be.
 KernelPlan plan_specialised(const Gemm& original, const Target& target, const Tuning& tuning);
+
+/// The same on wgmma, for many tunings of one gemm. It looks each instruction up only once.
+class WgmmaPlanner {
+ public:
+  WgmmaPlanner(const Gemm& original, const Target& target) : original_(original), target_(target) {}
+  KernelPlan plan(const Tuning& tuning);
+
+  /// By the tile's N. Empty where there is none.
+  using Instructions = std::map<int, std::optional<Instruction>>;
+
+ private:
+  const Gemm& original_;
+  const Target& target_;
+  Instructions straight_, transposed_;
+};
 
 }  // namespace mmagen

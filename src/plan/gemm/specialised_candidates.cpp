@@ -44,11 +44,8 @@ Tiles tiles_down_tokens(const Gemm& gemm) {
 /// With a margin of registers, since ptxas spills now and then where a split only just fits.
 bool may_split(const KernelPlan& whole) {
   if (whole.gemm.accumulator == Element::f16) return false;
-  KernelPlan plan = whole;
   constexpr int margin = 24;
-  plan.schedule.split.most_parts = 2;
-  if (plan.epilogue.tma) plan.epilogue.tma->held = 0;
-  return spare_registers(plan) >= (is_small(plan.schedule.tile) ? 0 : margin);
+  return spare_registers_if_split(whole) >= (is_small(whole.schedule.tile) ? 0 : margin);
 }
 
 /// Whether a choice is open, or was made this way.
@@ -57,8 +54,8 @@ bool allows(const std::optional<T>& given, T value) {
   return given.value_or(value) == value;
 }
 
-void add_schedules(std::vector<KernelPlan>& plans, const Gemm& gemm, const Target& target,
-                   const Tuning& given, bool may_cluster) {
+void add_schedules(std::vector<KernelPlan>& plans, WgmmaPlanner& planner, const Tuning& given,
+                   bool may_cluster) {
   for (const auto& [cluster, side_by_side] : {std::pair{1, false}, {2, false}, {2, true}}) {
     if (!allows(given.cluster, cluster) ||
         (cluster > 1 && !allows(given.side_by_side, side_by_side)) ||
@@ -67,14 +64,14 @@ void add_schedules(std::vector<KernelPlan>& plans, const Gemm& gemm, const Targe
     Tuning tuning = given;
     tuning.cluster = cluster;
     tuning.side_by_side = side_by_side;
-    KernelPlan whole = plan_specialised(gemm, target, tuning);
+    KernelPlan whole = planner.plan(tuning);
     if (whole.schedule.cluster() != cluster && !given.cluster) continue;
     // With two, a load could only start when its stage's products have ended.
     if (whole.stages() < 3) return;
     plans.push_back(std::move(whole));
     if (given.split_k || !may_split(plans.back())) continue;
     tuning.split_k = 8;
-    KernelPlan& split = plans.emplace_back(plan_specialised(gemm, target, tuning));
+    KernelPlan& split = plans.emplace_back(planner.plan(tuning));
     split.schedule.split.least_k_blocks = cost::least_k_blocks(split);
   }
 }
@@ -85,6 +82,8 @@ std::vector<KernelPlan> specialised_candidates(const Gemm& gemm, const Target& t
                                                Tuning given) {
   if (supports(target, Feature::tcgen05)) return tcgen05_candidates(gemm, target, given);
   std::vector<KernelPlan> plans;
+  plans.reserve(2048);  // Plans are large, and pages that are never touched cost nothing.
+  WgmmaPlanner planner(gemm, target);
   const int depth = line_depth(gemm);
   const std::optional<bool> orientation =
       has_packed_input(gemm) ? forced_transposition(gemm) : given.transposed;
@@ -99,7 +98,7 @@ std::vector<KernelPlan> specialised_candidates(const Gemm& gemm, const Target& t
       if (transposed) std::swap(m, n);
       given.tile = {m, n, lines * depth};
       try {
-        add_schedules(plans, gemm, target, given, may_cluster);
+        add_schedules(plans, planner, given, may_cluster);
       } catch (const Refused&) {
         continue;  // It does not fit in registers or in shared memory.
       }

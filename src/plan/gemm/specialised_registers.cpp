@@ -5,6 +5,8 @@
 namespace mmagen {
 namespace {
 
+constexpr int for_split_k = 40;
+
 int live_registers(const KernelPlan& plan) {
   return live_registers(plan.mainloop) +
          (plan.epilogue.tma ? plan.epilogue.tma->live_registers() : 0);
@@ -12,7 +14,6 @@ int live_registers(const KernelPlan& plan) {
 
 /// What the end of a tile needs beyond the usual.
 int epilogue_registers(const KernelPlan& plan) {
-  constexpr int for_split_k = 40;
   return (plan.schedule.split.splits() ? for_split_k : 0) +
          plan.epilogue.extra_registers(plan.mainloop.accumulator);
 }
@@ -47,6 +48,11 @@ int spare_registers(const KernelPlan& plan) {
   // ptxas wants each instruction to fit in the registers that a thread starts with.
   if (consumers_of(plan) == 3 && plan.schedule.tile.n > 192) return -1;
   return most_live_registers(plan) - live_registers(plan) - epilogue_registers(plan);
+}
+
+int spare_registers_if_split(const KernelPlan& whole) {
+  return spare_registers(whole) + live_registers(whole) - live_registers(whole.mainloop) -
+         for_split_k;
 }
 
 WarpRoles warp_roles_for(const KernelPlan& plan) {

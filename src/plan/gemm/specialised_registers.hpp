@@ -8,6 +8,8 @@ namespace mmagen {
 /// Those that a consumer's thread could still keep from one k-block to the next; negative if the
 /// tile is too large.
 int spare_registers(const KernelPlan& plan);
+/// The same for a plan that does not split K, if it did. It would then hold no subtiles.
+int spare_registers_if_split(const KernelPlan& whole);
 /// The consumers, and then the producer, which hands them its registers if they need them.
 WarpRoles warp_roles_for(const KernelPlan& plan);
 
