@@ -7,7 +7,7 @@ target_link_libraries(mmagen_properties PUBLIC mmagen_harness)
 target_compile_options(mmagen_properties PRIVATE -O0)
 
 # Only the sanitized build links the fuzzers; any other still has their flags, for the linter.
-foreach(name spec mnemonic npy)
+foreach(name spec formula mnemonic npy)
   add_executable(${name}_fuzzer EXCLUDE_FROM_ALL fuzz/${name}_fuzzer.cpp)
   target_link_libraries(${name}_fuzzer PRIVATE mmagen_properties)
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -27,7 +27,7 @@ class Packed:
 
 
 class Gemm:
-    """D = activation(alpha A B + beta C + bias), with the terms of its spec. See `gemm`."""
+    """The product A B with the epilogue of its spec. See `gemm`."""
 
     def __init__(self, spec: str, simulate: bool) -> None:
         problem = launcher_for(spec, simulate).problem
@@ -36,12 +36,16 @@ class Gemm:
         self._spec = spec
         self._simulate = simulate
         self._packed = problem.packed
+        self._outputs = tuple(problem.outputs)
+        self._named = (*problem.inputs, *problem.outputs)
+        self._scales_of_halves = tuple(problem.scales_of_halves())
 
     def __repr__(self) -> str:
         return f"<mmagen.Gemm {self.name}>"
 
     def __call__(
         self,
+        /,
         a: Tensor | Packed,
         b: Tensor | Packed,
         *,
@@ -55,11 +59,16 @@ class Gemm:
         global_scale_a: Tensor | None = None,
         global_scale_b: Tensor | None = None,
         workspace: Tensor | None = None,
+        **named: Tensor,
     ) -> Tensor:
         """Launches on the current stream of the tensors' device, and returns `d`, or a new tensor.
 
         `a` is M x K and `b` is K x N. `alpha` is 1 by default, and so is `beta` if there is a `c`.
+        `named` has the epilogue's inputs, and a tensor to fill for each of its further outputs.
         """
+        for name in named:
+            if name not in self._named:
+                raise TypeError(f"{self.name} got an unexpected keyword argument '{name}'")
         tensors, packed_shape = self._tensors(
             a,
             b,
@@ -71,25 +80,40 @@ class Gemm:
             global_scale_a=global_scale_a,
             global_scale_b=global_scale_b,
             workspace=workspace,
+            **named,
         )
         if _may_skip_dispatcher(tensors):
             result = launcher_for(self._spec, self._simulate).launch(
                 tensors, packed_shape, alpha, beta
             )
-            if d is not None:
-                torch.autograd.graph.increment_version(d)
+            for name in "d", *self._outputs:
+                if name in tensors:
+                    torch.autograd.graph.increment_version(tensors[name])
             return result
-        tensors.pop("d", None)
-        result = _operator.gemm(
-            self._spec,
-            self._simulate,
-            " ".join(tensors),
-            [*tensors.values()],
-            packed_shape,
-            alpha,
-            beta,
-        )
-        return result if d is None else _copied_to(d, result)
+        return self._dispatch(tensors, packed_shape, alpha, beta)
+
+    def _dispatch(
+        self,
+        tensors: dict[str, Tensor],
+        packed_shape: tuple[int, ...] | None,
+        alpha: float | None,
+        beta: float | None,
+    ) -> Tensor:
+        """The operators write only tensors of their own, which are copied to the given ones."""
+        for name in self._outputs:
+            if name not in tensors:
+                raise TypeError(f"{self.name} needs {name}")
+        d = tensors.pop("d", None)
+        outputs = [tensors.pop(name) for name in self._outputs]
+        names, values = " ".join(tensors), [*tensors.values()]
+        arguments = self._spec, self._simulate, names, values, packed_shape, alpha, beta
+        if outputs:
+            result, *others = _operator.gemm_with_outputs(*arguments)
+            for name, output, other in zip(self._outputs, outputs, others, strict=True):
+                _copied_to(name, output, other)
+        else:
+            result = _operator.gemm(*arguments)
+        return result if d is None else _copied_to("d", d, result)
 
     def pack(
         self,
@@ -121,13 +145,13 @@ class Gemm:
         """From M (or N) x blocks of K, row-major, to the flat layout swizzled_128x4."""
         return launcher_for(self._spec, self._simulate).swizzle_scales(_tensor("scales", scales))
 
-    def workspace_bytes(self, a: Tensor | Packed, b: Tensor | Packed, **others: Tensor) -> int:
+    def workspace_bytes(self, /, a: Tensor | Packed, b: Tensor | Packed, **others: Tensor) -> int:
         """The size of a `workspace` of your own, for a call with these tensors."""
         tensors, packed_shape = self._tensors(a, b, **others)
         return launcher_for(self._spec, self._simulate).workspace_bytes(tensors, packed_shape)
 
     def _tensors(
-        self, a: Tensor | Packed, b: Tensor | Packed, **others: Tensor | None
+        self, a: Tensor | Packed, b: Tensor | Packed, /, **others: Tensor | None
     ) -> tuple[dict[str, Tensor], tuple[int, ...] | None]:
         tensors, scales, packed_shape = {}, {}, None
         for name, given in ("a", a), ("b", b):
@@ -138,7 +162,11 @@ class Gemm:
                 scales, packed_shape = given.scales, given.shape
             else:
                 raise TypeError(f"{name} must come from this function's pack()")
-        return {**tensors, **scales, **_given(others)}, packed_shape
+        tensors = {**tensors, **scales, **_given(others)}
+        for name in self._scales_of_halves:
+            if name in tensors and tensors[name].numel() == 1:
+                tensors[name] = tensors[name].reshape(1).repeat(2)
+        return tensors, packed_shape
 
 
 def gemm(spec: Mapping[str, object] | str | os.PathLike[str], *, simulate: bool = False) -> Gemm:
@@ -200,7 +228,7 @@ def _may_skip_dispatcher(tensors: Mapping[str, Tensor]) -> bool:
     return True
 
 
-def _copied_to(d: Tensor, result: Tensor) -> Tensor:
+def _copied_to(name: str, d: Tensor, result: Tensor) -> Tensor:
     if (d.shape, d.dtype, d.device) != (result.shape, result.dtype, result.device):
-        raise ValueError("d must have the result's shape, dtype and device")
+        raise ValueError(f"{name} must have the result's shape, dtype and device")
     return d.copy_(result)

@@ -119,6 +119,10 @@ class Launcher:
             values[self._slots["d"]] = d
         elif d.numel() and d.data_ptr() in (tensors["a"].data_ptr(), tensors["b"].data_ptr()):
             raise ValueError("d shares its memory with a or b; only c may be d")
+        for name in self.problem.outputs:
+            others = (x.data_ptr() for key, x in {**tensors, "d": d}.items() if key != name)
+            if d.numel() and tensors[name].data_ptr() in others:
+                raise ValueError(f"{name} shares its memory with another argument")
         return values, d
 
     def _make_plan(

@@ -49,12 +49,30 @@ class Problem:
         self.is_sparse = any(description[name]["sparse"] for name in "ab")
         self.only_for_packing: list[str] = description["only_for_packing"]
         self.matrices = {name: _matrix(description[name]) for name in "abcd"}
+        self.columns_per_result = 1 if description["pairs"] == "none" else 2
+        self.n_multiple: int = description["n_multiple"]
+        self.wholes = {"a": 1, "b": 2 if description["pairs"] == "halves" else 1}
         self.scales = {
-            f"scale_{name}": Scale(name, s["type"], s["rows"], s["block"], s["swizzled"])
+            f"scale_{name}": Scale(
+                name, s["type"], s["rows"], s["block"], s["swizzled"], self.wholes[name]
+            )
             for name in "ab"
             if (s := description[name].get("scale"))
         }
+        # The epilogue's own: what each input is per, and the names of the further outputs.
+        self.inputs: dict[str, str] = {name: x["per"] for name, x in description["inputs"].items()}
+        self.outputs: list[str] = [*description["outputs"]]
+        for name, each in (description["inputs"] | description["outputs"]).items():
+            self.matrices[name] = _matrix(each)
         self.order: str = description["order"]
+
+    def scales_of_halves(self) -> list[str]:
+        """The arguments that hold a number for each half of B."""
+        if self.wholes["b"] == 1:
+            return []
+        scale = self.scales.get("scale_b")
+        is_for_tensor = scale is not None and not scale.lines and not scale.depth
+        return ["global_scale_b", *(["scale_b"] if is_for_tensor else [])]
 
     def check_applies(self, name: str) -> None:
         if name not in self.fields:
@@ -64,15 +82,15 @@ class Problem:
         """The shape and strides of a new D, from the shapes of A and B, which may be symbolic."""
         check_dimensions("a", a, self.batched)
         check_dimensions("b", b, self.batched)
-        m, n = self._sizes("a", a)[0], self._sizes("b", b)[1]
+        m, n = self._sizes("a", a)[0], self._sizes("b", b)[1] // self.columns_per_result
         shape, strides = [m, n], [n, 1] if self.matrices["d"].row_major else [1, m]
         batches = [each[0] for each in (a, b) if len(each) == 3]
         if not batches:
             return shape, strides
         return [batches[-1] if batches[0] == 1 else batches[0], *shape], [m * n, *strides]
 
-    def result_dtype(self) -> torch.dtype:
-        return dtypes_for(self.matrices["d"].element)[0]
+    def result_dtype(self, name: str = "d") -> torch.dtype:
+        return dtypes_for(self.matrices[name].element)[0]
 
     def launch_fields(self, forms: Mapping[str, Form]) -> dict[str, int]:
         """`forms` has D. That of a packed input has only its logical shape."""
@@ -80,23 +98,36 @@ class Problem:
             if name in self.only_for_packing:
                 raise TypeError(f"{name} is packed with the weights; give it to pack() alone")
         scales = [name for name in self.scales if name not in self.only_for_packing]
-        self._check_given(forms, ("bias", *scales, *_GLOBAL_SCALES))
-        placed = {name: self._place(name, forms[name]) for name in "abcd" if name in forms}
+        self._check_given(forms, ("bias", *scales, *_GLOBAL_SCALES, *self.inputs, *self.outputs))
+        like_d = [name for name, per in self.inputs.items() if per == "element"] + self.outputs
+        placed = {
+            name: self._place(name, forms[name]) for name in (*"abcd", *like_d) if name in forms
+        }
         a, b = placed["a"], placed["b"]
         if a.cols != b.rows:
             raise ValueError(self._complaint_about_k(a, b))
         shape, _ = self.result_for(forms["a"].shape, forms["b"].shape)
-        if list(forms["d"].shape) != shape:
-            raise ValueError(f"d has shape {tuple(forms['d'].shape)}, not {tuple(shape)}")
         fields = self._checked_sizes({"m": a.rows, "n": b.cols, "k": a.cols})
+        for name in "d", *self.outputs:
+            if list(forms[name].shape) != shape:
+                raise ValueError(f"{name} has shape {tuple(forms[name].shape)}, not {tuple(shape)}")
+        for name in like_d:
+            _check_sizes(name, placed[name], *shape[-2:])
         if "c" in placed:
             _check_sizes("c", placed["c"], a.rows, b.cols)
         if "bias" in forms:
             check_contiguous("bias", forms["bias"], self.matrices["c"].element, (b.cols,))
         for name in _GLOBAL_SCALES:
             if name in forms:
-                _check_number(name, forms[name])
+                _check_numbers(name, forms[name], "f32", self.wholes[name[-1]])
         scaled = {name: self._place_scales(name, forms[name], fields) for name in scales}
+        for name, per in self.inputs.items():
+            if per == "launch":
+                _check_numbers(name, forms[name], self.matrices[name].element, 1)
+            elif per != "element":
+                scaled[name] = self._place_vector(
+                    name, forms[name], shape[-2 if per == "row" else -1]
+                )
         for name, placement in (placed | scaled).items():
             if list(placement.batch) not in ([], [1], shape[:-2]):
                 raise ValueError(
@@ -151,6 +182,8 @@ class Problem:
         for name, size in sizes.items():
             if (fixed := self.fixed.get(name, size)) != size:
                 raise ValueError(f"{name.upper()} is {size}, but the spec fixes it at {fixed}")
+        if sizes.get("n", 0) % self.n_multiple:
+            raise ValueError(f"N is {sizes['n']}, but pairs need a multiple of {self.n_multiple}")
         return sizes
 
     def _place(self, name: str, form: Form) -> Placement:
@@ -158,6 +191,12 @@ class Problem:
             return self.matrices[name].place(name, form, self.batched)
         *batch, rows, cols = form.shape
         return Placement(batch, rows, cols, 0, rows * cols if batch and batch[0] > 1 else 0)
+
+    def _place_vector(self, name: str, form: Form, length: int) -> ScaleStrides:
+        batch = form.shape[:1] if self.batched and len(form.shape) == 2 else ()
+        one = form._replace(shape=form.shape[len(batch) :], strides=form.strides[len(batch) :])
+        check_contiguous(name, one, self.matrices[name].element, (length,))
+        return ScaleStrides(batch, stride=form.strides[0] if batch and batch[0] > 1 else 0)
 
     def _place_qweight(self, form: Form) -> Placement:
         """AWQ's words run along N, and GPTQ's along K."""
@@ -191,7 +230,7 @@ def _matrix(description: Mapping[str, Any]) -> Matrix:
 def _strides(name: str, placed: Placement | ScaleStrides) -> dict[str, int]:
     batches = {f"stride_{name}": placed.stride}
     if isinstance(placed, Placement):
-        return batches | {f"ld{name}": placed.ld}
+        return batches | {f"ld{name}" if name in [*"abcd"] else f"ld_{name}": placed.ld}
     return batches | {f"ld_{name}": placed.ld, f"step_{name}": placed.step}
 
 
@@ -200,7 +239,9 @@ def _check_sizes(name: str, placed: Placement, rows: int, cols: int) -> None:
         raise ValueError(f"{name} is {placed.rows} x {placed.cols}, and must be {rows} x {cols}")
 
 
-def _check_number(name: str, form: Form) -> None:
-    check_dtype(name, form, "f32")
-    if math.prod(form.shape) != 1:
-        raise ValueError(f"{name} has shape {tuple(form.shape)}, and must hold one number")
+def _check_numbers(name: str, form: Form, element: str, count: int) -> None:
+    check_dtype(name, form, element)
+    if math.prod(form.shape) != count:
+        wanted = "one number" if count == 1 else "one number, or one for each half of B"
+        raise ValueError(f"{name} has shape {tuple(form.shape)}, and must hold {wanted}")
+    check_contiguous(name, form, element, tuple(form.shape))

@@ -25,10 +25,12 @@ class Scale:
     lines: int
     depth: int
     swizzled: bool
+    # How many blocks all the lines are: each half of a B in halves has its own.
+    wholes: int = 1
 
     def blocks(self, lines: int, k: int) -> tuple[int, int]:
         return (
-            -(-lines // self.lines) if self.lines else 1,
+            -(-lines // self.lines) if self.lines else self.wholes,
             -(-k // self.depth) if self.depth else 1,
         )
 

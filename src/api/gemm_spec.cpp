@@ -88,6 +88,16 @@ std::string GemmSpec::description() const {
   for (const auto& [name, size] : {std::pair{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}}) {
     if (size) json["fixed"][name] = *size;
   }
+  const Epilogue& epilogue = gemm.options.epilogue;
+  json["pairs"] = name_of(epilogue.pairs);
+  json["n_multiple"] = gemm.n_multiple();
+  for (const char* key : {"inputs", "outputs"}) json[key] = Json::object();
+  for (const auto& [name, per, type] : epilogue.inputs) {
+    json["inputs"][name] = matrix_json(type, gemm.layout_d == Order::row);
+    json["inputs"][name]["per"] = name_of(per);
+  }
+  for (const auto& [name, formula, type] : epilogue.outputs)
+    json["outputs"][name] = matrix_json(type.value_or(gemm.d), gemm.layout_d == Order::row);
   const kernels::GemmFields fields(gemm);
   for (const ir::VariableRef& field : fields.all()) {
     json["fields"][field->name] =

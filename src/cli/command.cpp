@@ -51,6 +51,13 @@ std::vector<NamedFile> Flags::files(Flag::File use) const {
   std::vector<NamedFile> named;
   for (const Flag& flag : flags_) {
     if (flag.file != use) continue;
+    if (const auto* const* repeated = std::get_if<std::vector<std::string>*>(&flag.destination)) {
+      for (const std::string& each : **repeated) {
+        if (const std::size_t at = each.find('='); at != std::string::npos)
+          named.push_back({flag.names, each.substr(at + 1)});
+      }
+      continue;
+    }
     const std::string& path = *std::get<std::string*>(flag.destination);
     if (!path.empty()) named.push_back({split(flag.names, ",").back(), path});
   }

@@ -37,7 +37,8 @@ struct Flag {
   Flag& one_of(std::vector<std::string> words);
   Flag& between(double lowest, double highest);
   Flag& not_empty();
-  /// Its value names a file that the command reads, and that no output may overwrite.
+  /// Its value names a file that the command reads, and that no output may overwrite. A flag that
+  /// repeats has NAME=FILE.
   Flag& reads();
   /// Its value names a file that the command writes, which is checked before any work.
   Flag& writes();

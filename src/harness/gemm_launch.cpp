@@ -55,12 +55,15 @@ class GemmRun {
     }
     if (gemm_.options.weights.has_g_idx) place("g_idx", {data_.g_idx});
     for (const auto& [role, value] : data_.global_scales) {
-      Matrix global(Element::f32, 1, 1);
+      Matrix global(Element::f32, 1, parts_of(role == Role::a ? gemm_.a : gemm_.b));
       global.set(0, 0, value);
+      if (global.cols() == 2) global.set(0, 1, data_.global_scale_of_up.value_or(value));
       place(formatted("global_scale_{}", role), {global});
     }
     if (data_.beta != 0) place("c", data_.matrices.at(Role::c));
     if (gemm_.options.epilogue.bias) place("bias", {data_.bias});
+    std::map<std::string, const PlacedMatrices*> named;
+    for (const auto& [name, matrices] : data_.named) named[name] = &place(name, matrices);
     std::vector<Matrix>& d = data_.matrices.at(Role::d);
     std::vector<Matrix> again = repeat == Repeat::never ? std::vector<Matrix>() : d;
     const PlacedMatrices& placed = place("d", d);
@@ -68,6 +71,8 @@ class GemmRun {
     CheckedWorkspace workspace(present(module_.launcher), arguments_, device_);
     arguments_["workspace"] = workspace.address();
     compute(placed, d);
+    for (const EpilogueOutput& output : gemm_.options.epilogue.outputs)
+      named.at(output.name)->download(data_.named.at(output.name));
     if (repeat == Repeat::never || (!workspace.spoil() && repeat != Repeat::always)) return;
     compute(place("d", again), again);
     const auto same_bits = [](const Matrix& first, const Matrix& second) {
@@ -88,7 +93,8 @@ class GemmRun {
     const PlacedMatrices& placed =
         placed_.emplace_back(device_, matrices, data_.spacing.offset, stride);
     arguments_[std::string(name)] = placed.address();
-    arguments_[formatted("ld{}{}", name.size() == 1 ? "" : "_", name)] = placed.ld();
+    const bool is_operand = is_one_of<std::string_view>(name, {"a", "b", "c", "d"});
+    arguments_[formatted("ld{}{}", is_operand ? "" : "_", name)] = placed.ld();
     arguments_[formatted("stride_{}", name)] = placed.stride();
     return placed;
   }

@@ -19,10 +19,12 @@ struct RunInputs {
   std::optional<UserArray> bias;
   std::optional<double> alpha;
   std::optional<double> beta;
+  std::map<std::string, UserArray> named;  ///< The formulas' inputs.
+  std::map<std::string, double> numbers;   ///< Those for the launch that were given as such.
   // Of a quantised gemm.
   std::optional<UserArray> zero_b;
   std::optional<UserArray> g_idx;
-  std::map<Role, double> global_scales;  ///< By input.
+  std::map<Role, std::vector<double>> global_scales;  ///< By input: one, or one for each half.
 };
 
 /// An operand's axes as messages name them: "M x K".
@@ -38,6 +40,8 @@ struct PreparedRun {
   std::function<std::vector<Matrix>(const ir::Module&, Device&)> run;
   int batches = 1;
   bool has_batch_axis = false;  ///< Even for a batch of one.
+  /// After `run`: a further output of a gemm's epilogue.
+  std::function<std::vector<Matrix>(const std::string& name)> output;
 };
 
 /// The arrays meet `need_for`. Refuses those that do not fit the spec or the device, by their

@@ -23,8 +23,9 @@ GemmShape shape_of(const Spec& spec, const UserArrays& arrays) {
   // Where a matrix fits only if it is transposed, its sizes are taken so, and its refusal says it.
   const bool only_a_is_transposed = !contains(b, a[1]) && a[0] == b[0];
   const std::int64_t k = spec.request.k ? *spec.request.k : a[only_a_is_transposed ? 0 : 1];
-  return shape_for(spec, std::nullopt,
-                   {a[1] != k && a[0] == k ? a[1] : a[0], b[0] != k && b[1] == k ? b[0] : b[1], k});
+  const std::int64_t n = spec.request.n ? *spec.request.n : b[b[0] != k && b[1] == k ? 0 : 1];
+  require_whole_pairs(spec, n);
+  return shape_for(spec, std::nullopt, {a[1] != k && a[0] == k ? a[1] : a[0], n, k});
 }
 
 /// The batch count, from the first array that has a leading axis.
@@ -51,6 +52,13 @@ std::pair<std::int64_t, std::int64_t> sizes_of(Role role, const Gemm& gemm,
   }
 }
 
+/// Whether it is one tensor scale, where each half of B may have its own.
+bool is_for_both_halves(const UserArray& array, Role role, const Gemm& gemm) {
+  return role == Role::scale_b && gemm.b.pairs == Pairs::halves &&
+         present(gemm.b.scaling).rows == Scaling::whole && !gemm.b.scales_along_k() &&
+         std::ranges::all_of(array.shape(), [](std::int64_t size) { return size == 1; });
+}
+
 /// Whether it has an axis of batches. Scales may leave out their axes of 1.
 bool check_shape(const UserArray& array, Role role, const Gemm& gemm, const GemmShape& shape,
                  int batches) {
@@ -58,6 +66,7 @@ bool check_shape(const UserArray& array, Role role, const Gemm& gemm, const Gemm
   const bool is_scale = is_one_of(role, {Role::scale_a, Role::scale_b});
   if (is_scale && std::min(rows, cols) == 1 && array.shape() == ArrayShape{rows * cols})
     return false;
+  if (is_for_both_halves(array, role, gemm)) return false;
   if (is_scale && rows * cols == 1 && array.shape().empty()) return false;
   const bool has_batches = gemm.options.batched && array.shape().size() == 3;
   std::string axes(axes_of(role));
@@ -105,6 +114,45 @@ void copy_input(const UserArray& array, const GemmInput* input, std::vector<Matr
   }
 }
 
+void copy_named_input(const UserArray& array, const EpilogueInput& input, bool may_have_batches,
+                      std::vector<Matrix>& matrices) {
+  if (input.per == Per::launch) {
+    if (array.shape() != ArrayShape{1}) array.require_shape({}, "one number");
+    return array.copy_to(matrices.front());
+  }
+  ArrayShape wanted{matrices.front().cols()};
+  std::string axes = input.per == Per::row ? "M" : "D's columns";
+  if (input.per == Per::element) {
+    wanted.insert(wanted.begin(), matrices.front().rows());
+    axes.insert(0, "M x ");
+  }
+  if (may_have_batches && array.shape().size() > wanted.size()) {
+    wanted.insert(wanted.begin(), std::ssize(matrices));
+    axes.insert(0, "batch x ");
+  } else {
+    matrices.erase(matrices.begin() + 1, matrices.end());
+  }
+  array.require_shape(wanted, axes);
+  copy_input(array, nullptr, matrices);
+}
+
+void copy_epilogue(const RunInputs& inputs, const Gemm& gemm, GemmData& data) {
+  if (inputs.bias) {
+    inputs.bias->require_shape({data.shape.n}, "N");
+    inputs.bias->copy_to(data.bias);
+  }
+  for (const EpilogueInput& input : gemm.options.epilogue.inputs) {
+    std::vector<Matrix>& matrices = data.named.at(input.name);
+    if (inputs.numbers.contains(input.name)) {
+      matrices.front().set(0, 0, inputs.numbers.at(input.name));
+    } else {
+      matrices.resize(input.per == Per::launch ? 1 : static_cast<std::size_t>(data.batches),
+                      Matrix(matrices.front()));
+      copy_named_input(inputs.named.at(input.name), input, gemm.options.batched, matrices);
+    }
+  }
+}
+
 double scalar_for(const Gemm& gemm, std::string_view flag, double value) {
   const double rounded = decode(gemm.arithmetic(), encode(gemm.arithmetic(), value));
   if (is_integer(gemm.arithmetic()) && rounded != value)
@@ -132,17 +180,23 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   if (inputs.is_simulated) simulated_multiplies(shape, batches);
   const auto data = std::make_shared<GemmData>(gemm, shape, batches, Spacing{}, shared);
   for (const auto& [role, array] : arrays) {
+    if (is_for_both_halves(array, role, gemm)) {
+      for (Matrix& scales : data->matrices.at(role)) {
+        for (const int half : {0, 1}) scales.set(0, half, array.numbers(1).front());
+      }
+      continue;
+    }
     const GemmInput* input = role == Role::a ? &gemm.a : &gemm.b;
     copy_input(array, is_one_of(role, {Role::a, Role::b}) ? input : nullptr,
                data->matrices.at(role));
   }
   if (inputs.zero_b) copy_zeros(*inputs.zero_b, gemm, data->zeros);
   if (inputs.g_idx) copy_g_idx(*inputs.g_idx, gemm, data->g_idx);
-  for (const auto& [role, value] : inputs.global_scales) data->global_scales[role] = value;
-  if (inputs.bias) {
-    inputs.bias->require_shape({shape.n}, "N");
-    inputs.bias->copy_to(data->bias);
+  for (const auto& [role, values] : inputs.global_scales) {
+    data->global_scales[role] = values.front();
+    if (values.size() == 2) data->global_scale_of_up = values.back();
   }
+  copy_epilogue(inputs, gemm, *data);
   data->alpha = scalar_for(gemm, "--alpha", inputs.alpha.value_or(1));
   data->beta = scalar_for(gemm, "--beta", inputs.beta.value_or(arrays.contains(Role::c) ? 1 : 0));
   return {shape,
@@ -154,7 +208,8 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
             }
             return std::move(data->matrices.at(Role::d));
           },
-          batches, has_batch_axis};
+          batches, has_batch_axis,
+          [data](const std::string& name) { return std::move(data->named.at(name)); }};
 }
 
 }  // namespace mmagen

@@ -50,6 +50,7 @@ enum class Meaning : std::uint8_t {
   minimum,
   exp2,        ///< (x): an f32 within 2 ulp of 2^x. Subnormal inputs and results count as zero.
   reciprocal,  ///< (x): likewise, within 1 ulp of 1 / x.
+  reciprocal_root,  ///< (x): likewise, within 2 ulp of 1 / sqrt(x).
   /// (low, high): byte i of the result is the one of these eight that nibble i of `number` names.
   permute_bytes,
   broadcast_half,  ///< (pair): its 16-bit half `number` in both halves.
@@ -125,13 +126,14 @@ enum class Meaning : std::uint8_t {
   count_multiprocessors,
   encode_tensor_map,
   encode_unpacking_map,
+  encode_halves_map,
   launch,
 };
 
 constexpr bool is_on_host(Meaning meaning) {
   return meaning == Meaning::prepare_kernel || meaning == Meaning::count_multiprocessors ||
          meaning == Meaning::encode_tensor_map || meaning == Meaning::encode_unpacking_map ||
-         meaning == Meaning::launch;
+         meaning == Meaning::encode_halves_map || meaning == Meaning::launch;
 }
 
 }  // namespace mmagen::ir

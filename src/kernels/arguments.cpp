@@ -48,6 +48,12 @@ const MatrixArguments& GemmArguments::of(const TermInput& input) const {
   return found->second;
 }
 
+const MatrixArguments& GemmArguments::named(const std::string& name) const {
+  const auto found = std::ranges::find(users, name, [](const auto& each) { return each.first; });
+  ensure(found != users.end(), "the launcher has no {}", name);
+  return found->second;
+}
+
 GemmArguments GemmArguments::transposed() const {
   GemmArguments other = *this;
   std::swap(other.a, other.b);
@@ -71,6 +77,13 @@ void GemmArguments::for_each(const Visit& visit) {
   if_any("order", packed.order);
   if_any("g_idx", g_idx);
   for (auto& [input, values] : term_inputs) visit_matrix(input.name, values, if_any);
+  // With a prefix, no name of the user's can be one of a kernel's own.
+  for (auto& [name, values] : users) {
+    if_any("user_" + name, values.data);
+    if_any("ld_user_" + name, values.ld);
+    if_any("stride_user_" + name, values.stride);
+    if_any("aligned_user_" + name, values.aligned);
+  }
   visit_matrix("d", d, if_any);
   if_any("workspace", workspace);
 }

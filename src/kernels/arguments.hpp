@@ -25,11 +25,27 @@ struct ScaleArguments {
   ir::Value zeros;  ///< Only for packing.
 };
 
+/// Where line `line` of two interleaved halves lies among all their `lines`. If either of two
+/// numbers is even, the place of their sum is the sum of their places.
+inline ir::Value line_in_halves(const ir::Value& line, const ir::Value& lines) {
+  return (line & 1) * (lines >> 1) + (line >> 1);
+}
+
 /// All that changes sides when a kernel computes the transpose.
 struct InputArguments {
   ir::Value extent;  ///< M or N.
   MatrixArguments matrix;
   ScaleArguments scales;
+  Pairs pairs = Pairs::none;
+
+  /// Which of the caller's lines a kernel has at `line`, since it interleaves halves.
+  [[nodiscard]] ir::Value callers_line(const ir::Value& line) const {
+    return pairs == Pairs::halves ? line_in_halves(line, extent) : line;
+  }
+  /// An even count of its lines, as rows or columns of D.
+  [[nodiscard]] ir::Value in_d(const ir::Value& lines) const {
+    return pairs == Pairs::none ? lines : lines / 2;
+  }
 };
 
 /// The sections of what `NAME_pack` wrote. The pointers are to bytes, and the strides count words.
@@ -46,6 +62,8 @@ struct GemmArguments {
   MatrixArguments d;
   /// For each input of the epilogue's terms. One for the launch has its number as `data`.
   std::vector<std::pair<TermInput, MatrixArguments>> term_inputs;
+  /// The epilogue's inputs and further outputs, by the user's names.
+  std::vector<std::pair<std::string, MatrixArguments>> users;
   PackedArguments packed;
   ir::Value g_idx;
   ir::Value workspace;
@@ -57,6 +75,7 @@ struct GemmArguments {
   [[nodiscard]] const InputArguments& input(Role side) const { return side == Role::a ? a : b; }
   [[nodiscard]] MatrixArguments matrix(LoadedMatrix which) const;
   [[nodiscard]] const MatrixArguments& of(const TermInput& input) const;
+  [[nodiscard]] const MatrixArguments& named(const std::string& name) const;
   [[nodiscard]] GemmArguments transposed() const;
 
   using Visit = std::function<void(const std::string& name, ir::Value&)>;

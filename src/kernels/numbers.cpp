@@ -1,8 +1,8 @@
 #include "kernels/numbers.hpp"
 
 #include <cmath>
-#include <numbers>
 
+#include "catalog/features.hpp"
 #include "ir/ops/numbers.hpp"
 #include "support/text.hpp"
 
@@ -87,25 +87,6 @@ FunctionRef byte_encoder(Vendor vendor, Element type) {
   return b.finish();
 }
 
-Value times_sigmoid(Vendor vendor, const Value& x, const Value& minus_log2_odds) {
-  return x * ops::reciprocal(vendor, single(1) + ops::exp2(vendor, minus_log2_odds));
-}
-
-/// Abramowitz and Stegun, formula 7.1.26, with erfc halved.
-Value gelu(Builder& b, Vendor vendor, const Value& x) {
-  const Value size = b.let("size", ops::maximum(vendor, x, single(0) - x));
-  const Value t = b.let(
-      "t", ops::reciprocal(
-               vendor, ops::fma(vendor, size, single(0.3275911 / std::numbers::sqrt2), single(1))));
-  const Value series = b.variable("series", single(1.061405429 / 2));
-  for (const double term : {-1.453152027, 1.421413741, -0.284496736, 0.254829592})
-    b.assign(series, ops::fma(vendor, series, t, single(term / 2)));
-  b.note("The normal distribution's tail beyond |x|, within 2e-7.");
-  const Value tail =
-      b.let("tail", series * t * ops::exp2(vendor, x * x * single(-std::numbers::log2e / 2)));
-  return x * select(x < single(0), tail, single(1) - tail);
-}
-
 }  // namespace
 
 Value times(const Value& a, const Value& b) {
@@ -133,33 +114,18 @@ Value stored_as(const Target& target, Element type, const Value& number) {
 
 Value packed_as(const Target& target, Element type, const std::vector<Value>& numbers) {
   if (bits_of(type) == 16) return ops::pack_pair(target, type, numbers.at(0), numbers.at(1));
+  // Every target that has TMA also has this conversion, in every version of PTX.
+  if (supports(target, Feature::tma) && is_one_of(type, {Element::e4m3, Element::e5m2})) {
+    const Value low = ops::pack_pair(target, type, numbers.at(0), numbers.at(1));
+    return numbers.size() == 2 ? low
+                               : low | (ops::pack_pair(target, type, numbers[2], numbers[3]) << 16);
+  }
   Value bytes = literal(u32, 0);
   for (int shift = 0; const Value& number : numbers) {
     bytes = bytes | (cast(u32, stored_as(target, type, number)) << shift);
     shift += 8;
   }
   return bytes;
-}
-
-Value activated(Vendor vendor, Activation activation, const Value& x) {
-  if (activation == Activation::none) return x;
-  Builder b({.name = std::string(name_of(activation)), .result = x.type()});
-  const Value own = b.parameter("x", x.type());
-  const Value zero = cast(x.type(), 0);
-  constexpr double log2e = std::numbers::log2e;
-  if (activation == Activation::relu) {
-    b.give(select(own < zero, zero, own));  // A NaN stays one.
-  } else if (activation == Activation::silu) {
-    b.give(times_sigmoid(vendor, own, own * single(-log2e)));
-  } else if (activation == Activation::gelu_tanh) {
-    b.note("(1 + tanh u) / 2 is the sigmoid of 2 u.");
-    const double scale = -2 * log2e * std::sqrt(2 / std::numbers::pi);
-    b.give(times_sigmoid(
-        vendor, own, own * ops::fma(vendor, own * own, single(scale * 0.044715), single(scale))));
-  } else {
-    b.give(gelu(b, vendor, own));
-  }
-  return call(b.finish(), {x});
 }
 
 }  // namespace mmagen::kernels

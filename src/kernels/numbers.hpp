@@ -14,8 +14,6 @@ ir::Value stored_as(const Target& target, Element type, const ir::Value& number)
 /// Elements of 8 or 16 bits side by side in a u32, the first lowest.
 ir::Value packed_as(const Target& target, Element type, const std::vector<ir::Value>& numbers);
 
-ir::Value activated(Vendor vendor, Activation activation, const ir::Value& x);
-
 /// Integers wrap, as the instructions' own sums do.
 ir::Value times(const ir::Value& a, const ir::Value& b);
 ir::Value plus(const ir::Value& a, const ir::Value& b);

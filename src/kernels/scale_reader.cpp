@@ -23,15 +23,17 @@ FunctionRef ue8m0_decoder() {
 }  // namespace
 
 ScaleReader::ScaleReader(const KernelContext& context, const Scaling& scaling, Role side)
-    : context_(context), scaling_(scaling), scales_(context.args.input(side).scales) {}
+    : context_(context), scaling_(scaling), input_(context.args.input(side)) {}
 
 Value ScaleReader::index_of(const ScalePlace& place) const {
   const Value first = place.batch * scales_.stride;
+  const Value row = input_.callers_line(place.row);
   if (scaling_.layout == ScaleLayout::swizzled_128x4) {
-    return first + call(swizzled_scale_index(),
-                        {place.row, place.block, ceil_div(context_.args.k, scaling_.k)});
+    return first +
+           call(swizzled_scale_index(), {row, place.block, ceil_div(context_.args.k, scaling_.k)});
   }
-  const Value down = scaling_.rows == Scaling::whole ? 0 : place.row / scaling_.rows;
+  const Value half = input_.pairs == Pairs::halves ? place.row & 1 : 0;
+  const Value down = scaling_.rows == Scaling::whole ? half : row / scaling_.rows;
   return first + down * scales_.ld + place.block * scales_.step;
 }
 

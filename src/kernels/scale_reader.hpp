@@ -6,7 +6,8 @@
 
 namespace mmagen::kernels {
 
-/// A row of the input (not of its blocks), a block of K, and a batch. It must lie inside.
+/// A row of the input as the kernel has it (not of its blocks), a block of K, and a batch. It must
+/// lie inside.
 struct ScalePlace {
   ir::Value row;
   ir::Value block;
@@ -32,7 +33,8 @@ class ScaleReader {
  private:
   const KernelContext& context_;
   Scaling scaling_;
-  const ScaleArguments& scales_;
+  const InputArguments& input_;
+  const ScaleArguments& scales_ = input_.scales;
 };
 
 }  // namespace mmagen::kernels

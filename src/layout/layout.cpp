@@ -1,6 +1,9 @@
 #include "layout/layout.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include "support/error.hpp"
 
 namespace mmagen {
 namespace {
@@ -68,5 +71,18 @@ Layout Layout::transposed() const {
 }
 
 Layout Layout::simplified() const { return {merged(lane), merged(slot)}; }
+
+CutLayout cut_slots(const Layout& layout, int slots) {
+  CutLayout cut{{layout.lane}};
+  for (const Digit& digit : layout.slot) {
+    const int part = std::min(digit.radix, slots / cut.piece.slots());
+    ensure(digit.radix % part == 0, "a digit of {} cannot be cut at {}", digit.radix, part);
+    if (part > 1) cut.piece.slot.push_back({part, digit.step});
+    if (part < digit.radix)
+      cut.pieces.push_back({digit.radix / part, advanced({}, digit.step, part)});
+  }
+  ensure(cut.piece.slots() == slots, "the layout has no piece of {} slots", slots);
+  return cut;
+}
 
 }  // namespace mmagen

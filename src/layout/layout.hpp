@@ -54,4 +54,12 @@ struct Layout {
   bool operator==(const Layout&) const = default;
 };
 
+/// A layout's slots, in pieces of adjacent ones.
+struct CutLayout {
+  Layout piece;               ///< The first.
+  std::vector<Digit> pieces;  ///< From a piece's number to its offset from the first.
+};
+/// `slots` in each piece must be the product of the lowest radices and a divisor of the next.
+CutLayout cut_slots(const Layout& layout, int slots);
+
 }  // namespace mmagen

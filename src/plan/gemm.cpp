@@ -33,6 +33,10 @@ bool takes_tf32_as_f32(const Form& form, const Target& target) {
 
 }  // namespace
 
+int GemmInput::lines_sharing_scales() const {
+  return pairs == Pairs::halves ? 1 : present(scaling).rows;
+}
+
 Gemm::Gemm(const Spec& spec, const Target* target)
     : m(spec.request.m),
       n(spec.request.n),
@@ -45,6 +49,7 @@ Gemm::Gemm(const Spec& spec, const Target* target)
   a = {Role::a, form.a, form.layout_a == Order::row, {}, options.scale_a, form.a};
   b = {Role::b, form.b,          form.layout_b == Order::col,
        {},      options.scale_b, weights_multiplied_as(form.a, form.b)};
+  b.pairs = options.epilogue.pairs;
   (options.sparse_operand == Role::a ? a : b).sparsity = form.sparsity;
 
   c = form.c;
@@ -52,6 +57,12 @@ Gemm::Gemm(const Spec& spec, const Target* target)
   accumulator = spec.accumulator.value_or(usual_accumulator(form.a));
   scales_in_instruction =
       target != nullptr && has_block_scales() && has_scaled_instruction(*this, *target);
+}
+
+int Gemm::n_multiple() const {
+  const GemmInput& input = weights();
+  if (input.pairs == Pairs::none) return 1;
+  return 2 * (input.pairs == Pairs::halves && input.scaling ? std::max(input.scaling->rows, 1) : 1);
 }
 
 bool Gemm::has_block_scales() const {

@@ -13,11 +13,22 @@ struct GemmInput {
   std::optional<Scaling> scaling;
   /// What the instruction gets: for narrow weights A's type, and for FP8 weights A's flavour.
   Element multiplied_as{};
+  Pairs pairs = Pairs::none;  ///< Only of the caller's B.
 
   [[nodiscard]] bool is_sparse() const { return sparsity != Sparsity::dense; }
   [[nodiscard]] bool is_expanded() const { return bits_of(type) < bits_of(multiplied_as); }
   [[nodiscard]] bool is_converted() const { return type != multiplied_as && !is_expanded(); }
   [[nodiscard]] bool scales_along_k() const { return scaling && scaling->varies_along_k(); }
+  /// Whether the loads must interleave its halves. Packing has done that to what it wrote.
+  [[nodiscard]] bool is_loaded_in_halves() const {
+    return pairs == Pairs::halves && !is_sparse() && type == multiplied_as;
+  }
+  /// How many of a kernel's adjacent lines share their scales; `Scaling::whole` for all.
+  [[nodiscard]] int lines_sharing_scales() const;
+  /// Whether it has more than one row of scales. For halves, all its rows are those of one half.
+  [[nodiscard]] bool has_rows_of_scales() const {
+    return scaling && (scaling->rows != Scaling::whole || pairs == Pairs::halves);
+  }
   /// Whether its scales are of the kind that swizzled_128x4 holds, and that instructions take.
   [[nodiscard]] bool may_swizzle_scales() const {
     return scaling && scaling->varies_along_k() && scaling->rows == 1 &&
@@ -48,6 +59,8 @@ struct Gemm {
   /// The caller's B, on whichever side it is.
   [[nodiscard]] const GemmInput& weights() const { return is_transposed() ? a : b; }
   [[nodiscard]] bool expands_weights() const { return weights().is_expanded(); }
+  /// N is a multiple of this, so that it has whole pairs and no block of scales straddles halves.
+  [[nodiscard]] int n_multiple() const;
   /// Whether a launch takes the input as `NAME_pack` wrote it.
   [[nodiscard]] static bool packs(const GemmInput& input) {
     return input.is_sparse() || input.type != input.multiplied_as;

@@ -29,6 +29,8 @@ struct TensorMap {
   /// If 4 or 6, the matrix has elements of so many bits, and a load puts each 16 of them at the
   /// start of 16 bytes. `element_bytes` is then 1.
   int unpacked_bits = 0;
+  /// The matrix has two halves of `rows` each, from which a box takes `box_rows` each, in turn.
+  bool has_halves = false;
 
   /// That so many elements take in the matrix.
   [[nodiscard]] std::int64_t bytes_of(std::int64_t elements) const {

@@ -75,6 +75,20 @@ class Frame {
                       .batch_stride = evaluate(values[8]),
                       .unpacked_bits = small(values[2])};
         return 1;
+      case Meaning::encode_halves_map:
+        variables_[values[0].variable()] =
+            TensorMap{.matrix = static_cast<DeviceAddress>(evaluate(values[1])),
+                      .element_bytes = small(values[2]),
+                      .cols = evaluate(values[3]),
+                      .rows = evaluate(values[4]),
+                      .stride = evaluate(values[5]),
+                      .box_cols = 128 / small(values[2]),
+                      .box_rows = small(values[6]),
+                      .batches = evaluate(values[7]),
+                      .batch_stride = evaluate(values[8]),
+                      .is_tf32 = evaluate(values[9]) != 0,
+                      .has_halves = true};
+        return 1;
       case Meaning::launch: launch(values); return 1;
       default: fail(Exit::bug, "a device operation in a launcher");
     }

@@ -90,7 +90,11 @@ class Checker : public nlohmann::json_sax<json> {
 
   bool key(string_t& name) override {
     levels_.back().key = excerpt(name);
-    if (levels_.back().keys.insert(folded(name)).second) return true;
+    // The names of an epilogue's inputs and outputs keep their case.
+    const bool is_users =
+        levels_.size() > 1 &&
+        is_one_of<std::string>(folded(levels_[levels_.size() - 2].key), {"inputs", "outputs"});
+    if (levels_.back().keys.insert(is_users ? name : folded(name)).second) return true;
     std::vector<std::string> path = texts(levels_, &Level::key);
     std::erase(path, "");
     refuse("duplicate_key", join(path, "."), "this key is given twice{}", which_spec(" in ", ""));

@@ -1,6 +1,7 @@
 #include "spec/keys.hpp"
 
 #include "catalog/names/other_targets.hpp"
+#include "spec/epilogue/read_epilogue.hpp"
 #include "spec/hints.hpp"
 #include "spec/names/name.hpp"
 #include "spec/names/spellings.hpp"
@@ -171,13 +172,35 @@ Keys tile_keys() {
   };
 }
 
-Keys gemm_keys() {
+Keys epilogue_keys() {
   return {
-      {"epilogue", "Which terms of D = activation(alpha A B + beta C + bias) there are."},
+      {"epilogue", "How D follows from acc, which is alpha A B + beta C + bias."},
       {"epilogue.alpha", "Scales the product by an argument.", boolean()},
       {"epilogue.beta", "Adds C, scaled by an argument.", boolean()},
       {"epilogue.bias", "Adds a number for each n.", boolean()},
-      {"epilogue.activation", "Applied last. gelu uses erf.", choice_of<Activation>()},
+      {"epilogue.activation", "Short for a formula. gelu uses erf, and the glu kinds take halves.",
+       choice_of<Activation>()},
+      {"epilogue.formula", "D, in f32, from acc or gate and up, the inputs and numbers.", text()},
+      {"epilogue.pairs", "Which of acc's columns are gate and up. D then has half as many.",
+       choice_of<Pairs>()},
+      {"epilogue.inputs", "Arrays that the formulas read, by their names."},
+      {"epilogue.inputs.*", "An input."},
+      required({"epilogue.inputs.*.per", "The part of D that one of its numbers serves.",
+                choice_of<Per>()}),
+      {"epilogue.inputs.*.dtype",
+       "Its type. By default, f32.",
+       {.words = texts(epilogue_types(/*of_input=*/true))}},
+      {"epilogue.outputs", "Further matrices of D's shape, by their names."},
+      {"epilogue.outputs.*", "An output."},
+      required({"epilogue.outputs.*.formula", "As epilogue.formula.", text()}),
+      {"epilogue.outputs.*.dtype",
+       "Its type. By default, D's.",
+       {.words = texts(epilogue_types(/*of_input=*/false))}},
+  };
+}
+
+Keys gemm_keys() {
+  return {
       {"batched", "Adds a batch count and a stride for each matrix.", boolean()},
       {"alignment", "The bytes that the caller promises for pointers and strides.",
        powers_of_two(largest_size)},
@@ -230,8 +253,8 @@ const Keys& all_keys() {
           scale_keys("scale", "Block scales: one kind for both operands, or one under a and b."),
           scale_keys("scale.a", "A's scales."), scale_keys("scale.b", "B's scales."),
           only_in({Op::mma}, mma_keys()), only_in({Op::mma, Op::tile}, fragment_keys()),
-          only_in({Op::tile}, tile_keys()), only_in({Op::gemm}, gemm_keys()),
-          only_in({Op::gemm}, tuning_keys())})
+          only_in({Op::tile}, tile_keys()), only_in({Op::gemm}, epilogue_keys()),
+          only_in({Op::gemm}, gemm_keys()), only_in({Op::gemm}, tuning_keys())})
       all.insert(all.end(), part.begin(), part.end());
     return all;
   }();

@@ -13,6 +13,9 @@ namespace mmagen {
 /// A loose upper bound, for numbers whose real limits the catalog checks.
 constexpr int largest_option = 1024;
 
+/// In a path, it stands for any name that the user gives.
+constexpr std::string_view any_name = "*";
+
 struct IntegerRange {
   int lowest = 0;
   int highest = 0;

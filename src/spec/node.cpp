@@ -33,6 +33,14 @@ std::vector<std::string> Node::keys() const {
                [](const auto& member) { return usual_spelling(member.first); });
 }
 
+std::vector<std::pair<std::string, Node>> Node::members() const {
+  if (!is_object()) reject("an object");
+  std::vector<std::pair<std::string, Node>> all;
+  for (const auto& member : value_->items())
+    all.emplace_back(member.key(), Node(member.value(), path_to(member.key())));
+  return all;
+}
+
 void Node::allow_keys(const std::vector<std::string>& known) const {
   if (!is_object()) reject("an object with " + listing(known));
   for (const std::string& key : keys()) {
@@ -103,6 +111,11 @@ bool Node::boolean() const {
   if (value_->is_boolean()) return value_->get<bool>();
   if (!value_->is_string() || (word() != "true" && word() != "false")) reject("true or false");
   return word() == "true";
+}
+
+bool Node::is_set(std::string_view key) const {
+  const auto flag = find(key);
+  return flag && flag->boolean();
 }
 
 void Node::reject(std::string_view expected) const {

@@ -21,6 +21,8 @@ class Node {
 
   /// An object's keys. Those that a spec defines come back in their usual spelling.
   [[nodiscard]] std::vector<std::string> keys() const;
+  /// An object's members, for keys that are the user's own names and keep their spelling.
+  [[nodiscard]] std::vector<std::pair<std::string, Node>> members() const;
   /// Refuses anything but an object with no keys besides `known`.
   void allow_keys(const std::vector<std::string>& known) const;
   /// The same for the keys that keys.hpp defines under this one.
@@ -39,6 +41,8 @@ class Node {
   /// An integer in the range that keys.hpp gives this key.
   [[nodiscard]] int integer() const;
   [[nodiscard]] bool boolean() const;
+  /// Whether the object has this key, and it is true.
+  [[nodiscard]] bool is_set(std::string_view key) const;
 
   template <NamedEnum Enum>
   [[nodiscard]] Enum choice() const {

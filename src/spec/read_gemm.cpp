@@ -1,5 +1,6 @@
 #include "spec/read_gemm.hpp"
 
+#include "spec/epilogue/read_epilogue.hpp"
 #include "spec/hints.hpp"
 #include "spec/names/spellings.hpp"
 #include "spec/read_scaling.hpp"
@@ -34,21 +35,6 @@ void read_tuning(const Node& node, Spec& spec) {
   if (const auto plan = node.find("plan")) read_hints(*plan, spec);
 }
 
-bool is_set(const Node& node, std::string_view key) {
-  const auto flag = node.find(key);
-  return flag && flag->boolean();
-}
-
-Epilogue read_epilogue(const Node& node) {
-  node.check_keys();
-  if (const auto bias = node.find("bias");
-      bias && bias->is_text() && !is_one_of<std::string>(bias->word(), {"true", "false"}))
-    bias->reject("true or false (its type is dtypes.c)");
-  const auto activation = node.find("activation");
-  return {is_set(node, "alpha"), is_set(node, "beta"), is_set(node, "bias"),
-          activation ? read_activation(*activation) : Activation::none};
-}
-
 Role read_sparse_operand(const Node& sparsity) {
   const auto operand = sparsity.is_object() ? sparsity.find("operand") : std::nullopt;
   if (!operand) {
@@ -68,16 +54,17 @@ Role read_sparse_operand(const Node& sparsity) {
 void read_gemm(const Node& node, Spec& spec) {
   GemmOptions& gemm = spec.gemm;
   if (const auto tuning = node.find("tuning")) read_tuning(*tuning, spec);
-  if (const auto epilogue = node.find("epilogue")) gemm.epilogue = read_epilogue(*epilogue);
-  gemm.batched = is_set(node, "batched");
-  gemm.fast_accumulate = is_set(node, "fast_accumulate");
+  if (const auto epilogue = node.find("epilogue")) read_epilogue(*epilogue, spec);
+  gemm.batched = node.is_set("batched");
+  gemm.fast_accumulate = node.is_set("fast_accumulate");
   if (const auto alignment = node.find("alignment")) gemm.alignment = alignment->integer();
   if (spec.request.sparsity != Sparsity::dense)
     gemm.sparse_operand = read_sparse_operand(node.at("sparsity"));
   read_scaling(node, spec);
   const auto dtypes = node.find("dtypes");
   const bool names_results = dtypes && (dtypes->find("c") || dtypes->find("d"));
-  if ((gemm.scale_a || gemm.scale_b) && !names_results && spec.request.d == Element::s32)
+  const bool is_real = gemm.scale_a || gemm.scale_b || gemm.epilogue.goes_beyond_activation();
+  if (is_real && !names_results && spec.request.d == Element::s32)
     spec.request.c = spec.request.d = Element::f32;
   if (spec.request.c != spec.request.d && !gemm.epilogue.beta && !gemm.epilogue.bias)
     refuse("inapplicable_key", "dtypes.c",

@@ -36,6 +36,7 @@ struct Input {
   Element type{};
   std::optional<int> rows;
   std::optional<int> k;
+  bool has_halves = false;  ///< Then `rows` are those of one half.
 };
 
 /// Turns a side of a scale block that covers a fixed size into `whole`. A side that kernels support
@@ -53,6 +54,10 @@ void widen_to_whole(Scaling& scaling, const Input& input, const Node& block) {
   };
   constexpr int least_k = 16;
   const bool may_vary_along_k = bits_of(input.type) <= 8;
+  if (input.has_halves && scaling.rows > input.rows.value_or(max_dimension)) {
+    refuse("conflict", block.path(), "{} rows straddle B's two halves, which have {} each",
+           scaling.rows, present(input.rows));
+  }
   widen(scaling.rows, input.rows, 1);
   widen(scaling.k, input.k, may_vary_along_k ? least_k : max_dimension);
 }
@@ -100,7 +105,10 @@ void read_scaling(const Node& node, Spec& spec) {
   };
   const Request& request = spec.request;
   read("a", spec.gemm.scale_a, {present(request.a), request.m, request.k});
-  read("b", spec.gemm.scale_b, {present(request.b), request.n, request.k});
+  const bool has_halves = spec.gemm.epilogue.pairs == Pairs::halves;
+  read("b", spec.gemm.scale_b,
+       {present(request.b), has_halves && request.n ? *request.n / 2 : request.n, request.k,
+        has_halves});
 }
 
 }  // namespace mmagen

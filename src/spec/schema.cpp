@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "spec/keys.hpp"
+#include "spec/names/name.hpp"
 #include "support/text.hpp"
 #include "support/version.hpp"
 
@@ -39,6 +40,10 @@ Json object_at(std::string_view path) {
   // An unknown hint is only a warning.
   Json object{{"type", "object"}, {"additionalProperties", path == "tuning.plan"}};
   for (const Key& key : keys_under(path)) {
+    if (key.name() == any_name) {
+      object["patternProperties"][std::string(name_pattern)] = schema_of(key);
+      continue;
+    }
     object["properties"][key.name()] = schema_of(key);
     if (key.required) object["required"].push_back(key.name());
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/instruction.hpp"
+#include "spec/epilogue/epilogue.hpp"
 #include "spec/scaling.hpp"
 
 namespace mmagen {
@@ -43,24 +44,6 @@ struct Tuning {
 struct Staging {
   std::optional<int> m, n, k;
   int warps = 1;
-};
-
-enum class Activation : std::uint8_t { none, relu, silu, gelu, gelu_tanh };
-constexpr auto spellings(Activation /*tag*/) {
-  return names("none", "relu", "silu", "gelu", "gelu_tanh");
-}
-/// Exponentials and reciprocals, which exist only in f32.
-constexpr bool needs_special_functions(Activation activation) {
-  return activation != Activation::none && activation != Activation::relu;
-}
-
-/// D = activation(alpha A B + beta C + bias), with the terms that are switched on.
-struct Epilogue {
-  bool alpha = false;
-  bool beta = false;
-  bool bias = false;
-  Activation activation = Activation::none;
-  bool operator==(const Epilogue&) const = default;
 };
 
 struct GemmOptions {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "spec/epilogue/formula.hpp"
 #include "spec/hints.hpp"
 #include "support/text.hpp"
 
@@ -57,18 +58,31 @@ void put_scaling(Json& json, const GemmOptions& gemm) {
   if (gemm.weights.has_g_idx) json["weights"]["g_idx"] = true;
 }
 
+Json epilogue_json(const Epilogue& epilogue) {
+  Json json;
+  for (const auto& [key, is_on] :
+       {std::pair{"alpha", epilogue.alpha}, {"beta", epilogue.beta}, {"bias", epilogue.bias}}) {
+    if (is_on) json[key] = true;
+  }
+  if (epilogue.activation != Activation::none) json["activation"] = name_of(epilogue.activation);
+  if (epilogue.pairs != Pairs::none) json["pairs"] = name_of(epilogue.pairs);
+  if (epilogue.formula) json["formula"] = to_text(*epilogue.formula);
+  for (const auto& [name, per, type] : epilogue.inputs)
+    json["inputs"][name] = {{"per", name_of(per)}, {"dtype", name_of(type)}};
+  for (const auto& [name, formula, type] : epilogue.outputs) {
+    json["outputs"][name]["formula"] = to_text(*formula);
+    put(json["outputs"][name], "dtype", type);
+  }
+  return json;
+}
+
 void put_gemm(Json& json, const GemmOptions& gemm) {
   if (json.contains("sparsity"))
     json["sparsity"] = {{"pattern", json["sparsity"]["pattern"]},
                         {"operand", name_of(gemm.sparse_operand)}};
   put_scaling(json, gemm);
-  const Epilogue& epilogue = gemm.epilogue;
-  for (const auto& [key, is_on] :
-       {std::pair{"alpha", epilogue.alpha}, {"beta", epilogue.beta}, {"bias", epilogue.bias}}) {
-    if (is_on) json["epilogue"][key] = true;
-  }
-  if (epilogue.activation != Activation::none)
-    json["epilogue"]["activation"] = name_of(epilogue.activation);
+  if (const Json epilogue = epilogue_json(gemm.epilogue); !epilogue.is_null())
+    json["epilogue"] = epilogue;
   if (gemm.batched) json["batched"] = true;
   if (gemm.alignment != 0) json["alignment"] = gemm.alignment;
   if (gemm.fast_accumulate) json["fast_accumulate"] = true;

@@ -338,6 +338,42 @@ TEST_CASE("run says which matrix of a gemm is transposed") {
       .says(1, "must be (2, 32, 24), which is batch x K x N; transpose it");
 }
 
+TEST_CASE("run takes a formula's inputs, and saves its further outputs") {
+  const auto gated = [](Command& command, int n = 12) -> Command& {
+    return command.array("a", 5, 8, a_value).array("b", 8, n, b_value).with("--input", "s=3");
+  };
+  const std::string spec = R"({"op": "gemm", "target": "sm_80", "shape": [5, "dynamic", 8],
+    "dtypes": {"a": "f16"}, "epilogue": {"pairs": "halves", "formula": "gate * s - up + x",
+    "inputs": {"s": {"per": "launch"}, "x": {"per": "element"}},
+    "outputs": {"pre": {"formula": "up"}}}})";
+  const ScratchFolder folder;
+  Matrix x(Element::f32, 5, 6);
+  x.set(3, 5, 100);
+  const std::string input = "x=" + folder.write("x.npy", npy_of({x}));
+  const Formula acc = product(a_value, b_value, 8);
+  Command right(spec);
+  gated(right).with("--input", input).with("--save", "pre=" + folder.path("pre.npy"));
+  right.gives({5, 6}, [&](int, int row, int col) {
+    return 3 * acc(0, row, col) - acc(0, row, 6 + col) + x.at(row, col);
+  });
+  CHECK(NpyArray(folder.read("pre.npy")).at(ArrayShape{4, 1}) == acc(0, 4, 7));
+  for (const auto& [flag, value, n, status, message] :
+       {std::tuple{"--save", std::string("pre=p"), 12, 2, "needs --input x=FILE"},
+        {"--input", "y=1", 12, 2, "the epilogue has only s and x"},
+        {"--input", "x", 12, 2, "takes NAME=FILE"},
+        {"--input", "s=4", 12, 2, "given twice"},
+        {"--input", input, 14, 1, "must be (5, 7)"},
+        {"--input", input, 13, 1, "must be a multiple of 2"}}) {
+    Command wrong(spec);
+    gated(wrong, n).with(flag, value).says(status, message);
+  }
+  Command overwriting(spec);
+  gated(overwriting)
+      .with("--input", input)
+      .with("--save", "pre=" + folder.path("x.npy"))
+      .says(2, "would be overwritten");
+}
+
 TEST_CASE("run names dtypes.c for a bias that a narrow D's type cannot hold") {
   Command(R"({"op": "gemm", "target": "sm_80", "shape": [8, 8, 8],
     "dtypes": {"a": "bf16", "d": "e4m3"}, "epilogue": {"bias": true}})")

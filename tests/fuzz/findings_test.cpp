@@ -17,6 +17,20 @@ TEST_CASE("fuzz: a mnemonic cut short anywhere is refused, or is another's") {
   }
 }
 
+TEST_CASE(
+    "fuzz: a formula cut short, or with any byte changed, is refused or written as it is read") {
+  const std::string whole = "min(gate, 7) / -(1e-3 + x) * clamp(up, -x, .5) - (1 - x)";
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    CHECK_NOTHROW(check_formula(whole.substr(0, at)));
+    for (const char byte : std::string_view("(),*/-.e \xff\0", 11)) {
+      std::string text = whole;
+      text[at] = byte;
+      INFO(text);
+      CHECK_NOTHROW(check_formula(text));
+    }
+  }
+}
+
 TEST_CASE("fuzz: a .npy file with a digit in place of any byte is refused, or whole") {
   const std::string whole = npy_of({Matrix(Element::f32, 2, 3)});
   for (std::size_t at = 0; at < whole.size(); ++at) {

@@ -4,6 +4,7 @@
 
 #include "catalog/names/mnemonic.hpp"
 #include "harness/data/npy.hpp"
+#include "spec/epilogue/formula.hpp"
 #include "spec/read.hpp"
 #include "spec/write.hpp"
 
@@ -32,6 +33,11 @@ Resolution resolved_as_printed(const Spec& spec) {
   return again;
 }
 
+bool are_same(const FormulaRef& x, const FormulaRef& y) {
+  return x->kind == y->kind && x->word == y->word && x->function == y->function &&
+         std::ranges::equal(x->operands, y->operands, are_same);
+}
+
 }  // namespace
 
 std::vector<Resolution> check_spec_file(std::string_view text) {
@@ -54,6 +60,23 @@ std::vector<Resolution> check_spec_file(std::string_view text) {
     }
   }
   return passing;
+}
+
+void check_formula(std::string_view text) {
+  const std::vector<std::string> known{"gate", "up", "x"};
+  FormulaRef formula;
+  try {
+    formula = parse_formula(text, known, "");
+  } catch (const Refused& refused) {
+    const auto column = find_match(refused.why().message, "^column ([0-9]+): ");
+    ensure(column ? std::stoul((*column)[1]) <= text.size() + 1 : text.size() > Formula::longest,
+           "no column of the formula is in: {}", refused.why());
+    return;
+  }
+  const std::string written = to_text(*formula);
+  ensure(!find_match(written, R"([^-+*/(), .A-Za-z0-9_]|\*/|/[*/])"), "{} is unsafe in a comment",
+         written);
+  ensure(are_same(parse_formula(written, known, ""), formula), "{} is another formula", written);
 }
 
 void check_mnemonic(std::string_view text) {

@@ -168,6 +168,10 @@ TEST_CASE("bench's check passes right kernels of any layout, epilogue and batch"
                               "layout": {"a": "col", "b": "row", "d": "col"})"),
        named("fused_90", R"("dtypes": {"a": "bf16", "c": "f32", "d": "bf16"}, "batched": true,
            "epilogue": {"alpha": true, "beta": true, "bias": true, "activation": "silu"})"),
+       named("gated_90", R"("dtypes": {"a": "bf16", "d": "bf16"}, "batched": true, "epilogue": {
+           "bias": true, "pairs": "halves", "formula": "silu(gate) * up * w + x",
+           "inputs": {"w": {"per": "row"}, "x": {"per": "element"}},
+           "outputs": {"pre": {"formula": "gate"}}})"),
        named("integers_90", R"("dtypes": {"a": "s8"}, "batched": true,
                                "epilogue": {"alpha": true, "beta": true})"),
        named("doubles_90", R"("dtypes": {"a": "f64"}, "batched": true)")},

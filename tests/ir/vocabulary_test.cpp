@@ -27,6 +27,7 @@ FunctionRef clamped() {
 void use_numbers(Builder& b, const Target& target, const Value& x, const Value& words) {
   const Vendor vendor = target.vendor();
   b.assign(x, ops::maximum(vendor, ops::exp2(vendor, x), ops::reciprocal(vendor, x)));
+  b.assign(x, ops::reciprocal_root(vendor, x));
   b.assign(x, ops::minimum(vendor, call(clamped(), {x}), cast(f32, words[0])));
   b.assign(x, cast(f32, ops::fma(vendor, cast(f64, x), real(f64, 0.3), cast(f64, x) * 3)));
   for (const Element type : {Element::f16, Element::bf16, Element::tf32})
@@ -101,14 +102,13 @@ Module module_that_overlaps_others(const Target& target) {
   const Value sums = b.parameter("sums", pointer_to(f64));
   const Value counter = b.parameter("counter", pointer_to(u32));
   const Value shared = b.let("shared", ops::dynamic_shared(Vendor::nvidia));
-  b.run(ops::tma_prefetch(/*batched=*/true), {map, 0, 0, 1});
+  b.run(ops::tma_prefetch({.batch = true}), {map, 0, 0, 1});
   b.run(ops::pdl_wait());
   b.run(ops::pdl_trigger());
-  b.run(ops::tma_load(false, ops::Eviction::first), {shared, map, 0, 0, shared + 1024});
+  b.run(ops::tma_load({}, ops::Eviction::first), {shared, map, 0, 0, shared + 1024});
   for (const int cluster : {2, 4})
-    b.run(ops::tma_multicast(cluster, false, ops::Eviction::first),
-          {shared, map, 0, 0, shared + 8});
-  b.run(ops::tma_store(true), {map, 0, 0, 0, shared});
+    b.run(ops::tma_multicast(cluster, {}, ops::Eviction::first), {shared, map, 0, 0, shared + 8});
+  b.run(ops::tma_store({.batch = true}), {map, 0, 0, 0, shared});
   const Value pair = b.declare(array_of("pair", f64, 2, Storage::variable));
   b.run(ops::load_from_l2(f64, 2), {pair[0], pair[1], sums + ops::count_in(counter)});
   const Value x = b.let("x", cast(f32, pair[0] + pair[1]));

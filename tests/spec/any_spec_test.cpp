@@ -67,7 +67,7 @@ class SpecDraw {
     json* place = &spec;
     for (const std::string& name : split(key.path, ".")) {
       if (!place->is_object()) *place = json::object();
-      place = &(*place)[name];
+      place = &(*place)[name == any_name ? "x" : name];
     }
     *place = key.arity == Arity::three
                  ? json::array({value_of(key.values), value_of(key.values), value_of(key.values)})

@@ -1,8 +1,7 @@
 // The table of keys, which the schema is made from, against what the reader does.
-#include "spec/keys.hpp"
-
 #include <nlohmann/json.hpp>
 
+#include "spec/keys.hpp"
 #include "spec/read.hpp"
 #include "testing.hpp"
 
@@ -21,7 +20,12 @@ Refusal refusal_with(const Key& key, const json& value, Op op) {
   if (key.path.starts_with("sparsity.")) spec["sparsity"] = {{"pattern", "2:4"}, {"operand", "a"}};
   if (key.path.starts_with("scale.")) spec["scale"] = scale;
   if (find_match(key.path, "^scale\\.[ab]\\.")) spec["scale"] = {{"a", scale}, {"b", scale}};
-  spec[json::json_pointer(formatted("/{}", replace_all(key.path, ".", "/")))] =
+  if (key.path.starts_with("epilogue.inputs."))
+    spec["epilogue"] = json::parse(R"({"formula":"x","inputs":{"x":{"per":"row"}}})");
+  if (key.path.starts_with("epilogue.outputs."))
+    spec["epilogue"]["outputs"]["x"]["formula"] = "acc";
+  spec[json::json_pointer(
+      formatted("/{}", replace_all(replace_all(key.path, any_name, "x"), ".", "/")))] =
       key.arity == Arity::three ? json::array({value, value, value}) : value;
   const auto result = read_specs(spec.dump()).front();
   if (const auto* unreadable = std::get_if<UnreadableSpec>(&result)) return unreadable->why;
@@ -74,8 +78,10 @@ TEST_CASE("the schema describes every key") {
   const json spec = json::parse(mmagen({"schema"}).output)["definitions"]["spec"];
   for (const Key& key : all_keys()) {
     json schema = spec;
-    for (const std::string& name : split(key.path, "."))
-      schema = json((schema.contains("anyOf") ? schema["anyOf"][0] : schema)["properties"][name]);
+    for (const std::string& name : split(key.path, ".")) {
+      json object = schema.contains("anyOf") ? schema["anyOf"][0] : schema;
+      schema = name == any_name ? object["patternProperties"].front() : object["properties"][name];
+    }
     INFO(key.path);
     CHECK(schema.at("description").get<std::string>().ends_with("."));
   }

@@ -24,6 +24,7 @@ struct RunArguments {
   std::string g_idx;
   std::map<Role, std::string> global_scales;  ///< By input: a number or a file, or empty.
   std::string bias;
+  std::vector<std::string> inputs, saves;  ///< Each is NAME=FILE.
   std::optional<double> alpha;
   std::optional<double> beta;
   DeviceOptions device;
@@ -53,6 +54,12 @@ void declare(Flags& flags, RunArguments& options) {
         .reads();
   }
   add_input("--bias", &options.bias, "N, for a gemm with a bias");
+  flags
+      .add("--input", &options.inputs, "NAME=FILE",
+           "An input of the epilogue; one for the launch may be a number")
+      .reads();
+  flags.add("--save", &options.saves, "NAME=FILE", "Writes a further output of the epilogue")
+      .writes();
   flags.add("--alpha", &options.alpha, "NUMBER", "For a gemm with alpha; by default, 1");
   flags.add("--beta", &options.beta, "NUMBER",
             "For a gemm with beta; by default, 1 with --c and 0 without");
@@ -63,6 +70,26 @@ void declare(Flags& flags, RunArguments& options) {
   options.output.add_output(flags);
 }
 
+/// The files that the values of a repeating flag give to some of the `known` names.
+std::map<std::string, std::string> files_by_name(std::string_view flag,
+                                                 const std::vector<std::string>& values,
+                                                 const std::vector<std::string>& known) {
+  std::map<std::string, std::string> files;
+  for (const std::string& value : values) {
+    const std::size_t at = value.find('=');
+    if (at == std::string::npos || at + 1 == value.size())
+      fail(Exit::usage, "{} takes NAME=FILE, not {}", flag, excerpt(value));
+    const std::string name = value.substr(0, at);
+    if (!contains(known, name)) {
+      fail(Exit::usage, "{} {} does not apply: the epilogue has {}", flag, excerpt(name),
+           known.empty() ? "none" : "only " + listing(known, "and"));
+    }
+    if (!files.emplace(name, value.substr(at + 1)).second)
+      fail(Exit::usage, "{} {} is given twice", flag, name);
+  }
+  return files;
+}
+
 void check_flags(const RunArguments& options, const GivenFlags& given) {
   options.device.check(given);
 }
@@ -71,6 +98,10 @@ void check_streams(const RunArguments& options) {
   std::vector inputs{options.specs.file, options.bias, options.zero_b, options.g_idx};
   for (const auto& [role, path] : options.arrays) inputs.push_back(path);
   for (const auto& [role, text] : options.global_scales) inputs.push_back(text);
+  for (const std::string& each : options.inputs) inputs.push_back(each.substr(each.find('=') + 1));
+  if (std::ranges::any_of(options.saves,
+                          [](const std::string& each) { return each.ends_with("=-"); }))
+    fail(Exit::usage, "standard output is for D; --save needs a file");
   if (std::ranges::count(inputs, "-") > 1)
     fail(Exit::usage, "only one input can be standard input");
   if (options.output.path == "-" && isatty(STDOUT_FILENO) != 0)
@@ -130,11 +161,29 @@ void check_switched(const RunArguments& options, const Spec& spec) {
   }
 }
 
-double global_scale_from(Role role, const std::string& text) {
+std::optional<double> number_in(const std::string& text) {
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
-  if (*end == '\0') return number;
-  return UserArray(formatted("--global-scale-{}", role), text, warn).number();
+  return *end == '\0' ? std::optional(number) : std::nullopt;
+}
+
+std::vector<double> global_scales_from(Role role, const std::string& text, const Spec& spec) {
+  if (const auto number = number_in(text)) return {*number};
+  const bool has_halves = role == Role::b && spec.gemm.epilogue.pairs == Pairs::halves;
+  return UserArray(formatted("--global-scale-{}", role), text, warn).numbers(has_halves ? 2 : 1);
+}
+
+void read_named_inputs(const RunArguments& options, const Spec& spec, RunInputs& inputs) {
+  const std::vector<EpilogueInput>& wanted = spec.gemm.epilogue.inputs;
+  const auto files = files_by_name("--input", options.inputs, texts(wanted, &EpilogueInput::name));
+  for (const auto& [name, per, type] : wanted) {
+    if (!files.contains(name)) fail(Exit::usage, "{} needs --input {}=FILE", spec.name, name);
+    if (const auto number = number_in(files.at(name)); number && per == Per::launch) {
+      inputs.numbers[name] = *number;
+    } else {
+      inputs.named.try_emplace(name, "--input " + name, files.at(name), warn);
+    }
+  }
 }
 
 RunInputs read_run_inputs(const RunArguments& options, const Resolution& resolution) {
@@ -149,8 +198,9 @@ RunInputs read_run_inputs(const RunArguments& options, const Resolution& resolut
   if (!options.zero_b.empty()) inputs.zero_b.emplace("--zero-b", options.zero_b, warn);
   if (!options.g_idx.empty()) inputs.g_idx.emplace("--g-idx", options.g_idx, warn);
   for (const auto& [role, text] : options.global_scales) {
-    if (!text.empty()) inputs.global_scales[role] = global_scale_from(role, text);
+    if (!text.empty()) inputs.global_scales[role] = global_scales_from(role, text, resolution.spec);
   }
+  read_named_inputs(options, resolution.spec, inputs);
   return inputs;
 }
 
@@ -159,6 +209,8 @@ Exit execute(const RunArguments& options) {
   const std::vector<Resolution> resolutions = inputs_with_one_target(options.specs);
   if (resolutions.size() > 1) fail(Exit::usage, "run takes one spec; choose with --name");
   const Resolution& resolution = resolutions.front();
+  const auto saved = files_by_name(
+      "--save", options.saves, texts(resolution.spec.gemm.epilogue.outputs, &EpilogueOutput::name));
   const PreparedRun prepared = prepare_run(resolution, read_run_inputs(options, resolution));
 
   const std::int64_t multiplies =
@@ -173,6 +225,8 @@ Exit execute(const RunArguments& options) {
   const ir::Module module = module_for(resolution);
   write_output(options.output.path,
                npy_of(prepared.run(module, runner.load(module)), prepared.has_batch_axis));
+  for (const auto& [name, path] : saved)
+    write_output(path, npy_of(prepared.output(name), prepared.has_batch_axis));
   return Exit::done;
 }
 

@@ -171,13 +171,15 @@ void print_loader(Writer& out, const std::map<const Module*, Images>& images) {
   print_if(
       [&](const Module& module) {
         return calls(Meaning::encode_tensor_map)(module) ||
-               calls(Meaning::encode_unpacking_map)(module);
+               calls(Meaning::encode_unpacking_map)(module) ||
+               calls(Meaning::encode_halves_map)(module);
       },
       "TENSOR_MAP",
       "typedef struct {\n  uint64_t opaque[16];\n} __attribute__((aligned(128))) CUtensorMap;\n\n" +
           substitute(templates::tensor_map,
                      {{"find_encoder", std::string(templates::embedded_encoder)}}));
   print_if(calls(Meaning::encode_unpacking_map), "UNPACKING_MAP", templates::unpacking_map);
+  print_if(calls(Meaning::encode_halves_map), "HALVES_MAP", templates::halves_map);
 }
 
 }  // namespace

@@ -33,7 +33,8 @@ bool any_has(const Parts& parts, Meaning meaning) {
 
 bool has_tensor_maps(const Parts& parts) {
   return any_has(parts, Meaning::encode_tensor_map) ||
-         any_has(parts, Meaning::encode_unpacking_map);
+         any_has(parts, Meaning::encode_unpacking_map) ||
+         any_has(parts, Meaning::encode_halves_map);
 }
 
 /// The passes whose GPU has the module's instructions and enough shared memory for its kernels.
@@ -184,6 +185,7 @@ void print_runtime_helpers(Writer& out, const Parts& parts, Vendor vendor) {
                      {{"find_encoder", std::string(templates::runtime_encoder)}}));
   }
   if (any_has(parts, Meaning::encode_unpacking_map)) print(std::string(templates::unpacking_map));
+  if (any_has(parts, Meaning::encode_halves_map)) print(std::string(templates::halves_map));
 }
 
 void print_host_code(Writer& out, const Part& part, bool is_last) {

@@ -11,6 +11,7 @@ extern const std::string_view embedded_encoder;
 extern const std::string_view embedded_hip;
 extern const std::string_view embedded_loader;
 extern const std::string_view embedded_multiprocessors;
+extern const std::string_view halves_map;
 extern const std::string_view prelude;
 extern const std::string_view probe_prelude;
 extern const std::string_view runtime_early_launch;

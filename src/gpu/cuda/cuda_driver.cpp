@@ -55,13 +55,19 @@ void encode_map(Parameter& parameter, const TensorMap& map) {
 
   constexpr int promote_256_bytes = 3;
   constexpr int fill_with_zeros = 0;
-  const std::array sizes{map.cols, map.rows, map.batches};
-  const std::array stride_bytes{map.bytes_of(map.stride), map.bytes_of(map.batch_stride)};
-  const std::array box{map.box_cols, map.box_rows, 1};
-  const std::array steps{1, 1, 1};
-  call("cuTensorMapEncodeTiled", &parameter, type, map.batches == 0 ? 2U : 3U, map.matrix,
-       sizes.data(), stride_bytes.data(), box.data(), steps.data(), no_interleave, swizzle,
-       promote_256_bytes, fill_with_zeros);
+  std::vector sizes{map.cols, map.rows, map.batches};
+  std::vector stride_bytes{map.bytes_of(map.stride), map.bytes_of(map.batch_stride)};
+  std::vector box{map.box_cols, map.box_rows, 1};
+  if (map.has_halves) {
+    sizes.insert(sizes.begin() + 1, 2);
+    stride_bytes.insert(stride_bytes.begin(), map.bytes_of(map.rows * map.stride));
+    box.insert(box.begin() + 1, 2);
+  }
+  const auto rank = static_cast<unsigned>(sizes.size()) - (map.batches == 0 ? 1U : 0U);
+  const std::array steps{1, 1, 1, 1};
+  call("cuTensorMapEncodeTiled", &parameter, type, rank, map.matrix, sizes.data(),
+       stride_bytes.data(), box.data(), steps.data(), no_interleave, swizzle, promote_256_bytes,
+       fill_with_zeros);
 }
 
 /// Calls `create(&object, args...)`, and `destroy(object)` when the last owner goes.

@@ -36,9 +36,10 @@ std::optional<double> least_microseconds(std::string_view card, const Gemm& gemm
   const Card* rates = card_called(card);
   if (rates == nullptr || !rates->tera_ops.contains(gemm.a.type)) return std::nullopt;
   const std::int64_t results = shape.m * shape.n;
-  const double bytes = input_bytes(gemm.a, shape, batches) + input_bytes(gemm.b, shape, batches) +
-                       bytes_of(gemm.d, results, batches) +
-                       (gemm.options.epilogue.beta ? bytes_of(gemm.c, results, batches) : 0);
+  const double bytes =
+      input_bytes(gemm.a, shape, batches) + input_bytes(gemm.b, shape, batches) +
+      bytes_of(gemm.d, shape.m * gemm.options.epilogue.columns_of_d(shape.n), batches) +
+      (gemm.options.epilogue.beta ? bytes_of(gemm.c, results, batches) : 0);
   const double tera_ops =
       rates->tera_ops.at(gemm.a.type) * (gemm.a.is_sparse() || gemm.b.is_sparse() ? 2 : 1);
   return 1e-6 *

@@ -4,9 +4,10 @@
 
 #include "harness/bench/ceiling.hpp"
 #include "harness/bench/rotation.hpp"
+#include "harness/data/epilogue_shapes.hpp"
 #include "harness/data/gemm_values.hpp"
 #include "harness/gemm_launch.hpp"
-#include "harness/verify/product_check.hpp"
+#include "harness/verify/formula_reference.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/system/parallel.hpp"
@@ -81,6 +82,8 @@ Workload::Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena&
       problem_(plain_problem(gemm, shape, batches, copies)),
       a_(gemm, gemm.a, problem_, arena, random_),
       b_(gemm, gemm.b, problem_, arena, random_),
+      result_(plain_problem(gemm, {shape.m, gemm.options.epilogue.columns_of_d(shape.n)}, 1, 1).d),
+      epilogue_(gemm, result_, batches, copies_of(result_), arena, random_),
       d_(arena, bytes_of(gemm.d, problem_.d.stride() * batches), copies_of(problem_.d)) {
   const auto addends = [&] { return period_of(gemm.c, random_values(gemm.c, random_), random_); };
   if (gemm.options.epilogue.beta)
@@ -108,10 +111,13 @@ double Workload::lap_bytes() const {
 
 void Workload::choose_spots(Index batch) {
   const std::vector<Index> rows = sample_of(shape_.m, random_);
-  const std::vector<Index> cols = sample_of(shape_.n, random_);
-  std::vector<std::vector<double>> columns(cols.size());
+  const std::vector<Index> cols = sample_of(result_.cols, random_);
+  std::vector<std::map<Index, std::vector<double>>> columns(cols.size());
   parallel_for(cols.size(), [&](std::size_t j) {
-    for (Index k = 0; k < shape_.k; ++k) columns[j].push_back(b_.value(batch, cols[j], k));
+    for (const Index n : sources_of(gemm_.b.pairs, shape_.n, cols[j])) {
+      std::vector<double>& column = columns[j][n];
+      for (Index k = 0; k < shape_.k; ++k) column.push_back(b_.value(batch, n, k));
+    }
   });
   const std::size_t first = spots_.size();
   spots_.resize(first + rows.size() * cols.size());
@@ -120,17 +126,19 @@ void Workload::choose_spots(Index batch) {
     row.reserve(static_cast<std::size_t>(shape_.k));
     for (Index k = 0; k < shape_.k; ++k) row.push_back(a_.value(batch, rows[i], k));
     for (std::size_t j = 0; j < cols.size(); ++j) {
-      double sum = 0;
-      double squares = 1;  // Leaves a short sum room for the error of an activation.
-      for (std::size_t k = 0; k < row.size(); ++k) {
-        const double term = row[k] * columns[j][k];
-        sum += term;
-        squares += term * term;
+      Spot& spot = spots_[first + i * cols.size() + j] = {batch, rows[i], cols[j]};
+      for (const auto& [n, column] : columns[j]) {
+        double sum = 0;
+        double squares = 1;  // Leaves a short sum room for the error of an activation.
+        for (std::size_t k = 0; k < row.size(); ++k) {
+          const double term = row[k] * column[k];
+          sum += term;
+          squares += term * term;
+        }
+        spot.sums.push_back(
+            {n, sum, std::sqrt(squares),
+             (c_ ? c_->at(batch, rows[i], n) : 0) + (bias_ ? bias_->at(0, 0, n) : 0)});
       }
-      const double addend =
-          (c_ ? c_->at(batch, rows[i], cols[j]) : 0) + (bias_ ? bias_->at(0, 0, cols[j]) : 0);
-      spots_[first + i * cols.size() + j] = {batch, rows[i], cols[j], sum, std::sqrt(squares),
-                                             addend};
     }
   });
 }
@@ -147,7 +155,8 @@ std::optional<GemmProblem> Workload::problem(Computes computes) const {
       {Activation::gelu_tanh, GemmProblem::Activation::gelu_tanh}};
   if (computes == Computes::plain_product) return problem_;
   const Epilogue& epilogue = gemm_.options.epilogue;
-  if (!activations.contains(epilogue.activation)) return std::nullopt;
+  if (epilogue.goes_beyond_activation() || !activations.contains(epilogue.activation))
+    return std::nullopt;
   GemmProblem whole = problem_;
   whole.adds_c = epilogue.beta;
   whole.bias = bias_ ? bias_->address() : 0;
@@ -172,12 +181,13 @@ LauncherArguments Workload::arguments_for(std::size_t copy) const {
                               {"bias", bias_ ? bias_->argument() : 0},
                               {"c", c_ ? c_->argument(copy) : 0},
                               {"d", d_.argument(copy)}};
-  for (const auto& [name, layout] : {std::pair{'c', problem_.c}, {'d', problem_.d}}) {
+  for (const auto& [name, layout] : {std::pair{'c', problem_.c}, {'d', result_}}) {
     arguments[formatted("ld{}", name)] = layout.ld;
     arguments[formatted("stride_{}", name)] = layout.stride();
   }
   a_.pass(arguments, copy);
   b_.pass(arguments, copy);
+  epilogue_.pass(arguments, copy);
   return arguments;
 }
 
@@ -213,14 +223,15 @@ Contestant Workload::enter(const ir::Module& module, const std::string& binary) 
 }
 
 void Workload::check(const Contestant& contestant, Computes computes) const {
-  const MatrixLayout& d = problem_.d;
+  const bool plain = computes == Computes::plain_product;
+  const MatrixLayout& d = plain ? problem_.d : result_;
   const GemmBuffers last = copy(copies() - 1);
   arena_.fill(last.d, GemmData::poison, d_.pitch());
   contestant.launch(last);
   Matrix line(d.type, 1, d.length());
   Index line_start = -1;
   for (const Spot& spot : spots_) {
-    const Index index = d.index(spot.batch, spot.row, spot.col);
+    const Index index = d.index(spot.batch, spot.row, plain ? spot.sums.front().col : spot.col);
     if (const Index start = index - index % d.ld; start != line_start) {
       arena_.device().download(line.bytes(), last.d + bytes_of(d.type, start));
       line_start = start;
@@ -231,17 +242,24 @@ void Workload::check(const Contestant& contestant, Computes computes) const {
 
 void Workload::check_spot(const Spot& spot, double found, Computes computes) const {
   const bool plain = computes == Computes::plain_product;
-  const double expected =
-      plain ? spot.sum : activated(gemm_.options.epilogue.activation, spot.sum + spot.addend);
-  // The peer may round the accumulator before its epilogue.
-  const double bound =
-      tolerance_of(gemm_, shape_.k) * spot.norm + 2 * unit_roundoff(gemm_.d) * std::abs(spot.sum);
-  if (found >= stored_as(gemm_.d, expected - bound) &&
-      found <= stored_as(gemm_.d, expected + bound))
-    return;
+  const auto acc = [&](const Sum& sum) {
+    // The peer may round the accumulator before its epilogue.
+    const bool may_round = plain || !gemm_.options.epilogue.goes_beyond_activation();
+    return Bounded{sum.value + (plain ? 0 : sum.addend),
+                   tolerance_of(gemm_, shape_.k) * sum.norm +
+                       (may_round ? 2 * unit_roundoff(gemm_.d) * std::abs(sum.value) : 0)};
+  };
+  const auto value_of = [&](const std::string& name) {
+    if (const auto input = epilogue_.input(name, spot.batch, spot.row, spot.col))
+      return Bounded{*input};
+    return acc(name == "up" ? spot.sums.back() : spot.sums.front());
+  };
+  const FormulaRef formula = plain ? nullptr : gemm_.options.epilogue.formula_of_d();
+  const Bounded expected = formula ? evaluated(*formula, value_of) : acc(spot.sums.front());
+  if (expected.admits(gemm_.d, found)) return;
   fail(Exit::wrong_result, "D{}[{}][{}] is {}, but should be {} within {:.3g} and its rounding",
        problem_.batches == 1 ? "" : formatted("[{}]", spot.batch), spot.row, spot.col, found,
-       expected, bound);
+       expected.value, expected.bound);
 }
 
 }  // namespace mmagen

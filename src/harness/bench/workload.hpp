@@ -1,7 +1,8 @@
 // The data that a GEMM is timed on.
 #pragma once
 
-#include "harness/bench/timed_input.hpp"
+#include "harness/bench/data/timed_epilogue.hpp"
+#include "harness/bench/data/timed_input.hpp"
 
 namespace mmagen {
 
@@ -41,12 +42,16 @@ class Workload {
   void check(const Contestant& contestant, Computes computes = Computes::everything) const;
 
  private:
+  struct Sum {
+    std::int64_t col = 0;
+    double value = 0;
+    double norm = 0;    ///< The 2-norm of the dot product's terms.
+    double addend = 0;  ///< C and the bias.
+  };
   /// An element of D that is checked.
   struct Spot {
     std::int64_t batch = 0, row = 0, col = 0;
-    double sum = 0;
-    double norm = 0;    ///< The 2-norm of the dot product's terms.
-    double addend = 0;  ///< C and the bias.
+    std::vector<Sum> sums;  ///< One, or a gate and an up.
   };
 
   Workload(const Gemm& gemm, const GemmShape& shape, int batches, Arena& arena,
@@ -68,6 +73,8 @@ class Workload {
   Random random_{1};
   TimedInput a_, b_;
   std::optional<PeriodicMatrix> c_, bias_;
+  MatrixLayout result_;  ///< Of D. With pairs, the peer's plain product is twice as wide.
+  TimedEpilogue epilogue_;
   Copies d_;
   std::vector<Spot> spots_;  ///< In the order of their addresses.
 };

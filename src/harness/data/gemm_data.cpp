@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "harness/data/epilogue_shapes.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -47,7 +48,19 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
   add(Role::b, held_as(gemm.b.type), shape.k, shape.n, !gemm.b.k_contiguous);
   if (gemm.options.epilogue.beta)
     add(Role::c, gemm.c, shape.m, shape.n, gemm.layout_d == Order::row);
-  add(Role::d, gemm.d, shape.m, shape.n, gemm.layout_d == Order::row);
+  const std::int64_t d_cols = gemm.options.epilogue.columns_of_d(shape.n);
+  add(Role::d, gemm.d, shape.m, d_cols, gemm.layout_d == Order::row);
+  for (const auto& [name, per, type] : gemm.options.epilogue.inputs) {
+    const auto [rows, cols] = input_sizes(per, shape.m, d_cols);
+    named[name].assign(
+        per == Per::launch || contains(shared, Role::c) ? 1 : static_cast<std::size_t>(batches),
+        spaced(gemm, spacing, type, rows, cols, per == Per::element ? gemm.layout_d : Order::row));
+  }
+  for (const auto& [name, formula, type] : gemm.options.epilogue.outputs) {
+    named[name].assign(
+        static_cast<std::size_t>(batches),
+        spaced(gemm, spacing, type.value_or(gemm.d), shape.m, d_cols, gemm.layout_d));
+  }
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
     if (!input->scaling) continue;
     const auto [rows, cols] = scale_sizes(*input, shape);
@@ -67,9 +80,10 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
 InputLines::InputLines(const GemmInput& input, const GemmData& data, int batch)
     : role_(input.role),
       count_(role_ == Role::a ? data.shape.m : data.shape.n),
-      dequantiser_(input),
+      dequantiser_(input, data.shape),
       rounding_(held_as(input.type) == input.type ? nullptr : &Codec::of(input.type)),
-      global_scale_(data.global_scales.at(role_)),
+      global_scales_{data.global_scales.at(role_),
+                     data.global_scale_of_up.value_or(data.global_scales.at(role_))},
       elements_(&data.at(role_, batch)),
       g_idx_(&data.g_idx) {
   if (!input.scaling) return;
@@ -88,13 +102,17 @@ double InputLines::zero(std::int64_t line, std::int64_t k) const {
 }
 
 double InputLines::scale(std::int64_t line, std::int64_t k) const {
-  return scales_ == nullptr ? 1 : global_scale_ * of_block(*scales_, line, k);
+  return scales_ == nullptr ? 1 : global_scale(line) * of_block(*scales_, line, k);
 }
 
 double InputLines::value(std::int64_t line, std::int64_t k) const {
   if (scales_ == nullptr) return element(line, k);
-  return global_scale_ *
+  return global_scale(line) *
          dequantiser_.value(element(line, k), zero(line, k), of_block(*scales_, line, k));
+}
+
+double InputLines::global_scale(std::int64_t line) const {
+  return global_scales_.at(static_cast<std::size_t>(dequantiser_.half_of(line)));
 }
 
 double InputLines::of_block(const Matrix& blocks, std::int64_t line, std::int64_t k) const {

@@ -24,7 +24,7 @@ struct GemmData {
   static constexpr std::uint8_t poison = 0xff;
 
   /// Every byte is poison, but g_idx is in order. `shared` has the inputs that all batches share.
-  /// Scales that are packed with B are shared if B is.
+  /// Scales that are packed with B are shared if B is, and the epilogue's inputs if C is.
   GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches,
            const Spacing& its_spacing, const std::vector<Role>& shared = {});
 
@@ -43,7 +43,10 @@ struct GemmData {
   std::vector<Matrix> zeros;  ///< B's zero points, which lie as its scales do; or none.
   Matrix g_idx;               ///< 1 x K, or empty.
   Matrix bias;
+  /// The epilogue's inputs and further outputs, likewise. `input_sizes` has an input's shape.
+  std::map<std::string, std::vector<Matrix>> named;
   std::map<Role, double> global_scales{{Role::a, 1}, {Role::b, 1}};
+  std::optional<double> global_scale_of_up;  ///< Of B's second half, if it differs.
   double alpha = 1;
   double beta = 0;
 };
@@ -62,13 +65,14 @@ class InputLines {
   [[nodiscard]] double value(std::int64_t line, std::int64_t k) const;
 
  private:
+  [[nodiscard]] double global_scale(std::int64_t line) const;
   [[nodiscard]] double of_block(const Matrix& blocks, std::int64_t line, std::int64_t k) const;
 
   Role role_;
   std::int64_t count_;
   Dequantiser dequantiser_;
   const Codec* rounding_;  ///< The input's type, if the kernel gets more bits than that has.
-  double global_scale_;
+  std::array<double, 2> global_scales_;  ///< For each half.
   const Matrix* elements_;
   const Matrix* g_idx_;
   const Matrix* scales_ = nullptr;

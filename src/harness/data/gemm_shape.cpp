@@ -1,5 +1,7 @@
 #include "harness/data/gemm_shape.hpp"
 
+#include "plan/gemm.hpp"
+#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -18,6 +20,14 @@ void require_testable(const GemmShape& shape, int batches) {
          most_elements / batches);
 }
 
+int n_multiple_of(const Spec& spec) { return spec.op == Op::gemm ? Gemm(spec).n_multiple() : 1; }
+
+void require_whole_pairs(const Spec& spec, std::int64_t n) {
+  if (n % n_multiple_of(spec) == 0) return;
+  refuse("conflict", "shape.n", "is {}, but with these pairs it must be a multiple of {}", n,
+         n_multiple_of(spec));
+}
+
 GemmShape shape_for(const Spec& spec, const std::optional<GemmShape>& asked,
                     const GemmShape& usual) {
   const auto size = [&](char axis, std::int64_t GemmShape::* member,
@@ -32,9 +42,11 @@ GemmShape shape_for(const Spec& spec, const std::optional<GemmShape>& asked,
       refuse("bad_value", "--shape", "sizes go from 0 to {}", max_dimension);
     return wanted;
   };
-  const GemmShape shape{size('m', &GemmShape::m, spec.request.m),
-                        size('n', &GemmShape::n, spec.request.n),
-                        size('k', &GemmShape::k, spec.request.k)};
+  GemmShape shape{size('m', &GemmShape::m, spec.request.m),
+                  size('n', &GemmShape::n, spec.request.n),
+                  size('k', &GemmShape::k, spec.request.k)};
+  if (asked) require_whole_pairs(spec, shape.n);
+  shape.n = round_up(shape.n, n_multiple_of(spec));
   require_testable(shape, 1);
   return shape;
 }

@@ -56,7 +56,16 @@ void fill_around_zeros(GemmData& data, const Gemm& gemm, Random& random, const V
 
 void set_global_scales(GemmData& data, const Gemm& gemm, double of_a, double of_b) {
   if (gemm.a.scaling && gemm.a.scaling->has_global) data.global_scales[Role::a] = of_a;
-  if (gemm.b.scaling && gemm.b.scaling->has_global) data.global_scales[Role::b] = of_b;
+  if (!gemm.b.scaling || !gemm.b.scaling->has_global) return;
+  data.global_scales[Role::b] = of_b;
+  data.global_scale_of_up = of_b / 2;
+}
+
+void fill_epilogue_inputs(GemmData& data, const Gemm& gemm, Random& random) {
+  for (const EpilogueInput& input : gemm.options.epilogue.inputs) {
+    for (Matrix& matrix : data.named.at(input.name))
+      random.fill(matrix, random_inputs(input, random));
+  }
 }
 
 }  // namespace
@@ -67,6 +76,15 @@ Values random_values(Element type, Random& random) {
     if (is_integer(type)) value *= std::min(largest(type), 1000.0) / 2;
     // Some GPUs flush f16's subnormals. The zeros that this makes have both signs.
     if (std::abs(value) < 0x1p-6) value *= 0;
+  }
+  return values;
+}
+
+Values random_inputs(const EpilogueInput& input, Random& random) {
+  Values values = random.normal(256);
+  for (double& value : values) {
+    if (input.per != Per::element) value = 0.25 + std::abs(value);
+    if (is_integer(input.type)) value *= 4;
   }
   return values;
 }
@@ -115,6 +133,7 @@ void fill_with_integers(GemmData& data, const Gemm& gemm, Random& random) {
   if (gemm.b.scaling && gemm.b.scaling->has_zero()) fill_around_zeros(data, gemm, random, integers);
   fill_each(data, Role::c, random, integers);
   set_global_scales(data, gemm, 0.25, 2);
+  fill_epilogue_inputs(data, gemm, random);
 }
 
 void fill_at_random(GemmData& data, const Gemm& gemm, Random& random) {
@@ -128,6 +147,7 @@ void fill_at_random(GemmData& data, const Gemm& gemm, Random& random) {
   const Values addends = random_values(gemm.c, random);
   fill_each(data, Role::c, random, addends);
   random.fill(data.bias, addends);
+  fill_epilogue_inputs(data, gemm, random);
   const bool in_integers = is_integer(gemm.arithmetic());
   if (gemm.options.epilogue.alpha)
     data.alpha = in_integers ? 3 : 0.375 / (is_integer(gemm.a.type) ? 64 : 1);

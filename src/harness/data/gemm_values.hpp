@@ -6,6 +6,10 @@
 
 namespace mmagen {
 
+/// For an input of the epilogue. All but those for elements are positive, as limits and variances
+/// are.
+std::vector<double> random_inputs(const EpilogueInput& input, Random& random);
+
 /// About normally distributed, at a scale that suits the type.
 std::vector<double> random_values(Element type, Random& random);
 /// The same, but narrow weights take all their values.

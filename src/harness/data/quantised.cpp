@@ -7,11 +7,12 @@ namespace mmagen {
 
 std::pair<std::int64_t, std::int64_t> scale_sizes(const GemmInput& input, const GemmShape& shape) {
   const Scaling& scaling = present(input.scaling);
-  const auto blocks = [](std::int64_t size, int side) {
-    return side == Scaling::whole ? 1 : ceil_div(size, side);
+  const auto blocks = [](std::int64_t size, int side, int wholes = 1) {
+    return side == Scaling::whole ? wholes : ceil_div(size, side);
   };
-  return row_and_col(input.role, blocks(input.role == Role::a ? shape.m : shape.n, scaling.rows),
-                     blocks(shape.k, scaling.k));
+  return row_and_col(
+      input.role, blocks(input.role == Role::a ? shape.m : shape.n, scaling.rows, parts_of(input)),
+      blocks(shape.k, scaling.k));
 }
 
 std::int64_t group_size(const Gemm& gemm, std::int64_t k) {
@@ -22,8 +23,10 @@ Element zero_type(const GemmInput& input) {
   return is_signed(input.type) ? Element::s8 : Element::u8;
 }
 
-Dequantiser::Dequantiser(const GemmInput& input)
-    : role_(input.role), scaling_(input.scaling.value_or(Scaling{})) {
+Dequantiser::Dequantiser(const GemmInput& input, const GemmShape& shape)
+    : role_(input.role),
+      scaling_(input.scaling.value_or(Scaling{})),
+      half_(input.pairs == Pairs::halves ? shape.n / 2 : 0) {
   if (input.is_expanded() && input.scales_along_k()) expanded_ = &Codec::of(input.multiplied_as);
 }
 

@@ -19,6 +19,8 @@ constexpr std::pair<std::int64_t, std::int64_t> row_and_col(Role input, std::int
 
 /// The rows and columns of an input's scales: M blocks x K blocks, or K blocks x N blocks.
 std::pair<std::int64_t, std::int64_t> scale_sizes(const GemmInput& input, const GemmShape& shape);
+/// How many tensor or global scales it has: one, or one for each half.
+inline int parts_of(const GemmInput& input) { return input.pairs == Pairs::halves ? 2 : 1; }
 /// How much of K shares one of B's scales.
 std::int64_t group_size(const Gemm& gemm, std::int64_t k);
 /// u8, or s8 for signed weights.
@@ -27,17 +29,22 @@ Element zero_type(const GemmInput& input);
 /// Turns an input's elements into the numbers that are multiplied.
 class Dequantiser {
  public:
-  explicit Dequantiser(const GemmInput& input);
+  /// `shape` matters only for a B in halves.
+  explicit Dequantiser(const GemmInput& input, const GemmShape& shape = {});
+
+  /// 1 in the second of B's halves, and else 0.
+  [[nodiscard]] std::int64_t half_of(std::int64_t line) const {
+    return half_ == 0 ? 0 : line / half_;
+  }
 
   /// The row and the column of an element's scale. `g_idx` is B's, and may be empty.
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> block_of(std::int64_t line, std::int64_t k,
                                                                const Matrix& g_idx) const {
     if (role_ == Role::b && g_idx.cols() != 0)
       k = static_cast<std::int64_t>(g_idx.code(0, k)) * scaling_.k;
-    const auto along = [](std::int64_t index, int side) {
-      return side == Scaling::whole ? 0 : index / side;
-    };
-    return row_and_col(role_, along(line, scaling_.rows), along(k, scaling_.k));
+    return row_and_col(role_,
+                       scaling_.rows == Scaling::whole ? half_of(line) : line / scaling_.rows,
+                       scaling_.varies_along_k() ? k / scaling_.k : 0);
   }
 
   /// The dequantised element, without the global factor. `zero` is the block's own zero point, or
@@ -51,6 +58,7 @@ class Dequantiser {
  private:
   Role role_;
   Scaling scaling_;
+  std::int64_t half_;                ///< The lines in one; 0 if there are none.
   const Codec* expanded_ = nullptr;  ///< A's type, if the weights are scaled in it.
 };
 

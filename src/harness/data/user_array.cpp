@@ -94,9 +94,19 @@ void UserArray::require_shape(const ArrayShape& wanted, std::string_view axes) c
        excerpt(shape_text(shape())), shape_text(wanted), axes, transposed ? "; transpose it" : "");
 }
 
-double UserArray::number() const {
-  if (std::ranges::count(shape(), 1) != std::ssize(shape())) require_shape({}, "one number");
-  return rounded_to_odd(array().at(ArrayShape(shape().size())));
+std::vector<double> UserArray::numbers(int most) const {
+  const auto longest = std::ranges::max_element(shape());
+  const std::int64_t count = longest == shape().end() ? 1 : *longest;
+  if (std::ranges::count(shape(), 1) != std::ssize(shape()) - (count == 1 ? 0 : 1) || count < 1 ||
+      count > most)
+    require_shape({}, most == 1 ? "one number" : "one number, or one for each half of B");
+  std::vector<double> all;
+  ArrayShape index(shape().size());
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (i > 0) index.at(static_cast<std::size_t>(longest - shape().begin())) = i;
+    all.push_back(rounded_to_odd(array().at(index)));
+  }
+  return all;
 }
 
 void UserArray::copy_to(Matrix& matrix, std::int64_t leading) const {

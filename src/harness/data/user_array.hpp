@@ -19,8 +19,8 @@ class UserArray {
   [[nodiscard]] const ArrayShape& shape() const { return shape_; }
   /// `axes` names them for the message: "M x K".
   void require_shape(const ArrayShape& wanted, std::string_view axes) const;
-  /// The array's only element. Refuses an array of any other size.
-  [[nodiscard]] double number() const;
+  /// The array's elements, if it has from one to `most` along one axis. Refuses any other.
+  [[nodiscard]] std::vector<double> numbers(int most) const;
 
   /// Rounds the array, or one matrix along its leading axis, to the type of `matrix`, whose shape
   /// it has, but for axes of 1. Refuses a value that the type has nothing near to, and warns of one

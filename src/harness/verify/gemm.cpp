@@ -11,7 +11,8 @@ bool holds_every_sum(const Gemm& gemm, std::int64_t k) {
   const bool is_scaled = gemm.a.scaling || gemm.b.scaling;
   const bool wide_enough =
       bits_of(gemm.d) >= 16 || (gemm.d == Element::s8 && k <= 127 && !is_scaled);
-  return wide_enough && gemm.options.epilogue.activation == Activation::none;
+  return wide_enough && !gemm.options.epilogue.formula_of_d() &&
+         gemm.options.epilogue.outputs.empty();
 }
 
 /// Random ue8m0 scales with a padded stride, in a row for each of A's.

@@ -1,6 +1,8 @@
 #include "harness/verify/gemm_draw.hpp"
 
 #include "harness/data/random.hpp"
+#include "harness/verify/epilogue_draw.hpp"
+#include "support/arithmetic.hpp"
 
 namespace mmagen {
 namespace {
@@ -67,9 +69,10 @@ GemmOptions draw_options(Random& random, const Form& form) {
       *scaling = Scaling{.format = element_of(format), .k = form.scale_block, .layout = layout};
   }
   if (one_in(random, 2)) {
+    using enum Activation;
     options.epilogue = {
         one_in(random, 2), one_in(random, 2), one_in(random, 2),
-        one_in(random, 2) ? random.any_of(all_values<Activation>()) : Activation::none};
+        one_in(random, 2) ? random.any_of<Activation>({none, relu, silu, gelu, gelu_tanh}) : none};
   }
   return options;
 }
@@ -200,8 +203,12 @@ Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& target
     Spec spec = draw_spec(random, target, addition);
     spec.index = index;
     spec.name = formatted("gemm_{}", index);
-    Resolution resolution = resolve(std::move(spec), target);
+    Resolution resolution = resolve(spec, target);
     if (resolution.impossible() != nullptr) continue;
+    if (Random own(index ^ 0x5eed); one_in(own, 3)) {
+      Resolution fused = resolve(with_drawn_formulas(std::move(spec), own), target);
+      if (fused.impossible() == nullptr) resolution = std::move(fused);
+    }
     const auto& plan = std::get<GemmPlan>(resolution.outcome);
     if (!plan.needs_tma() || plan.transposes_inputs() || one_in(random, 3)) return resolution;
     while (true) {
@@ -225,6 +232,7 @@ GemmTrial draw_trial(const Spec& spec) {
       .shape = {size(spec.request.m, 200), size(spec.request.n, 200), size(spec.request.k, 420)},
       .batches = static_cast<int>(random.between(1, 3)),
       .seed = spec.index};
+  trial.shape.n = round_up(trial.shape.n, n_multiple_of(spec));
   for (Spacing& spacing : trial.spacings)
     spacing = {one_in(random, 2), static_cast<int>(random.between(0, 2)), one_in(random, 5) ? 1 : 0,
                one_in(random, 2)};

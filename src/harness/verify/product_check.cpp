@@ -1,10 +1,12 @@
 #include "harness/verify/product_check.hpp"
 
+#include <atomic>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "catalog/arithmetic.hpp"
+#include "harness/data/epilogue_shapes.hpp"
+#include "harness/verify/formula_reference.hpp"
 #include "harness/verify/instruction.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
@@ -51,6 +53,9 @@ struct Line {
   std::vector<double> sizes;  ///< A tensor core aligns a subnormal as the smallest normal number.
 };
 
+/// What a column of D is made of: each of B's columns, with its number.
+using Sources = std::vector<std::pair<Index, Line>>;
+
 class Product {
  public:
   Product(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, int batch, Sums sums)
@@ -78,11 +83,44 @@ class Product {
     return line;
   }
 
-  void check(Index row, Index col) const {
-    check(row, col, line_of(Role::a, row), line_of(Role::b, col));
+  [[nodiscard]] Sources sources(Index col) const {
+    Sources all;
+    for (const Index n : sources_of(gemm_.b.pairs, data_.shape.n, col))
+      all.emplace_back(n, line_of(Role::b, n));
+    return all;
   }
 
-  void check(Index row, Index col, const Line& of_a, const Line& of_b) const {
+  void check(Index row, Index col) const { check(row, col, line_of(Role::a, row), sources(col)); }
+
+  /// In D and in each further output.
+  void check(Index row, Index col, const Line& of_a, const Sources& of_b) const {
+    const Epilogue& epilogue = gemm_.options.epilogue;
+    const Bounded first = acc(row, of_b.front().first, of_a, of_b.front().second);
+    const Bounded up = of_b.size() == 1 ? first : acc(row, of_b[1].first, of_a, of_b[1].second);
+    const auto value_of = [&](const std::string& name) -> Bounded {
+      const auto input = std::ranges::find(epilogue.inputs, name, &EpilogueInput::name);
+      if (input == epilogue.inputs.end()) return name == "up" ? up : first;
+      const auto [its_row, its_col] = input_place(input->per, row, col);
+      return {named(name).at(its_row, its_col)};
+    };
+    compare("D", d, row, col, formula_ ? evaluated(*formula_, value_of) : first);
+    for (const auto& [name, formula, type] : epilogue.outputs)
+      compare(name, named(name), row, col, evaluated(*formula, value_of));
+  }
+
+  [[nodiscard]] Index depth() const { return data_.shape.k; }
+  [[nodiscard]] Index compared() const { return compared_; }
+
+  InputLines a;
+  InputLines b;
+  const Matrix& d;
+
+ private:
+  [[nodiscard]] const Matrix& named(const std::string& name) const {
+    return GemmData::of_batch(data_.named.at(name), batch_);
+  }
+
+  [[nodiscard]] Bounded acc(Index row, Index col, const Line& of_a, const Line& of_b) const {
     const double sum =
         std::inner_product(of_a.values.begin(), of_a.values.end(), of_b.values.begin(), 0.0);
     const double magnitude =
@@ -99,24 +137,21 @@ class Product {
     if (summation_error_ != 0 || data_.beta != 0 || data_.alpha != 1 || terms[2] != 0)
       bound += 4 * unit_roundoff(gemm_.arithmetic()) *
                (std::abs(terms[0]) + std::abs(terms[1]) + std::abs(terms[2]));
-    if (needs_special_functions(epilogue.activation)) bound = 1.2 * bound + 1e-6 * std::abs(x);
-    const double expected = activated(epilogue.activation, x);
-    const double found = d.at(row, col);
-    if (found >= stored_as(d.type(), expected - bound) &&
-        found <= stored_as(d.type(), expected + bound))
-      return;
-    fail(Exit::wrong_result, "D{}[{}][{}]{} is {}, but should be {} within {:.3g} and its rounding",
-         data_.batches == 1 ? "" : formatted("[{}]", batch_), row, col, holder(row, col), found,
-         expected, bound);
+    return {x, bound};
   }
 
-  [[nodiscard]] Index depth() const { return data_.shape.k; }
+  void compare(std::string_view name, const Matrix& matrix, Index row, Index col,
+               const Bounded& expected) const {
+    if (expected.is_known()) ++compared_;
+    const double found = matrix.at(row, col);
+    if (expected.admits(matrix.type(), found)) return;
+    fail(Exit::wrong_result,
+         "{}{}[{}][{}]{} is {}, but should be {} within {:.3g} and its rounding", name,
+         data_.batches == 1 ? "" : formatted("[{}]", batch_), row, col,
+         gemm_.b.pairs == Pairs::none ? holder(row, col) : "", found, expected.value,
+         expected.bound);
+  }
 
-  InputLines a;
-  InputLines b;
-  const Matrix& d;
-
- private:
   /// Names the lane and register that hold this element in the main kernel's instruction.
   [[nodiscard]] std::string holder(Index row, Index col) const {
     const Instruction& mma = *plan_.instructions().front();
@@ -132,6 +167,8 @@ class Product {
   const GemmData& data_;
   int batch_;
   double summation_error_;
+  FormulaRef formula_ = gemm_.options.epilogue.formula_of_d();
+  mutable std::atomic<Index> compared_ = 0;
 };
 
 /// A matrix of so many lines, whose elements `at(line, i)` gives, times a vector.
@@ -171,21 +208,20 @@ void check_lines(const Product& product, bool columns, Random& random) {
   }
 }
 
-Index check_all(const Product& product) {
+void check_all(const Product& product) {
   const Matrix& d = product.d;
-  std::vector<Line> columns;
+  std::vector<Sources> columns;
   columns.reserve(static_cast<std::size_t>(d.cols()));
-  for (Index col = 0; col < d.cols(); ++col) columns.push_back(product.line_of(Role::b, col));
+  for (Index col = 0; col < d.cols(); ++col) columns.push_back(product.sources(col));
   for (Index row = 0; row < d.rows(); ++row) {
     const Line line = product.line_of(Role::a, row);
-    for (Index col = 0; const Line& column : columns) product.check(row, col++, line, column);
+    for (Index col = 0; const Sources& column : columns) product.check(row, col++, line, column);
   }
-  return d.rows() * d.cols();
 }
 
 /// Checks one element in each 32 x 32 cell. The cells of a row share one seeded row of A, so that
 /// it is decoded once; likewise the columns.
-Index check_sample(const Product& product, Random& random) {
+void check_sample(const Product& product, Random& random) {
   constexpr Index cell = 32;
   const auto one_in_each_cell = [&](Index size) {
     std::vector<Index> chosen;
@@ -195,33 +231,15 @@ Index check_sample(const Product& product, Random& random) {
   };
   const std::vector<Index> rows = one_in_each_cell(product.d.rows());
   const std::vector<Index> cols = one_in_each_cell(product.d.cols());
-  std::vector<Line> columns(cols.size());
-  parallel_for(cols.size(), [&](std::size_t j) { columns[j] = product.line_of(Role::b, cols[j]); });
+  std::vector<Sources> columns(cols.size());
+  parallel_for(cols.size(), [&](std::size_t j) { columns[j] = product.sources(cols[j]); });
   parallel_for(rows.size(), [&](std::size_t i) {
     const Line line = product.line_of(Role::a, rows[i]);
     for (std::size_t j = 0; j < cols.size(); ++j) product.check(rows[i], cols[j], line, columns[j]);
   });
-  return std::ssize(rows) * std::ssize(cols);
 }
 
 }  // namespace
-
-double activated(Activation activation, double x) {
-  switch (activation) {
-    case Activation::relu: return std::max(x, 0.0);
-    case Activation::silu: return x / (1 + std::exp(-x));
-    case Activation::gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
-    case Activation::gelu_tanh:
-      return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
-    default: return x;
-  }
-}
-
-double stored_as(Element type, double value) {
-  const bool saturates = bits_of(type) == 8 && !is_integer(type);
-  return decode(type,
-                encode(type, saturates ? std::clamp(value, -largest(type), largest(type)) : value));
-}
 
 Index check_elements(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, Sums sums,
                      Random& random) {
@@ -230,7 +248,8 @@ Index check_elements(const Gemm& gemm, const GemmPlan& plan, const GemmData& dat
   Index compared = 0;
   for (int batch = 0; batch < data.batches; ++batch) {
     const Product product(gemm, plan, data, batch, sums);
-    compared += small ? check_all(product) : check_sample(product, random);
+    small ? check_all(product) : check_sample(product, random);
+    compared += product.compared();
   }
   return compared;
 }

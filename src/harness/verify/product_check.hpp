@@ -7,14 +7,11 @@
 
 namespace mmagen {
 
-double activated(Activation activation, double x);
-/// What a D of this type holds for the value.
-double stored_as(Element type, double value);
-
 enum class Sums : std::uint8_t { exact, rounded };
 
 /// Compares elements with an f64 reference: all of a small product, else a seeded one in every
-/// 32 x 32 tile. docs/commands.md states the bound. Returns how many it compared.
+/// 32 x 32 tile. docs/commands.md states the bound. Returns how many it compared, which leaves out
+/// those where a formula has no sure value.
 std::int64_t check_elements(const Gemm& gemm, const GemmPlan& plan, const GemmData& data, Sums sums,
                             Random& random);
 

@@ -46,6 +46,23 @@ Value encode_unpacking_map(const Value& map, const TensorMapSource& source) {
                     source.stride, source.box_rows, source.batches, source.batch_stride});
 }
 
+Value encode_halves_map(const Value& map, const TensorMapSource& source) {
+  return host_call("encode_halves_map", Meaning::encode_halves_map, boolean,
+                   {{"map", tensor_map, Storage::output},
+                    {"matrix", pointer_to_const(none)},
+                    {"element_bytes", i32},
+                    {"cols", i64},
+                    {"rows", i64},
+                    {"stride", i64},
+                    {"box_rows", i32},
+                    {"batches", i64},
+                    {"batch_stride", i64},
+                    {"is_tf32", boolean}},
+                   {map, source.matrix, source.element_bytes, source.cols, source.rows,
+                    source.stride, source.box_rows, source.batches, source.batch_stride,
+                    literal(boolean, source.is_tf32 ? 1 : 0)});
+}
+
 }  // namespace
 
 Value prepare_kernel(const FunctionRef& kernel) {
@@ -70,6 +87,7 @@ Value host_max(const Value& a, const Value& b) {
 
 Value encode_tensor_map(const Value& map, const TensorMapSource& source) {
   if (source.unpacked_bits != 0) return encode_unpacking_map(map, source);
+  if (source.has_halves) return encode_halves_map(map, source);
   return host_call(
       "encode_tensor_map", Meaning::encode_tensor_map, boolean,
       {{"map", tensor_map, Storage::output},

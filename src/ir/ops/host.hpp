@@ -28,6 +28,9 @@ struct TensorMapSource {
   /// If 4 or 6, the matrix has elements of so many bits, and a load puts each 16 of them at the
   /// start of 16 bytes. A box is then 128 of them wide.
   int unpacked_bits = 0;
+  /// The matrix has two halves of `rows` each, from which a box takes `box_rows` each, in turn. A
+  /// box is then 128 bytes wide.
+  bool has_halves = false;
 };
 /// False on failure, like `launch`.
 Value encode_tensor_map(const Value& map, const TensorMapSource& source);

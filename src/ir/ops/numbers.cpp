@@ -181,6 +181,10 @@ Value reciprocal(Vendor vendor, const Value& x) {
   return approximation(Meaning::reciprocal, vendor, "rcp", "rcp", x);
 }
 
+Value reciprocal_root(Vendor vendor, const Value& x) {
+  return approximation(Meaning::reciprocal_root, vendor, "rsqrt", "rsq", x);
+}
+
 Value round_to(const Target& target, Element type, const Value& value) {
   const bool amd = target.vendor() == Vendor::amd;
   if (type == Element::tf32 && !supports(target, Feature::tf32_rounding))

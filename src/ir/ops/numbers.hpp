@@ -24,6 +24,7 @@ Value minimum(Vendor vendor, const Value& a, const Value& b);
 // The hardware's approximations, in f32. Their last bits differ between GPUs.
 Value exp2(Vendor vendor, const Value& x);
 Value reciprocal(Vendor vendor, const Value& x);
+Value reciprocal_root(Vendor vendor, const Value& x);
 
 /// An f32 rounded to nearest even: f16 or bf16 as a u16, tf32 as a u32.
 Value round_to(const Target& target, Element type, const Value& value);

@@ -13,22 +13,29 @@ using enum Scalar;
 
 Variable address(std::string name) { return {std::move(name), u32}; }
 
+std::vector<std::string> coordinates_of(BoxAxes axes) {
+  std::vector<std::string> names{"col", "row"};
+  if (axes.half) names.insert(names.begin() + 1, "half");
+  if (axes.batch) names.emplace_back("batch");
+  return names;
+}
+
 /// `first`, the map and a box's coordinates, then `last`.
-std::vector<Variable> box_parameters(std::vector<Variable> first, bool batched,
+std::vector<Variable> box_parameters(std::vector<Variable> first, BoxAxes axes,
                                      const std::vector<Variable>& last) {
-  first.insert(first.end(), {{"map", tensor_map}, {"col", i32}, {"row", i32}});
-  if (batched) first.push_back({"batch", i32});
+  first.push_back({"map", tensor_map});
+  for (const std::string& name : coordinates_of(axes)) first.push_back({name, i32});
   first.insert(first.end(), last.begin(), last.end());
   return first;
 }
 
-std::string_view box_text(bool batched) {
-  return batched ? "[$map, {$col, $row, $batch}]" : "[$map, {$col, $row}]";
+std::string box_text(BoxAxes axes) {
+  return formatted("[$map, {{${}}}]", join(coordinates_of(axes), ", $"));
 }
 
-std::string name_with(std::string_view name, Eviction eviction) {
-  return eviction == Eviction::normal ? std::string(name)
-                                      : formatted("{}_evict_{}", name, eviction);
+std::string name_with(std::string_view name, BoxAxes axes, Eviction eviction = Eviction::normal) {
+  return formatted("{}{}{}", name, axes.half ? "_halves" : "",
+                   eviction == Eviction::normal ? "" : formatted("_evict_{}", eviction));
 }
 
 std::vector<std::string> copy_lines(std::string_view mnemonic, std::string_view operands,
@@ -39,17 +46,17 @@ std::vector<std::string> copy_lines(std::string_view mnemonic, std::string_view 
           formatted("{}.L2::cache_hint {}, policy;", mnemonic, operands), "}"};
 }
 
-FunctionRef tensor_load(std::string_view name, std::string summary, int mask, bool batched,
+FunctionRef tensor_load(std::string_view name, std::string summary, int mask, BoxAxes axes,
                         Eviction eviction) {
   std::vector last{address("barrier")};
   if (mask != 0) last.push_back(preset("ctas", mask));
   const std::string mnemonic =
       formatted("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes{}",
-                batched ? 3 : 2, mask == 0 ? "" : ".multicast::cluster");
+                coordinates_of(axes).size(), mask == 0 ? "" : ".multicast::cluster");
   const std::string operands =
-      formatted("[$destination], {}, [$barrier]{}", box_text(batched), mask == 0 ? "" : ", $ctas");
-  return ptx_statement(Meaning::tma_load, name_with(name, eviction), std::move(summary),
-                       box_parameters({address("destination")}, batched, last),
+      formatted("[$destination], {}, [$barrier]{}", box_text(axes), mask == 0 ? "" : ", $ctas");
+  return ptx_statement(Meaning::tma_load, name_with(name, axes, eviction), std::move(summary),
+                       box_parameters({address("destination")}, axes, last),
                        copy_lines(mnemonic, operands, eviction), mask);
 }
 
@@ -124,49 +131,49 @@ FunctionRef tma_prefetch_map() {
                        {"prefetch.tensormap [$map];"});
 }
 
-FunctionRef tma_prefetch(bool batched) {
-  return ptx_statement(Meaning::tma_prefetch, "tma_prefetch", "Brings one box of a matrix into L2.",
-                       box_parameters({}, batched, {}),
+FunctionRef tma_prefetch(BoxAxes axes) {
+  return ptx_statement(Meaning::tma_prefetch, name_with("tma_prefetch", axes),
+                       "Brings one box of a matrix into L2.", box_parameters({}, axes, {}),
                        {formatted("cp.async.bulk.prefetch.tensor.{}d.L2.global {};",
-                                  batched ? 3 : 2, box_text(batched))});
+                                  coordinates_of(axes).size(), box_text(axes))});
 }
 
-FunctionRef tma_load(bool batched, Eviction eviction) {
+FunctionRef tma_load(BoxAxes axes, Eviction eviction) {
   return tensor_load("tma_load",
                      "Copies one box of a matrix; what lies outside the matrix reads as zero.", 0,
-                     batched, eviction);
+                     axes, eviction);
 }
 
-FunctionRef tma_multicast(int cluster, bool batched, Eviction eviction) {
+FunctionRef tma_multicast(int cluster, BoxAxes axes, Eviction eviction) {
   return tensor_load("tma_multicast",
                      "Multicasts one box to the CTAs of the cluster in the mask `ctas`.",
-                     (1 << cluster) - 1, batched, eviction);
+                     (1 << cluster) - 1, axes, eviction);
 }
 
-FunctionRef tma_load_for_pair(bool batched, Eviction eviction) {
+FunctionRef tma_load_for_pair(BoxAxes axes, Eviction eviction) {
   std::vector<std::string> lines{"{", ".reg .b32 remote;",
                                  "mapa.shared::cluster.u32 remote, $barrier, $rank;"};
   std::ranges::copy(
       copy_lines(formatted("cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::"
                            "complete_tx::bytes.cta_group::2",
-                           batched ? 3 : 2),
-                 formatted("[$destination], {}, [remote]", box_text(batched)), eviction),
+                           coordinates_of(axes).size()),
+                 formatted("[$destination], {}, [remote]", box_text(axes)), eviction),
       std::back_inserter(lines));
   lines.emplace_back("}");
   return ptx_statement(
-      Meaning::tma_load, name_with("tma_load_for_pair", eviction),
+      Meaning::tma_load, name_with("tma_load_for_pair", axes, eviction),
       "Copies one box into this CTA, and reports it to the barrier of the pair's CTA `rank`.",
-      box_parameters({address("destination")}, batched, {address("barrier"), preset("rank", 0)}),
+      box_parameters({address("destination")}, axes, {address("barrier"), preset("rank", 0)}),
       lines);
 }
 
-FunctionRef tma_store(bool batched) {
+FunctionRef tma_store(BoxAxes axes) {
   return ptx_statement(
       Meaning::tma_store, "tma_store",
       "Copies one box out; what lies outside the matrix is dropped.",
-      box_parameters({}, batched, {address("source")}),
+      box_parameters({}, axes, {address("source")}),
       {formatted("cp.async.bulk.tensor.{}d.global.shared::cta.bulk_group {}, [$source];",
-                 batched ? 3 : 2, box_text(batched)),
+                 coordinates_of(axes).size(), box_text(axes)),
        "cp.async.bulk.commit_group;"});
 }
 

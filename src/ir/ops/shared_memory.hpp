@@ -22,16 +22,22 @@ FunctionRef barrier_expect_in();  ///< (barrier, rank, bytes)
 enum class Eviction : std::uint8_t { normal, first };
 constexpr auto spellings(Eviction /*tag*/) { return names("normal", "first"); }
 
+/// The coordinates of a box: col, [half,] row[, batch].
+struct BoxAxes {
+  bool batch = false;
+  bool half = false;
+};
+
 FunctionRef tma_prefetch_map();  ///< (map)
-/// (map, col, row[, batch]): brings a box into L2. It may come before pdl_wait.
-FunctionRef tma_prefetch(bool batched);
-/// (destination, map, col, row[, batch], barrier)
-FunctionRef tma_load(bool batched, Eviction eviction = Eviction::normal);
-FunctionRef tma_multicast(int cluster, bool batched, Eviction eviction = Eviction::normal);
+/// (map, coordinates...): brings a box into L2. It may come before pdl_wait.
+FunctionRef tma_prefetch(BoxAxes axes);
+/// (destination, map, coordinates..., barrier)
+FunctionRef tma_load(BoxAxes axes, Eviction eviction = Eviction::normal);
+FunctionRef tma_multicast(int cluster, BoxAxes axes, Eviction eviction = Eviction::normal);
 /// In a CTA pair of tcgen05: into this CTA, but to the even one's barrier.
-FunctionRef tma_load_for_pair(bool batched, Eviction eviction = Eviction::normal);
-/// (map, col, row[, batch], source): one committed group.
-FunctionRef tma_store(bool batched);
+FunctionRef tma_load_for_pair(BoxAxes axes, Eviction eviction = Eviction::normal);
+/// (map, coordinates..., source): one committed group.
+FunctionRef tma_store(BoxAxes axes);
 FunctionRef wait_for_stores();  ///< <pending>: until all but so many have read their source.
 
 }  // namespace mmagen::ir::ops

@@ -62,17 +62,17 @@ FunctionRef quad_transposer(const Target& target) {
 
 class DirectStore {
  public:
-  DirectStore(const KernelContext& context, Element type, Order order, const Layout& layout,
+  DirectStore(const KernelContext& context, const DirectStorePlan& plan, const Layout& layout,
               const Bounds& bounds)
-      : context_(context), type_(type), order_(order), layout_(layout), bounds_(bounds) {}
+      : context_(context), plan_(plan), layout_(layout), bounds_(bounds) {}
 
   [[nodiscard]] FunctionRef build(const Variable& finished) const {
     Scope b(context_,
-            {.name = "store_results",
+            {.name = "store_" + plan_.stem(),
              .summary = "Each lane rounds its results and stores those that lie inside D."});
     const Value results = array_parameter(b, finished, "results");
     const TilePlace first = place_parameters(b);
-    const Value corner = b.let("corner", b.args.d.data + index_in(b.args.d, order_, first));
+    const Value corner = b.let("corner", matrix_.data + index_in(matrix_, order_, first));
     const Value rows_left = b.let("rows_left", bounds_.rows - first.row);
     const Value cols_left = b.let("cols_left", bounds_.cols - first.col);
     const bool by_rows = order_ == Order::row;
@@ -84,7 +84,7 @@ class DirectStore {
             const Value slot = b.let("slot", index * run);
             const TilePlace offset{b.let("down", walk(layout_.slot, slot, &Position::row)),
                                    b.let("across", walk(layout_.slot, slot, &Position::col)), 0};
-            body(slot, offset, b.let("place", corner + index_in(b.args.d, order_, offset)));
+            body(slot, offset, b.let("place", corner + index_in(matrix_, order_, offset)));
           });
         };
     const auto store_whole = [&](const Value& slot, const TilePlace& /*offset*/,
@@ -103,7 +103,7 @@ class DirectStore {
                           : 0;
     const Value lane = b.let("lane", ops::thread_index(b.vendor) % layout_.lanes());
     const TilePlace in_warp = place_of_lane(layout_, {0, 0, 0}, lane);
-    const Value is_aligned = run == 1 ? literal(boolean, 1) : b.args.d.aligned != 0;
+    const Value is_aligned = run == 1 ? literal(boolean, 1) : matrix_.aligned != 0;
     const Value warp_is_inside =
         b.let("warp_is_inside", rows_left + in_warp.row >= layout_.extent().row &&
                                     cols_left + in_warp.col >= layout_.extent().col);
@@ -133,22 +133,25 @@ class DirectStore {
       const TilePlace offset{b.let("down", walk(layout_.slot, slot, &Position::row)),
                              b.let("across", walk(layout_.slot, slot, &Position::col)), 0};
       b.run(ops::store_vector(u32, 4),
-            {corner + index_in(b.args.d, order_, offset), words[0], words[1], words[2], words[3]});
+            {corner + index_in(matrix_, order_, offset), words[0], words[1], words[2], words[3]});
     });
   }
 
   const KernelContext& context_;
-  Element type_;
-  Order order_;
+  const DirectStorePlan& plan_;
+  Element type_ = plan_.type;
+  Order order_ = plan_.order;
+  const MatrixArguments& matrix_ =
+      plan_.output.empty() ? context_.args.d : context_.args.named(plan_.output);
   const Layout& layout_;
   const Bounds& bounds_;
 };
 
 }  // namespace
 
-void store_directly(Scope& b, Element type, Order order, const Layout& layout, const Bounds& bounds,
-                    const Value& results, const TilePlace& lane) {
-  b.run_closure(DirectStore(b.context, type, order, layout, bounds).build(*results.variable()),
+void store_directly(Scope& b, const DirectStorePlan& plan, const Layout& layout,
+                    const Bounds& bounds, const Value& results, const TilePlace& lane) {
+  b.run_closure(DirectStore(b.context, plan, layout, bounds).build(*results.variable()),
                 b.with_batch({results, lane.row, lane.col}, lane.batch));
 }
 

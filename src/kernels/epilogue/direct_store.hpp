@@ -5,8 +5,17 @@
 
 namespace mmagen::kernels {
 
+struct DirectStorePlan {
+  Element type{};
+  Order order{};
+  std::string output;  ///< Empty for D.
+
+  /// For the names of its functions.
+  [[nodiscard]] std::string stem() const { return output.empty() ? "results" : "output_" + output; }
+};
+
 /// `results` has a number for each slot of `layout`, and `lane` is the place of the first.
-void store_directly(Scope& b, Element type, Order order, const Layout& layout, const Bounds& bounds,
-                    const ir::Value& results, const TilePlace& lane);
+void store_directly(Scope& b, const DirectStorePlan& plan, const Layout& layout,
+                    const Bounds& bounds, const ir::Value& results, const TilePlace& lane);
 
 }  // namespace mmagen::kernels

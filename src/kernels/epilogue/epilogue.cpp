@@ -1,5 +1,6 @@
 #include "kernels/epilogue/epilogue.hpp"
 
+#include "ir/ops/thread.hpp"
 #include "kernels/epilogue/direct_store.hpp"
 #include "kernels/epilogue/finish_atom.hpp"
 
@@ -8,34 +9,23 @@ namespace {
 
 using namespace ir;
 
-/// Two columns of two rows, as expressions.
-class SubtileResults : public Results {
- public:
-  SubtileResults(Scope& scope, Element type, const Layout& atom, const Bounds& its_bounds,
-                 const Value& results, const Value& its_group, TilePlace lane)
-      : Results(scope, type, {atom.lane, {{2, cols(1)}, {2, rows(8)}}}, its_bounds),
-        numbers(elements_of(results, its_group * 4, 4)),
-        lane_(std::move(lane)) {
-    group = its_group;
-  }
-
-  void update(const Change& change) override {
-    for (int slot = 0; Value& number : numbers) number = change(number, slot++);
-  }
-
-  TilePlace first() override { return {lane_.row, lane_.col + group * 8, lane_.batch}; }
-
-  std::vector<Value> numbers;
-
- private:
-  TilePlace lane_;
-};
-
 TermCodes codes_for(const std::vector<Term>& terms, const TermContext& context) {
   TermCodes codes;
   for (const Term& term : terms)
     codes.push_back(std::visit([&](const auto& each) { return code_for(each, context); }, term));
   return codes;
+}
+
+/// The most groups that divide those of an atom, up to the 32 slots that fill a sector of each row.
+int groups_in_piece(const Layout& accumulator) {
+  int count = 1;
+  for (const Digit& digit : cut_slots(accumulator, ResultGroup::slots).pieces) {
+    int part = std::min(digit.radix, 32 / ResultGroup::slots / count);
+    while (digit.radix % part != 0) --part;
+    count *= part;
+    if (part != digit.radix) break;
+  }
+  return count;
 }
 
 }  // namespace
@@ -68,19 +58,81 @@ void GemmEpilogue::drain() const {
   if (tma_) tma_->drain();
 }
 
+const Layout& GemmEpilogue::layout_in_d() const {
+  return plan_.pairs ? plan_.pairs->layout : accumulator_.layout;
+}
+
+std::vector<Value> GemmEpilogue::finish(Scope& b, const Finishing& atom,
+                                        const std::optional<FormulaTerm>& formula,
+                                        const Value& group) const {
+  const auto group_of = [&](const Layout& layout, std::vector<Value> numbers) {
+    return ResultGroup(b, plan_.arithmetic, layout, atom.bounds, std::move(numbers), group,
+                       atom.lane);
+  };
+  // These terms never ask for their place, which with pairs would not be the one in D.
+  ResultGroup sums =
+      group_of(accumulator_.layout,
+               elements_of(atom.results, group * ResultGroup::slots, ResultGroup::slots));
+  for (const auto& term : per_subtile_) term->apply(sums);
+  const GatesAndUps pairs =
+      plan_.pairs ? pair_up(b, *plan_.pairs, sums.numbers) : GatesAndUps{sums.numbers};
+  ResultGroup results = group_of(layout_in_d(), pairs.gates);
+  results.ups = pairs.ups;
+  if (formula) code_for(*formula, {})->apply(results);
+  return results.numbers;
+}
+
+void GemmEpilogue::store_in_pieces(const Finishing& atom, const DirectStorePlan& destination,
+                                   const std::optional<FormulaTerm>& formula) const {
+  Scope b(b_.context,
+          {.name = "finish_" + destination.stem(),
+           .summary = "A piece is stored before the next is finished, which takes few registers."});
+  const Finishing own{array_parameter(b, *atom.results.variable(), "sums"), place_parameters(b),
+                      atom.bounds};
+  const int groups = groups_in_piece(accumulator_.layout);
+  const int in_group = ResultGroup::slots / (plan_.pairs ? 2 : 1);
+  const CutLayout cut = cut_slots(layout_in_d(), groups * in_group);
+  b.unrolled("piece", layout_in_d().slots() / cut.piece.slots(), [&](const Value& piece) {
+    const Value numbers =
+        b.declare(array_of("numbers", Scalar::f32, cut.piece.slots(), Storage::variable));
+    b.unrolled("j", groups, [&](const Value& j) {
+      const Value group = b.let("group", piece * groups + j);
+      for (int i = 0; const Value& number : finish(b, own, formula, group))
+        b.assign(numbers[j * in_group + i++], number);
+    });
+    store_directly(b, destination, cut.piece, own.bounds, numbers,
+                   moved(own.lane, cut.pieces, piece));
+  });
+  b_.run_closure(b.finish(),
+                 b_.with_batch({atom.results, atom.lane.row, atom.lane.col}, atom.lane.batch));
+}
+
 void GemmEpilogue::store(int atom, const Value& accumulator, const TilePlace& warp,
                          const TilePlace& lane, const Bounds& bounds) const {
-  const Layout& layout = accumulator_.layout;
   const Value results =
       reads_in_place() ? accumulator
                        : finish_atom(b_, atom == 0 ? "results" : "lower_results", per_atom_,
                                      plan_.arithmetic, accumulator_, accumulator, lane, bounds);
-  if (!tma_) return store_directly(b_, plan_.type, plan_.order, layout, bounds, results, lane);
-  tma_->store(atom, warp, [&](const Value& group) {
-    SubtileResults four(b_, plan_.arithmetic, layout, bounds, results, group, lane);
-    for (const auto& term : per_subtile_) term->apply(four);
-    return four.numbers;
-  });
+  const InputArguments& of_rows = b_.args.a;
+  const InputArguments& of_cols = b_.args.b;
+  const TilePlace warp_in_d{of_rows.in_d(warp.row), of_cols.in_d(warp.col), warp.batch};
+  Finishing in_d{results, lane, {of_rows.in_d(bounds.rows), of_cols.in_d(bounds.cols)}};
+  if (plan_.pairs) {
+    in_d.lane = place_of_lane(layout_in_d(), warp_in_d,
+                              ops::thread_index(b_.vendor) % layout_in_d().lanes());
+  }
+  // D comes last, since an input may share its memory.
+  for (const OutputPlan& output : plan_.outputs)
+    store_in_pieces(in_d, {output.type, plan_.order, output.formula.output}, output.formula);
+  const DirectStorePlan d{plan_.type, plan_.order};
+  if (tma_) {
+    tma_->store(atom, warp_in_d,
+                [&](const Value& group) { return finish(b_, in_d, plan_.formula, group); });
+  } else if (plan_.formula) {
+    store_in_pieces(in_d, d, plan_.formula);
+  } else {
+    store_directly(b_, d, accumulator_.layout, bounds, results, lane);
+  }
 }
 
 }  // namespace mmagen::kernels

@@ -1,6 +1,7 @@
 // From a warp's accumulator to D, whichever main loop filled it.
 #pragma once
 
+#include "kernels/epilogue/direct_store.hpp"
 #include "kernels/epilogue/term.hpp"
 #include "kernels/epilogue/tma_store.hpp"
 
@@ -28,6 +29,21 @@ class GemmEpilogue {
   void drain() const;
 
  private:
+  /// An atom's results after the terms for whole atoms, and where they go in D.
+  struct Finishing {
+    ir::Value results;
+    TilePlace lane;
+    Bounds bounds;
+  };
+
+  [[nodiscard]] const Layout& layout_in_d() const;
+  /// As a FinishGroup: the terms for each subtile, then any pairing, then the formula.
+  std::vector<ir::Value> finish(Scope& b, const Finishing& atom,
+                                const std::optional<FormulaTerm>& formula,
+                                const ir::Value& group) const;
+  void store_in_pieces(const Finishing& atom, const DirectStorePlan& destination,
+                       const std::optional<FormulaTerm>& formula) const;
+
   Scope& b_;
   const EpiloguePlan& plan_;
   const AccumulatorPlan& accumulator_;

@@ -8,7 +8,7 @@
 
 namespace mmagen::kernels {
 
-/// Some of a lane's results: those of a whole atom, or four of a subtile.
+/// Some of a lane's results: those of a whole atom, or a group of a few.
 class Results {
  public:
   using Change = std::function<ir::Value(const ir::Value& number, const ir::Value& slot)>;
@@ -27,19 +27,19 @@ class Results {
   /// Where slot 0 lies in D.
   virtual TilePlace first() = 0;
 
+  TilePlace position_of(const ir::Value& slot) { return moved(first(), layout.slot, slot); }
   /// Where a term reads for a slot. Past an edge of D it is the last row or column.
   TilePlace place_of(const ir::Value& slot) {
-    const TilePlace origin = first();
-    return {smaller(origin.row + walk(layout.slot, slot, &Position::row), bounds.rows - 1),
-            smaller(origin.col + walk(layout.slot, slot, &Position::col), bounds.cols - 1),
-            origin.batch};
+    const TilePlace own = position_of(slot);
+    return {smaller(own.row, bounds.rows - 1), smaller(own.col, bounds.cols - 1), own.batch};
   }
 
   Scope& b;
   const Element arithmetic;
   const Layout layout;
   const Bounds bounds;
-  ir::Value group;  ///< In a subtile: which eight of the tile's columns they lie in.
+  ir::Value group;             ///< In a subtile: which eight of the tile's columns they lie in.
+  std::vector<ir::Value> ups;  ///< Once they are paired: for each slot, whose number is the gate.
 };
 
 class TermCode {
@@ -68,7 +68,7 @@ std::unique_ptr<TermCode> code_for(const ScaleTerm& term, const TermContext& con
 std::unique_ptr<TermCode> code_for(const ColumnScaleTerm& term, const TermContext& context);
 std::unique_ptr<TermCode> code_for(const ResidualTerm& term, const TermContext& context);
 std::unique_ptr<TermCode> code_for(const BiasTerm& term, const TermContext& context);
-std::unique_ptr<TermCode> code_for(const ActivationTerm& term, const TermContext& context);
+std::unique_ptr<TermCode> code_for(const FormulaTerm& term, const TermContext& context);
 
 using TermCodes = std::vector<std::unique_ptr<TermCode>>;
 

@@ -24,12 +24,37 @@ FunctionRef buffer_offset(const SharedTile& tile) {
   return b.finish();
 }
 
+/// D's lines, and their length.
+std::pair<Value, Value> sizes_of_d(const GemmArguments& args, const TmaStorePlan& plan) {
+  return plan.as_in_d(args.a.in_d(args.m()), args.b.in_d(args.n()));
+}
+
+/// For any lane map: each store takes the one or two results of a lane that lie side by side.
+void scatter_to_buffer(Builder& b, const TmaStorePlan& plan, const Value& words, const Value& lane,
+                       const Value& buffer) {
+  const int bits = bits_of(plan.type);
+  const int run = plan.order == Order::row && plan.layout.slot.front().step == cols(1) ? 2 : 1;
+  const Scalar piece =
+      std::array{u8, u16, u32}.at(static_cast<std::size_t>(std::min(run * bits / 16, 2)));
+  const TilePlace first = moved({0, 0, 0}, plan.layout.lane, lane);
+  const TilePlace own{b.let("lane_row", first.row), b.let("lane_col", first.col), 0};
+  b.unrolled("i", plan.subtile_words() * 32 / bits_of(piece), [&](const Value& i) {
+    const Value bit = b.let("bit", i * bits_of(piece));
+    const TilePlace place = moved(own, plan.layout.slot, bit / bits);
+    const auto [line, element] = plan.as_in_d(place.row, place.col);
+    b.run(ops::store_shared(piece, 1, Vendor::nvidia),
+          {buffer + call(buffer_offset(plan.subtile), {line, element * (bits / 8)}),
+           cast(piece, words[bit / 32] >> (bit % 32))});
+  });
+}
+
+/// For the accumulator's own lane map, and elements of 16 or 32 bits.
 void fill_buffer(Builder& b, const TmaStorePlan& plan, const Value& words, const Value& lane,
                  const Value& buffer) {
   const auto address = [&](const Value& row, const Value& byte) {
     return buffer + call(buffer_offset(plan.subtile), {row, byte});
   };
-  b.unrolled("group", TmaStorePlan::subtile_words / 4, [&](const Value& group) {
+  b.unrolled("group", plan.subtile_words() / 4, [&](const Value& group) {
     const auto word = [&](const Value& i) { return words[group * 4 + i]; };
     if (plan.order == Order::col && bits_of(plan.type) == 32) {
       b.unrolled("i", 4, [&](const Value& i) {
@@ -66,7 +91,7 @@ FunctionRef ragged_store(const KernelContext& context, const TmaStorePlan& plan)
   const Value row = b.parameter("row", i32);
   const Value col = b.parameter("col", i32);
   const Value batch = b.batch_parameter();
-  const auto [lines, length] = plan.as_in_d(b.args.m(), b.args.n());
+  const auto [lines, length] = sizes_of_d(b.args, plan);
   const Value first = b.let("first", length - length % plan.chunk_elements() - col);
   const Value end = b.let("end", length - col);
   const Value lane = b.let("lane", cast(i32, ops::thread_index(Vendor::nvidia) % 32));
@@ -89,7 +114,8 @@ FunctionRef ragged_store(const KernelContext& context, const TmaStorePlan& plan)
 ops::TensorMapSource map_source(Scope& b, const TmaStorePlan& plan) {
   ops::TensorMapSource source =
       map_source(b.args, b.args.d, bits_of(plan.type) / 8, plan.subtile.width, plan.subtile.lines);
-  std::tie(source.rows, source.cols) = plan.as_in_d(b.args.m(), b.args.n());
+  std::tie(source.rows, source.cols) = sizes_of_d(b.args, plan);
+  source.swizzles = plan.subtile.is_swizzled();
   if (plan.may_be_ragged) {
     const int chunk = plan.chunk_elements();
     b.note("D's map ends at the last whole chunk. If there is none, the kernel does not use it.");
@@ -112,8 +138,8 @@ TmaStore::TmaStore(Scope& b, KernelContext& context, const TmaStorePlan& plan,
       sent_(b.variable("subtiles_sent", literal(u32, 0))) {
   if (plan_.held == 0) return;
   b.note("A tile's last subtiles leave during the next tile's main loop, one in each k-block.");
-  held_ = b.declare(
-      array_of("held", u32, plan_.held * TmaStorePlan::subtile_words, Storage::variable), 0);
+  held_ =
+      b.declare(array_of("held", u32, plan_.held * plan_.subtile_words(), Storage::variable), 0);
   next_held_ = b.variable("next_held", plan_.held);
   for (int atom = 0; atom < atoms_; ++atom)
     held_rows_.push_back(b.variable(atom == 0 ? "held_row" : "held_lower_row", 0));
@@ -127,13 +153,13 @@ FunctionRef TmaStore::make_send(KernelContext& context) const {
                     .summary = "A warp sends a subtile of its rows to D, through the next of its "
                                "own buffers."});
   const Value map = b.parameter("d_map", tensor_map);
-  const Value words = b.parameter(array_of("words", u32, TmaStorePlan::subtile_words));
+  const Value words = b.parameter(array_of("words", u32, plan_.subtile_words()));
   const Value warp = b.parameter("warp", u32);
   const Value sent = b.parameter({"subtiles_sent", u32, Storage::variable});
   const Value row = b.parameter("row", i32);
   const Value col = b.parameter("col", i32);
   const Value batch = b.batch_parameter();
-  const Value length = plan_.as_in_d(b.args.m(), b.args.n()).second;
+  const Value length = sizes_of_d(b.args, plan_).second;
   const bool ragged = plan_.may_be_ragged;
   const int buffers = plan_.buffers;
   const Value subtile_bytes = context.constant("subtile_bytes", plan_.subtile.bytes());
@@ -147,13 +173,15 @@ FunctionRef TmaStore::make_send(KernelContext& context) const {
   b.assign(sent, sent + 1);
   b.run(ops::wait_for_stores(), {buffers - 1});
   b.run(ops::sync_warp(Vendor::nvidia));
-  fill_buffer(b, plan_, words, lane, buffer);
+  const bool has_pairs = b.args.a.pairs != Pairs::none || b.args.b.pairs != Pairs::none;
+  (has_pairs || bits_of(plan_.type) == 8 ? scatter_to_buffer : fill_buffer)(b, plan_, words, lane,
+                                                                            buffer);
   b.run(ops::fence_async_shared());
   b.run(ops::sync_warp(Vendor::nvidia));
   std::vector arguments = b.with_batch({map, col, row}, batch);
   arguments.push_back(buffer);
   b.when(ragged ? lane == 0 && length >= plan_.chunk_elements() : lane == 0,
-         [&] { b.run(ops::tma_store(b_.args.has_batches()), arguments); });
+         [&] { b.run(ops::tma_store({b_.args.has_batches()}), arguments); });
   if (ragged) {
     b.when(length % plan_.chunk_elements() != 0, [&] {
       b.run_closure(ragged_store(context, plan_), b.with_batch({buffer, row, col}, batch));
@@ -169,13 +197,13 @@ Value TmaStore::first_column(const Value& subtile) const {
 
 void TmaStore::send(Scope& b, const Value& words, const Value& subtile,
                     const TilePlace& rows) const {
-  const auto [row, col] = plan_.as_in_d(rows.row, rows.col + first_column(subtile));
+  const auto [row, col] = plan_.as_in_d(rows.row, rows.col + b.args.b.in_d(first_column(subtile)));
   b.run_closure(send_, b.with_batch({map_, words, warp_, sent_, row, col}, rows.batch));
 }
 
 /// Finishes and rounds a subtile, into the words from `first` on.
 void TmaStore::round_subtile(const Value& into, const Value& first, const Value& subtile,
-                             const Finish& finish) const {
+                             const FinishGroup& finish) const {
   const int per_word = 32 / bits_of(plan_.type);
   b_.unrolled("j", plan_.subtile_cols / 8, [&](const Value& j) {
     const Value group = b_.let("group", first_column(subtile) / 8 + j);
@@ -189,23 +217,31 @@ void TmaStore::round_subtile(const Value& into, const Value& first, const Value&
       const Value zero = b_.let("zero", ops::bit_cast(type, bits));
       for (Value& number : numbers) number = plus(number, zero);
     }
-    for (int i = 0; i < 4 / per_word; ++i) {
+    const int count = static_cast<int>(numbers.size());
+    if (count < per_word) {
+      const Value word = into[first + j / 2];
+      const Value half = packed_as(b_.target, plan_.type, numbers);
+      return b_.when(
+          j % 2 == 0, [&] { b_.assign(word, half); },
+          [&] { b_.assign(word, word | (half << 16)); });
+    }
+    for (int i = 0; i < count / per_word; ++i) {
       const auto own = numbers.begin() + std::ptrdiff_t{i} * per_word;
-      b_.assign(into[first + j * (4 / per_word) + i],
+      b_.assign(into[first + j * (count / per_word) + i],
                 per_word == 1 ? ops::bit_cast(u32, *own)
                               : packed_as(b_.target, plan_.type, {own, own + per_word}));
     }
   });
 }
 
-void TmaStore::store(int atom, const TilePlace& place, const Finish& finish) const {
+void TmaStore::store(int atom, const TilePlace& place, const FinishGroup& finish) const {
   const int subtiles = plan_.subtiles;
   const int first_held = atoms_ * subtiles - plan_.held;
   const int at_once = std::clamp(first_held - atom * subtiles, 0, subtiles);
   if (at_once != 0) {
     b_.unrolled("subtile", at_once, [&](const Value& subtile) {
       const Value words = b_.declare(array_of(atom == 0 ? "words" : "lower_words", u32,
-                                              TmaStorePlan::subtile_words, Storage::variable));
+                                              plan_.subtile_words(), Storage::variable));
       round_subtile(words, 0, subtile, finish);
       send(b_, words, subtile, place);
     });
@@ -213,7 +249,7 @@ void TmaStore::store(int atom, const TilePlace& place, const Finish& finish) con
   if (at_once == subtiles) return;
   b_.unrolled("subtile", subtiles - at_once, [&](const Value& subtile) {
     const Value index = subtile + (atom * subtiles + at_once - first_held);
-    round_subtile(held_, index * TmaStorePlan::subtile_words, subtile + at_once, finish);
+    round_subtile(held_, index * plan_.subtile_words(), subtile + at_once, finish);
   });
   b_.assign(held_rows_.at(static_cast<std::size_t>(atom)), place.row);
   if (atom + 1 < atoms_) return;
@@ -223,7 +259,7 @@ void TmaStore::store(int atom, const TilePlace& place, const Finish& finish) con
 }
 
 FunctionRef TmaStore::make_send_held() const {
-  constexpr int count = TmaStorePlan::subtile_words;
+  const int count = plan_.subtile_words();
   Scope b(b_.context, {.name = "store_held",
                        .summary = "Sends the held subtiles from `next_held` to `last`. Registers "
                                   "need constant indices, so it tries each."});

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ir/ops/host.hpp"
-#include "kernels/epilogue/warp_results.hpp"
+#include "kernels/epilogue/result_group.hpp"
 #include "plan/parts/epilogue.hpp"
 
 namespace mmagen::kernels {
@@ -13,15 +13,12 @@ ir::ops::TensorMapSource map_source(Scope& b, const TmaStorePlan& plan);
 
 class TmaStore {
  public:
-  /// Gives the finished numbers of the four slots from `4 * group` on: two columns of two rows.
-  using Finish = std::function<std::vector<ir::Value>(const ir::Value& group)>;
-
   /// Declares, in the consumer `b`, its parameter `d_map` and what lasts from tile to tile.
   TmaStore(Scope& b, KernelContext& context, const TmaStorePlan& plan,
            const AccumulatorPlan& accumulator, ir::Value warp);
 
   /// `place` is that of the warp's rows in this atom. Nothing may be held from the tile before.
-  void store(int atom, const TilePlace& place, const Finish& finish) const;
+  void store(int atom, const TilePlace& place, const FinishGroup& finish) const;
   void send_one_held() const;
   void send_all_held() const;
   /// Before the consumer ends.
@@ -31,7 +28,7 @@ class TmaStore {
   [[nodiscard]] ir::FunctionRef make_send(KernelContext& context) const;
   [[nodiscard]] ir::Value first_column(const ir::Value& subtile) const;
   void round_subtile(const ir::Value& into, const ir::Value& first, const ir::Value& subtile,
-                     const Finish& finish) const;
+                     const FinishGroup& finish) const;
   void send(Scope& b, const ir::Value& words, const ir::Value& subtile,
             const TilePlace& rows) const;
   [[nodiscard]] ir::FunctionRef make_send_held() const;

@@ -29,6 +29,13 @@ inline TilePlace place_of_lane(const Layout& layout, const TilePlace& warp, cons
   return {warp.row + along(&Position::row), warp.col + along(&Position::col), warp.batch};
 }
 
+/// `place`, moved by what the `digits` of `index` say.
+inline TilePlace moved(const TilePlace& place, const std::vector<Digit>& digits,
+                       const ir::Value& index) {
+  return {place.row + walk(digits, index, &Position::row),
+          place.col + walk(digits, index, &Position::col), place.batch};
+}
+
 /// An array parameter that is only read, like `array` but for its name.
 inline ir::Value array_parameter(Scope& b, ir::Variable array, std::string name) {
   array.name = std::move(name);

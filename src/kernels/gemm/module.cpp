@@ -19,8 +19,7 @@ using enum Scalar;
 Builder begin_launch() { return Builder({.name = "launch", .side = Side::host, .result = i32}); }
 
 std::string summary_of(const Gemm& gemm) {
-  return formatted("D = {}, {} x {} -> {}", formula_of(terms_of(gemm)), gemm.a.type, gemm.b.type,
-                   gemm.d);
+  return formatted("{}, {} x {} -> {}", equations_of(gemm), gemm.a.type, gemm.b.type, gemm.d);
 }
 
 Module module_with(const Spec& spec, const Gemm& gemm, const GemmFields& fields,

@@ -39,7 +39,7 @@ class Multistage {
       (copy.is_asynchronous() ? asynchronous_ : through_registers_)
           .push_back(copy_for(b_, {copy, ring, work_}));
       if (staged.content == Content::sum_scales) {
-        mainloop_.add_scales({ring, present(copy.input.scaling).rows});
+        mainloop_.add_scales({ring, copy.input.lines_sharing_scales()});
       } else {
         mainloop_.add_operand(ring, fragments);
       }

@@ -60,11 +60,21 @@ std::string scales_note(const GemmInput& input, bool is_checkpoint) {
     if (block == Scaling::whole) return std::string("1");
     return block == 1 ? std::string(1, size) : formatted("ceil({} / {})", size, block);
   };
-  const std::string down = count(input.role == Role::a ? 'm' : 'n', scaling.rows);
+  const bool is_for_halves = scaling.rows == Scaling::whole && input.pairs == Pairs::halves;
+  const std::string down =
+      is_for_halves ? "2" : count(input.role == Role::a ? 'm' : 'n', scaling.rows);
   const std::string along = count('k', scaling.k);
   return formatted("{} x {}, {}, {}.{}", is_checkpoint ? along : down, is_checkpoint ? down : along,
                    scaling.format, scaling.layout,
                    input.is_expanded() && input.scales_along_k() ? " Only packing reads it." : "");
+}
+
+std::string columns_text(const Gemm& gemm) { return gemm.b.pairs == Pairs::none ? "n" : "n / 2"; }
+
+std::string formula_input_note(const Gemm& gemm, const EpilogueInput& input) {
+  if (input.per == Per::launch) return formatted("One {} on the device.", input.type);
+  if (input.per == Per::element) return formatted("As d, in {}; it may be d.", input.type);
+  return formatted("{} of {}.", input.per == Per::row ? "m" : columns_text(gemm), input.type);
 }
 
 Value as_size(const Value& size) { return cast(i32, size); }
@@ -72,27 +82,32 @@ Value as_size(const Value& size) { return cast(i32, size); }
 }  // namespace
 
 GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm), term_inputs_(inputs_of(terms_of(gemm))) {
-  for (const auto& [name, fixed] : {std::pair{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}})
-    add(name, i64, fixed ? formatted("Must be {}.", *fixed) : "");
+  for (const auto& [name, fixed, multiple] :
+       {std::tuple{"m", gemm.m, 1}, {"n", gemm.n, gemm.n_multiple()}, {"k", gemm.k, 1}}) {
+    const std::string if_open = multiple == 1 ? "" : formatted("A multiple of {}.", multiple);
+    add(name, i64, fixed ? formatted("Must be {}.", *fixed) : if_open);
+  }
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
     add(std::string(name_of(input->role)), pointer_to_const(none),
         input_note(*input, gemm.options.weights.order));
   }
   std::vector<std::string> matrices{"a", "b"};
   for (const TermInput& input : term_inputs_) {
-    if (input.per != TermInput::Per::element) continue;
+    if (input.per != Per::element) continue;
     add(matrices.emplace_back(input.name), pointer_to_const(none),
-        formatted("As d, in {}; it may be d.{}", input.type,
+        formatted("As d, in {}; {}.{}", input.type,
+                  gemm.b.pairs == Pairs::none ? "it may be d" : "but m x n",
                   input.factor.empty() ? "" : formatted(" Not read if {} is 0.", input.factor)));
   }
   add(matrices.emplace_back("d"), pointer_to(none),
-      formatted("m x n, {}, {}-major.", gemm.d, gemm.layout_d));
+      formatted("m x {}, {}, {}-major.", columns_text(gemm), gemm.d, gemm.layout_d));
   add_strides(matrices);
   for (const TermInput& input : term_inputs_) {
-    if (input.per == TermInput::Per::launch) add(input.name, storage_for(input.type));
-    if (input.per == TermInput::Per::column)
+    if (input.per == Per::launch) add(input.name, storage_for(input.type));
+    if (input.per == Per::column)
       add(input.name, pointer_to_const(none), formatted("n of {}.", input.type));
   }
+  add_users();
   add_scales(gemm.a);
   add_scales(gemm.b);
   if (gemm.options.weights.has_g_idx)
@@ -118,19 +133,37 @@ void GemmFields::add_strides(const std::vector<std::string>& matrices) {
   }
 }
 
+void GemmFields::add_users() {
+  const auto add_one = [&](const std::string& name, Per per, Type type, std::string note) {
+    add(name, type, std::move(note));
+    if (per == Per::element) add("ld_" + name, i64);
+    if (per != Per::launch && gemm_.options.batched) add("stride_" + name, i64);
+  };
+  for (const EpilogueInput& input : gemm_.options.epilogue.inputs)
+    add_one(input.name, input.per, pointer_to_const(none), formula_input_note(gemm_, input));
+  for (const EpilogueOutput& output : gemm_.options.epilogue.outputs) {
+    add_one(output.name, Per::element, pointer_to(none),
+            formatted("An output as d, in {}.", output.type.value_or(gemm_.d)));
+  }
+}
+
 void GemmFields::add_scales(const GemmInput& input) {
   if (!input.scaling) return;
   const std::string name = formatted("scale_{}", input.role);
   const Scaling& scaling = *input.scaling;
   add(name, pointer_to_const(none), scales_note(input, is_checkpoint(input)));
   if (scaling.layout == ScaleLayout::linear && !is_checkpoint(input)) {
-    if (scaling.rows != Scaling::whole)
+    if (input.has_rows_of_scales())
       add("ld_" + name, i64, "From one row of scales to the next; 0 means packed.");
     if (scaling.varies_along_k())
       add("step_" + name, i64, "From one block of K to the next; 0 means 1.");
   }
   if (gemm_.options.batched) add("stride_" + name, i64);
-  if (scaling.has_global) add("global_" + name, pointer_to_const(none), "One f32 on the device.");
+  if (scaling.has_global) {
+    add("global_" + name, pointer_to_const(none),
+        input.pairs == Pairs::halves ? "Two f32 on the device: the gate's, then up's."
+                                     : "One f32 on the device.");
+  }
   if (!scaling.has_zero_array) return;
   add(formatted("zero_{}", input.role), pointer_to_const(none),
       is_checkpoint(input)
@@ -156,15 +189,21 @@ Value GemmFields::across(const GemmInput& input) const {
 void GemmFields::check_sizes(Builder& b) const {
   for (const auto& [name, fixed] : {std::pair{"m", gemm_.m}, {"n", gemm_.n}, {"k", gemm_.k}})
     give_if(b, fixed ? (*this)[name] != *fixed : is_no_size((*this)[name]), Status::wrong_size);
+  if (!gemm_.n && gemm_.n_multiple() != 1)
+    give_if(b, (*this)["n"] % gemm_.n_multiple() != 0, Status::wrong_size);
   if (gemm_.options.batched) give_if(b, is_no_size((*this)["batch"]), Status::wrong_size);
+}
+
+std::string GemmFields::ld_of(const std::string& name) const {
+  return (has("ld_" + name) ? "ld_" : "ld") + name;
 }
 
 Value GemmFields::check_matrix(Builder& b, const std::string& name, Element type,
                                const Value& length, const Value& is_used) const {
-  const Value given = (*this)["ld" + name];
-  Value ld = b.let("ld" + name, select(given != 0, given, length));
+  const Value given = (*this)[ld_of(name)];
+  Value ld = b.let(ld_of(name), select(given != 0, given, length));
   const Value found =
-      b.let(name + "_status",
+      b.let(has("ld_" + name) ? "status_of_" + name : name + "_status",
             call(matrix_checker(gemm_.options.alignment),
                  {(*this)[name], bits_of(type), length, ld, (*this)["stride_" + name]}));
   b.when(is_used && found != status(Status::ok), [&] { b.give(found); });
@@ -220,41 +259,71 @@ void GemmFields::check_scale_strides(Builder& b, const GemmInput& input,
   give_if(b, is_no_stride(ld, packed), Status::short_stride);
 }
 
-MatrixArguments GemmFields::check_term_input(Builder& b, const TermInput& input,
-                                             const Value& length) const {
+std::pair<Value, Value> GemmFields::lines_of(const Value& cols) const {
+  const Value rows = across(gemm_.a);
+  return gemm_.layout_d == Order::row ? std::pair{rows, cols} : std::pair{cols, rows};
+}
+
+Value GemmFields::columns_of_d() const {
+  return across(gemm_.b) / (gemm_.b.pairs == Pairs::none ? 1 : 2);
+}
+
+MatrixArguments GemmFields::check_term_input(Builder& b, const TermInput& input) const {
   const GemmFields& field = *this;
   const Value is_used = input.factor.empty()
                             ? literal(boolean, 1)
                             : field[input.factor] != cast(field[input.factor].type(), 0);
   switch (input.per) {
-    case TermInput::Per::launch: return {field[input.name]};
-    case TermInput::Per::column: return {check_array(b, input.name, input.type, is_used)};
-    case TermInput::Per::element:
+    case Per::launch: return {field[input.name]};
+    case Per::row:
+    case Per::column: return {check_array(b, input.name, input.type, is_used)};
+    case Per::element:
       return {cast(pointer_to_const(storage_for(input.type)), field[input.name]),
-              check_matrix(b, input.name, input.type, length, is_used),
+              check_matrix(b, input.name, input.type, lines_of(across(gemm_.b)).second, is_used),
               field["stride_" + input.name]};
   }
   fail(Exit::bug, "no such input");
 }
 
-void GemmFields::check_results(Builder& b, GemmArguments& found) const {
+MatrixArguments GemmFields::check_formula_input(Builder& b, const EpilogueInput& input) const {
+  const auto& [name, per, type] = input;
+  const Value always = literal(boolean, 1);
+  if (per == Per::launch) return {check_array(b, name, type, always)};
+  const Value stride = (*this)["stride_" + name];
+  if (per == Per::element) {
+    return {cast(pointer_to_const(storage_for(type)), (*this)[name]),
+            check_matrix(b, name, type, lines_of(columns_of_d()).second, always), stride};
+  }
+  if (gemm_.options.batched) give_if(b, is_no_stride(stride, 0), Status::short_stride);
+  return {.data = check_array(b, name, type, always), .stride = stride};
+}
+
+MatrixArguments GemmFields::check_output(Builder& b, const std::string& name, Element type) const {
   const GemmFields& field = *this;
-  const Value length = across(gemm_.layout_d == Order::row ? gemm_.b : gemm_.a);
-  for (const TermInput& input : term_inputs_)
-    found.term_inputs.emplace_back(input, check_term_input(b, input, length));
-  const Value ld = check_matrix(b, "d", gemm_.d, length, literal(boolean, 1));
+  const Value lines = lines_of(columns_of_d()).first;
+  const Value length = lines_of(columns_of_d()).second;
+  const Value ld = check_matrix(b, name, type, length, literal(boolean, 1));
+  const Value stride = field["stride_" + name];
   if (gemm_.options.batched) {
-    const Value stride = field["stride_d"];
-    const Value lines = across(gemm_.layout_d == Order::row ? gemm_.a : gemm_.b);
     b.when(field["batch"] > 1, [&] {
       give_if(b, stride < length, Status::short_stride);
-      b.note("The batches of D follow each other, or their lines interleave.");
+      b.note(formatted("The batches of {} follow each other, or their lines interleave.",
+                       name == "d" ? "D" : name));
       give_if(b, (stride - length) / ld < lines - 1 && (ld - length) / stride < field["batch"] - 1,
               Status::short_stride);
     });
   }
-  found.d = {cast(pointer_to(storage_for(gemm_.d)), field["d"]), ld, field["stride_d"],
-             aligned("d", gemm_.d, ld)};
+  return {cast(pointer_to(storage_for(type)), field[name]), ld, stride, aligned(name, type, ld)};
+}
+
+void GemmFields::check_results(Builder& b, GemmArguments& found) const {
+  for (const TermInput& input : term_inputs_)
+    found.term_inputs.emplace_back(input, check_term_input(b, input));
+  for (const EpilogueInput& input : gemm_.options.epilogue.inputs)
+    found.users.emplace_back(input.name, check_formula_input(b, input));
+  for (const auto& [name, formula, type] : gemm_.options.epilogue.outputs)
+    found.users.emplace_back(name, check_output(b, name, type.value_or(gemm_.d)));
+  found.d = check_output(b, "d", gemm_.d);
 }
 
 GemmArguments GemmFields::check_matrices(Builder& b) const {
@@ -269,7 +338,8 @@ GemmArguments GemmFields::check_matrices(Builder& b) const {
   if (gemm_.options.batched) found.batches = as_size(field["batch"]);
   for (const GemmInput* input : {&gemm_.a, &gemm_.b}) {
     const std::string name(name_of(input->role));
-    auto& [extent, matrix, scales] = found.input(input->role);
+    auto& [extent, matrix, scales, pairs] = found.input(input->role);
+    pairs = input->pairs;
     extent = as_size(across(*input));
     matrix = {.data = cast(pointer_to_const(u8), field[name]), .stride = field["stride_" + name]};
     if (Gemm::packs(*input)) {
@@ -293,7 +363,8 @@ GemmArguments GemmFields::check_weights(Builder& b) const {
   const GemmInput& input = gemm_.b;
   const Value always = literal(boolean, 1);
   GemmArguments found{.k = as_size(depth())};
-  auto& [extent, matrix, scales] = found.b;
+  auto& [extent, matrix, scales, pairs] = found.b;
+  pairs = input.pairs;
   extent = as_size(across(input));
   matrix = {.data = cast(pointer_to_const(u8), (*this)["b"]), .stride = (*this)["stride_b"]};
   if (gemm_.options.batched) found.batches = as_size((*this)["batch"]);

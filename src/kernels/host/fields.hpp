@@ -34,6 +34,8 @@ class GemmFields {
  private:
   void add(std::string name, ir::Type type, std::string note = "");
   void add_strides(const std::vector<std::string>& matrices);
+  /// The epilogue's inputs and further outputs.
+  void add_users();
   void add_scales(const GemmInput& input);
   [[nodiscard]] bool is_checkpoint(const GemmInput& input) const {
     return input.role == Role::b && gemm_.options.weights.order != WeightOrder::plain;
@@ -42,12 +44,18 @@ class GemmFields {
   ir::Value check_array(ir::Builder& b, const std::string& name, Element type,
                         const ir::Value& is_used) const;
   void check_scale_strides(ir::Builder& b, const GemmInput& input, ScaleArguments& found) const;
+  /// The name of a matrix's leading dimension: ldd, but ld_NAME for one of the user's.
+  [[nodiscard]] std::string ld_of(const std::string& name) const;
   ir::Value check_matrix(ir::Builder& b, const std::string& name, Element type,
                          const ir::Value& length, const ir::Value& is_used) const;
   void check_scales(ir::Builder& b, const GemmInput& input, ScaleArguments& found) const;
-  /// `length` is that of a line of D.
-  MatrixArguments check_term_input(ir::Builder& b, const TermInput& input,
-                                   const ir::Value& length) const;
+  /// The lines of a matrix in D's order that has `cols` columns, and their length.
+  [[nodiscard]] std::pair<ir::Value, ir::Value> lines_of(const ir::Value& cols) const;
+  [[nodiscard]] ir::Value columns_of_d() const;
+  MatrixArguments check_term_input(ir::Builder& b, const TermInput& input) const;
+  MatrixArguments check_formula_input(ir::Builder& b, const EpilogueInput& input) const;
+  /// For D or a further output.
+  MatrixArguments check_output(ir::Builder& b, const std::string& name, Element type) const;
   void check_results(ir::Builder& b, GemmArguments& found) const;
   [[nodiscard]] ir::Value aligned(const std::string& name, Element type, const ir::Value& ld) const;
 

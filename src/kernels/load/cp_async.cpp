@@ -80,7 +80,8 @@ class CpAsyncCopy : public Copy {
         b.when(is_pending, [&] {
           b.run(ops::copy_async(Chunks::bytes, /*zero_fills=*/false), {address, source});
         });
-        b.assign(source, source + bytes_of(b.args.matrix(parts_.plan.matrix).ld * line_step,
+        b.assign(source, source + bytes_of(b.args.matrix(parts_.plan.matrix).ld *
+                                               lines_in_memory(b, parts_, line_step),
                                            parts_.ring.operand.bits));
       });
     });

@@ -61,7 +61,9 @@ FunctionRef gatherer(const KernelContext& context, const GatherPlan& plan, int t
     // Adjacent threads read adjacent memory.
     const Value line = b.let("line", along_k ? i / per_line : i % tile.lines);
     const Value piece = b.let("piece", along_k ? i % per_line : i / tile.lines);
-    const Value across = b.let("across", smaller(first + cast(i32, line), input.extent - 1));
+    const Value across = b.let(
+        "callers_line",
+        input.callers_line(b.let("across", smaller(first + cast(i32, line), input.extent - 1))));
     const Value origin =
         b.let("origin", batch * matrix.stride + (along_k ? across * matrix.ld : cast(i64, across)));
     const Value words = b.declare(array_of("words", u32, piece_words, Storage::variable), 0);

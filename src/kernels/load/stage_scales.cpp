@@ -88,9 +88,11 @@ class Producer {
         name("first"), ops::pinned(b_.vendor, work.origin(of_b)) + first_line_ * side.lines.span);
     const Value left = b_.let(name("left"), work.bounds.of(of_b) - first);
     const auto index_of = [&](const Value& row) {
-      return side.reader.index_of({row, depth / scaling.k, work.tile.batch});
+      const Value own = side.lines.alternate ? row + row / side.lines.span % 2 : row;
+      return side.reader.index_of({own, depth / scaling.k, work.tile.batch});
     };
-    const bool is_even = scaling.rows == 1 && scaling.layout == ScaleLayout::linear;
+    const bool is_even = scaling.rows == 1 && scaling.layout == ScaleLayout::linear &&
+                         b_.args.input(side.role).pairs != Pairs::halves;
     const Value index = b_.variable(name("index"), cast(i64, index_of(first)));
     b_.unrolled("i", side.codes.variable()->count, [&](const Value& i) {
       b_.when(has_line(side, i) && i * apart < left,

@@ -40,8 +40,10 @@ ops::TensorMapSource map_source(const GemmArguments& args, const MatrixArguments
 
 ops::TensorMapSource map_source(Scope& b, const TmaLoadPlan& load, const Value& is_empty) {
   const GemmArguments& args = b.args;
-  ops::TensorMapSource source = map_source(args, args.matrix(load.matrix), load.element_bytes,
-                                           load.box_bytes, load.lines / load.multicast);
+  ops::TensorMapSource source =
+      map_source(args, args.matrix(load.matrix), load.element_bytes, load.box_bytes,
+                 load.lines / load.multicast / (load.interleaves_halves ? 2 : 1));
+  source.has_halves = load.interleaves_halves;
   source.swizzles = load.is_swizzled;
   source.is_tf32 = load.rounds_to_tf32;
   if (load.is_packed() && load.is_swizzled) source.stride = source.stride * load.rows_per_line;
@@ -65,6 +67,7 @@ ops::TensorMapSource map_source(Scope& b, const TmaLoadPlan& load, const Value& 
   }
   const Value& extent = args.input(load.is_of_b() ? Role::b : Role::a).extent;
   Value across = load.is_of_scales() ? ceil_div(extent, load.rows_per_line) : extent;
+  if (load.interleaves_halves) across = extent / 2;
   if (load.is_packed())
     across = args.packed.lines * std::max(TmaLoadPlan::packed_rows / load.rows_per_line, 1);
   std::tie(source.cols, source.rows) =

@@ -36,6 +36,7 @@ FunctionRef word_gatherer(int bits, bool strided) {
     return b.finish();
   }
   const int unit = std::min(bits, 32);
+  const Value stride = strided ? b.parameter("stride", i64) : 1;
   const Value units =
       b.let("units",
             cast(pointer_to_const(std::array{u8, u16, u32}.at(static_cast<std::size_t>(unit / 16))),
@@ -45,13 +46,18 @@ FunctionRef word_gatherer(int bits, bool strided) {
   b.unrolled("i", 32 / unit, [&](const Value& i) {
     const Value at = b.let("at", word * (32 / unit) + i);
     b.when(at < count * (bits / unit),
-           [&] { b.assign(all, all | (cast(u32, units[at]) << (i * unit))); });
+           [&] { b.assign(all, all | (cast(u32, units[at * stride]) << (i * unit))); });
   });
   b.give(all);
   return b.finish();
 }
 
 }  // namespace
+
+Value lines_in_memory(const Scope& b, const CopyParts& parts, const Value& count) {
+  if (!parts.plan.input.is_loaded_in_halves()) return count;
+  return b.args.input(parts.ring.operand.is_of_b() ? Role::b : Role::a).callers_line(count);
+}
 
 TileSource::TileSource(Scope& b, const CopyParts& parts)
     : operand(parts.ring.operand),
@@ -71,7 +77,8 @@ TileSource::TileSource(Scope& b, const CopyParts& parts)
                     ? operand.tile.lines
                     : b.let(of_b ? "n_left" : "m_left",
                             smaller(parts.work.bounds.of(of_b) - first, plan_.extent));
-  const Value across = plan_.is_padded() ? first / (plan_.extent / operand.tile.lines) : first;
+  const Value across = plan_.is_padded() ? first / (plan_.extent / operand.tile.lines)
+                                         : lines_in_memory(b, parts, first);
   origin =
       b.let("origin", batch * matrix.stride +
                           (is_along_k() ? across * matrix.ld + k_first * (plan_.pairs_rows ? 2 : 1)
@@ -98,7 +105,8 @@ Value TileSource::is_inside() const {
 }
 
 Value TileSource::offset_of(const Value& line, const Value& byte) const {
-  if (!plan_.pairs_rows) return bytes_of(origin + line * matrix.ld, operand.bits) + byte;
+  if (!plan_.pairs_rows)
+    return bytes_of(origin + lines_in_memory(b_, parts_, line) * matrix.ld, operand.bits) + byte;
   return bytes_of(origin, operand.bits) +
          paired_rows::offset(line, byte, bytes_of(matrix.ld, operand.bits));
 }
@@ -110,8 +118,9 @@ void TileSource::gather(const Chunks& own) const {
     const Value count = b_.let("count", select(line < lines_left(), length_left(), 0));
     const Value words = b_.declare(array_of("words", u32, 4, Storage::variable));
     b_.unrolled("i", 4, [&](const Value& i) {
-      std::vector arguments{matrix.data, origin + (strided ? line : line * matrix.ld), count,
-                            own.byte / 4 + i};
+      std::vector arguments{matrix.data,
+                            origin + lines_in_memory(b_, parts_, line) * (strided ? 1 : matrix.ld),
+                            count, own.byte / 4 + i};
       if (strided) arguments.push_back(matrix.ld);
       b_.assign(words[i], call(gatherer, arguments));
     });

@@ -6,6 +6,10 @@
 
 namespace mmagen::kernels {
 
+/// The lines in memory that `count` of the tile's stand for. They differ where it interleaves
+/// halves.
+ir::Value lines_in_memory(const Scope& b, const CopyParts& parts, const ir::Value& count);
+
 class TileSource {
  public:
   /// Adds the parameters `k_block, first[, batch]` to `b`.

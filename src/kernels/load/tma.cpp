@@ -38,7 +38,7 @@ class TmaLoad {
             [&](const Value& k_first) {
               for_each_box(work.tile, k_first,
                            [&](const Value& /*box*/, const std::vector<Value>& place) {
-                             b_.run(ops::tma_prefetch(is_batched()), place);
+                             b_.run(ops::tma_prefetch(axes()), place);
                            });
             });
   }
@@ -58,12 +58,14 @@ class TmaLoad {
   }
 
  private:
-  [[nodiscard]] bool is_batched() const { return b_.args.has_batches(); }
+  [[nodiscard]] ops::BoxAxes axes() const {
+    return {b_.args.has_batches(), plan_.interleaves_halves};
+  }
 
   [[nodiscard]] FunctionRef instruction(ops::Eviction eviction) const {
-    if (plan_.cta_group == 2) return ops::tma_load_for_pair(is_batched(), eviction);
-    return plan_.multicast == 1 ? ops::tma_load(is_batched(), eviction)
-                                : ops::tma_multicast(plan_.multicast, is_batched(), eviction);
+    if (plan_.cta_group == 2) return ops::tma_load_for_pair(axes(), eviction);
+    return plan_.multicast == 1 ? ops::tma_load(axes(), eviction)
+                                : ops::tma_multicast(plan_.multicast, axes(), eviction);
   }
 
   /// A tile with lines longer than a box takes several.
@@ -76,7 +78,8 @@ class TmaLoad {
     b_.unrolled("box", plan_.boxes(), [&](const Value& box) {
       std::vector place{map_, col + box * (plan_.box_bytes / plan_.element_bytes),
                         row + first_line_};
-      if (is_batched())
+      if (plan_.interleaves_halves) place = {map_, place[1], 0, place[2] >> 1};
+      if (b_.args.has_batches())
         place.push_back(select(b_.args.matrix(plan_.matrix).stride != 0, tile.batch, 0));
       body(box, place);
     });

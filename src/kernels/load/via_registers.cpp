@@ -59,7 +59,7 @@ class RegisterCopy : public Copy {
                                : line;
       b.run(ops::load_vector(u32, 4),
             {held[i * 4], held[i * 4 + 1], held[i * 4 + 2], held[i * 4 + 3],
-             source + inside * bytes_of(tile.matrix.ld, bits)});
+             source + lines_in_memory(b, parts_, inside) * bytes_of(tile.matrix.ld, bits)});
     });
   }
 

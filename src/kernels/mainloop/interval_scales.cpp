@@ -45,8 +45,10 @@ Value IntervalScales::of(int atom, const Value& slot) const {
     return row_scales_[plan_.rows.span == 1 ? slot / 2 % 2 + 2 * atom : atom];
   };
   if (plan_.cols.count == 0) return down();
-  const Value across =
-      col_scales_[plan_.cols.span == 1 ? slot / 4 * 2 + slot % 2 : slot / 4 * 8 / plan_.cols.span];
+  const int span = plan_.cols.span;
+  Value line = span == 1 ? slot / 4 * 2 + slot % 2 : slot / 4 * 8 / span;
+  if (plan_.cols.alternate) line = line / 2 * 2 + slot % 2;
+  const Value across = col_scales_[line];
   return plan_.rows.count == 0 ? across : down() * across;
 }
 

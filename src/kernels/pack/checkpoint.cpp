@@ -29,7 +29,7 @@ Value index_along_n(Scope& b, const Gemm& gemm, const Value& line, const Value& 
 
 FunctionRef weight_reader(const KernelContext& context, const Gemm& gemm) {
   Scope b(context, {.name = "read_weight", .result = u32});
-  const Value col = b.parameter("col", i32);
+  const Value col = b.let("its_col", b.args.b.callers_line(b.parameter("col", i32)));
   const Value depth = b.parameter("depth", i32);
   const Value batch = b.batch_parameter();
   const int bits = bits_of(gemm.b.type);
@@ -58,7 +58,9 @@ FunctionRef zero_reader(const KernelContext& context, const Gemm& gemm) {
     return b.finish();
   }
   const int bits = bits_of(gemm.b.type);
-  const Value index = b.let("index", index_along_n(b, gemm, place.block, place.row));
+  const Value index = b.let(
+      "index",
+      index_along_n(b, gemm, place.block, b.let("its_col", b.args.b.callers_line(place.row))));
   if (order != WeightOrder::gptq) {
     b.give(element(b.args.b.scales.zeros, bits, index));
     return b.finish();

@@ -87,8 +87,9 @@ class Packer {
     const Value origin = b.parameter("origin", i64);
     const Value row = b.parameter("row", i32);
     const Value col = b.parameter("col", i32);
-    const Value index = origin + (input_.k_contiguous ? row * dense_.matrix.ld + col
-                                                      : col * dense_.matrix.ld + row);
+    const Value line = input_.pairs == Pairs::halves ? line_in_halves(row, dense_.rows) : row;
+    const Value index = origin + (input_.k_contiguous ? line * dense_.matrix.ld + col
+                                                      : col * dense_.matrix.ld + line);
     const Value code = b.variable("code", literal(u32, 0));
     b.when(row < dense_.rows && col < dense_.k, [&] {
       b.assign(code, bits_ < 8 ? call(packed_reader(bits_),

@@ -191,7 +191,9 @@ double straddling_time(const KernelPlan& plan, const Costs& costs) {
 double result_bytes(const KernelPlan& plan, const Costs& costs) {
   const double factor =
       plan.epilogue.tma || bits_of(plan.gemm.d) == 64 ? 1 : costs.direct_store_factor;
-  return plan.schedule.tile.m * plan.schedule.tile.n * bits_of(plan.gemm.d) / 8.0 * factor;
+  // Pairs halve a transposed tile's lines, but not their number, which is what takes the time.
+  const double share = plan.epilogue.pairs && !plan.gemm.is_transposed() ? 0.5 : 1;
+  return plan.schedule.tile.m * plan.schedule.tile.n * bits_of(plan.gemm.d) / 8.0 * factor * share;
 }
 
 double held_share(const KernelPlan& plan) {

@@ -32,6 +32,8 @@ std::string advice_for(const GemmPlan& plan, const Gemm& gemm, const Target& tar
     return "gathers its inputs element by element; TMA would be far faster, but needs K contiguous "
            "in both, and a K that is a multiple of 128 (of 2 for MXFP4 and NVFP4)";
   }
+  if (gemm.b.is_loaded_in_halves() && !gemm.b.k_contiguous && !plan.transposes_inputs())
+    return "gathers B element by element; its halves load far faster with layout.b col";
   const Target* variant = plan.needs_tma() ? nullptr : specialised_variant(gemm, target);
   if (variant == nullptr) return "";
   if (variant == &target)

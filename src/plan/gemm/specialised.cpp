@@ -8,6 +8,7 @@
 #include "plan/gemm/tcgen05/planner.hpp"
 #include "plan/gemm/tuning.hpp"
 #include "plan/machine/card.hpp"
+#include "spec/epilogue/formula.hpp"
 #include "support/arithmetic.hpp"
 
 namespace mmagen {
@@ -137,11 +138,11 @@ class Planner {
     if (!store_ || schedule_.split.splits()) return;
     if (plan_.mainloop.promotes() && !tuning_.held_pieces)
       return;  // Its loop has no time to spare.
-    const int room = std::max(spare_registers(plan_) - 16, 0) / TmaStorePlan::subtile_words;
+    const int room = std::max(spare_registers(plan_) - 16, 0) / store_->subtile_words();
     // If every subtile is held, no store separates their activations. ptxas then interleaves them
     // all, and spills.
-    const auto* last = plan_.epilogue.find<ActivationTerm>();
-    const int at_once = last != nullptr && needs_special_functions(last->activation) ? 1 : 0;
+    const std::optional<FormulaTerm>& last = plan_.epilogue.formula;
+    const int at_once = last && last->formula->needs_special_functions() ? 1 : 0;
     store_->held = std::min({tuning_.held_pieces.value_or(3), room,
                              plan_.mainloop.accumulator.atoms * store_->subtiles - at_once});
   }
@@ -246,6 +247,7 @@ SplitPlan plan_split(const Gemm& gemm, const Target& target, const Tuning& tunin
 bool specialised_serves(const Gemm& gemm, const Target& target) {
   if (supports(target, Feature::tcgen05)) return tcgen05_serves(gemm, target);
   if (!supports(target, Feature::tma) || !supports(target, Feature::wgmma)) return false;
+  if (gemm.weights().is_loaded_in_halves() && !gemm.weights().k_contiguous) return false;
   const std::vector<Entry> entries =
       instructions_for(as_multiplied(gemm, forced_transposition(gemm).value_or(false)), target, 64);
   if (entries.empty()) return false;

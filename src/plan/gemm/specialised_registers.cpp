@@ -28,7 +28,7 @@ int most_live_registers(const KernelPlan& plan) {
   const bool is_plain = plan.epilogue.is_plain(plan.mainloop.accumulator);
   if (has_three) return is_plain && !gemm.scales_partial_sums() ? 128 : 104;
   if (gemm.scales_partial_sums()) return is_plain && stores_by_tma ? 200 : 168;
-  if (plan.epilogue.find<ResidualTerm>() != nullptr || !stores_by_tma) return promotes ? 192 : 160;
+  if (plan.epilogue.lanes_reach_memory()) return promotes ? 192 : 160;
   if (is_plain || plan.schedule.tile.m < 256) return 208;
   return promotes ? 176 : 192;
 }

@@ -20,6 +20,11 @@ std::vector<Element> results_of(const Gemm& gemm) {
   return types;
 }
 
+bool needs_f32(const Epilogue& epilogue) {
+  return epilogue.goes_beyond_activation() ||
+         !is_one_of(epilogue.activation, {Activation::none, Activation::relu});
+}
+
 bool has_instruction(const Gemm& gemm, const Target& target) {
   return warp_instruction(gemm, target) || tcgen05_serves(gemm, target);
 }
@@ -64,10 +69,12 @@ void check_results(const Gemm& gemm) {
   if (gemm.arithmetic() == s32 && !is_integer(gemm.c))
     refuse("no_such_type", "dtypes.c",
            "an s32 D is computed in integers, so C and the bias must be too");
-  const Activation activation = gemm.options.epilogue.activation;
-  if (needs_special_functions(activation) && gemm.arithmetic() != f32) {
-    refuse("no_such_option", "epilogue.activation",
-           "{} is computed in f32; an {} result takes only relu", activation, gemm.arithmetic());
+  const Epilogue& epilogue = gemm.options.epilogue;
+  if (needs_f32(epilogue) && gemm.arithmetic() != f32) {
+    const bool is_named = epilogue.activation != Activation::none && epilogue.outputs.empty();
+    refuse("no_such_option", is_named ? "epilogue.activation" : "epilogue",
+           "{} is computed in f32; an {} result takes only relu",
+           is_named ? name_of(epilogue.activation) : "a formula", gemm.arithmetic());
   }
   if (std::int64_t{gemm.m.value_or(1)} * gemm.n.value_or(1) > Gemm::max_result_elements)
     refuse("too_large", "shape", "D may have up to 2^36 elements");
@@ -110,9 +117,11 @@ void take_nearest_results(Spec& spec) {
   if (!contains(types, gemm.d)) spec.request.d = is_scaled ? f32 : types.front();
   if (!contains(types, gemm.c) || spec.request.d == s32 || gemm.c == gemm.d)
     spec.request.c = spec.request.d;
-  Activation& activation = spec.gemm.epilogue.activation;
-  if (Gemm(spec).arithmetic() != f32 && needs_special_functions(activation))
-    activation = Activation::relu;
+  Epilogue& epilogue = spec.gemm.epilogue;
+  if (epilogue.goes_beyond_activation() && spec.request.d == s32)
+    spec.request.c = spec.request.d = f32;
+  if (Gemm(spec).arithmetic() != f32 && needs_f32(epilogue))
+    epilogue = {epilogue.alpha, epilogue.beta, epilogue.bias, Activation::relu};
   if (std::int64_t{gemm.m.value_or(1)} * gemm.n.value_or(1) > Gemm::max_result_elements)
     spec.request.m.reset();
 }

@@ -33,7 +33,8 @@ std::optional<RealignPlan> plan_realignment(const Gemm& gemm) {
 }
 
 std::optional<RealignPlan> plan_transposition(const Gemm& gemm) {
-  if (bits_of(gemm.a.type) > 32) return std::nullopt;
+  // The copy turns bytes and words.
+  if (bits_of(gemm.a.type) > 32 || bits_of(gemm.a.type) == 16) return std::nullopt;
   // It competes with a whole mma.sync pipeline.
   return with_copies({.least_work = 1 << 30, .least_reuse = 512}, gemm, /*transposing=*/true);
 }

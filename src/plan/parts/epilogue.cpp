@@ -1,32 +1,53 @@
 #include "plan/parts/epilogue.hpp"
 
+#include <utility>
+
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
 namespace {
 
-std::optional<TmaStorePlan> plan_tma_store(const Gemm& gemm, const AccumulatorPlan& accumulator) {
-  const int bits = bits_of(gemm.d);
-  const int rows = accumulator.warp_rows;
+Swizzle swizzle_for(int line_bytes) {
+  const std::vector<Swizzle> all = all_values<Swizzle>();
+  return *std::ranges::find(all, line_bytes, width_of);
+}
+
+std::optional<TmaStorePlan> plan_tma_store(const Gemm& gemm, const AccumulatorPlan& accumulator,
+                                           const EpiloguePlan& epilogue) {
   const int tile_n = accumulator.layout.extent().col;
-  const int cols = TmaStorePlan::subtile_words * accumulator.layout.lanes() * 32 / bits / rows;
-  if (accumulator.type == Element::f64 || bits < 16 || tile_n < cols) return std::nullopt;
   // The store, and the terms for each subtile, are written for this lane map.
   const Layout of_wgmma{
       {{4, mmagen::cols(2)}, {8, mmagen::rows(1)}},
       {{2, mmagen::cols(1)}, {2, mmagen::rows(8)}, {tile_n / 8, mmagen::cols(8)}}};
-  if (accumulator.layout != of_wgmma) return std::nullopt;
-  const bool by_rows = gemm.layout_d == Order::row;
-  const SharedTile of_columns{cols, rows * bits / 8,
-                              bits == 16 ? Swizzle::bytes_32 : Swizzle::bytes_64};
+  if (accumulator.type == Element::f64 || accumulator.layout != of_wgmma) return std::nullopt;
+  const Layout& in_d = epilogue.pairs ? epilogue.pairs->layout : accumulator.layout;
+  const Position size = in_d.extent();
+  const int bits = bits_of(gemm.d);
+  const bool is_narrow = epilogue.pairs || bits < 16;
+  // Columns that are stored twice would read an input that may be D again, after the first time.
+  const bool may_overlap = !epilogue.formula || !epilogue.formula->reads(Per::element);
+  constexpr int least_cols = 32;
+  int cols = 8 * SharedTile::bank_row_bytes / bits;
+  while ((is_narrow || !may_overlap) && cols > least_cols && size.col % cols != 0) cols /= 2;
+  if (size.col < cols || (size.col % cols != 0 && !may_overlap)) return std::nullopt;
   TmaStorePlan plan{.type = gemm.d,
                     .order = gemm.layout_d,
-                    .subtile = by_rows ? SharedTile{rows, cols * bits / 8} : of_columns,
-                    .subtile_cols = cols,
-                    .subtiles = ceil_div(tile_n, cols),
-                    .overlap_cols = round_up(tile_n, cols) - tile_n};
-  plan.may_be_ragged = plan.as_in_d(gemm.m, gemm.n).second.value_or(1) % plan.chunk_elements() != 0;
+                    .subtile_cols = cols * tile_n / size.col,
+                    .subtiles = ceil_div(size.col, cols)};
+  // Each box starts at a whole chunk.
+  if (plan.as_in_d(size.row, size.col).second % plan.chunk_elements() != 0) return std::nullopt;
+  const auto [lines, length] = plan.as_in_d(size.row, cols);
+  plan.subtile = {lines, length * bits / 8, swizzle_for(length * bits / 8)};
+  plan.layout = in_d;
+  plan.layout.slot.back().radix = plan.subtile_cols / 8;
+  plan.overlap_cols = plan.subtiles * plan.subtile_cols - tile_n;
+  const auto [fixed, input] =
+      plan.as_in_d(std::pair{gemm.m, &gemm.a}, std::pair{gemm.n, &gemm.b}).second;
+  plan.may_be_ragged =
+      !fixed || *fixed / (input->pairs == Pairs::none ? 1 : 2) % plan.chunk_elements() != 0;
+  // Packed lines of that length would be unaligned, and send the product to the slower kernel.
+  if (is_narrow && fixed && plan.may_be_ragged) return std::nullopt;
   return plan;
 }
 
@@ -42,10 +63,20 @@ void defer_column_scales(EpiloguePlan& plan) {
 
 }  // namespace
 
+bool EpiloguePlan::lanes_reach_memory() const {
+  return !tma || !outputs.empty() || find<ResidualTerm>() != nullptr ||
+         (formula && (formula->reads(Per::element) || formula->reads(Per::row) ||
+                      formula->reads(Per::column)));
+}
+
 int EpiloguePlan::extra_registers(const AccumulatorPlan& accumulator) const {
   const int tile_n = accumulator.layout.extent().col;
   // Lanes that store a transposed tile themselves keep an address for each column.
   int count = !tma && order == Order::col ? tile_n / 4 : 0;
+  // A subtile's loads are all in flight together.
+  if (tma && formula)
+    count += 16 * static_cast<int>(
+                      std::ranges::count(formula->inputs, Per::element, &EpilogueInput::per));
   const auto* scale = find<ScaleTerm>();
   if (find<ColumnScaleTerm>() == nullptr && (scale == nullptr || !scale->has_scales()))
     return count;
@@ -56,8 +87,19 @@ int EpiloguePlan::extra_registers(const AccumulatorPlan& accumulator) const {
 
 EpiloguePlan plan_epilogue(const Gemm& gemm, const AccumulatorPlan& accumulator, bool may_use_tma) {
   EpiloguePlan plan{gemm.arithmetic(), gemm.d, gemm.layout_d, terms_of(gemm)};
-  if (may_use_tma) plan.tma = plan_tma_store(gemm, accumulator);
-  if (!plan.tma) return plan;
+  const Epilogue& asked = gemm.options.epilogue;
+  if (asked.pairs != Pairs::none)
+    plan.pairs =
+        plan_pairs(accumulator.layout, gemm.is_transposed() ? &Position::row : &Position::col);
+  if (const FormulaRef formula = asked.formula_of_d()) plan.formula = term_for(gemm, formula);
+  for (const auto& [name, formula, type] : asked.outputs)
+    plan.outputs.push_back({type.value_or(gemm.d), term_for(gemm, formula, name)});
+  if (may_use_tma) plan.tma = plan_tma_store(gemm, accumulator, plan);
+  if (!plan.tma) {
+    if (plan.formula && !plan.pairs && plan.outputs.empty())
+      plan.per_atom.emplace_back(present(std::exchange(plan.formula, std::nullopt)));
+    return plan;
+  }
   for (; !plan.per_atom.empty() && needs_only_columns(plan.per_atom.back());
        plan.per_atom.pop_back())
     plan.per_subtile.insert(plan.per_subtile.begin(), plan.per_atom.back());

@@ -3,18 +3,19 @@
 
 #include "layout/shared_tile.hpp"
 #include "plan/parts/accumulator.hpp"
+#include "plan/parts/pairs.hpp"
 #include "plan/parts/terms.hpp"
 
 namespace mmagen {
 
 /// Each warp sends its rows of D in subtiles, through buffers of its own in shared memory.
 struct TmaStorePlan {
-  static constexpr int subtile_words = 16;  ///< In each lane.
-
   Element type{};
   Order order{};
   SharedTile subtile;  ///< As it lies in D.
-  int subtile_cols = 0;
+  Layout layout;       ///< Of a subtile's results, as the kernel has them.
+  int subtile_cols =
+      0;  ///< Of the accumulator, as is the overlap. Pairs may make half as many of D.
   /// In one atom. Where the tile's width is no multiple of a subtile's, the last two overlap.
   int subtiles = 0;
   int overlap_cols = 0;
@@ -35,7 +36,15 @@ struct TmaStorePlan {
     return order == Order::row ? std::pair{of_rows, of_cols} : std::pair{of_cols, of_rows};
   }
   [[nodiscard]] int bytes_per_warp() const { return buffers * subtile.bytes(); }
-  [[nodiscard]] int live_registers() const { return held * subtile_words; }
+  /// In each lane.
+  [[nodiscard]] int subtile_words() const { return layout.slots() * bits_of(type) / 32; }
+  [[nodiscard]] int live_registers() const { return held * subtile_words(); }
+};
+
+/// A further matrix like D, which lanes store themselves.
+struct OutputPlan {
+  Element type{};
+  FormulaTerm formula;
 };
 
 struct EpiloguePlan {
@@ -46,6 +55,11 @@ struct EpiloguePlan {
   /// Applied after those, to each subtile as it is rounded, so that their results take no
   /// registers. Lanes fetch what these need for each column before the main loop, and share it.
   std::vector<Term> per_subtile;
+  std::optional<PairsPlan> pairs;
+  /// D's, applied last as it is stored. Where lanes store only D, and whole atoms of it, it is the
+  /// last of `per_atom` instead.
+  std::optional<FormulaTerm> formula;
+  std::vector<OutputPlan> outputs;
   std::optional<TmaStorePlan> tma;  ///< Else lanes store D themselves.
 
   /// Null if it has no such term.
@@ -64,8 +78,10 @@ struct EpiloguePlan {
   }
   /// Whether it only rounds.
   [[nodiscard]] bool is_plain(const AccumulatorPlan& accumulator) const {
-    return reads_in_place(accumulator) && per_subtile.empty();
+    return reads_in_place(accumulator) && per_subtile.empty() && !formula && outputs.empty();
   }
+  /// Whether each lane has loads or stores of its own in flight, whose addresses take registers.
+  [[nodiscard]] bool lanes_reach_memory() const;
   /// What a thread needs at the end of a tile, beyond what a plain epilogue does.
   [[nodiscard]] int extra_registers(const AccumulatorPlan& accumulator) const;
 };

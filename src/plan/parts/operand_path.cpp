@@ -96,8 +96,9 @@ class PathPlanner {
     const int bits = bits_of(mma_.operand(role)->type);
     OperandPath path = start(role, Content::operand, bits);
     StagedOperand& staged = path.staged;
-    // Packing puts K along the lines, and so does the copy of a type narrower than a byte.
-    staged.k_contiguous = path.copy.input.k_contiguous || path.copy.input.is_sparse() || bits < 8;
+    // Packing puts K along the lines, and so does the copy of halves or of a type under a byte.
+    staged.k_contiguous = path.copy.input.k_contiguous || path.copy.input.is_sparse() || bits < 8 ||
+                          path.copy.input.is_loaded_in_halves();
     const int depth = mainloop_.k_steps * (role == Role::a ? stored_k(mma_.form) : mma_.form.k);
     staged.tile = staged.k_contiguous ? tile_of(path.copy.extent, depth * bits / 8)
                                       : tile_of(depth, path.copy.extent * bits / 8);

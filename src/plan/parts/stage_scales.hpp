@@ -15,6 +15,8 @@ struct ScaleLines {
   int span = 1;
   int count = 0;
   int in_each_lane = 0;  ///< Of a consumer.
+  /// Of interleaved halves: two lines share twice the span, and take its even and its odd columns.
+  bool alternate = false;
 };
 
 /// For each interval of a k-block, a stage has the scales of the rows and then those of the

@@ -1,5 +1,6 @@
 #include "plan/parts/terms.hpp"
 
+#include "spec/epilogue/formula.hpp"
 #include "support/overloaded.hpp"
 #include "support/text.hpp"
 
@@ -7,7 +8,7 @@ namespace mmagen {
 namespace {
 
 ScaleTerm::Side side_of(const GemmInput& input) {
-  ScaleTerm::Side side;
+  ScaleTerm::Side side{.has_halves = input.pairs == Pairs::halves};
   if (input.scaling && (!input.scaling->varies_along_k() || input.scaling->has_global))
     side.scaling = input.scaling;
   if (input.is_converted())
@@ -17,8 +18,12 @@ ScaleTerm::Side side_of(const GemmInput& input) {
 
 }  // namespace
 
+bool FormulaTerm::reads(Per per) const {
+  return std::ranges::find(inputs, per, &EpilogueInput::per) != inputs.end();
+}
+
 std::vector<Term> terms_of(const Gemm& gemm) {
-  using enum TermInput::Per;
+  using enum Per;
   const Epilogue& asked = gemm.options.epilogue;
   std::vector<Term> terms;
   ScaleTerm scale{side_of(gemm.a), side_of(gemm.b)};
@@ -29,8 +34,14 @@ std::vector<Term> terms_of(const Gemm& gemm) {
         {"beta", launch, gemm.arithmetic()}, {"c", element, gemm.c, "beta"}, gemm.layout_d});
   }
   if (asked.bias) terms.emplace_back(BiasTerm{{"bias", column, gemm.c}, gemm.is_transposed()});
-  if (asked.activation != Activation::none) terms.emplace_back(ActivationTerm{asked.activation});
   return terms;
+}
+
+FormulaTerm term_for(const Gemm& gemm, const FormulaRef& formula, std::string output) {
+  FormulaTerm term{formula, std::move(output), gemm.options.epilogue.inputs, gemm.layout_d,
+                   gemm.is_transposed()};
+  std::erase_if(term.inputs, [&](const EpilogueInput& each) { return !formula->reads(each.name); });
+  return term;
 }
 
 std::vector<TermInput> inputs_of(const std::vector<Term>& terms) {
@@ -43,21 +54,25 @@ std::vector<TermInput> inputs_of(const std::vector<Term>& terms) {
         },
         [](const ColumnScaleTerm&) {},
         [&](const ResidualTerm& term) { inputs.insert(inputs.end(), {term.beta, term.c}); },
-        [&](const BiasTerm& term) { inputs.push_back(term.bias); }, [](const ActivationTerm&) {});
+        [&](const BiasTerm& term) { inputs.push_back(term.bias); }, [](const FormulaTerm&) {});
   }
   return inputs;
 }
 
-std::string formula_of(const std::vector<Term>& terms) {
-  std::string text = "A B";
-  for (const Term& each : terms) {
-    match(
-        each, [&](const ScaleTerm& term) { text.insert(0, term.alpha ? "alpha " : ""); },
-        [](const ColumnScaleTerm&) {}, [&](const ResidualTerm&) { text += " + beta C"; },
-        [&](const BiasTerm&) { text += " + bias"; },
-        [&](const ActivationTerm& term) { text = formatted("{}({})", term.activation, text); });
-  }
-  return text;
+std::string equations_of(const Gemm& gemm) {
+  const Epilogue& epilogue = gemm.options.epilogue;
+  const std::string acc =
+      formatted("{}A B{}{}", epilogue.alpha ? "alpha " : "", epilogue.beta ? " + beta C" : "",
+                epilogue.bias ? " + bias" : "");
+  const FormulaRef formula = epilogue.formula_of_d();
+  if (!epilogue.goes_beyond_activation())
+    return formula ? formatted("D = {}({})", epilogue.activation, acc) : "D = " + acc;
+  std::string text = "D = " + (formula ? to_text(*formula) : "acc");
+  for (const EpilogueOutput& output : epilogue.outputs)
+    text += formatted(" and {} = {}", output.name, *output.formula);
+  if (epilogue.pairs == Pairs::none) return formatted("{}, where acc = {}", text, acc);
+  return formatted("{}, where gate and up are the {} of {}", text,
+                   epilogue.pairs == Pairs::halves ? "halves" : "even and odd columns", acc);
 }
 
 bool needs_only_columns(const Term& term) {
@@ -65,7 +80,7 @@ bool needs_only_columns(const Term& term) {
       term, [](const ScaleTerm&) { return false; }, [](const ColumnScaleTerm&) { return true; },
       [](const ResidualTerm&) { return false; },
       [](const BiasTerm& bias) { return !bias.is_transposed; },
-      [](const ActivationTerm&) { return true; });
+      [](const FormulaTerm&) { return false; });
 }
 
 }  // namespace mmagen

@@ -1,4 +1,4 @@
-// The epilogue's formula, as a list of terms that each change every result in turn. The code of
+// The epilogue's arithmetic, as a list of terms that each change every result in turn. The code of
 // each is in kernels/epilogue/terms/.
 #pragma once
 
@@ -10,11 +10,8 @@ namespace mmagen {
 
 /// What the caller passes for a term. It gets its fields in NAME_args, and their checks.
 struct TermInput {
-  /// Of the caller's D, also in a kernel that computes the transpose.
-  enum class Per : std::uint8_t { launch, column, element };
-
   std::string name;
-  Per per{};
+  Per per{};  ///< Of the caller's acc, also in a kernel that computes the transpose.
   Element type{};
   std::string factor;  ///< Names an input for the launch. While that is 0, this one is not read.
 };
@@ -24,11 +21,18 @@ struct ScaleTerm {
   struct Side {
     std::optional<Scaling> scaling;
     std::optional<double> conversion;  ///< Makes up for packing's change of FP8 flavour.
+    bool has_halves = false;           ///< Each has its own tensor or global scale.
 
     [[nodiscard]] bool scales() const { return scaling || conversion; }
     /// Whether each row of A, or column of B, has a scale of its own.
     [[nodiscard]] bool scales_lines() const {
       return scaling && !scaling->varies_along_k() && scaling->rows != Scaling::whole;
+    }
+    [[nodiscard]] bool scales_tensor() const {
+      return scaling && !scaling->varies_along_k() && scaling->rows == Scaling::whole;
+    }
+    [[nodiscard]] bool scales_halves() const {
+      return has_halves && scaling && (scaling->has_global || scales_tensor());
     }
   };
 
@@ -56,16 +60,26 @@ struct BiasTerm {
   bool is_transposed = false;  ///< It then has a number for each of the tile's rows.
 };
 
-struct ActivationTerm {
-  Activation activation{};
+/// Makes D, or a further output, of acc or of gate and up.
+struct FormulaTerm {
+  FormulaRef formula;
+  std::string output;                 ///< Empty for D.
+  std::vector<EpilogueInput> inputs;  ///< Those that it reads.
+  Order order{};
+  bool is_transposed = false;
+
+  [[nodiscard]] bool reads(Per per) const;
 };
 
-using Term = std::variant<ScaleTerm, ColumnScaleTerm, ResidualTerm, BiasTerm, ActivationTerm>;
+using Term = std::variant<ScaleTerm, ColumnScaleTerm, ResidualTerm, BiasTerm, FormulaTerm>;
 
+/// Those that make acc.
 std::vector<Term> terms_of(const Gemm& gemm);
+FormulaTerm term_for(const Gemm& gemm, const FormulaRef& formula, std::string output = "");
+/// Of `terms_of`.
 std::vector<TermInput> inputs_of(const std::vector<Term>& terms);
-/// Such as "relu(alpha A B + bias)". Scales count as parts of A and B.
-std::string formula_of(const std::vector<Term>& terms);
+/// Such as "D = relu(alpha A B + bias)". Scales count as parts of A and B.
+std::string equations_of(const Gemm& gemm);
 /// Whether it needs nothing of a result's place but its column in the tile.
 bool needs_only_columns(const Term& term);
 

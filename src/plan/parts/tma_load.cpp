@@ -14,6 +14,7 @@ TmaLoadPlan load_of_input(const GemmInput& input, LoadedMatrix matrix, const Til
           .element_bytes = bytes,
           .k_contiguous = input.k_contiguous,
           .rounds_to_tf32 = input.type == Element::tf32,
+          .interleaves_halves = input.is_loaded_in_halves(),
           .lines = (input.k_contiguous ? extent : tile.k) / rows_per_line,
           .line_bytes = (input.k_contiguous ? tile.k : extent) * bytes,
           .box_bytes = width_of(Swizzle::bytes_128),

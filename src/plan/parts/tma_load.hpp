@@ -17,6 +17,7 @@ struct TmaLoadPlan {
   int element_bytes = 0;  ///< Of its tensor map.
   bool k_contiguous = true;
   bool rounds_to_tf32 = false;
+  bool interleaves_halves = false;  ///< Its lines come in turn from the matrix's two halves.
   /// Of the matrix's elements, if they have under 8. TMA then moves bytes, unless it `unpacks` each
   /// 16 elements to the start of 16 bytes.
   int narrow_bits = 0;

@@ -21,8 +21,9 @@ class Box {
         first_row_(from_word<int>(call["row"][lane])),
         first_byte_(std::int64_t{from_word<int>(call["col"][lane])} * map_.element_bytes),
         address_(address) {
-    if (call.has("batch") != (map_.batches != 0))
+    if (call.has("batch") != (map_.batches != 0) || call.has("half") != map_.has_halves)
       fault("the map has other dimensions than the copy");
+    if (map_.has_halves && call["half"][lane] != 0) fault("the box starts in the second half");
     if (address % 128 != 0)
       fault("misaligned box at {}, which is no multiple of 128",
             call.block.shared.name_of(address));
@@ -31,7 +32,7 @@ class Box {
 
   [[nodiscard]] bool is_tf32() const { return map_.is_tf32; }
   [[nodiscard]] int width() const { return map_.box_cols * map_.element_bytes; }
-  [[nodiscard]] int bytes() const { return map_.box_rows * width(); }
+  [[nodiscard]] int bytes() const { return halves() * map_.box_rows * width(); }
   /// What a chunk of shared memory takes in the matrix, and counts for at a barrier.
   [[nodiscard]] int packed_chunk_bytes() const {
     return static_cast<int>(map_.bytes_of(chunk_bytes / map_.element_bytes));
@@ -42,21 +43,24 @@ class Box {
   void for_each_chunk(const Visit& visit) const {
     const auto pattern = static_cast<Word>(map_.swizzles ? width() / chunk_bytes : 1);
     for (int offset = 0; offset < bytes(); offset += chunk_bytes) {
-      const std::int64_t row = first_row_ + offset / width();
+      const std::int64_t row = first_row_ + offset / width() / halves();
+      const std::int64_t in_matrix = offset / width() % halves() * map_.rows + row;
       const std::int64_t byte = first_byte_ + offset % width();
       const bool starts_inside = row >= 0 && row < map_.rows && byte >= 0 && batch_ >= 0 &&
                                  batch_ < std::max<std::int64_t>(map_.batches, 1);
       const std::int64_t left = starts_inside ? map_.cols * map_.element_bytes - byte : 0;
       const Word plain = address_ + static_cast<Word>(offset);
       visit(plain ^ ((plain >> 7) % pattern * chunk_bytes),
-            map_.matrix +
-                static_cast<Word>(map_.bytes_of(batch_ * map_.batch_stride + row * map_.stride +
-                                                byte / map_.element_bytes)),
+            map_.matrix + static_cast<Word>(map_.bytes_of(batch_ * map_.batch_stride +
+                                                          in_matrix * map_.stride +
+                                                          byte / map_.element_bytes)),
             static_cast<std::size_t>(std::clamp<std::int64_t>(left, 0, packed_chunk_bytes())));
     }
   }
 
  private:
+  [[nodiscard]] int halves() const { return map_.has_halves ? 2 : 1; }
+
   const TensorMap& map_;
   std::int64_t batch_;
   std::int64_t first_row_;

@@ -59,6 +59,7 @@ Word result_in(const Call& call, int lane) {
     case bit_cast: return first;
     case exp2: return to_word(flushed(std::exp2(flushed(real(0)))));
     case reciprocal: return to_word(flushed(1 / flushed(real(0))));
+    case reciprocal_root: return to_word(1 / std::sqrt(flushed(real(0))));
     case permute_bytes: return permuted(first | call[1][lane] << 32, call.operation.number);
     case broadcast_half: return ((first >> (16 * call.operation.number)) & 0xffff) * 0x10001;
     case mask_and_set: return (first & call[1][lane]) | call[2][lane];

@@ -36,6 +36,7 @@ void run(const Call& call) {
     case minimum:
     case exp2:
     case reciprocal:
+    case reciprocal_root:
     case permute_bytes:
     case broadcast_half:
     case mask_and_set:
@@ -87,6 +88,7 @@ void run(const Call& call) {
     case count_multiprocessors:
     case encode_tensor_map:
     case encode_unpacking_map:
+    case encode_halves_map:
     case launch: unknown(call);
   }
 }

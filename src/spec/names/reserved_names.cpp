@@ -127,4 +127,12 @@ bool is_reserved(const std::string& name) {
   return words.contains(name) || find_match(name, pattern);
 }
 
+bool is_reserved_for_fields(const std::string& name) {
+  constexpr std::string_view others_in_lower_case =
+      "__|^(u?int[0-9]+_t|size_t|errno|linux|unix|std(in|out|err)|math_errhandling|sched_priority)"
+      "$";
+  return contains(split(keywords, " "), name) || find_match(name, others_in_lower_case) ||
+         (name != lower_case(name) && is_reserved(name));
+}
+
 }  // namespace mmagen

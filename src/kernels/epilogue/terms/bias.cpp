@@ -17,7 +17,7 @@ class AddBias : public TermCode {
     if (!context_.is_per_subtile) return;
     const Value bias = b.args.of(term_.bias).data;
     columns_.emplace(b, term_.bias.name, bits_of(term_.bias.type), context_.tile_n, work,
-                     [&](const Value& col) { return as(u32, bias[col]); });
+                     [&](const Value& col) { return as(u32, bias[b.args.b.callers_line(col)]); });
   }
 
   void apply(Results& results) const override {
@@ -33,7 +33,8 @@ class AddBias : public TermCode {
     results.update([&](const Value& number, const Value& slot) {
       const TilePlace place = results.place_of(slot);
       const Value n = b.let("along_n", term_.is_transposed ? place.row : place.col);
-      return plus(number, number_of(b.args.of(term_.bias).data[n]));
+      const InputArguments& weights = term_.is_transposed ? b.args.a : b.args.b;
+      return plus(number, number_of(b.args.of(term_.bias).data[weights.callers_line(n)]));
     });
   }
 

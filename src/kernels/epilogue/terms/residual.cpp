@@ -19,7 +19,8 @@ class AddResidual : public TermCode {
         const TilePlace place = results.place_of(slot);
         const Value index =
             index_in(c, term_.order,
-                     {b.let("its_row", place.row), b.let("its_col", place.col), place.batch});
+                     {b.args.a.callers_line(b.let("its_row", place.row)),
+                      b.args.b.callers_line(b.let("its_col", place.col)), place.batch});
         return plus(number, times(beta, number_from(b.target, term_.c.type, c.data[index],
                                                     results.arithmetic)));
       });

@@ -66,10 +66,10 @@ class Factors {
   Factors(const ScaleTerm& term, Results& results) : term_(term), results_(results) {
     for (const Role side : {Role::a, Role::b}) load_common(side);
     if (term.alpha) common_.push_back(b_.args.of(*term.alpha).data);
-    if (term.a.scales_lines()) row_scales_ = load_lines(Role::a, rows_);
-    if (term.b.scales_lines()) col_scales_ = load_lines(Role::b, cols_);
+    if (term.a.scales_lines() || term.a.scales_halves()) row_scales_ = load_lines(Role::a, rows_);
+    if (term.b.scales_lines() || term.b.scales_halves()) col_scales_ = load_lines(Role::b, cols_);
     const std::size_t in_lead = common_.size() + (row_scales_ ? 1 : 0);
-    const bool has_columns = term.leaves_columns || term.b.scales_lines();
+    const bool has_columns = term.leaves_columns || static_cast<bool>(col_scales_);
     // Scales are f32 at most, so f64 has the range for them all.
     if (in_lead + (has_columns ? 1 : 0) > 1 && results.arithmetic == Element::f32) balance();
   }
@@ -100,12 +100,12 @@ class Factors {
     const auto add = [&](std::string name, const Value& factor) {
       common_.push_back(b_.let(std::move(name), cast(type_, factor)));
     };
-    const auto& [scaling, conversion] = term_.of(side);
+    const auto& [scaling, conversion, has_halves] = term_.of(side);
     if (conversion) add("conversion", real(f32, *conversion));
-    if (!scaling) return;
+    if (!scaling || has_halves) return;
     if (scaling->has_global)
       add(formatted("global_{}", side), b_.args.input(side).scales.global[0]);
-    if (scaling->rows == Scaling::whole && !scaling->varies_along_k()) {
+    if (term_.of(side).scales_tensor()) {
       const Value batch = b_.args.has_batches() ? results_.first().batch : 0;
       add(formatted("tensor_{}", side),
           ScaleReader(b_.context, *scaling, side).load({0, 0, batch}));
@@ -116,7 +116,8 @@ class Factors {
   Value load_lines(Role side, const Distinct& own) {
     const bool is_a = side == Role::a;
     const TilePlace first = results_.first();
-    const ScaleReader reader(b_.context, present(term_.of(side).scaling), side);
+    const Scaling& scaling = present(term_.of(side).scaling);
+    const ScaleReader reader(b_.context, scaling, side);
     Value scales = b_.declare(
         array_of(is_a ? "row_scales" : "col_scales", type_, own.count, Storage::variable));
     b_.unrolled("i", own.count, [&](const Value& i) {
@@ -124,9 +125,24 @@ class Factors {
                                : first.col + walk(own.places, i, &Position::col);
       const Value inside =
           b_.let(formatted("{}_place", side), smaller(place, results_.bounds.of(!is_a) - 1));
-      b_.assign(scales[i], cast(type_, reader.load({inside, 0, first.batch})));
+      Value factor = scaling.varies_along_k() ? Value() : reader.load({inside, 0, first.batch});
+      if (term_.of(side).has_halves && scaling.has_global) {
+        const Value global = b_.args.input(side).scales.global[inside & 1];
+        factor = factor ? factor * global : global;
+      }
+      b_.assign(scales[i], cast(type_, factor));
     });
     return scales;
+  }
+
+  /// If only the halves have scales, a lane that has gates and ups in turn needs just two.
+  [[nodiscard]] Distinct distinct_columns() const {
+    const Layout& layout = results_.layout;
+    if (term_.b.scales_lines() || !term_.b.scales_halves() || layout.slot.front().step != cols(1))
+      return {layout.slot, cols(1)};
+    Distinct two({{2, cols(1)}}, cols(1));
+    two.numbers.push_back(copies(layout.slots() / 2));
+    return two;
   }
 
   /// Makes the lead of `common_` and `row_scales_`, and leaves it in one of them.
@@ -153,7 +169,7 @@ class Factors {
   Scope& b_ = results_.b;
   Scalar type_ = storage_for(results_.arithmetic);
   Distinct rows_{results_.layout.slot, rows(1)};
-  Distinct cols_{results_.layout.slot, cols(1)};
+  Distinct cols_ = distinct_columns();
   std::vector<Value> common_;  ///< To every row.
   Value row_scales_;
   Value col_scales_;

@@ -76,6 +76,7 @@ class StagePlanner {
                      .element_bytes = ceil_div(bits, 8),
                      .k_contiguous = input.k_contiguous,
                      .rounds_to_tf32 = input.type == Element::tf32,
+                     .interleaves_halves = input.is_loaded_in_halves(),
                      .narrow_bits = bits < 8 ? bits : 0,
                      .unpacks = is_padded(operand),
                      .k_multiple = gemm_.k ? 1 : k_multiple_of(input, operand),
@@ -132,7 +133,8 @@ class StagePlanner {
                                            .units = tile_.k / unit_k});
     // The scales of one k-step must not include any padding.
     const int k_multiple = form_.k == scaling.k ? 1 : form_.k;
-    if (loader_ == Loader::threads || scaling.layout != ScaleLayout::swizzled_128x4 ||
+    const bool has_halves = (of_b ? gemm_.b : gemm_.a).pairs == Pairs::halves;
+    if (loader_ == Loader::threads || has_halves || scaling.layout != ScaleLayout::swizzled_128x4 ||
         tile_.extent(of_b) % block_rows != 0 || gemm_.k.value_or(0) % k_multiple != 0)
       return stage_.fill.scales.push_back({side, scaling, copy});
     TmaLoadPlan load = load_of(of_b ? LoadedMatrix::scale_b : LoadedMatrix::scale_a, copy, 8);
@@ -158,6 +160,7 @@ const TensorCopyPlan* Tcgen05Stage::copy_of(Role role) const {
 }
 
 bool tma_can_load(const Gemm& gemm, const GemmInput& input, const Operand& operand) {
+  if (input.is_loaded_in_halves() && (!input.k_contiguous || is_padded(operand))) return false;
   // tf32 without K contiguous would need a swizzle of its own.
   if (!input.k_contiguous) return is_one_of(bits_of(operand.type), {8, 16});
   return gemm.k.value_or(0) % k_multiple_of(input, operand) == 0;

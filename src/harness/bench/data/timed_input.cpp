@@ -1,4 +1,4 @@
-#include "harness/bench/timed_input.hpp"
+#include "harness/bench/data/timed_input.hpp"
 
 #include "harness/data/gemm_values.hpp"
 #include "harness/data/stored_orders.hpp"
@@ -52,7 +52,7 @@ TimedInput::TimedInput(const Gemm& gemm, const GemmInput& input, const GemmProbl
     : input_(input),
       order_(input.role == Role::a ? WeightOrder::plain : gemm.options.weights.order),
       shape_{problem.d.rows, problem.d.cols, problem.a.cols},
-      dequantiser_(input),
+      dequantiser_(input, shape_),
       elements_(elements_of(input, order_, problem, arena, random)),
       g_idx_(Element::s32, 1,
              input.role == Role::b && gemm.options.weights.has_g_idx ? shape_.k : 0) {
@@ -75,7 +75,7 @@ void TimedInput::add_scales(const GemmProblem& problem, Arena& arena, Random& ra
   scales_.emplace(arena, layout, problem.batches, problem.copies,
                   period_of(scaling.format, random_scales(input_, random), random));
   if (scaling.has_global) {
-    global_.emplace(arena, packed_layout(Element::f32, 1, 1, Order::row), 1, 1,
+    global_.emplace(arena, packed_layout(Element::f32, 1, parts_of(input_), Order::row), 1, 1,
                     period_of(Element::f32, {0.75}, random));
   }
   if (!scaling.has_zero_array) return;
@@ -122,7 +122,8 @@ double TimedInput::value(Index batch, Index line, Index k) const {
 
 InputScales TimedInput::scales() const {
   if (!input_.scaling) return {};
-  return {input_.scaling->rows, input_.scaling->k,
+  const int rows = input_.scaling->rows;
+  return {rows == Scaling::whole ? input_.lines_sharing_scales() : rows, input_.scaling->k,
           [this](Index line, Index k) {
             return (global_ ? global_->element(0) : 1) *
                    scale(0, dequantiser_.block_of(line, k, g_idx_));

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "harness/data/periodic_matrix.hpp"
+#include "plan/gemm.hpp"
+#include "runtime/interpreter.hpp"
+
+namespace mmagen {
+
+/// The inputs and the further outputs of a workload's formulas.
+class TimedEpilogue {
+ public:
+  TimedEpilogue(const Gemm& gemm, const MatrixLayout& d, int batches, std::size_t copies,
+                Arena& arena, Random& random);
+
+  /// Its number for an element of D. Empty if there is no such input.
+  [[nodiscard]] std::optional<double> input(const std::string& name, std::int64_t batch,
+                                            std::int64_t row, std::int64_t col) const;
+  /// Sets the launcher's fields for them all.
+  void pass(LauncherArguments& arguments, std::size_t copy) const;
+
+ private:
+  std::map<std::string, PeriodicMatrix> arrays_;
+  std::map<std::string, Per> inputs_;
+};
+
+}  // namespace mmagen
