@@ -36,7 +36,7 @@ class Gemm:
         self._spec = spec
         self._simulate = simulate
         self._packed = problem.packed
-        self._outputs = tuple(problem.outputs)
+        self._outputs = tuple(problem.written)
         self._named = (*problem.inputs, *problem.outputs)
         self._scales_of_halves = tuple(problem.scales_of_halves())
 
@@ -58,6 +58,8 @@ class Gemm:
         scale_b: Tensor | None = None,
         global_scale_a: Tensor | None = None,
         global_scale_b: Tensor | None = None,
+        scale_d: Tensor | None = None,
+        global_scale_d: Tensor | None = None,
         workspace: Tensor | None = None,
         **named: Tensor,
     ) -> Tensor:
@@ -65,6 +67,7 @@ class Gemm:
 
         `a` is M x K and `b` is K x N. `alpha` is 1 by default, and so is `beta` if there is a `c`.
         `named` has the epilogue's inputs, and a tensor to fill for each of its further outputs.
+        `scale_d` is filled too.
         """
         for name in named:
             if name not in self._named:
@@ -79,6 +82,8 @@ class Gemm:
             scale_b=scale_b,
             global_scale_a=global_scale_a,
             global_scale_b=global_scale_b,
+            scale_d=scale_d,
+            global_scale_d=global_scale_d,
             workspace=workspace,
             **named,
         )
@@ -140,6 +145,13 @@ class Gemm:
         for name in launcher.problem.only_for_packing:
             del arrays[name]
         return Packed(data, shape, self._spec, arrays)
+
+    def quantize(self, x: Tensor, *, global_scale_a: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """`a` and `scale_a` for a call, from M x K of float32, float16 or bfloat16."""
+        if _may_skip_dispatcher(_given({"x": _tensor("x", x), "global_scale_a": global_scale_a})):
+            return launcher_for(self._spec, self._simulate).quantize(x, global_scale_a)
+        a, scale_a = _operator.quantize(self._spec, self._simulate, x, global_scale_a)
+        return a, scale_a
 
     def swizzle_scales(self, scales: Tensor) -> Tensor:
         """From M (or N) x blocks of K, row-major, to the flat layout swizzled_128x4."""

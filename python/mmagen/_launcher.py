@@ -42,6 +42,7 @@ class Launcher:
         self._opening = threading.Lock()
         # A model repeats a few shapes, and checking takes longer than launching.
         self._plan = functools.lru_cache(maxsize=1024)(self._make_plan)
+        self._plan_quantising = functools.lru_cache(maxsize=1024)(self._make_quantising_plan)
 
     def launch(
         self,
@@ -83,8 +84,36 @@ class Launcher:
             raise ValueError(self._complaint_about_packing(tensors))
         return packed, shape
 
+    def new_quantised(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        a, scales = self.problem.quantised_for(x.shape)
+        return (
+            x.new_empty(a, dtype=self.problem.result_dtype("a")),
+            x.new_empty(scales, dtype=self.problem.result_dtype("scale_a")),
+        )
+
+    def quantize(self, x: Tensor, global_scale: Tensor | None) -> tuple[Tensor, Tensor]:
+        a, scales = self.new_quantised(x)
+        tensors = {"x": x, "a": a, "scale_a": scales}
+        if global_scale is not None:
+            tensors["global_scale_a"] = global_scale
+        fields, parameters, device = self._plan_quantising(
+            tuple(tensors), *map(_form_of, tensors.values())
+        )
+        values: list[Value] = [*fields, x, *parameters, a, scales]
+        if global_scale is not None:
+            values[self._slots["global_scale_a"]] = global_scale
+        self._call(b"quantize_a", values, device)
+        return a, scales
+
+    def _make_quantising_plan(
+        self, names: tuple[str, ...], *each: _FormTuple
+    ) -> tuple[list[int], list[int], torch.device]:
+        forms = {name: Form(*form) for name, form in zip(names, each, strict=True)}
+        fields, parameters = self.problem.quantising_fields(forms)
+        return self._in_order(fields), parameters, self._device_of(forms)
+
     def swizzle_scales(self, scales: Tensor) -> Tensor:
-        each = self.problem.scales.values()
+        each = (x for x in self.problem.scales.values() if x.input != "d")
         scale = next((x for x in each if x.element in ("ue8m0", "ue4m3")), None)
         if scale is None:
             raise TypeError(f"{self.problem.name} has no scales of 8 bits")
@@ -119,7 +148,7 @@ class Launcher:
             values[self._slots["d"]] = d
         elif d.numel() and d.data_ptr() in (tensors["a"].data_ptr(), tensors["b"].data_ptr()):
             raise ValueError("d shares its memory with a or b; only c may be d")
-        for name in self.problem.outputs:
+        for name in self.problem.written:
             others = (x.data_ptr() for key, x in {**tensors, "d": d}.items() if key != name)
             if d.numel() and tensors[name].data_ptr() in others:
                 raise ValueError(f"{name} shares its memory with another argument")

@@ -34,6 +34,7 @@ _KEYS = {
     "d": "dtypes.d",
     "scale_a": "scale.a.format",
     "scale_b": "scale.b.format",
+    "scale_d": "scale.d.format",
 }
 _KEYS["bias"] = _KEYS["c"]
 

@@ -28,8 +28,12 @@ def _new_results(
     shapes: dict[str, Sequence[int]] = {"a": tensors[0].shape, "b": tensors[1].shape}
     if problem.packed and packed_shape:
         shapes[problem.packed] = packed_shape
-    form = problem.result_for(**shapes)
-    return [tensors[0].new_empty_strided(*form, dtype=problem.result_dtype(x)) for x in names]
+    return [
+        tensors[0].new_empty_strided(
+            *problem.written_for(name, **shapes), dtype=problem.result_dtype(name)
+        )
+        for name in names
+    ]
 
 
 def _launch(
@@ -41,9 +45,9 @@ def _launch(
     alpha: float | None,
     beta: float | None,
 ) -> list[Tensor]:
-    """D, and then the further outputs."""
+    """D, and then what else the launch writes."""
     launcher = launcher_for(spec, simulate)
-    further = launcher.problem.outputs
+    further = launcher.problem.written
     outputs = _new_results(launcher.problem, further, tensors, packed_shape)
     named = dict(zip([*names.split(), *further], [*tensors, *outputs], strict=True))
     shape = tuple(packed_shape) if packed_shape else None
@@ -60,7 +64,7 @@ def _trace(
 ) -> list[Tensor]:
     """Checks are left to the launch, where they need no guards and raise their own errors."""
     problem = launcher_for(spec, simulate).problem
-    return _new_results(problem, ["d", *problem.outputs], tensors, packed_shape)
+    return _new_results(problem, ["d", *problem.written], tensors, packed_shape)
 
 
 def _backward(*_arguments: object) -> NoReturn:
@@ -70,17 +74,21 @@ def _backward(*_arguments: object) -> NoReturn:
     )
 
 
-def _define(name: str, result: str, pick: Callable[[list[Tensor]], object]) -> None:
-    tags = [torch.Tag.needs_exact_strides, torch.Tag.pt2_compliant_tag]
-    _library.define(f"{name}{_PARAMETERS} -> {result}", tags=tags)
-    _library.impl(name, lambda *given: pick(_launch(*given)), "CompositeExplicitAutograd")
-    torch.library.register_fake(
-        f"mmagen::{name}", lambda *given: pick(_trace(*given)), lib=_library
-    )
+def _define(schema: str, run: Callable[..., object], trace: Callable[..., object]) -> None:
+    name = schema.partition("(")[0]
+    _library.define(schema, tags=[torch.Tag.needs_exact_strides, torch.Tag.pt2_compliant_tag])
+    _library.impl(name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"mmagen::{name}", trace, lib=_library)
     torch.library.register_autograd(f"mmagen::{name}", _backward, lib=_library)
 
 
-_define("gemm", "Tensor", lambda results: results[0])
-_define("gemm_with_outputs", "Tensor[]", list)
+_define(f"gemm{_PARAMETERS} -> Tensor", lambda *x: _launch(*x)[0], lambda *x: _trace(*x)[0])
+_define(f"gemm_with_outputs{_PARAMETERS} -> Tensor[]", _launch, _trace)
+_define(
+    "quantize(str spec, bool simulate, Tensor x, Tensor? global_scale) -> (Tensor, Tensor)",
+    lambda spec, simulate, *tensors: launcher_for(spec, simulate).quantize(*tensors),
+    lambda spec, simulate, x, _global_scale: launcher_for(spec, simulate).new_quantised(x),
+)
+quantize = torch.ops.mmagen.quantize.default
 gemm = torch.ops.mmagen.gemm.default
 gemm_with_outputs = torch.ops.mmagen.gemm_with_outputs.default

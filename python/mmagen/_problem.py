@@ -28,12 +28,16 @@ _SWITCHES = {
     "bias": "epilogue.bias",
     "scale_a": "scale.a",
     "scale_b": "scale.b",
+    "scale_d": "scale.d",
+    "global_scale_d": "scale.d.global",
     "global_scale_a": "scale.a.global",
     "global_scale_b": "scale.b.global",
     "zero_b": "an array of zero points",
     "g_idx": "weights.g_idx",
 }
-_GLOBAL_SCALES = ("global_scale_a", "global_scale_b")
+# With their numbers in cudaDataType.
+_SOURCES = {torch.float32: ("f32", 0), torch.float16: ("f16", 2), torch.bfloat16: ("bf16", 14)}
+_GLOBAL_SCALES = ("global_scale_a", "global_scale_b", "global_scale_d")
 
 
 class Problem:
@@ -51,12 +55,12 @@ class Problem:
         self.matrices = {name: _matrix(description[name]) for name in "abcd"}
         self.columns_per_result = 1 if description["pairs"] == "none" else 2
         self.n_multiple: int = description["n_multiple"]
-        self.wholes = {"a": 1, "b": 2 if description["pairs"] == "halves" else 1}
+        self.wholes = {"a": 1, "d": 1, "b": 2 if description["pairs"] == "halves" else 1}
         self.scales = {
             f"scale_{name}": Scale(
                 name, s["type"], s["rows"], s["block"], s["swizzled"], self.wholes[name]
             )
-            for name in "ab"
+            for name in "abd"
             if (s := description[name].get("scale"))
         }
         # The epilogue's own: what each input is per, and the names of the further outputs.
@@ -64,6 +68,9 @@ class Problem:
         self.outputs: list[str] = [*description["outputs"]]
         for name, each in (description["inputs"] | description["outputs"]).items():
             self.matrices[name] = _matrix(each)
+        # What a launch writes beside D.
+        self.written = [*self.outputs, *(["scale_d"] if "scale_d" in self.scales else [])]
+        self.has_quantiser: bool = description["a"]["has_quantiser"]
         self.order: str = description["order"]
 
     def scales_of_halves(self) -> list[str]:
@@ -83,6 +90,7 @@ class Problem:
         check_dimensions("a", a, self.batched)
         check_dimensions("b", b, self.batched)
         m, n = self._sizes("a", a)[0], self._sizes("b", b)[1] // self.columns_per_result
+        n = n * min(self.matrices["d"].bits, 8) // 8
         shape, strides = [m, n], [n, 1] if self.matrices["d"].row_major else [1, m]
         batches = [each[0] for each in (a, b) if len(each) == 3]
         if not batches:
@@ -90,7 +98,53 @@ class Problem:
         return [batches[-1] if batches[0] == 1 else batches[0], *shape], [m * n, *strides]
 
     def result_dtype(self, name: str = "d") -> torch.dtype:
-        return dtypes_for(self.matrices[name].element)[0]
+        return dtypes_for((self.scales.get(name) or self.matrices[name]).element)[0]
+
+    def written_for(
+        self, name: str, a: Sequence[int], b: Sequence[int]
+    ) -> tuple[list[int], list[int]]:
+        """As `result_for`, for D or anything else that a launch writes."""
+        shape, strides = self.result_for(a, b)
+        rows, cols = self.matrices["d"].sizes(shape)
+        if name == "scale_d":
+            shape = [*shape[:-2], *self.scales[name].shape_for(rows, cols)]
+        elif name == "d" or self.matrices["d"].bits >= 8:
+            return shape, strides
+        else:
+            shape = [*shape[:-2], rows, cols]
+        return shape, [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+    def quantised_for(self, x: Sequence[int]) -> tuple[list[int], list[int]]:
+        """The shapes of the A and of the scales that quantising makes."""
+        if not self.has_quantiser:
+            raise TypeError(
+                f"{self.name} cannot quantise: that takes a dense, row-major A of s8 or of narrow "
+                "floats, whose scales are each for a row or a part of one"
+            )
+        check_dimensions("x", x, self.batched)
+        *batch, m, k = x
+        scales = self.scales["scale_a"].shape_for(m, k)
+        return [*batch, m, k * self.matrices["a"].bits // 8], [*batch, *scales]
+
+    def quantising_fields(self, forms: Mapping[str, Form]) -> tuple[dict[str, int], list[int]]:
+        """Also the parameters that describe `x`."""
+        given = [name for name in forms if name != "x"]
+        self._check_given(given, ["global_scale_a"])
+        if "global_scale_a" in forms:
+            _check_numbers("global_scale_a", forms["global_scale_a"], "f32", 1)
+        if forms["x"].dtype not in _SOURCES:
+            raise TypeError(f"x is {forms['x'].dtype}, and must be float32, float16 or bfloat16")
+        element, number = _SOURCES[forms["x"].dtype]
+        x = Matrix(element, 8 * forms["x"].dtype.itemsize, True).place(
+            "x", forms["x"], self.batched
+        )
+        if x.cols * self.matrices["a"].bits % 8:
+            raise ValueError(f"K is {x.cols}, and the rows of a must hold whole bytes")
+        sizes = self._checked_sizes({"m": x.rows, "k": x.cols})
+        fields = sizes | _strides("a", self._place("a", forms["a"]))
+        fields |= _strides("scale_a", self._place_scales("scale_a", forms["scale_a"], sizes))
+        parameters = [number, x.ld, *([x.stride] if self.batched else [])]
+        return fields | {"batch": x.batch[0] if x.batch else 1}, parameters
 
     def launch_fields(self, forms: Mapping[str, Form]) -> dict[str, int]:
         """`forms` has D. That of a packed input has only its logical shape."""
@@ -109,10 +163,14 @@ class Problem:
         shape, _ = self.result_for(forms["a"].shape, forms["b"].shape)
         fields = self._checked_sizes({"m": a.rows, "n": b.cols, "k": a.cols})
         for name in "d", *self.outputs:
-            if list(forms[name].shape) != shape:
-                raise ValueError(f"{name} has shape {tuple(forms[name].shape)}, not {tuple(shape)}")
+            wanted, _ = self.written_for(name, forms["a"].shape, forms["b"].shape)
+            if list(forms[name].shape) != wanted:
+                raise ValueError(
+                    f"{name} has shape {tuple(forms[name].shape)}, not {tuple(wanted)}"
+                )
+        rows, cols = a.rows, b.cols // self.columns_per_result
         for name in like_d:
-            _check_sizes(name, placed[name], *shape[-2:])
+            _check_sizes(name, placed[name], rows, cols)
         if "c" in placed:
             _check_sizes("c", placed["c"], a.rows, b.cols)
         if "bias" in forms:
@@ -125,9 +183,7 @@ class Problem:
             if per == "launch":
                 _check_numbers(name, forms[name], self.matrices[name].element, 1)
             elif per != "element":
-                scaled[name] = self._place_vector(
-                    name, forms[name], shape[-2 if per == "row" else -1]
-                )
+                scaled[name] = self._place_vector(name, forms[name], rows if per == "row" else cols)
         for name, placement in (placed | scaled).items():
             if list(placement.batch) not in ([], [1], shape[:-2]):
                 raise ValueError(
@@ -183,7 +239,7 @@ class Problem:
             if (fixed := self.fixed.get(name, size)) != size:
                 raise ValueError(f"{name.upper()} is {size}, but the spec fixes it at {fixed}")
         if sizes.get("n", 0) % self.n_multiple:
-            raise ValueError(f"N is {sizes['n']}, but pairs need a multiple of {self.n_multiple}")
+            raise ValueError(f"N is {sizes['n']}, and must be a multiple of {self.n_multiple}")
         return sizes
 
     def _place(self, name: str, form: Form) -> Placement:
@@ -210,7 +266,11 @@ class Problem:
     def _place_scales(self, name: str, form: Form, sizes: Mapping[str, int]) -> ScaleStrides:
         """Zero points too."""
         scale, weights = self.scales.get(name) or self.scales["scale_b"], self.matrices["b"]
-        lines = sizes["m" if scale.input == "a" else "n"]
+        lines = sizes["n" if scale.input == "b" else "m"]
+        if scale.input == "d":
+            return scale.place(
+                name, form, lines, sizes["n"] // self.columns_per_result, self.batched
+            )
         if name == "zero_b":
             scale = dataclasses.replace(scale, element="s8" if weights.element[0] == "s" else "u8")
         if scale.input == "a" or self.order == "plain":

@@ -18,7 +18,10 @@ class ScaleStrides(NamedTuple):
 
 @dataclass(frozen=True)
 class Scale:
-    """Of A or B. A block is `lines` rows of A, or columns of B, by `depth` of K; 0 means all."""
+    """A block is `lines` rows of A, or columns of B, by `depth` of K; 0 means all.
+
+    D's scales are those of the A that it is for the next product.
+    """
 
     input: str
     element: str
@@ -34,13 +37,18 @@ class Scale:
             -(-k // self.depth) if self.depth else 1,
         )
 
+    def shape_for(self, lines: int, k: int) -> list[int]:
+        """Of a new tensor of A's or D's scales."""
+        blocks = self.blocks(lines, k)
+        return [_swizzled_size(blocks)] if self.swizzled else [*blocks]
+
     def place(self, name: str, form: Form, lines: int, k: int, batched: bool) -> ScaleStrides:
         """A's scales are M blocks x K blocks, and B's K blocks x N blocks, with any strides."""
         check_dtype(name, form, self.element)
         blocks = self.blocks(lines, k)
         if self.swizzled:
             return self._place_swizzled(name, form, blocks, batched)
-        wanted = blocks if self.input == "a" else blocks[::-1]
+        wanted = blocks if self.input != "b" else blocks[::-1]
         shape, strides = tuple(form.shape), tuple(form.strides)
         if len(shape) < 2 and 1 in wanted and sum(shape or [1]) == wanted[0] * wanted[1]:
             shape, strides = wanted, (strides or (1,)) * 2
@@ -55,7 +63,7 @@ class Scale:
         down, across = (strides[i] if shape[i] > 1 and 0 not in shape else 1 for i in (-2, -1))
         if 0 in (down, across):
             raise ValueError(f"{name} has strides {strides}; pass {name}.contiguous()")
-        ld, step = (down, across) if self.input == "a" else (across, down)
+        ld, step = (down, across) if self.input != "b" else (across, down)
         return ScaleStrides(shape[:-2], ld, step, _batch_stride(shape[:-2], strides))
 
     def _place_swizzled(
@@ -63,9 +71,12 @@ class Scale:
     ) -> ScaleStrides:
         batch = form.shape[:1] if batched and len(form.shape) == 2 else ()
         one = form._replace(shape=form.shape[len(batch) :], strides=form.strides[len(batch) :])
-        size = -(-blocks[0] // 128) * -(-blocks[1] // 4) * 512
-        check_contiguous(name, one, self.element, (size,))
+        check_contiguous(name, one, self.element, (_swizzled_size(blocks),))
         return ScaleStrides(batch, stride=_batch_stride(batch, form.strides))
+
+
+def _swizzled_size(blocks: tuple[int, int]) -> int:
+    return -(-blocks[0] // 128) * -(-blocks[1] // 4) * 512
 
 
 def _batch_stride(batch: Sequence[int], strides: Sequence[int]) -> int:

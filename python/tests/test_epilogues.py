@@ -118,5 +118,5 @@ def test_wrong_arguments(site):
     ]:
         with pytest.raises(error, match=message):
             f(a, b, **right | given)
-    with pytest.raises(ValueError, match="N is 47, but pairs need a multiple of 2"):
+    with pytest.raises(ValueError, match="N is 47, and must be a multiple of 2"):
         f(a, b[:, :47], weight=weight, **right)

@@ -41,18 +41,20 @@ Json matrix_json(Element type, bool is_row_major) {
   return {{"type", name_of(type)}, {"bits", bits_of(type)}, {"row_major", is_row_major}};
 }
 
+Json scale_json(const Scaling& scaling) {
+  return {{"type", name_of(scaling.format)},
+          {"bits", bits_of(scaling.format)},
+          {"rows", scaling.rows},
+          {"block", scaling.k},
+          {"swizzled", scaling.layout != ScaleLayout::linear}};
+}
+
 Json input_json(const GemmInput& input) {
   const bool is_a = input.role == Role::a;
   Json json = matrix_json(input.type, input.k_contiguous == is_a);
   json["sparse"] = input.is_sparse();
   json["packed"] = Gemm::packs(input);
-  if (input.scaling) {
-    json["scale"] = {{"type", name_of(input.scaling->format)},
-                     {"bits", bits_of(input.scaling->format)},
-                     {"rows", input.scaling->rows},
-                     {"block", input.scaling->k},
-                     {"swizzled", input.scaling->layout != ScaleLayout::linear}};
-  }
+  if (input.scaling) json["scale"] = scale_json(*input.scaling);
   return json;
 }
 
@@ -88,6 +90,8 @@ std::string GemmSpec::description() const {
   for (const auto& [name, size] : {std::pair{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}}) {
     if (size) json["fixed"][name] = *size;
   }
+  if (gemm.options.scale_d) json["d"]["scale"] = scale_json(*gemm.options.scale_d);
+  json["a"]["has_quantiser"] = gemm.quantised_a().has_value();
   const Epilogue& epilogue = gemm.options.epilogue;
   json["pairs"] = name_of(epilogue.pairs);
   json["n_multiple"] = gemm.n_multiple();

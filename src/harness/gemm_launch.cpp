@@ -55,7 +55,7 @@ class GemmRun {
     }
     if (gemm_.options.weights.has_g_idx) place("g_idx", {data_.g_idx});
     for (const auto& [role, value] : data_.global_scales) {
-      Matrix global(Element::f32, 1, parts_of(role == Role::a ? gemm_.a : gemm_.b));
+      Matrix global(Element::f32, 1, role == Role::b ? parts_of(gemm_.b) : 1);
       global.set(0, 0, value);
       if (global.cols() == 2) global.set(0, 1, data_.global_scale_of_up.value_or(value));
       place(formatted("global_scale_{}", role), {global});
@@ -64,6 +64,10 @@ class GemmRun {
     if (gemm_.options.epilogue.bias) place("bias", {data_.bias});
     std::map<std::string, const PlacedMatrices*> named;
     for (const auto& [name, matrices] : data_.named) named[name] = &place(name, matrices);
+    std::optional<PlacedScales> scale_d;
+    if (const auto& scaling = gemm_.options.scale_d)
+      scale_d.emplace(device_, data_.scale_d, scaling->layout, data_.spacing.offset)
+          .pass(arguments_, "scale_d");
     std::vector<Matrix>& d = data_.matrices.at(Role::d);
     std::vector<Matrix> again = repeat == Repeat::never ? std::vector<Matrix>() : d;
     const PlacedMatrices& placed = place("d", d);
@@ -71,6 +75,7 @@ class GemmRun {
     CheckedWorkspace workspace(present(module_.launcher), arguments_, device_);
     arguments_["workspace"] = workspace.address();
     compute(placed, d);
+    if (scale_d) scale_d->download(data_.scale_d);
     for (const EpilogueOutput& output : gemm_.options.epilogue.outputs)
       named.at(output.name)->download(data_.named.at(output.name));
     if (repeat == Repeat::never || (!workspace.spoil() && repeat != Repeat::always)) return;
@@ -160,6 +165,13 @@ void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, D
              static_cast<std::int64_t>(run_launcher(present(module.launcher), arguments, device)));
 }
 
+void call_entry_point(const ir::Module& module, std::string_view name,
+                      const LauncherArguments& arguments, std::vector<std::int64_t> parameters,
+                      Device& device) {
+  parameters.push_back(own_stream);
+  require_ok(module, run_host(entry_point(module, name), arguments, parameters, device));
+}
+
 bool has_packing(const ir::Module& module) { return find_entry_point(module, "pack") != nullptr; }
 
 std::size_t packed_bytes(const ir::Module& module, const LauncherArguments& arguments,
@@ -172,9 +184,8 @@ void pack_input(const ir::Module& module, const LauncherArguments& arguments, De
                 Device& device) {
   std::array<std::uint8_t, 4> refused{};
   const Buffer flag(device, refused);
-  require_ok(module,
-             run_host(entry_point(module, "pack"), arguments,
-                      {static_cast<std::int64_t>(packed), flag.argument(), own_stream}, device));
+  call_entry_point(module, "pack", arguments, {static_cast<std::int64_t>(packed), flag.argument()},
+                   device);
   device.download(refused, flag.address());
   if (refused[0] != 0) throw Unpackable();
 }
@@ -191,10 +202,10 @@ void check_scale_converters(const ir::Module& module, const Matrix& scales, Devi
     std::ranges::fill(found.front().bytes(), GemmData::poison);
     const PlacedMatrices source(device, {from}, 0);
     const PlacedMatrices result(device, found, 0);
-    require_ok(module, run_host(entry_point(module, name), {},
-                                {result.address(), source.address(), scales.rows(), scales.cols(),
-                                 scales.stride(), own_stream},
-                                device));
+    call_entry_point(
+        module, name, {},
+        {result.address(), source.address(), scales.rows(), scales.cols(), scales.stride()},
+        device);
     result.download(found);
     if (!std::ranges::equal(found.front().bytes(), expected.bytes()))
       fail(Exit::wrong_result, "{} misplaces a scale", name);

@@ -13,6 +13,11 @@ std::int64_t scalar_argument(Element arithmetic, double value);
 /// Runs the launcher, and refuses with its explanation if it returns an error.
 void launch_gemm(const ir::Module& module, const LauncherArguments& arguments, Device& device);
 
+/// Likewise for a further entry point, with its own `parameters` but for the stream.
+void call_entry_point(const ir::Module& module, std::string_view name,
+                      const LauncherArguments& arguments, std::vector<std::int64_t> parameters,
+                      Device& device);
+
 bool has_packing(const ir::Module& module);
 /// The input that packing takes, if any does.
 inline Role packed_role(const Gemm& gemm) { return gemm.a.is_sparse() ? Role::a : Role::b; }

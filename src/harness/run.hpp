@@ -40,7 +40,7 @@ struct PreparedRun {
   std::function<std::vector<Matrix>(const ir::Module&, Device&)> run;
   int batches = 1;
   bool has_batch_axis = false;  ///< Even for a batch of one.
-  /// After `run`: a further output of a gemm's epilogue.
+  /// After `run`: a further output of a gemm's epilogue, or scale_d.
   std::function<std::vector<Matrix>(const std::string& name)> output;
 };
 

@@ -114,6 +114,17 @@ void copy_input(const UserArray& array, const GemmInput* input, std::vector<Matr
   }
 }
 
+void copy_operand(const UserArray& array, Role role, const Gemm& gemm,
+                  std::vector<Matrix>& matrices) {
+  if (!is_for_both_halves(array, role, gemm)) {
+    const GemmInput* input = role == Role::a ? &gemm.a : &gemm.b;
+    return copy_input(array, is_one_of(role, {Role::a, Role::b}) ? input : nullptr, matrices);
+  }
+  for (Matrix& scales : matrices) {
+    for (const int half : {0, 1}) scales.set(0, half, array.numbers(1).front());
+  }
+}
+
 void copy_named_input(const UserArray& array, const EpilogueInput& input, bool may_have_batches,
                       std::vector<Matrix>& matrices) {
   if (input.per == Per::launch) {
@@ -179,17 +190,7 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   require_testable(shape, batches);
   if (inputs.is_simulated) simulated_multiplies(shape, batches);
   const auto data = std::make_shared<GemmData>(gemm, shape, batches, Spacing{}, shared);
-  for (const auto& [role, array] : arrays) {
-    if (is_for_both_halves(array, role, gemm)) {
-      for (Matrix& scales : data->matrices.at(role)) {
-        for (const int half : {0, 1}) scales.set(0, half, array.numbers(1).front());
-      }
-      continue;
-    }
-    const GemmInput* input = role == Role::a ? &gemm.a : &gemm.b;
-    copy_input(array, is_one_of(role, {Role::a, Role::b}) ? input : nullptr,
-               data->matrices.at(role));
-  }
+  for (const auto& [role, array] : arrays) copy_operand(array, role, gemm, data->matrices.at(role));
   if (inputs.zero_b) copy_zeros(*inputs.zero_b, gemm, data->zeros);
   if (inputs.g_idx) copy_g_idx(*inputs.g_idx, gemm, data->g_idx);
   for (const auto& [role, values] : inputs.global_scales) {
@@ -209,7 +210,9 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
             return std::move(data->matrices.at(Role::d));
           },
           batches, has_batch_axis,
-          [data](const std::string& name) { return std::move(data->named.at(name)); }};
+          [data](const std::string& name) {
+            return std::move(name == "scale_d" ? data->scale_d : data->named.at(name));
+          }};
 }
 
 }  // namespace mmagen

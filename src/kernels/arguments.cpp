@@ -15,15 +15,19 @@ void visit_matrix(const std::string& name, MatrixArguments& matrix, const Visit&
   visit(name + "_aligned", aligned);
 }
 
-void visit_input(const std::string& name, InputArguments& input, const Visit& visit) {
-  visit_matrix(name, input.matrix, visit);
-  auto& [data, ld, step, stride, global, zeros] = input.scales;
+void visit_scales(const std::string& name, ScaleArguments& scales, const Visit& visit) {
+  auto& [data, ld, step, stride, global, zeros] = scales;
   visit("scale_" + name, data);
   visit("ld_scale_" + name, ld);
   visit("step_scale_" + name, step);
   visit("stride_scale_" + name, stride);
   visit("global_scale_" + name, global);
   visit("zero_" + name, zeros);
+}
+
+void visit_input(const std::string& name, InputArguments& input, const Visit& visit) {
+  visit_matrix(name, input.matrix, visit);
+  visit_scales(name, input.scales, visit);
 }
 
 }  // namespace
@@ -85,6 +89,7 @@ void GemmArguments::for_each(const Visit& visit) {
     if_any("aligned_user_" + name, values.aligned);
   }
   visit_matrix("d", d, if_any);
+  visit_scales("d", scale_d, if_any);
   if_any("workspace", workspace);
 }
 

@@ -60,6 +60,7 @@ struct GemmArguments {
   ir::Value k;
   ir::Value batches;
   MatrixArguments d;
+  ScaleArguments scale_d;
   /// For each input of the epilogue's terms. One for the launch has its number as `data`.
   std::vector<std::pair<TermInput, MatrixArguments>> term_inputs;
   /// The epilogue's inputs and further outputs, by the user's names.

@@ -50,7 +50,7 @@ FunctionRef minifloat_encoder(Vendor vendor, Element type) {
   const Value code =
       b.let("code",
             select(size < single(std::ldexp(format.smallest, format.fraction)), subnormal, normal));
-  const Value with_sign = code | ((bits >> 24) & word(0x80));
+  const Value with_sign = code | ((bits >> (32 - bits_of(type))) & word(1U << (bits_of(type) - 1)));
   b.give(cast(u8, select(binary(BinaryOp::equal, x, x),
                          format.has_negative_zero ? with_sign : select(code == 0, 0, with_sign),
                          word(encode(type, std::nan(""))))));

@@ -42,13 +42,12 @@ Value ScaleReader::code_at(const Value& index) const {
   return scaling_.format == Element::f32 ? ops::bit_cast(u32, stored) : cast(u32, stored);
 }
 
-Value ScaleReader::value_of(const Value& code) const {
-  switch (scaling_.format) {
+Value value_of_scale(const Target& target, Element format, const Value& code) {
+  switch (format) {
     case Element::f32: return ops::bit_cast(f32, code);
     case Element::ue8m0: return call(ue8m0_decoder(), {code});
-    case Element::ue4m3:
-      return number_from(context_.target, Element::e4m3, code & 127, Element::f32);
-    default: return ops::widen(context_.target, scaling_.format, code);
+    case Element::ue4m3: return number_from(target, Element::e4m3, code & 127, Element::f32);
+    default: return ops::widen(target, format, code);
   }
 }
 

@@ -14,6 +14,9 @@ struct ScalePlace {
   ir::Value batch = 0;
 };
 
+/// A scale's bits, in a u32, as an f32.
+ir::Value value_of_scale(const Target& target, Element format, const ir::Value& code);
+
 class ScaleReader {
  public:
   /// `side` is a or b, as the kernel's arguments have them.
@@ -26,7 +29,9 @@ class ScaleReader {
     return code_at(index_of(place));
   }
   [[nodiscard]] ir::Value code_at(const ir::Value& index) const;
-  [[nodiscard]] ir::Value value_of(const ir::Value& code) const;
+  [[nodiscard]] ir::Value value_of(const ir::Value& code) const {
+    return value_of_scale(context_.target, scaling_.format, code);
+  }
   /// Among the scales, and among the zero points.
   [[nodiscard]] ir::Value index_of(const ScalePlace& place) const;
 

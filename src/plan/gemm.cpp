@@ -1,5 +1,7 @@
 #include "plan/gemm.hpp"
 
+#include <numeric>
+
 #include "catalog/table.hpp"
 #include "support/error.hpp"
 
@@ -61,8 +63,29 @@ Gemm::Gemm(const Spec& spec, const Target* target)
 
 int Gemm::n_multiple() const {
   const GemmInput& input = weights();
-  if (input.pairs == Pairs::none) return 1;
-  return 2 * (input.pairs == Pairs::halves && input.scaling ? std::max(input.scaling->rows, 1) : 1);
+  const int in_byte = bits_of(d) == 4 ? 2 : 1;
+  if (input.pairs == Pairs::none) return in_byte;
+  const bool has_blocks = input.pairs == Pairs::halves && input.has_rows_of_scales();
+  return 2 * std::lcm(in_byte, has_blocks ? std::max(present(input.scaling).rows, 1) : 1);
+}
+
+std::optional<Quantised> Gemm::quantised_a() const {
+  const bool is_narrow = bits_of(a.type) <= 8 && (!is_integer(a.type) || a.type == Element::s8);
+  if (!is_narrow || !a.scaling || a.scaling->rows != 1 || !a.k_contiguous || a.is_sparse())
+    return std::nullopt;
+  return Quantised{a.type, *a.scaling};
+}
+
+std::optional<Quantised> Gemm::quantised_d() const {
+  if (!options.scale_d) return std::nullopt;
+  return Quantised{d, *options.scale_d};
+}
+
+Gemm Gemm::without_scale_d() const {
+  Gemm other = *this;
+  if (options.scale_d) other.d = Element::f32;
+  other.options.scale_d.reset();
+  return other;
 }
 
 bool Gemm::has_block_scales() const {

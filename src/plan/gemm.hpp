@@ -36,6 +36,12 @@ struct GemmInput {
   }
 };
 
+/// A row-major matrix whose scales a kernel finds, each for a row or for a block of one.
+struct Quantised {
+  Element type{};
+  Scaling scaling;
+};
+
 struct Gemm {
   /// What vector loads and TMA need of a matrix's address and strides, in bytes.
   static constexpr int vector_bytes = 16;
@@ -59,8 +65,14 @@ struct Gemm {
   /// The caller's B, on whichever side it is.
   [[nodiscard]] const GemmInput& weights() const { return is_transposed() ? a : b; }
   [[nodiscard]] bool expands_weights() const { return weights().is_expanded(); }
-  /// N is a multiple of this, so that it has whole pairs and no block of scales straddles halves.
+  /// N is a multiple of this, so that it has whole pairs, no block of scales straddles halves,
+  /// and D's rows hold whole bytes.
   [[nodiscard]] int n_multiple() const;
+  /// Empty unless the launcher has `quantize_a`.
+  [[nodiscard]] std::optional<Quantised> quantised_a() const;
+  [[nodiscard]] std::optional<Quantised> quantised_d() const;
+  /// The same, but with a D in f32 if it has scales.
+  [[nodiscard]] Gemm without_scale_d() const;
   /// Whether a launch takes the input as `NAME_pack` wrote it.
   [[nodiscard]] static bool packs(const GemmInput& input) {
     return input.is_sparse() || input.type != input.multiplied_as;

@@ -62,11 +62,12 @@ class Inspection {
     require_of(input, "block", scaling.rows == rows && scaling.k == k,
                "each side of a block is a power of two or all, and k is at least 16",
                [=](Scaling& mended) { std::tie(mended.rows, mended.k) = std::pair{rows, k}; });
-    require_of(input, "block",
-               input.role == Role::a || gemm_.n.value_or(0) % gemm_.n_multiple() == 0,
-               formatted("a block of {} rows straddles B's two halves, which have {} each",
-                         scaling.rows, gemm_.n.value_or(0) / 2),
-               [](Scaling& mended) { mended.rows = 1; });
+    require_of(
+        input, "block",
+        input.role == Role::a || gemm_.n.value_or(0) % gemm_.without_scale_d().n_multiple() == 0,
+        formatted("a block of {} rows straddles B's two halves, which have {} each", scaling.rows,
+                  gemm_.n.value_or(0) / 2),
+        [](Scaling& mended) { mended.rows = 1; });
     require_of(input, "layout", scaling.layout == ScaleLayout::linear || input.may_swizzle_scales(),
                "swizzled_128x4 holds ue8m0 or ue4m3 scales, each for a part of one row",
                [](Scaling& mended) { mended.layout = ScaleLayout::linear; });

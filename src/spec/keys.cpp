@@ -77,7 +77,10 @@ Keys product_keys() {
       required({"dtypes.a", "A's type. mxfp8, mxfp4 and nvfp4 also give its scale.", inputs}),
       {"dtypes.b", "B's type. By default, A's.", inputs},
       {"dtypes.c", "The type of C and of a bias. By default, D's.", results},
-      {"dtypes.d", "D's type. By default C's, or else f32, f64 or s32.", results},
+      {"dtypes.d",
+       "D's type. By default C's, or else f32, f64 or s32. In a gemm, mxfp8, mxfp4 and nvfp4 also "
+       "give its scale.",
+       inputs},
       {"dtypes.acc", "The accumulator's type. By default f32, f64 or s32.", results, {Op::gemm}},
       {"layout", "How the matrices lie in memory."},
       {"layout.a", "By default row, in which K is contiguous.", order},
@@ -123,6 +126,12 @@ Keys scale_keys(const std::string& path, const std::string& description) {
       {path + ".global", "Adds one f32 factor for the whole matrix, as NVFP4 has.", boolean(),
        gemm},
   };
+}
+
+Keys result_scale_keys() {
+  Keys keys = scale_keys("scale.d", "Quantises D, in blocks of 16 to 128 columns of a row.");
+  std::erase_if(keys, [](const Key& key) { return key.name() == "zero_point"; });
+  return keys;
 }
 
 Keys mma_keys() {
@@ -252,9 +261,10 @@ const Keys& all_keys() {
          {general_keys(), product_keys(), sparsity_keys(),
           scale_keys("scale", "Block scales: one kind for both operands, or one under a and b."),
           scale_keys("scale.a", "A's scales."), scale_keys("scale.b", "B's scales."),
-          only_in({Op::mma}, mma_keys()), only_in({Op::mma, Op::tile}, fragment_keys()),
-          only_in({Op::tile}, tile_keys()), only_in({Op::gemm}, epilogue_keys()),
-          only_in({Op::gemm}, gemm_keys()), only_in({Op::gemm}, tuning_keys())})
+          only_in({Op::gemm}, result_scale_keys()), only_in({Op::mma}, mma_keys()),
+          only_in({Op::mma, Op::tile}, fragment_keys()), only_in({Op::tile}, tile_keys()),
+          only_in({Op::gemm}, epilogue_keys()), only_in({Op::gemm}, gemm_keys()),
+          only_in({Op::gemm}, tuning_keys())})
       all.insert(all.end(), part.begin(), part.end());
     return all;
   }();

@@ -66,9 +66,14 @@ void read_gemm(const Node& node, Spec& spec) {
   const bool is_real = gemm.scale_a || gemm.scale_b || gemm.epilogue.goes_beyond_activation();
   if (is_real && !names_results && spec.request.d == Element::s32)
     spec.request.c = spec.request.d = Element::f32;
-  if (spec.request.c != spec.request.d && !gemm.epilogue.beta && !gemm.epilogue.bias)
+  if (gemm.scale_d) {
+    if (!present(dtypes).find("c")) spec.request.c = Element::f32;
+    for (EpilogueOutput& output : gemm.epilogue.outputs)
+      output.type = output.type.value_or(Element::f32);
+  } else if (spec.request.c != spec.request.d && !gemm.epilogue.beta && !gemm.epilogue.bias) {
     refuse("inapplicable_key", "dtypes.c",
            "it is the type of C and of the bias, and the epilogue has neither");
+  }
   const Element input = present(spec.request.a);
   if (gemm.fast_accumulate && (bits_of(input) > 8 || is_integer(input)))
     refuse("inapplicable_key", "fast_accumulate", "it is for FP8, not {}", input);

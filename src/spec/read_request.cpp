@@ -58,7 +58,9 @@ void read_types(const Node& node, Spec& spec) {
     const auto each = node.find(key);
     if (!each) return std::nullopt;
     const NamedType named = read_type(*each, spec.targets);
-    if (named.scale != Scale::none) each->reject("a type without a scale");
+    if (named.scale == Scale::none) return named.type;
+    if (spec.op != Op::gemm || key != "d") each->reject("a type without a scale");
+    spec.gemm.scale_d = Scaling{.format = element_of(named.scale), .k = named.block};
     return named.type;
   };
   request.c = result("c");

@@ -64,7 +64,8 @@ void widen_to_whole(Scaling& scaling, const Input& input, const Node& block) {
 
 /// `named` is what the input's type brought.
 Scaling read_one(const Node& node, const std::optional<Scaling>& named, const Input& input) {
-  node.allow_keys(texts(keys_under("scale.a"), &Key::name));
+  const bool is_own = node.path() == "scale" || node.path() == "scale.d";
+  node.allow_keys(texts(keys_under(is_own ? node.path() : "scale.a"), &Key::name));
   Scaling scaling = named.value_or(Scaling{});
   if (!named || node.find("format")) scaling.format = read_gemm_scale_format(node.at("format"));
   if (!named || node.find("block")) {
@@ -85,6 +86,24 @@ Scaling read_one(const Node& node, const std::optional<Scaling>& named, const In
   return scaling;
 }
 
+void check_result_scales(const Spec& spec) {
+  using enum Element;
+  const Scaling& scaling = present(spec.gemm.scale_d);
+  const std::vector types{e4m3, e5m2, e4m3fnuz, e5m2fnuz, s8, e2m1};
+  if (!contains(types, present(spec.request.d)))
+    refuse("conflict", "dtypes.d", "a D with scales is {}", listing(texts(types)));
+  if (scaling.rows != 1 || !is_one_of(scaling.k, {16, 32, 64, 128}))
+    refuse("conflict", "scale.d.block", "a block is 16, 32, 64 or 128 columns of one row");
+  if (scaling.layout != ScaleLayout::linear && !is_scale_format(scaling.format))
+    refuse("conflict", "scale.d.layout", "swizzled_128x4 holds ue8m0 or ue4m3 scales");
+  if (spec.layout_d != Order::row)
+    refuse("conflict", "layout.d", "a D with scales is row-major, since its blocks lie along N");
+  if (spec.request.d == e2m1 &&
+      spec.gemm.epilogue.columns_of_d(spec.request.n.value_or(0)) % 2 != 0)
+    refuse("conflict", "shape.n",
+           "the rows of an e2m1 D hold whole bytes, so it has an even number of columns");
+}
+
 Weights read_weights(const Node& node) {
   node.check_keys();
   const auto order = node.find("order");
@@ -92,16 +111,12 @@ Weights read_weights(const Node& node) {
   return {order ? order->choice<WeightOrder>() : WeightOrder::plain, g_idx && g_idx->boolean()};
 }
 
-}  // namespace
-
-void read_scaling(const Node& node, Spec& spec) {
-  if (const auto weights = node.find("weights")) spec.gemm.weights = read_weights(*weights);
-  const auto scale = node.find("scale");
-  if (!scale) return;
-  const bool apart = scale->is_object() && (scale->find("a") || scale->find("b"));
-  if (apart) scale->allow_keys({"a", "b"});
+void read_input_scales(const Node& scale, Spec& spec) {
+  const bool apart = scale.is_object() && (scale.find("a") || scale.find("b") ||
+                                           scale.keys() == std::vector<std::string>{"d"});
+  if (apart) scale.allow_keys({"a", "b", "d"});
   const auto read = [&](std::string_view key, std::optional<Scaling>& scaling, const Input& input) {
-    if (const auto own = apart ? scale->find(key) : scale) scaling = read_one(*own, scaling, input);
+    if (const auto own = apart ? scale.find(key) : scale) scaling = read_one(*own, scaling, input);
   };
   const Request& request = spec.request;
   read("a", spec.gemm.scale_a, {present(request.a), request.m, request.k});
@@ -109,6 +124,18 @@ void read_scaling(const Node& node, Spec& spec) {
   read("b", spec.gemm.scale_b,
        {present(request.b), has_halves && request.n ? *request.n / 2 : request.n, request.k,
         has_halves});
+}
+
+}  // namespace
+
+void read_scaling(const Node& node, Spec& spec) {
+  if (const auto weights = node.find("weights")) spec.gemm.weights = read_weights(*weights);
+  if (const auto scale = node.find("scale")) {
+    read_input_scales(*scale, spec);
+    if (const auto of_d = scale->find("d"))
+      spec.gemm.scale_d = read_one(*of_d, spec.gemm.scale_d, {Element::e4m3});
+  }
+  if (spec.gemm.scale_d) check_result_scales(spec);
 }
 
 }  // namespace mmagen

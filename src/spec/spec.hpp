@@ -53,6 +53,7 @@ struct GemmOptions {
   int alignment = 0;  ///< The bytes that the caller promises; 0 for none.
   Role sparse_operand = Role::a;
   std::optional<Scaling> scale_a, scale_b;  ///< In place of the request's.
+  std::optional<Scaling> scale_d;           ///< The kernel finds these; a block's k lies along N.
   Weights weights;
 };
 

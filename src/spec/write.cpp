@@ -52,7 +52,9 @@ Json scaling_json(const Scaling& scaling) {
 void put_scaling(Json& json, const GemmOptions& gemm) {
   if (gemm.scale_a) json["scale"]["a"] = scaling_json(*gemm.scale_a);
   if (gemm.scale_b) json["scale"]["b"] = scaling_json(*gemm.scale_b);
-  if (gemm.scale_a && gemm.scale_a == gemm.scale_b) json["scale"] = scaling_json(*gemm.scale_a);
+  if (gemm.scale_d) json["scale"]["d"] = scaling_json(*gemm.scale_d);
+  if (gemm.scale_a && gemm.scale_a == gemm.scale_b && !gemm.scale_d)
+    json["scale"] = scaling_json(*gemm.scale_a);
   if (gemm.weights.order != WeightOrder::plain)
     json["weights"]["order"] = name_of(gemm.weights.order);
   if (gemm.weights.has_g_idx) json["weights"]["g_idx"] = true;

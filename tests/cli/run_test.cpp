@@ -374,6 +374,21 @@ TEST_CASE("run takes a formula's inputs, and saves its further outputs") {
       .says(2, "would be overwritten");
 }
 
+TEST_CASE("run gives a quantised D as the values of its codes, and saves its scales") {
+  Command command(R"({"op": "gemm", "target": "sm_80", "shape": [2, 32, 1],
+    "dtypes": {"a": "f16", "d": "nvfp4"}, "scale": {"d": {"global": true}}})");
+  command.array("a", 2, 1, [](int, int row, int) { return 4 * row; })
+      .array("b", 1, 32,
+             [](int, int, int col) { return (col % 2 == 0 ? 6 : -1.5) * (col < 16 ? 1 : 3); })
+      .with("--global-scale-d", "0.5")
+      .with("--scale-d", command.path("scales"))
+      .gives({2, 32}, [](int, int row, int col) { return row * (col % 2 == 0 ? 6 : -1.5); });
+  const NpyArray scales = read_npy(command.path("scales"));
+  REQUIRE(scales.shape() == ArrayShape{2, 2});
+  CHECK(scales.at(ArrayShape{0, 1}) == 1);
+  CHECK(scales.at(ArrayShape{1, 1}) == 24);
+}
+
 TEST_CASE("run names dtypes.c for a bias that a narrow D's type cannot hold") {
   Command(R"({"op": "gemm", "target": "sm_80", "shape": [8, 8, 8],
     "dtypes": {"a": "bf16", "d": "e4m3"}, "epilogue": {"bias": true}})")

@@ -172,6 +172,8 @@ TEST_CASE("bench's check passes right kernels of any layout, epilogue and batch"
            "bias": true, "pairs": "halves", "formula": "silu(gate) * up * w + x",
            "inputs": {"w": {"per": "row"}, "x": {"per": "element"}},
            "outputs": {"pre": {"formula": "gate"}}})"),
+       named("scaled_90", R"("dtypes": {"a": "bf16", "d": "mxfp8"}, "batched": true,
+                             "scale": {"d": {"layout": "swizzled_128x4"}})"),
        named("integers_90", R"("dtypes": {"a": "s8"}, "batched": true,
                                "epilogue": {"alpha": true, "beta": true})"),
        named("doubles_90", R"("dtypes": {"a": "f64"}, "batched": true)")},

@@ -20,6 +20,7 @@ Refusal refusal_with(const Key& key, const json& value, Op op) {
   if (key.path.starts_with("sparsity.")) spec["sparsity"] = {{"pattern", "2:4"}, {"operand", "a"}};
   if (key.path.starts_with("scale.")) spec["scale"] = scale;
   if (find_match(key.path, "^scale\\.[ab]\\.")) spec["scale"] = {{"a", scale}, {"b", scale}};
+  if (key.path.starts_with("scale.d.")) spec["scale"] = {{"d", scale}};
   if (key.path.starts_with("epilogue.inputs."))
     spec["epilogue"] = json::parse(R"({"formula":"x","inputs":{"x":{"per":"row"}}})");
   if (key.path.starts_with("epilogue.outputs."))

@@ -24,6 +24,7 @@ struct RunArguments {
   std::string g_idx;
   std::map<Role, std::string> global_scales;  ///< By input: a number or a file, or empty.
   std::string bias;
+  std::string scale_d;
   std::vector<std::string> inputs, saves;  ///< Each is NAME=FILE.
   std::optional<double> alpha;
   std::optional<double> beta;
@@ -46,7 +47,7 @@ void declare(Flags& flags, RunArguments& options) {
   }
   add_input("--zero-b", &options.zero_b, "As --scale-b, for a gemm with zero points");
   add_input("--g-idx", &options.g_idx, "K: the group of each k, for a gemm with g_idx");
-  for (const Role role : {Role::a, Role::b}) {
+  for (const Role role : {Role::a, Role::b, Role::d}) {
     flags
         .add(formatted("--global-scale-{}", role), &options.global_scales[role], "NUMBER",
              "For a gemm with a global scale; may be a file; by default, 1")
@@ -59,6 +60,11 @@ void declare(Flags& flags, RunArguments& options) {
            "An input of the epilogue; one for the launch may be a number")
       .reads();
   flags.add("--save", &options.saves, "NAME=FILE", "Writes a further output of the epilogue")
+      .writes();
+  flags
+      .add("--scale-d", &options.scale_d, "FILE",
+           "Writes the scales of a quantised D, as M x blocks")
+      .not_empty()
       .writes();
   flags.add("--alpha", &options.alpha, "NUMBER", "For a gemm with alpha; by default, 1");
   flags.add("--beta", &options.beta, "NUMBER",
@@ -99,9 +105,6 @@ void check_streams(const RunArguments& options) {
   for (const auto& [role, path] : options.arrays) inputs.push_back(path);
   for (const auto& [role, text] : options.global_scales) inputs.push_back(text);
   for (const std::string& each : options.inputs) inputs.push_back(each.substr(each.find('=') + 1));
-  if (std::ranges::any_of(options.saves,
-                          [](const std::string& each) { return each.ends_with("=-"); }))
-    fail(Exit::usage, "standard output is for D; --save needs a file");
   if (std::ranges::count(inputs, "-") > 1)
     fail(Exit::usage, "only one input can be standard input");
   if (options.output.path == "-" && isatty(STDOUT_FILENO) != 0)
@@ -151,6 +154,9 @@ void check_switched(const RunArguments& options, const Spec& spec) {
       {"--bias", "epilogue.bias", gemm.epilogue.bias, !options.bias.empty(), true},
       {"--zero-b", "array of zero points", b.has_zero_array, !options.zero_b.empty(), true},
       {"--g-idx", "weights.g_idx", gemm.weights.has_g_idx, !options.g_idx.empty(), true},
+      {"--scale-d", "scale.d", gemm.scale_d.has_value(), !options.scale_d.empty()},
+      {"--global-scale-d", "scale.d.global", gemm.scale_d && gemm.scale_d->has_global,
+       has_global(Role::d)},
       {"--global-scale-a", "scale.a.global", a.has_global, has_global(Role::a)},
       {"--global-scale-b", "scale.b.global", b.has_global, has_global(Role::b)}};
   for (const Switched& each : all) {
@@ -209,8 +215,12 @@ Exit execute(const RunArguments& options) {
   const std::vector<Resolution> resolutions = inputs_with_one_target(options.specs);
   if (resolutions.size() > 1) fail(Exit::usage, "run takes one spec; choose with --name");
   const Resolution& resolution = resolutions.front();
-  const auto saved = files_by_name(
-      "--save", options.saves, texts(resolution.spec.gemm.epilogue.outputs, &EpilogueOutput::name));
+  auto saved = files_by_name("--save", options.saves,
+                             texts(resolution.spec.gemm.epilogue.outputs, &EpilogueOutput::name));
+  if (!options.scale_d.empty()) saved["scale_d"] = options.scale_d;
+  for (const auto& [name, path] : saved) {
+    if (path == "-") fail(Exit::usage, "standard output is for D; {} needs a file", name);
+  }
   const PreparedRun prepared = prepare_run(resolution, read_run_inputs(options, resolution));
 
   const std::int64_t multiplies =

@@ -19,6 +19,13 @@ void remark(Peer& peer, const std::string& text) {
 std::optional<std::pair<Gemm, std::string>> stand_in_for(const Workload& workload, Zeros zeros) {
   const GemmProblem problem = present(workload.problem(Computes::plain_product));
   Gemm gemm = workload.gemm();
+  if (gemm.options.scale_d) {
+    gemm.options.scale_d.reset();
+    gemm.c = gemm.d = Element::bf16;
+    const Workload unquantised(gemm, workload);
+    const auto nearest = stand_in_for(unquantised, zeros);
+    return nearest ? nearest : std::pair{gemm, std::string("to bf16")};
+  }
   const bool is_narrow = gemm.expands_weights();
   const bool compresses = problem.sparse && zeros == Zeros::skipped;
   if (!is_narrow &&

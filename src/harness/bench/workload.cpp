@@ -244,7 +244,8 @@ void Workload::check_spot(const Spot& spot, double found, Computes computes) con
   const bool plain = computes == Computes::plain_product;
   const auto acc = [&](const Sum& sum) {
     // The peer may round the accumulator before its epilogue.
-    const bool may_round = plain || !gemm_.options.epilogue.goes_beyond_activation();
+    const bool may_round =
+        plain || !(gemm_.options.epilogue.goes_beyond_activation() || gemm_.options.scale_d);
     return Bounded{sum.value + (plain ? 0 : sum.addend),
                    tolerance_of(gemm_, shape_.k) * sum.norm +
                        (may_round ? 2 * unit_roundoff(gemm_.d) * std::abs(sum.value) : 0)};
@@ -255,7 +256,9 @@ void Workload::check_spot(const Spot& spot, double found, Computes computes) con
     return acc(name == "up" ? spot.sums.back() : spot.sums.front());
   };
   const FormulaRef formula = plain ? nullptr : gemm_.options.epilogue.formula_of_d();
-  const Bounded expected = formula ? evaluated(*formula, value_of) : acc(spot.sums.front());
+  const Bounded number = formula ? evaluated(*formula, value_of) : acc(spot.sums.front());
+  const double divisor = epilogue_.divisor(spot.batch, spot.row, spot.col);
+  const Bounded expected{number.value / divisor, number.bound / divisor};
   if (expected.admits(gemm_.d, found)) return;
   fail(Exit::wrong_result, "D{}[{}][{}] is {}, but should be {} within {:.3g} and its rounding",
        problem_.batches == 1 ? "" : formatted("[{}]", spot.batch), spot.row, spot.col, found,

@@ -20,6 +20,27 @@ Matrix spaced(const Gemm& gemm, const Spacing& spacing, Element type, std::int64
 /// Callers pass tf32 inputs as f32, with all their bits, and the kernel must round them.
 Element held_as(Element type) { return type == Element::tf32 ? Element::f32 : type; }
 
+void add_epilogue_arrays(GemmData& data, const Gemm& gemm, bool shares_inputs) {
+  const Spacing& spacing = data.spacing;
+  const auto batches = static_cast<std::size_t>(data.batches);
+  const std::int64_t d_cols = gemm.options.epilogue.columns_of_d(data.shape.n);
+  if (const auto& scaling = gemm.options.scale_d) {
+    data.scale_d.assign(
+        batches, spaced(gemm, spacing, scaling->format, data.shape.m, ceil_div(d_cols, scaling->k),
+                        spacing.transposed_scales ? Order::col : Order::row));
+  }
+  for (const auto& [name, per, type] : gemm.options.epilogue.inputs) {
+    const auto [rows, cols] = input_sizes(per, data.shape.m, d_cols);
+    data.named[name].assign(
+        per == Per::launch || shares_inputs ? 1 : batches,
+        spaced(gemm, spacing, type, rows, cols, per == Per::element ? gemm.layout_d : Order::row));
+  }
+  for (const auto& [name, formula, type] : gemm.options.epilogue.outputs) {
+    data.named[name].assign(
+        batches, spaced(gemm, spacing, type.value_or(gemm.d), data.shape.m, d_cols, gemm.layout_d));
+  }
+}
+
 }  // namespace
 
 std::int64_t stride_for(const Gemm& gemm, const Spacing& spacing, Element type,
@@ -37,6 +58,7 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
       g_idx(Element::s32, 1, gemm.options.weights.has_g_idx ? shape.k : 0),
       bias(gemm.c, 1, gemm.options.epilogue.bias ? shape.n : 0) {
   if (gemm.options.alignment != 0) spacing.offset = 0;
+  if (bits_of(gemm.d) < 8) spacing.rounded = true;  // Its rows start at whole bytes.
   const auto add = [&](Role role, Element type, std::int64_t rows, std::int64_t cols,
                        bool by_rows) {
     const Role leader = role == Role::scale_b && gemm.expands_weights() ? Role::b : role;
@@ -48,19 +70,9 @@ GemmData::GemmData(const Gemm& gemm, const GemmShape& its_shape, int its_batches
   add(Role::b, held_as(gemm.b.type), shape.k, shape.n, !gemm.b.k_contiguous);
   if (gemm.options.epilogue.beta)
     add(Role::c, gemm.c, shape.m, shape.n, gemm.layout_d == Order::row);
-  const std::int64_t d_cols = gemm.options.epilogue.columns_of_d(shape.n);
-  add(Role::d, gemm.d, shape.m, d_cols, gemm.layout_d == Order::row);
-  for (const auto& [name, per, type] : gemm.options.epilogue.inputs) {
-    const auto [rows, cols] = input_sizes(per, shape.m, d_cols);
-    named[name].assign(
-        per == Per::launch || contains(shared, Role::c) ? 1 : static_cast<std::size_t>(batches),
-        spaced(gemm, spacing, type, rows, cols, per == Per::element ? gemm.layout_d : Order::row));
-  }
-  for (const auto& [name, formula, type] : gemm.options.epilogue.outputs) {
-    named[name].assign(
-        static_cast<std::size_t>(batches),
-        spaced(gemm, spacing, type.value_or(gemm.d), shape.m, d_cols, gemm.layout_d));
-  }
+  add(Role::d, gemm.d, shape.m, gemm.options.epilogue.columns_of_d(shape.n),
+      gemm.layout_d == Order::row);
+  add_epilogue_arrays(*this, gemm, contains(shared, Role::c));
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
     if (!input->scaling) continue;
     const auto [rows, cols] = scale_sizes(*input, shape);

@@ -45,7 +45,8 @@ struct GemmData {
   Matrix bias;
   /// The epilogue's inputs and further outputs, likewise. `input_sizes` has an input's shape.
   std::map<std::string, std::vector<Matrix>> named;
-  std::map<Role, double> global_scales{{Role::a, 1}, {Role::b, 1}};
+  std::vector<Matrix> scale_d;  ///< For each batch of a quantised D: M x blocks.
+  std::map<Role, double> global_scales{{Role::a, 1}, {Role::b, 1}, {Role::d, 1}};
   std::optional<double> global_scale_of_up;  ///< Of B's second half, if it differs.
   double alpha = 1;
   double beta = 0;

@@ -24,7 +24,7 @@ int n_multiple_of(const Spec& spec) { return spec.op == Op::gemm ? Gemm(spec).n_
 
 void require_whole_pairs(const Spec& spec, std::int64_t n) {
   if (n % n_multiple_of(spec) == 0) return;
-  refuse("conflict", "shape.n", "is {}, but with these pairs it must be a multiple of {}", n,
+  refuse("conflict", "shape.n", "is {}, but for this spec it must be a multiple of {}", n,
          n_multiple_of(spec));
 }
 

@@ -56,6 +56,7 @@ void fill_around_zeros(GemmData& data, const Gemm& gemm, Random& random, const V
 
 void set_global_scales(GemmData& data, const Gemm& gemm, double of_a, double of_b) {
   if (gemm.a.scaling && gemm.a.scaling->has_global) data.global_scales[Role::a] = of_a;
+  if (gemm.options.scale_d && gemm.options.scale_d->has_global) data.global_scales[Role::d] = of_a;
   if (!gemm.b.scaling || !gemm.b.scaling->has_global) return;
   data.global_scales[Role::b] = of_b;
   data.global_scale_of_up = of_b / 2;

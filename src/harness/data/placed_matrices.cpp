@@ -1,6 +1,7 @@
 #include "harness/data/placed_matrices.hpp"
 
 #include "harness/data/gemm_data.hpp"
+#include "harness/data/stored_orders.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -29,6 +30,13 @@ void for_each_gap(const Matrix& matrix, const Visit& visit) {
 void require_poison(std::span<const std::uint8_t> bytes, std::string_view where) {
   if (std::ranges::count(bytes, GemmData::poison) != std::ssize(bytes))
     fail(Exit::wrong_result, "the kernel wrote {}", where);
+}
+
+std::vector<Matrix> laid_out(std::vector<Matrix> scales, bool is_swizzled) {
+  for (Matrix& each : scales) {
+    if (is_swizzled) each = swizzled(each, GemmData::poison);
+  }
+  return scales;
 }
 
 }  // namespace
@@ -74,6 +82,32 @@ void PlacedMatrices::download(std::vector<Matrix>& matrices) const {
     });
     check_guard(address + matrix.bytes().size(), pitch_ - matrix.bytes().size());
     address += pitch_;
+  }
+}
+
+PlacedScales::PlacedScales(Device& device, const std::vector<Matrix>& scales, ScaleLayout layout,
+                           int offset)
+    : is_swizzled_(layout != ScaleLayout::linear),
+      stored_(laid_out(scales, is_swizzled_)),
+      placed_(device, stored_, offset) {}
+
+void PlacedScales::pass(LauncherArguments& arguments, const std::string& name) const {
+  arguments[name] = placed_.address();
+  arguments["stride_" + name] = placed_.stride();
+  arguments[(stored_.front().order() == Order::row ? "ld_" : "step_") + name] =
+      stored_.front().stride();
+}
+
+void PlacedScales::download(std::vector<Matrix>& scales) const {
+  if (!is_swizzled_) return placed_.download(scales);
+  std::vector<Matrix> found = stored_;
+  placed_.download(found);
+  for (auto stored = found.begin(); Matrix& each : scales) {
+    for (std::int64_t row = 0; row < each.rows(); ++row) {
+      for (std::int64_t block = 0; block < each.cols(); ++block)
+        each.set_code(row, block, stored->code(0, swizzled_index(row, block, each.cols())));
+    }
+    ++stored;
   }
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "numeric/matrix.hpp"
-#include "runtime/device.hpp"
+#include "runtime/interpreter.hpp"
+#include "spec/scaling.hpp"
 
 namespace mmagen {
 
@@ -28,6 +29,22 @@ class PlacedMatrices {
   DeviceAddress first_;
   std::int64_t ld_;
   std::int64_t stride_;
+};
+
+/// Scales that a kernel writes, each rows x blocks in either order, in the layout that it has for
+/// them.
+class PlacedScales {
+ public:
+  PlacedScales(Device& device, const std::vector<Matrix>& scales, ScaleLayout layout, int offset);
+
+  /// Sets the launcher's field `name` and its strides.
+  void pass(LauncherArguments& arguments, const std::string& name) const;
+  void download(std::vector<Matrix>& scales) const;
+
+ private:
+  bool is_swizzled_;
+  std::vector<Matrix> stored_;
+  PlacedMatrices placed_;
 };
 
 }  // namespace mmagen

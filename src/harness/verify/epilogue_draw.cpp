@@ -24,7 +24,7 @@ std::string draw_text(Random& random, const Names& names) {
         {{"x", left}, {"y", right}});
   }
   if (random.between(0, 1) == 0) return x;
-  const std::string form = random.any_of<std::string>(
+  const auto form = random.any_of<std::string>(
       {"-$x", "$x / $n", "($n - $x)", "clamp($x, -30, 10 * $n)", "exp(-abs($x) / 64)",
        "tanh($x / 32)", "sigmoid($x / 16)", "rsqrt($n + abs($x))", "relu($x + $n)", "silu($x)",
        "gelu($x)", "gelu_tanh($x)"});
@@ -61,6 +61,19 @@ Spec with_drawn_formulas(Spec spec, Random& random) {
     const FormulaRef formula = draw_formula(random, random.sample(names, 2));
     epilogue.outputs.push_back({name, formula, random.any_of(epilogue_types(/*of_input=*/false))});
   }
+  return spec;
+}
+
+Spec with_drawn_scale_d(Spec spec, Random& random) {
+  using enum Element;
+  Scaling& scaling = spec.gemm.scale_d.emplace(
+      Scaling{.format = random.any_of<Element>({f32, f32, f16, bf16, ue8m0, ue8m0, ue4m3}),
+              .k = random.any_of<int>({16, 32, 64, 128}),
+              .has_global = random.between(0, 3) == 0});
+  if (is_scale_format(scaling.format)) scaling.layout = random.any_of(all_values<ScaleLayout>());
+  spec.layout_d = Order::row;
+  spec.request.d = random.any_of<Element>({e4m3, e4m3, e5m2, e4m3fnuz, s8, e2m1});
+  if (spec.request.n) spec.request.n = round_up(*spec.request.n, Gemm(spec).n_multiple());
   return spec;
 }
 

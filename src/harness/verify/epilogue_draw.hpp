@@ -9,4 +9,7 @@ namespace mmagen {
 /// formulas are defined on nearly all of `verify`'s data.
 Spec with_drawn_formulas(Spec spec, Random& random);
 
+/// `spec` with a quantised D.
+Spec with_drawn_scale_d(Spec spec, Random& random);
+
 }  // namespace mmagen

@@ -2,13 +2,14 @@
 
 #include "harness/data/gemm_values.hpp"
 #include "harness/verify/product_check.hpp"
+#include "harness/verify/quantiser_check.hpp"
 #include "support/arithmetic.hpp"
 
 namespace mmagen {
 namespace {
 
 bool holds_every_sum(const Gemm& gemm, std::int64_t k) {
-  const bool is_scaled = gemm.a.scaling || gemm.b.scaling;
+  const bool is_scaled = gemm.a.scaling || gemm.b.scaling || gemm.options.scale_d;
   const bool wide_enough =
       bits_of(gemm.d) >= 16 || (gemm.d == Element::s8 && k <= 127 && !is_scaled);
   return wide_enough && !gemm.options.epilogue.formula_of_d() &&
@@ -51,6 +52,7 @@ std::string verify_gemm(const Resolution& resolution, const ir::Module& module,
   run_gemm(module, gemm, data, device, trial.repeat);
   const std::int64_t compared = check_elements(gemm, plan, data, Sums::rounded, random);
   check_scale_converters(module, some_scales(trial.shape, random), device);
+  check_quantiser(module, gemm, trial.shape, batches, trial.spacings[1], random, device);
   return formatted("{}: {} exact on integers, {} elements within bounds on random data",
                    trial.shape, exact, compared);
 }

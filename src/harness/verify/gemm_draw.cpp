@@ -205,9 +205,15 @@ Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& target
     spec.name = formatted("gemm_{}", index);
     Resolution resolution = resolve(spec, target);
     if (resolution.impossible() != nullptr) continue;
-    if (Random own(index ^ 0x5eed); one_in(own, 3)) {
-      Resolution fused = resolve(with_drawn_formulas(std::move(spec), own), target);
-      if (fused.impossible() == nullptr) resolution = std::move(fused);
+    Random own(index ^ 0x5eed);
+    for (const auto& [add, one_of] :
+         {std::pair{&with_drawn_formulas, 3}, {&with_drawn_scale_d, 7}}) {
+      if (!one_in(own, one_of)) continue;
+      const Spec more = add(spec, own);
+      Resolution fused = resolve(more, target);
+      if (fused.impossible() != nullptr) continue;
+      spec = more;
+      resolution = std::move(fused);
     }
     const auto& plan = std::get<GemmPlan>(resolution.outcome);
     if (!plan.needs_tma() || plan.transposes_inputs() || one_in(random, 3)) return resolution;

@@ -8,6 +8,7 @@
 #include "harness/data/epilogue_shapes.hpp"
 #include "harness/verify/formula_reference.hpp"
 #include "harness/verify/instruction.hpp"
+#include "harness/verify/quantiser_check.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 #include "support/system/parallel.hpp"
@@ -92,8 +93,8 @@ class Product {
 
   void check(Index row, Index col) const { check(row, col, line_of(Role::a, row), sources(col)); }
 
-  /// In D and in each further output.
-  void check(Index row, Index col, const Line& of_a, const Sources& of_b) const {
+  /// In D and in each further output. Gives D's number before any scale.
+  Bounded check(Index row, Index col, const Line& of_a, const Sources& of_b) const {
     const Epilogue& epilogue = gemm_.options.epilogue;
     const Bounded first = acc(row, of_b.front().first, of_a, of_b.front().second);
     const Bounded up = of_b.size() == 1 ? first : acc(row, of_b[1].first, of_a, of_b[1].second);
@@ -103,9 +104,31 @@ class Product {
       const auto [its_row, its_col] = input_place(input->per, row, col);
       return {named(name).at(its_row, its_col)};
     };
-    compare("D", d, row, col, formula_ ? evaluated(*formula_, value_of) : first);
+    const Bounded number = formula_ ? evaluated(*formula_, value_of) : first;
+    compare("D", d, row, col,
+            quantised_ ? over_scale(number, scale_of(row, col) * global_) : number);
     for (const auto& [name, formula, type] : epilogue.outputs)
       compare(name, named(name), row, col, evaluated(*formula, value_of));
+    return number;
+  }
+
+  /// The columns that share a scale of D; 1 if it has none.
+  [[nodiscard]] Index block_cols() const { return quantised_ ? quantised_->scaling.k : 1; }
+
+  /// The columns from `first` on, which start a block, and their scales.
+  void check_row(Index row, Index first, const Line& of_a,
+                 const std::vector<Sources>& columns) const {
+    std::vector<Bounded> block;
+    for (Index col = first; const Sources& column : columns) {
+      block.push_back(check(row, col++, of_a, column));
+      if (col % block_cols() != 0 && col != d.cols()) continue;
+      if (quantised_ && !admits_scale(*quantised_, global_, block, scale_of(row, col - 1))) {
+        fail(Exit::wrong_result,
+             "scale_d[{}][{}] is {}, which does not suit its block's largest magnitude", row,
+             (col - 1) / block_cols(), scale_of(row, col - 1));
+      }
+      block.clear();
+    }
   }
 
   [[nodiscard]] Index depth() const { return data_.shape.k; }
@@ -116,6 +139,10 @@ class Product {
   const Matrix& d;
 
  private:
+  [[nodiscard]] double scale_of(Index row, Index col) const {
+    return GemmData::of_batch(data_.scale_d, batch_).at(row, col / block_cols());
+  }
+
   [[nodiscard]] const Matrix& named(const std::string& name) const {
     return GemmData::of_batch(data_.named.at(name), batch_);
   }
@@ -168,6 +195,8 @@ class Product {
   int batch_;
   double summation_error_;
   FormulaRef formula_ = gemm_.options.epilogue.formula_of_d();
+  std::optional<Quantised> quantised_ = gemm_.quantised_d();
+  double global_ = data_.global_scales.at(Role::d);
   mutable std::atomic<Index> compared_ = 0;
 };
 
@@ -213,14 +242,13 @@ void check_all(const Product& product) {
   std::vector<Sources> columns;
   columns.reserve(static_cast<std::size_t>(d.cols()));
   for (Index col = 0; col < d.cols(); ++col) columns.push_back(product.sources(col));
-  for (Index row = 0; row < d.rows(); ++row) {
-    const Line line = product.line_of(Role::a, row);
-    for (Index col = 0; const Sources& column : columns) product.check(row, col++, line, column);
-  }
+  for (Index row = 0; row < d.rows(); ++row)
+    product.check_row(row, 0, product.line_of(Role::a, row), columns);
 }
 
 /// Checks one element in each 32 x 32 cell. The cells of a row share one seeded row of A, so that
-/// it is decoded once; likewise the columns.
+/// it is decoded once; likewise the columns. Of a quantised D, those rows also have one whole block
+/// checked.
 void check_sample(const Product& product, Random& random) {
   constexpr Index cell = 32;
   const auto one_in_each_cell = [&](Index size) {
@@ -233,9 +261,15 @@ void check_sample(const Product& product, Random& random) {
   const std::vector<Index> cols = one_in_each_cell(product.d.cols());
   std::vector<Sources> columns(cols.size());
   parallel_for(cols.size(), [&](std::size_t j) { columns[j] = product.sources(cols[j]); });
+  const Index size = product.block_cols();
+  const Index first = size == 1 ? 0 : random.any_of(cols) / size * size;
+  std::vector<Sources> block;
+  for (Index col = first; size > 1 && col < std::min(first + size, product.d.cols()); ++col)
+    block.push_back(product.sources(col));
   parallel_for(rows.size(), [&](std::size_t i) {
     const Line line = product.line_of(Role::a, rows[i]);
     for (std::size_t j = 0; j < cols.size(); ++j) product.check(rows[i], cols[j], line, columns[j]);
+    product.check_row(rows[i], first, line, block);
   });
 }
 

@@ -1,8 +1,12 @@
 #include "kernels/epilogue/epilogue.hpp"
 
+#include <utility>
+
 #include "ir/ops/thread.hpp"
 #include "kernels/epilogue/direct_store.hpp"
 #include "kernels/epilogue/finish_atom.hpp"
+#include "kernels/epilogue/quantised_subtile.hpp"
+#include "support/error.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -82,6 +86,25 @@ std::vector<Value> GemmEpilogue::finish(Scope& b, const Finishing& atom,
   return results.numbers;
 }
 
+FinishGroup GemmEpilogue::scaled_subtile(const Finishing& atom, std::string name,
+                                         const Value& first_group) const {
+  const TmaStorePlan& store = present(plan_.tma);
+  const int count = numbers_in_group();
+  const Value numbers =
+      b_.declare(array_of(std::move(name), Scalar::f32, store.layout.slots(), Storage::variable));
+  b_.unrolled("j", store.layout.slots() / count, [&](const Value& j) {
+    const Value group = b_.let("group", first_group + j);
+    for (int i = 0; const Value& number : finish(b_, atom, plan_.formula, group))
+      b_.assign(numbers[j * count + i++], number);
+  });
+  const TilePlace first = moved(atom.lane, cut_slots(layout_in_d(), count).pieces, first_group);
+  b_.run_closure(subtile_scaler(b_.context, store, atom.bounds),
+                 b_.with_batch({numbers, first.row, first.col}, first.batch));
+  return [=](const Value& group) {
+    return elements_of(numbers, (group - first_group) * count, count);
+  };
+}
+
 void GemmEpilogue::store_in_pieces(const Finishing& atom, const DirectStorePlan& destination,
                                    const std::optional<FormulaTerm>& formula) const {
   Scope b(b_.context,
@@ -90,7 +113,7 @@ void GemmEpilogue::store_in_pieces(const Finishing& atom, const DirectStorePlan&
   const Finishing own{array_parameter(b, *atom.results.variable(), "sums"), place_parameters(b),
                       atom.bounds};
   const int groups = groups_in_piece(accumulator_.layout);
-  const int in_group = ResultGroup::slots / (plan_.pairs ? 2 : 1);
+  const int in_group = numbers_in_group();
   const CutLayout cut = cut_slots(layout_in_d(), groups * in_group);
   b.unrolled("piece", layout_in_d().slots() / cut.piece.slots(), [&](const Value& piece) {
     const Value numbers =
@@ -126,8 +149,13 @@ void GemmEpilogue::store(int atom, const Value& accumulator, const TilePlace& wa
     store_in_pieces(in_d, {output.type, plan_.order, output.formula.output}, output.formula);
   const DirectStorePlan d{plan_.type, plan_.order};
   if (tma_) {
-    tma_->store(atom, warp_in_d,
-                [&](const Value& group) { return finish(b_, in_d, plan_.formula, group); });
+    bool is_first = true;
+    tma_->store(atom, warp_in_d, [&](const Value& first_group) -> FinishGroup {
+      if (!present(plan_.tma).scaling)
+        return [&](const Value& group) { return finish(b_, in_d, plan_.formula, group); };
+      const char* which = std::exchange(is_first, false) ? "scaled" : "last_scaled";
+      return scaled_subtile(in_d, formatted("{}{}", which, atom == 0 ? "" : "_lower"), first_group);
+    });
   } else if (plan_.formula) {
     store_in_pieces(in_d, d, plan_.formula);
   } else {

@@ -13,8 +13,11 @@ class GemmEpilogue {
   GemmEpilogue(Scope& b, KernelContext& context, const EpiloguePlan& plan,
                const AccumulatorPlan& accumulator, const ir::Value& warp = {});
 
-  /// Whether it reads the accumulator where it is, and makes no array of results beside it.
-  [[nodiscard]] bool reads_in_place() const { return plan_.reads_in_place(accumulator_); }
+  /// Whether it reads the accumulator where it is, and makes no array of results beside it. A
+  /// quantised D's results wait for their scale, and need the accumulator's registers meanwhile.
+  [[nodiscard]] bool reads_in_place() const {
+    return plan_.reads_in_place(accumulator_) && !(plan_.tma && plan_.tma->scaling);
+  }
 
   /// Before a tile's main loop.
   void begin(const Work& work);
@@ -41,6 +44,10 @@ class GemmEpilogue {
   std::vector<ir::Value> finish(Scope& b, const Finishing& atom,
                                 const std::optional<FormulaTerm>& formula,
                                 const ir::Value& group) const;
+  /// Finishes all of a subtile of a quantised D into the new array `name`, and scales it.
+  [[nodiscard]] FinishGroup scaled_subtile(const Finishing& atom, std::string name,
+                                           const ir::Value& first_group) const;
+  [[nodiscard]] int numbers_in_group() const { return ResultGroup::slots / (plan_.pairs ? 2 : 1); }
   void store_in_pieces(const Finishing& atom, const DirectStorePlan& destination,
                        const std::optional<FormulaTerm>& formula) const;
 

@@ -203,8 +203,9 @@ void TmaStore::send(Scope& b, const Value& words, const Value& subtile,
 
 /// Finishes and rounds a subtile, into the words from `first` on.
 void TmaStore::round_subtile(const Value& into, const Value& first, const Value& subtile,
-                             const FinishGroup& finish) const {
+                             const BeginSubtile& begin) const {
   const int per_word = 32 / bits_of(plan_.type);
+  const FinishGroup finish = begin(first_column(subtile) / 8);
   b_.unrolled("j", plan_.subtile_cols / 8, [&](const Value& j) {
     const Value group = b_.let("group", first_column(subtile) / 8 + j);
     std::vector<Value> numbers = finish(group);
@@ -234,7 +235,7 @@ void TmaStore::round_subtile(const Value& into, const Value& first, const Value&
   });
 }
 
-void TmaStore::store(int atom, const TilePlace& place, const FinishGroup& finish) const {
+void TmaStore::store(int atom, const TilePlace& place, const BeginSubtile& begin) const {
   const int subtiles = plan_.subtiles;
   const int first_held = atoms_ * subtiles - plan_.held;
   const int at_once = std::clamp(first_held - atom * subtiles, 0, subtiles);
@@ -242,14 +243,14 @@ void TmaStore::store(int atom, const TilePlace& place, const FinishGroup& finish
     b_.unrolled("subtile", at_once, [&](const Value& subtile) {
       const Value words = b_.declare(array_of(atom == 0 ? "words" : "lower_words", u32,
                                               plan_.subtile_words(), Storage::variable));
-      round_subtile(words, 0, subtile, finish);
+      round_subtile(words, 0, subtile, begin);
       send(b_, words, subtile, place);
     });
   }
   if (at_once == subtiles) return;
   b_.unrolled("subtile", subtiles - at_once, [&](const Value& subtile) {
     const Value index = subtile + (atom * subtiles + at_once - first_held);
-    round_subtile(held_, index * plan_.subtile_words(), subtile + at_once, finish);
+    round_subtile(held_, index * plan_.subtile_words(), subtile + at_once, begin);
   });
   b_.assign(held_rows_.at(static_cast<std::size_t>(atom)), place.row);
   if (atom + 1 < atoms_) return;

@@ -11,6 +11,9 @@ namespace mmagen::kernels {
 /// What the launcher describes D with.
 ir::ops::TensorMapSource map_source(Scope& b, const TmaStorePlan& plan);
 
+/// Prepares a subtile, whose first group it gets, and gives what finishes its groups.
+using BeginSubtile = std::function<FinishGroup(const ir::Value& first_group)>;
+
 class TmaStore {
  public:
   /// Declares, in the consumer `b`, its parameter `d_map` and what lasts from tile to tile.
@@ -18,7 +21,7 @@ class TmaStore {
            const AccumulatorPlan& accumulator, ir::Value warp);
 
   /// `place` is that of the warp's rows in this atom. Nothing may be held from the tile before.
-  void store(int atom, const TilePlace& place, const FinishGroup& finish) const;
+  void store(int atom, const TilePlace& place, const BeginSubtile& begin) const;
   void send_one_held() const;
   void send_all_held() const;
   /// Before the consumer ends.
@@ -28,7 +31,7 @@ class TmaStore {
   [[nodiscard]] ir::FunctionRef make_send(KernelContext& context) const;
   [[nodiscard]] ir::Value first_column(const ir::Value& subtile) const;
   void round_subtile(const ir::Value& into, const ir::Value& first, const ir::Value& subtile,
-                     const FinishGroup& finish) const;
+                     const BeginSubtile& begin) const;
   void send(Scope& b, const ir::Value& words, const ir::Value& subtile,
             const TilePlace& rows) const;
   [[nodiscard]] ir::FunctionRef make_send_held() const;

@@ -8,6 +8,8 @@
 #include "kernels/pack/packed_weights.hpp"
 #include "kernels/pack/scale_layout.hpp"
 #include "kernels/pack/sparse_packing.hpp"
+#include "kernels/quantise/quantize_a.hpp"
+#include "kernels/quantise/staged_result.hpp"
 #include "support/error.hpp"
 
 namespace mmagen::kernels {
@@ -40,6 +42,24 @@ Version min_ptx_for(const GemmPlan& plan, const Target& target) {
   if (plan.needs_tma()) least = std::max(least, min_ptx_of(Feature::tma));
   if (supports(target, Feature::ldmatrix)) least = std::max(least, min_ptx_of(Feature::ldmatrix));
   return least;
+}
+
+/// Launches the fastest of the plan's kernels, and returns the status, unless the matrices need its
+/// fallback. Gives the kernel that copies inputs for them, if there is one.
+FunctionRef launch_kernels(Builder& b, Module& module, const GemmFields& fields,
+                           const GemmPlan& plan, const GemmArguments& arguments,
+                           const Value& stream) {
+  const Realigned realigned = plan.realign
+                                  ? realign_inputs(b, module, fields, plan, arguments, stream)
+                                  : Realigned{arguments};
+  const GemmArguments& for_tma = realigned.arguments;
+  if (plan.needs_tma()) {
+    b.when(plan.fallback ? suits_tma(for_tma, plan.kernels) : literal(boolean, 1),
+           [&] { launch_fastest(b, module, plan.kernels, for_tma, stream); });
+  } else {
+    launch_multistage(b, module, plan.kernels.front(), "", arguments, stream);
+  }
+  return realigned.kernel;
 }
 
 FunctionRef stand_in_for(const Function& real, const GemmFields& fields) {
@@ -78,28 +98,29 @@ Module gemm_module(const Spec& spec, const GemmPlan& plan) {
   if (plan.sparse) use_packed_input(b, fields, *plan.sparse, arguments);
   b.blank_line();
 
-  const auto [for_tma, copier] = plan.realign
-                                     ? realign_inputs(b, module, fields, plan, arguments, stream)
-                                     : Realigned{arguments};
-  if (plan.needs_tma()) {
-    b.when(plan.fallback ? suits_tma(for_tma, plan.kernels) : literal(boolean, 1),
-           [&] { launch_fastest(b, module, plan.kernels, for_tma, stream); });
+  FunctionRef& workspace_bytes = launcher_of(module).workspace_bytes;
+  if (plan.realign) workspace_bytes = workspace_bytes_with_copies(fields, plan);
+  if (gatherer) workspace_bytes = workspace_bytes_with_gather(fields, gemm, reserved);
+  FunctionRef copier;
+  if (plan.quantises_d()) copier = launch_kernels(b, module, fields, plan, arguments, stream);
+  const auto launch_others = [&](Builder& in, const GemmArguments& own) {
+    if (!plan.quantises_d()) copier = launch_kernels(in, module, fields, plan, own, stream);
+    if (plan.fallback) launch_fallback(in, module, *plan.fallback, own, stream);
+  };
+  if (plan.stages_d) {
+    const StagedResult staged(fields, gemm, workspace_bytes);
+    workspace_bytes = staged.workspace_bytes();
+    staged.launch(b, module, arguments, stream, launch_others);
   } else {
-    launch_multistage(b, module, plan.kernels.front(), "", arguments, stream);
+    launch_others(b, arguments);
   }
-  if (plan.fallback) launch_fallback(b, module, *plan.fallback, arguments, stream);
   if (plan.sparse) add_packing(module, fields, *plan.sparse);
-  if (copier) {
-    module.kernels.push_back(copier);
-    launcher_of(module).workspace_bytes = workspace_bytes_with_copies(fields, plan);
-  }
-  if (gatherer) {
-    module.kernels.push_back(gatherer);
-    launcher_of(module).workspace_bytes = workspace_bytes_with_gather(fields, gemm, reserved);
-  }
+  if (copier) module.kernels.push_back(copier);
+  if (gatherer) module.kernels.push_back(gatherer);
   launcher_of(module).launch = b.finish();
   if (packs_weights) add_weight_packing(module, fields, gemm, plan.weights);
   if (gemm.a.may_swizzle_scales() || gemm.b.may_swizzle_scales()) add_scale_converters(module);
+  if (gemm.quantised_a()) add_quantize_a(module, fields, gemm);
   return module;
 }
 

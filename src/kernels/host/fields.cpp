@@ -62,8 +62,9 @@ std::string scales_note(const GemmInput& input, bool is_checkpoint) {
   };
   const bool is_for_halves = scaling.rows == Scaling::whole && input.pairs == Pairs::halves;
   const std::string down =
-      is_for_halves ? "2" : count(input.role == Role::a ? 'm' : 'n', scaling.rows);
-  const std::string along = count('k', scaling.k);
+      is_for_halves ? "2" : count(input.role == Role::b ? 'n' : 'm', scaling.rows);
+  const std::string along = input.role == Role::d ? formatted("ceil(d's columns / {})", scaling.k)
+                                                  : count('k', scaling.k);
   return formatted("{} x {}, {}, {}.{}", is_checkpoint ? along : down, is_checkpoint ? down : along,
                    scaling.format, scaling.layout,
                    input.is_expanded() && input.scales_along_k() ? " Only packing reads it." : "");
@@ -75,6 +76,12 @@ std::string formula_input_note(const Gemm& gemm, const EpilogueInput& input) {
   if (input.per == Per::launch) return formatted("One {} on the device.", input.type);
   if (input.per == Per::element) return formatted("As d, in {}; it may be d.", input.type);
   return formatted("{} of {}.", input.per == Per::row ? "m" : columns_text(gemm), input.type);
+}
+
+/// A quantised D, as the A that the next gemm takes it for.
+GemmInput as_input(const Gemm& gemm) {
+  return {
+      .role = Role::d, .type = gemm.d, .scaling = gemm.options.scale_d, .multiplied_as = gemm.d};
 }
 
 Value as_size(const Value& size) { return cast(i32, size); }
@@ -110,6 +117,7 @@ GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm), term_inputs_(inputs_of(t
   add_users();
   add_scales(gemm.a);
   add_scales(gemm.b);
+  add_scales(as_input(gemm));
   if (gemm.options.weights.has_g_idx)
     add("g_idx", pointer_to_const(none), "For packing: the group of each k, as int32.");
   add("workspace", pointer_to(none), "As many bytes as the function below says, zeroed once.");
@@ -151,12 +159,15 @@ void GemmFields::add_scales(const GemmInput& input) {
   if (!input.scaling) return;
   const std::string name = formatted("scale_{}", input.role);
   const Scaling& scaling = *input.scaling;
-  add(name, pointer_to_const(none), scales_note(input, is_checkpoint(input)));
+  add(name, input.role == Role::d ? pointer_to(none) : pointer_to_const(none),
+      scales_note(input, is_checkpoint(input)));
   if (scaling.layout == ScaleLayout::linear && !is_checkpoint(input)) {
     if (input.has_rows_of_scales())
       add("ld_" + name, i64, "From one row of scales to the next; 0 means packed.");
     if (scaling.varies_along_k())
-      add("step_" + name, i64, "From one block of K to the next; 0 means 1.");
+      add("step_" + name, i64,
+          formatted("From one block of {} to the next; 0 means 1.",
+                    input.role == Role::d ? "a row" : "K"));
   }
   if (gemm_.options.batched) add("stride_" + name, i64);
   if (scaling.has_global) {
@@ -186,10 +197,12 @@ Value GemmFields::across(const GemmInput& input) const {
   return fixed ? literal(i64, *fixed) : (*this)[input.role == Role::a ? "m" : "n"];
 }
 
-void GemmFields::check_sizes(Builder& b) const {
-  for (const auto& [name, fixed] : {std::pair{"m", gemm_.m}, {"n", gemm_.n}, {"k", gemm_.k}})
-    give_if(b, fixed ? (*this)[name] != *fixed : is_no_size((*this)[name]), Status::wrong_size);
-  if (!gemm_.n && gemm_.n_multiple() != 1)
+void GemmFields::check_sizes(Builder& b, bool with_n) const {
+  for (const auto& [name, fixed] : {std::pair{"m", gemm_.m}, {"n", gemm_.n}, {"k", gemm_.k}}) {
+    if (with_n || *name != 'n')
+      give_if(b, fixed ? (*this)[name] != *fixed : is_no_size((*this)[name]), Status::wrong_size);
+  }
+  if (with_n && !gemm_.n && gemm_.n_multiple() != 1)
     give_if(b, (*this)["n"] % gemm_.n_multiple() != 0, Status::wrong_size);
   if (gemm_.options.batched) give_if(b, is_no_size((*this)["batch"]), Status::wrong_size);
 }
@@ -231,8 +244,9 @@ Value GemmFields::check_array(Builder& b, const std::string& name, Element type,
 
 void GemmFields::check_scales(Builder& b, const GemmInput& input, ScaleArguments& found) const {
   const std::string name = formatted("scale_{}", input.role);
-  found.data = check_array(b, name, present(input.scaling).format,
-                           input.scales_along_k() ? depth() != 0 : literal(boolean, 1));
+  found.data = check_array(
+      b, name, present(input.scaling).format,
+      input.scales_along_k() && input.role != Role::d ? depth() != 0 : literal(boolean, 1));
   check_scale_strides(b, input, found);
 }
 
@@ -250,8 +264,10 @@ void GemmFields::check_scale_strides(Builder& b, const GemmInput& input,
     give_if(b, is_no_stride(given, 0), Status::short_stride);
     step = b.let("step_" + name, select(given != 0, given, 1));
     if (has("ld_" + name))
-      packed = b.let("packed_" + name,
-                     select(given != 0, 1, ceil_div(depth(), present(input.scaling).k)));
+      packed =
+          b.let("packed_" + name, select(given != 0, 1,
+                                         ceil_div(input.role == Role::d ? columns_of_d() : depth(),
+                                                  present(input.scaling).k)));
   }
   if (!has("ld_" + name)) return;
   const Value given = (*this)["ld_" + name];
@@ -316,6 +332,36 @@ MatrixArguments GemmFields::check_output(Builder& b, const std::string& name, El
   return {cast(pointer_to(storage_for(type)), field[name]), ld, stride, aligned(name, type, ld)};
 }
 
+void GemmFields::check_quantised(Builder& b, const GemmInput& input, const MatrixArguments& matrix,
+                                 ScaleArguments& scales) const {
+  const std::string name = formatted("scale_{}", input.role);
+  if (const int bits = bits_of(input.type); bits < 8)
+    give_if(b, (matrix.ld | matrix.stride) * bits % 8 != 0, Status::unaligned);
+  check_scales(b, input, scales);
+  scales.data = cast(pointer_to(storage_for(present(input.scaling).format)), (*this)[name]);
+  if (has("global_" + name))
+    scales.global = check_array(b, "global_" + name, Element::f32, literal(boolean, 1));
+  if (gemm_.options.batched) {
+    give_if(b,
+            (*this)["batch"] > 1 && (scales.stride == 0 || (matrix.stride == 0 && matrix.ld != 0)),
+            Status::short_stride);
+  }
+}
+
+InputArguments GemmFields::check_quantised_a(Builder& b, const Value& a,
+                                             const Value& scale_a) const {
+  GemmFields own = *this;
+  for (const Value& parameter : {a, scale_a}) {
+    const VariableRef& variable = parameter.as<Read>()->variable;
+    *std::ranges::find(own.fields_, variable->name, &Variable::name) = variable;
+  }
+  const Value ld = own.check_input(b, gemm_.a);
+  InputArguments found{
+      .matrix = {cast(pointer_to(u8), a), ld, own["stride_a"], own.aligned("a", gemm_.a.type, ld)}};
+  own.check_quantised(b, gemm_.a, found.matrix, found.scales);
+  return found;
+}
+
 void GemmFields::check_results(Builder& b, GemmArguments& found) const {
   for (const TermInput& input : term_inputs_)
     found.term_inputs.emplace_back(input, check_term_input(b, input));
@@ -324,6 +370,7 @@ void GemmFields::check_results(Builder& b, GemmArguments& found) const {
   for (const auto& [name, formula, type] : gemm_.options.epilogue.outputs)
     found.users.emplace_back(name, check_output(b, name, type.value_or(gemm_.d)));
   found.d = check_output(b, "d", gemm_.d);
+  if (gemm_.options.scale_d) check_quantised(b, as_input(gemm_), found.d, found.scale_d);
 }
 
 GemmArguments GemmFields::check_matrices(Builder& b) const {

@@ -17,7 +17,7 @@ class GemmFields {
   ir::Value operator[](std::string_view name) const;
 
   /// Returns from the function with a status if a size is wrong.
-  void check_sizes(ir::Builder& b) const;
+  void check_sizes(ir::Builder& b, bool with_n = true) const;
   /// Likewise for an input's pointer and strides. Gives its `ld`, with 0 resolved.
   ir::Value check_input(ir::Builder& b, const GemmInput& input) const;
   /// Likewise for everything that a launch reads. Gives it all, not transposed.
@@ -25,8 +25,14 @@ class GemmFields {
   /// Likewise for everything that packing reads of narrow or converted weights.
   GemmArguments check_weights(ir::Builder& b) const;
 
+  /// Likewise for what `quantize_a` writes, whose pointers are its own parameters `a` and
+  /// `scale_a`.
+  InputArguments check_quantised_a(ir::Builder& b, const ir::Value& a,
+                                   const ir::Value& scale_a) const;
+
   /// M or N as an i64, a literal if it is fixed; likewise K.
   [[nodiscard]] ir::Value across(const GemmInput& input) const;
+  [[nodiscard]] ir::Value columns_of_d() const;
   [[nodiscard]] ir::Value depth() const {
     return gemm_.k ? ir::literal(ir::Scalar::i64, *gemm_.k) : (*this)["k"];
   }
@@ -51,11 +57,14 @@ class GemmFields {
   void check_scales(ir::Builder& b, const GemmInput& input, ScaleArguments& found) const;
   /// The lines of a matrix in D's order that has `cols` columns, and their length.
   [[nodiscard]] std::pair<ir::Value, ir::Value> lines_of(const ir::Value& cols) const;
-  [[nodiscard]] ir::Value columns_of_d() const;
   MatrixArguments check_term_input(ir::Builder& b, const TermInput& input) const;
   MatrixArguments check_formula_input(ir::Builder& b, const EpilogueInput& input) const;
   /// For D or a further output.
   MatrixArguments check_output(ir::Builder& b, const std::string& name, Element type) const;
+  /// For a matrix that a quantiser writes: its rows start at whole bytes, and batches share
+  /// nothing.
+  void check_quantised(ir::Builder& b, const GemmInput& input, const MatrixArguments& matrix,
+                       ScaleArguments& scales) const;
   void check_results(ir::Builder& b, GemmArguments& found) const;
   [[nodiscard]] ir::Value aligned(const std::string& name, Element type, const ir::Value& ld) const;
 

@@ -94,15 +94,32 @@ bool has_multistage_fallback(const Gemm& gemm, const Target& target) {
   return !supports(target, Feature::tcgen05) || (!is_sparse && warp_instruction(gemm, target));
 }
 
-void add_specialised_kernels(GemmPlan& plan, const Gemm& gemm, const Target& target,
-                             const Tuning& tuning) {
-  plan.kernels = choose_specialised_kernels(gemm, target, tuning);
+void add_fallback_for_tma(GemmPlan& plan, const Gemm& gemm, const Target& target) {
   if (std::ranges::none_of(plan.kernels, needs_fallback)) return;
   plan.fallback = has_multistage_fallback(gemm, target)
                       ? plan_multistage(gemm, target, {}, Duty::fallback)
                       : plan_tcgen05_fallback(gemm, target);
   // With g_idx, the copy of A that a launch makes is aligned already.
   if (!gemm.options.weights.has_g_idx) plan.realign = plan_realignment(gemm);
+}
+
+void add_specialised_kernels(GemmPlan& plan, const Gemm& gemm, const Target& target,
+                             const Tuning& tuning) {
+  plan.kernels = choose_specialised_kernels(gemm, target, tuning);
+  add_fallback_for_tma(plan, gemm, target);
+}
+
+/// Adds none unless D is quantised, and there are kernels that do that as they store it.
+void add_quantising_kernels(GemmPlan& plan, const Gemm& gemm, const Target& target,
+                            const Tuning& tuning) {
+  if (!gemm.options.scale_d || bits_of(gemm.d) != 8 || !specialised_serves(gemm, target)) return;
+  try {
+    plan.kernels = choose_specialised_kernels(gemm, target, tuning);
+  } catch (const Refused&) {
+    return;  // The tuning may suit another kernel.
+  }
+  if (!plan.kernels.front().can_store_d()) return plan.kernels.clear();
+  add_fallback_for_tma(plan, gemm.without_scale_d(), target);
 }
 
 void add_multistage_kernel(GemmPlan& plan, const Gemm& gemm, const Target& target,
@@ -175,14 +192,21 @@ std::vector<std::string> GemmPlan::description() const {
     lines.push_back(formatted("in a large product, {} in the workspace first",
                               transposes_inputs() ? "K is made contiguous" : "inputs are aligned"));
   }
+  if (stages_d) {
+    lines.push_back(formatted("{}D goes to the workspace in f32, and one more kernel quantises it",
+                              quantises_d() ? "if unaligned: " : ""));
+  }
   return lines;
 }
 
 GemmPlan plan_gemm(const Spec& spec, const Target& target) {
   check_types(spec, target);
-  const Gemm gemm(spec, &target);
+  const Gemm whole(spec, &target);
+  const Gemm gemm = whole.without_scale_d();
   GemmPlan plan;
-  add_kernels(plan, gemm, target, spec.tuning);
+  add_quantising_kernels(plan, whole, target, spec.tuning);
+  if (plan.kernels.empty()) add_kernels(plan, gemm, target, spec.tuning);
+  plan.stages_d = whole.options.scale_d && (!plan.quantises_d() || plan.fallback);
   plan.advice = advice_for(plan, gemm, target);
   if (plan.kernels.front().mainloop.tcgen05() != nullptr)
     plan.caveat = "no tcgen05 kernel of mmagen's has run on a Blackwell GPU";

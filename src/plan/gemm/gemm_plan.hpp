@@ -17,10 +17,16 @@ struct GemmPlan {
   // What `NAME_pack` writes, for every kernel.
   std::optional<SparseFormat> sparse;
   std::optional<WeightFormat> weights;
+  /// Some kernel leaves a quantised D in the workspace in f32, for one more kernel to round.
+  bool stages_d = false;
   std::string advice;  ///< What would be faster, if anything.
   std::string caveat;  ///< What has not been checked on its GPU.
 
   [[nodiscard]] bool needs_tma() const { return kernels.front().specialised() != nullptr; }
+  /// Whether `kernels` find the scales of D themselves.
+  [[nodiscard]] bool quantises_d() const {
+    return kernels.front().gemm.options.scale_d.has_value();
+  }
   /// Those of its kernels, the main one's first.
   [[nodiscard]] std::vector<const Instruction*> instructions() const;
   [[nodiscard]] bool transposes_inputs() const { return realign && realign->transposes(); }

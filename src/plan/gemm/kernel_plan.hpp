@@ -47,6 +47,8 @@ struct KernelPlan {
   [[nodiscard]] bool gathers() const {
     return mainloop.tcgen05() != nullptr && !mainloop.tcgen05()->stage.fill.operands.empty();
   }
+  /// False for a quantised D of which no warp holds whole blocks. Such a plan cannot be built.
+  [[nodiscard]] bool can_store_d() const { return !gemm.options.scale_d || epilogue.tma; }
   [[nodiscard]] int stages() const;
   /// Of a whole tile.
   [[nodiscard]] int accumulator_bytes() const {

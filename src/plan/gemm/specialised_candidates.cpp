@@ -67,7 +67,7 @@ void add_schedules(std::vector<KernelPlan>& plans, WgmmaPlanner& planner, const 
     KernelPlan whole = planner.plan(tuning);
     if (whole.schedule.cluster() != cluster && !given.cluster) continue;
     // With two, a load could only start when its stage's products have ended.
-    if (whole.stages() < 3) return;
+    if (whole.stages() < 3 || !whole.can_store_d()) return;
     plans.push_back(std::move(whole));
     if (given.split_k || !may_split(plans.back())) continue;
     tuning.split_k = 8;

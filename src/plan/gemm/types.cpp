@@ -38,7 +38,7 @@ Diagnosis diagnose_inputs(Gemm gemm, const Target& target) {
   // What tcgen05 lacks here says more than what another GPU's mma.sync does.
   request.family = Family::tcgen05;
   if (!matching(target, request).empty()) return of_warps;
-  Diagnosis own = diagnose(target, request);
+  const Diagnosis own = diagnose(target, request);
   return own.nearest.target == &target && own.nearest.form.family == Family::tcgen05 &&
                  own.nearest.form.a == request.a && own.nearest.form.b == request.b
              ? own
@@ -111,12 +111,16 @@ void mend_quantisation(Spec& spec) {
 }
 
 void take_nearest_results(Spec& spec) {
-  const Gemm gemm(spec);
+  if (spec.gemm.scale_d && (Gemm(spec).arithmetic() != f32 || spec.request.d == f32)) {
+    spec.gemm.scale_d.reset();
+    spec.request.c = spec.request.d = f32;
+  }
+  const Gemm gemm = Gemm(spec).without_scale_d();
   const std::vector<Element> types = results_of(gemm);
   const bool is_scaled = gemm.a.scaling || gemm.b.scaling;
   if (!contains(types, gemm.d)) spec.request.d = is_scaled ? f32 : types.front();
   if (!contains(types, gemm.c) || spec.request.d == s32 || gemm.c == gemm.d)
-    spec.request.c = spec.request.d;
+    spec.request.c = spec.gemm.scale_d ? f32 : spec.request.d;
   Epilogue& epilogue = spec.gemm.epilogue;
   if (epilogue.goes_beyond_activation() && spec.request.d == s32)
     spec.request.c = spec.request.d = f32;
@@ -132,7 +136,9 @@ void check_types(const Spec& spec, const Target& target) {
   const Gemm gemm(spec, &target);
   if (const std::optional<Flaw> flaw = quantisation_flaw(spec, target)) throw Refused(flaw->why);
   check_inputs(gemm, target);
-  check_results(gemm);
+  if (gemm.options.scale_d && gemm.arithmetic() != f32)
+    refuse("no_such_type", "dtypes.d", "an {} result cannot have scales", gemm.arithmetic());
+  check_results(gemm.without_scale_d());
 }
 
 Spec with_nearest_types(const Spec& spec) {

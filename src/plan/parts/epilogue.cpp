@@ -35,6 +35,9 @@ std::optional<TmaStorePlan> plan_tma_store(const Gemm& gemm, const AccumulatorPl
                     .order = gemm.layout_d,
                     .subtile_cols = cols * tile_n / size.col,
                     .subtiles = ceil_div(size.col, cols)};
+  plan.scaling = gemm.options.scale_d;
+  if (plan.scaling && (gemm.is_transposed() || size.col % cols != 0 || cols % plan.scaling->k != 0))
+    return std::nullopt;
   // Each box starts at a whole chunk.
   if (plan.as_in_d(size.row, size.col).second % plan.chunk_elements() != 0) return std::nullopt;
   const auto [lines, length] = plan.as_in_d(size.row, cols);
@@ -73,10 +76,12 @@ int EpiloguePlan::extra_registers(const AccumulatorPlan& accumulator) const {
   const int tile_n = accumulator.layout.extent().col;
   // Lanes that store a transposed tile themselves keep an address for each column.
   int count = !tma && order == Order::col ? tile_n / 4 : 0;
-  // A subtile's loads are all in flight together.
-  if (tma && formula)
-    count += 16 * static_cast<int>(
-                      std::ranges::count(formula->inputs, Per::element, &EpilogueInput::per));
+  if (tma && formula) {
+    // A subtile's loads are all in flight together.
+    for (const EpilogueInput& input : formula->inputs) count += input.per == Per::element ? 16 : 8;
+  }
+  if (tma && !outputs.empty()) count += 16;
+  if (tma && tma->scaling) count += 16;
   const auto* scale = find<ScaleTerm>();
   if (find<ColumnScaleTerm>() == nullptr && (scale == nullptr || !scale->has_scales()))
     return count;

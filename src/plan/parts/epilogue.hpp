@@ -19,6 +19,7 @@ struct TmaStorePlan {
   /// In one atom. Where the tile's width is no multiple of a subtile's, the last two overlap.
   int subtiles = 0;
   int overlap_cols = 0;
+  std::optional<Scaling> scaling;  ///< Of a quantised D. A subtile then holds whole blocks.
   /// A line of D can end inside a chunk of 16 bytes, which TMA would store whole.
   bool may_be_ragged = false;
   /// A tile's last subtiles wait in registers, and leave during the next tile's main loop.

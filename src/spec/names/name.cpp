@@ -28,6 +28,7 @@ std::string quantisation_part(const GemmOptions& gemm) {
     if (gemm.scale_a) part += formatted("_a{}", scaling_part(*gemm.scale_a));
     if (gemm.scale_b) part += formatted("_w{}", scaling_part(*gemm.scale_b));
   }
+  if (gemm.scale_d) part += formatted("_d{}", scaling_part(*gemm.scale_d));
   if (gemm.weights.order != WeightOrder::plain) part += formatted("_{}", gemm.weights.order);
   return gemm.weights.has_g_idx ? part + "_gidx" : part;
 }
@@ -36,11 +37,11 @@ std::string quantisation_part(const GemmOptions& gemm) {
 std::vector<std::string> symbols_of(const Spec& spec) {
   std::vector<std::string> suffixes{"", "_kernel"};
   if (spec.op == Op::gemm) {
-    suffixes.insert(
-        suffixes.end(),
-        {"_args", "_error", "_workspace_bytes", "_detail", "_pack", "_packed_bytes",
-         "_swizzle_scales", "_unswizzle_scales", "_swizzled_bytes", "_any_kernel", "_pack_kernel",
-         "_scales_kernel", "_sort_kernel", "_gather_kernel", "_realign_kernel"});
+    suffixes.insert(suffixes.end(),
+                    {"_args", "_error", "_workspace_bytes", "_detail", "_pack", "_packed_bytes",
+                     "_swizzle_scales", "_unswizzle_scales", "_swizzled_bytes", "_any_kernel",
+                     "_pack_kernel", "_scales_kernel", "_sort_kernel", "_gather_kernel",
+                     "_realign_kernel", "_quantize_a", "_quantize_a_kernel", "_quantize_d_kernel"});
   }
   return texts(suffixes, [&](const std::string& suffix) { return spec.name + suffix; });
 }

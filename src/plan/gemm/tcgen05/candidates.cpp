@@ -55,7 +55,9 @@ void add_shapes(std::vector<KernelPlan>& plans, const Gemm& gemm, const Target& 
     if (splits && !given.split_k && gemm.accumulator != Element::f16) tuning.split_k = 8;
     try {
       KernelPlan plan = plan_tcgen05(gemm, target, tuning);
-      if (plan.schedule.cluster() != cta_group || !loads_scales_as_well(plan, usual)) continue;
+      if (plan.schedule.cluster() != cta_group || !loads_scales_as_well(plan, usual) ||
+          !plan.can_store_d())
+        continue;
       if (!given.split_k) plan.schedule.split.least_k_blocks = cost::least_k_blocks(plan);
       plans.push_back(std::move(plan));
     } catch (const Refused&) {
