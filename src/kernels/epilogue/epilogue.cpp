@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "ir/ops/numbers.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/epilogue/direct_store.hpp"
 #include "kernels/epilogue/finish_atom.hpp"
@@ -110,12 +111,17 @@ void GemmEpilogue::store_in_pieces(const Finishing& atom, const DirectStorePlan&
   Scope b(b_.context,
           {.name = "finish_" + destination.stem(),
            .summary = "A piece is stored before the next is finished, which takes few registers."});
-  const Finishing own{array_parameter(b, *atom.results.variable(), "sums"), place_parameters(b),
-                      atom.bounds};
+  const Value sums = array_parameter(b, *atom.results.variable(), "sums");
+  const TilePlace lane = place_parameters(b);
   const int groups = groups_in_piece(accumulator_.layout);
   const int in_group = numbers_in_group();
   const CutLayout cut = cut_slots(layout_in_d(), groups * in_group);
   b.unrolled("piece", layout_in_d().slots() / cut.piece.slots(), [&](const Value& piece) {
+    // Else the compiler would keep each piece's addresses for the next matrix.
+    const Finishing own{sums,
+                        {b.let("own_row", ops::pinned(b.vendor, lane.row)),
+                         b.let("own_col", ops::pinned(b.vendor, lane.col)), lane.batch},
+                        atom.bounds};
     const Value numbers =
         b.declare(array_of("numbers", Scalar::f32, cut.piece.slots(), Storage::variable));
     b.unrolled("j", groups, [&](const Value& j) {

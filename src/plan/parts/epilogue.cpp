@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "spec/epilogue/formula.hpp"
 #include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
@@ -64,6 +65,25 @@ void defer_column_scales(EpiloguePlan& plan) {
   if (!scale->alpha && !scale->has_scales()) plan.per_atom.pop_back();
 }
 
+/// The loads of a subtile or a piece are all in flight together.
+int input_registers(const FormulaTerm& term) {
+  int count = 0;
+  for (const EpilogueInput& input : term.inputs) count += input.per == Per::element ? 16 : 8;
+  return std::min(count, 64);
+}
+
+int formula_registers(const EpiloguePlan& plan, const AccumulatorPlan& accumulator) {
+  int for_inputs = plan.formula ? input_registers(*plan.formula) : 0;
+  int for_outputs = 0;
+  for (const OutputPlan& output : plan.outputs) {
+    for_inputs = std::max(for_inputs, input_registers(output.formula));
+    // The compiler keeps what one formula has computed, if a later one computes it too.
+    const int kept = output.formula.formula->depth == 0 ? 0 : accumulator.layout.slots() / 2;
+    for_outputs = std::max(for_outputs, 16 + kept);
+  }
+  return for_inputs + for_outputs;
+}
+
 }  // namespace
 
 bool EpiloguePlan::lanes_reach_memory() const {
@@ -76,11 +96,7 @@ int EpiloguePlan::extra_registers(const AccumulatorPlan& accumulator) const {
   const int tile_n = accumulator.layout.extent().col;
   // Lanes that store a transposed tile themselves keep an address for each column.
   int count = !tma && order == Order::col ? tile_n / 4 : 0;
-  if (tma && formula) {
-    // A subtile's loads are all in flight together.
-    for (const EpilogueInput& input : formula->inputs) count += input.per == Per::element ? 16 : 8;
-  }
-  if (tma && !outputs.empty()) count += 16;
+  count += formula_registers(*this, accumulator);
   if (tma && tma->scaling) count += 16;
   const auto* scale = find<ScaleTerm>();
   if (find<ColumnScaleTerm>() == nullptr && (scale == nullptr || !scale->has_scales()))
