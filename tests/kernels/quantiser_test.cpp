@@ -4,6 +4,7 @@
 #include "harness/verify/quantiser_check.hpp"
 #include "host_device.hpp"
 #include "ir/contents.hpp"
+#include "plan/gemm/tuning_candidates.hpp"
 #include "sim/simulator.hpp"
 #include "spec/read.hpp"
 #include "testing.hpp"
@@ -109,6 +110,12 @@ TEST_CASE("quantiser: its kernel starts early on Hopper, and a staged D needs th
     INFO(field << " = " << value);
     CHECK(run_launcher(present(module.launcher), arguments, device) == status);
   }
+}
+
+TEST_CASE("quantiser: tune has candidates where a second kernel quantises D") {
+  const Resolution staged = resolve_one(source_text("specs/fused/deepseek_gate_up.json"));
+  REQUIRE(std::get<GemmPlan>(staged.outcome).stages_d);
+  CHECK(usual_tunings(staged.spec, staged.target(), 512, 36864, 7168).size() > 10);
 }
 
 TEST_CASE("quantiser: scales that D cannot have are refused") {

@@ -22,6 +22,13 @@ std::optional<KernelPlan> kernel_for(Spec spec, const Target& target, const Tuni
   }
 }
 
+/// What the spec's kernels compute, which is an f32 D if they leave its scales to another.
+Gemm gemm_of_kernels(const Spec& spec, const Target& target) {
+  const Gemm gemm(spec);
+  const auto usual = gemm.options.scale_d ? kernel_for(spec, target, {}) : std::nullopt;
+  return usual && usual->gemm.options.scale_d ? gemm : gemm.without_scale_d();
+}
+
 /// The tuning itself, then those with one choice changed.
 std::vector<Tuning> variations_of(const Tuning& usual) {
   std::vector all{usual};
@@ -53,7 +60,7 @@ std::vector<Tile> tiles_around(const Tile& usual) {
 std::multimap<double, Tuning> guesses(const Spec& spec, const Target& target, std::int64_t m,
                                       std::int64_t n, std::int64_t k) {
   std::multimap<double, Tuning> by_time;
-  const Gemm gemm(spec);
+  const Gemm gemm = gemm_of_kernels(spec, target);
   if (specialised_serves(gemm, target)) {
     for (const KernelPlan& plan : specialised_candidates(gemm, target))
       by_time.emplace(cost::Estimate(plan, m, n, k).nanoseconds, tuning_at(plan, m, n, k));
