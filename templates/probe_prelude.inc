@@ -1,4 +1,3 @@
-
 // HIP's device pass needs no ROCm installation, but then lacks these.
 #if defined(__HIP__) && !defined(__global__)
 #define __global__ __attribute__((global))
@@ -6,5 +5,6 @@
 #define __host__ __attribute__((host))
 #define __shared__ __attribute__((shared))
 #define __forceinline__ inline __attribute__((always_inline))
-#define __launch_bounds__(threads, blocks) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+#define __launch_bounds__(threads, waves) \
+  __attribute__((amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(waves)))
 #endif

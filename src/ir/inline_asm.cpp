@@ -7,17 +7,21 @@
 namespace mmagen::ir {
 namespace {
 
-char constraint_for(Type type) {
-  if (type.is_pointer()) return 'l';
+const char* constraint_for(Type type) {
+  if (type.is_pointer()) return "l";
   switch (type.scalar) {
-    case Scalar::u16: return 'h';
+    case Scalar::u16: return "h";
     case Scalar::i64:
     case Scalar::u64:
-    case Scalar::tensor_map: return 'l';  // A tensor map is passed by its address.
-    case Scalar::f32: return 'f';
-    case Scalar::f64: return 'd';
-    default: return 'r';
+    case Scalar::tensor_map: return "l";  // A tensor map is passed by its address.
+    case Scalar::f32: return "f";
+    case Scalar::f64: return "d";
+    default: return "r";
   }
+}
+
+const char* constraint_for(const Variable& parameter) {
+  return parameter.storage == Storage::immediate ? "n" : constraint_for(parameter.type);
 }
 
 }  // namespace
@@ -32,17 +36,19 @@ InlineAsm number_operands(const Function& function, char marker) {
     numbers["result"] = next();
     result.outputs.push_back({nullptr, 0, function.result, constraint_for(function.result), false});
   }
+  const std::vector<std::string>& given = present(function.operation).constraints;
   for (const bool written : {true, false}) {
-    for (const VariableRef& parameter : function.parameters) {
+    for (std::size_t number = 0; number < function.parameters.size(); ++number) {
+      const VariableRef& parameter = function.parameters[number];
       if (parameter->is_written() != written) continue;
-      const char constraint =
-          parameter->storage == Storage::immediate ? 'n' : constraint_for(parameter->type);
+      const std::string constraint = given.empty() ? constraint_for(*parameter) : given[number];
+      const bool is_vector = !given.empty() && parameter->count > 1;
       std::vector<std::string> each;
-      for (int i = 0; i < std::max(parameter->count, 1); ++i) {
+      for (int i = 0; i < (is_vector ? 1 : std::max(parameter->count, 1)); ++i) {
         each.push_back(next());
         (written ? result.outputs : result.inputs)
             .push_back({parameter.get(), i, parameter->type, constraint,
-                        parameter->storage != Storage::output});
+                        parameter->storage != Storage::output, is_vector});
       }
       numbers[parameter->name] = join(each, ", ");
     }
@@ -59,7 +65,7 @@ std::string llvm_constraints(const InlineAsm& code, Effects effects) {
   constraints.reserve(code.outputs.size() + code.inputs.size());
   for (const AsmOperand& output : code.outputs)
     constraints.push_back(formatted("={}", output.constraint));
-  for (const AsmOperand& input : code.inputs) constraints.emplace_back(1, input.constraint);
+  for (const AsmOperand& input : code.inputs) constraints.push_back(input.constraint);
   for (std::size_t i = 0; i < code.outputs.size(); ++i) {
     if (code.outputs[i].read) constraints.push_back(std::to_string(i));
   }

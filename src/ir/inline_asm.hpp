@@ -1,4 +1,4 @@
-// An operation's PTX with its operands numbered, as both C++ and LLVM IR need it.
+// An operation's assembly with its operands numbered, as both C++ and LLVM IR need it.
 #pragma once
 
 #include <string>
@@ -10,10 +10,13 @@ namespace mmagen::ir {
 
 struct AsmOperand {
   const Variable* parameter = nullptr;  ///< Null for the result.
-  int index = 0;                        ///< Within an array.
+  int index = 0;                        ///< Within an array, unless it `is_vector`.
   Type type;
-  char constraint = 'r';
+  std::string constraint;
   bool read = true;
+  bool is_vector = false;  ///< A whole array, in adjacent registers.
+
+  [[nodiscard]] int words() const { return parameter->count * bits_of(type.scalar) / 32; }
 };
 
 struct InlineAsm {

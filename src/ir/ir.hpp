@@ -217,6 +217,7 @@ struct LaunchShape {
   Value threads;
   Value cluster = 1;       ///< CTAs in a cluster.
   Value shared_bytes = 0;  ///< Dynamic shared memory.
+  int least_waves = 1;     ///< On AMD: the registers must leave room for so many on a SIMD.
 };
 
 struct Function {

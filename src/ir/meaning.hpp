@@ -27,6 +27,9 @@ enum class Meaning : std::uint8_t {
   sync_warp,
   sync_block,
   sync_cluster,
+  /// The CTA's warps meet. Unlike sync_block, it orders only the accesses that they have waited
+  /// for.
+  bare_barrier,
   /// (value, lane): the 32 bits of `value` in lane `lane % number` of the caller's own group of
   /// `number` lanes. Every lane of the warp calls it, as it does the next two.
   shuffle,
@@ -97,6 +100,15 @@ enum class Meaning : std::uint8_t {
   tma_prefetch,  ///< Of a box, into L2. It reads nothing that a kernel could see.
   tma_store,
   wait_for_stores,
+
+  // AMD's buffers. A `descriptor` has an address in its first two words and a size in its third.
+  /// (words, descriptor, offset): the 16 bytes at that offset, or zeros if it is not below the
+  /// size.
+  buffer_load,
+  /// (destination, descriptor, offset): the same, into LDS at `destination` plus 16 for each lane.
+  buffer_load_to_lds,
+  wait_for_loads,  ///< <pending>: until all but the wave's latest `pending` such loads are done.
+  wait_for_lds,    ///< Until the wave's loads and stores of LDS are done.
 
   // Products. Each has an `instruction`, as do the two transfers.
   mma,

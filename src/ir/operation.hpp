@@ -35,7 +35,8 @@ struct IntrinsicArgument {
 /// Its result goes to the written parameter or, if there is none, is the function's.
 struct Intrinsic {
   std::string name;
-  /// clang's or, where that is faulty, the intrinsic's name with its overloads, for C++ to declare.
+  /// clang's or, where that is faulty or recent, the intrinsic's name with its overloads, for C++
+  /// to declare.
   std::string builtin;
   std::vector<IntrinsicArgument> arguments;
   std::optional<Vector> result;  ///< Given exactly when the arguments' types are.
@@ -54,9 +55,11 @@ enum class Meaning : std::uint8_t;  // In meaning.hpp, so that a new one recompi
 struct Operation {
   Meaning meaning{};
   Effects effects = Effects::none;
-  /// Lines of PTX. `$name` is a parameter, or an array's elements with commas; `$result` is the
-  /// result.
+  /// Lines of PTX or AMDGCN. `$name` is a parameter, or an array's elements with commas; `$result`
+  /// is the result.
   std::vector<std::string> assembly;
+  /// For AMD's assembly, one for each parameter. An array is then a single operand.
+  std::vector<std::string> constraints;
   std::optional<Intrinsic> intrinsic;
   /// A C++ expression with the same `$name`s, printed in place of each call.
   std::string source;

@@ -41,6 +41,12 @@ int SharedTile::panel_bytes() const {
   return is_swizzled() || panels() > 1 ? round_up(lines * width, bank_row_bytes) : lines * width;
 }
 
+int SharedTile::mask_span() const {
+  int span = bank_row_bytes;
+  for (const Digit& digit : mask) span = std::max(span, digit.radix * digit.step.col);
+  return span;
+}
+
 int SharedTile::piece_bytes() const {
   int piece = std::min(width, chunk_bytes);
   for (const Digit& digit : mask) piece = std::gcd(piece, digit.step.col);

@@ -20,7 +20,7 @@ int width_of(Swizzle swizzle);
 /// XORed into its addresses, to spread over the banks what is accessed together.
 struct SharedTile {
   static constexpr int chunk_bytes = 16;
-  static constexpr int bank_row_bytes = 128;  ///< Masks are below this.
+  static constexpr int bank_row_bytes = 128;  ///< Of 32 banks.
   static constexpr int lines_per_group = 8;
   /// The longest pattern's period, so a tile that starts at a multiple needs no base offset.
   static constexpr int alignment = 1024;
@@ -44,6 +44,8 @@ struct SharedTile {
   [[nodiscard]] int panel_bytes() const;
   [[nodiscard]] int bytes() const { return panels() * panel_bytes(); }
   [[nodiscard]] int chunks_per_line() const { return width / chunk_bytes; }  ///< In one panel.
+  /// Masks are below this: a row of banks, or 256 bytes where lines are spread over 64 banks.
+  [[nodiscard]] int mask_span() const;
   /// The bytes that stay side by side, up to a chunk.
   [[nodiscard]] int piece_bytes() const;
 

@@ -1,5 +1,7 @@
 #include "sim/call.hpp"
 
+#include "support/text.hpp"
+
 namespace mmagen::sim {
 namespace {
 
@@ -75,7 +77,10 @@ void Call::count_banks(Source addresses, int bytes, Lanes among) const {
   places.fill(-1);
   for (const int lane : Lanes{lanes().mask & among.mask})
     places.at(static_cast<std::size_t>(lane)) = static_cast<std::int64_t>(addresses[lane]);
-  cluster.bank_uses[static_cast<std::size_t>(step_.site)] += bank_use(places, bytes);
+  const bool loads =
+      is_one_of(operation.meaning, {ir::Meaning::load_shared, ir::Meaning::load_shared_vector});
+  cluster.bank_uses[static_cast<std::size_t>(step_.site)] +=
+      bank_use(loads ? cluster.launch.load_banks : Banks(), places, bytes);
 }
 
 }  // namespace mmagen::sim

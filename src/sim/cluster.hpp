@@ -22,6 +22,7 @@ struct Launch {
   int threads = 0;
   Grid grid;
   std::function<void(std::int64_t)> count_multiplies;
+  Banks load_banks;
 };
 
 /// A barrier of a CTA or a cluster. Each time that it completes is a round, after which every warp

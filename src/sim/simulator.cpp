@@ -3,6 +3,7 @@
 #include <mutex>
 #include <random>
 
+#include "catalog/features.hpp"
 #include "ir/contents.hpp"
 #include "ir/meaning.hpp"
 #include "ir/value.hpp"
@@ -85,7 +86,8 @@ void Simulator::launch(const ir::Function& kernel, int blocks,
       static_cast<int>(ir::evaluate(kernel.launch.threads)),
       {static_cast<int>(ir::evaluate(kernel.launch.cluster)), ir::starts_early(kernel),
        [&common](const GlobalAccess& access) { return name_of(common, access); }},
-      options_.count_multiplies};
+      options_.count_multiplies,
+      load_banks(target_)};
   ensure(arguments.size() == kernel.parameters.size(), "{} has other parameters", kernel.name);
   if (!prepare(kernel))
     fault("{} needs more shared memory or threads than {} has", kernel.name, target_);

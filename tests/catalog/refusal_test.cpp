@@ -81,14 +81,14 @@ TEST_CASE("a refusal names each generation that has the instruction, the nearest
 }
 
 TEST_CASE("a refused tuning says what keeps its gemm off the TMA kernels") {
-  const std::string split = R"("tuning":{"split_k":2})";
+  const std::string uneven = R"("tuning":{"tile":[64,72,128]})";
   const std::vector<std::pair<std::string, std::string>> cases{
-      {R"("target":"sm_90a","dtypes":{"a":"e4m3"},"layout":{"b":"row"},)" + split,
+      {R"("target":"sm_90a","dtypes":{"a":"e4m3"},"layout":{"b":"row"},)" + uneven,
        "so make layout.b col"},
       {R"("target":"sm_90a","dtypes":{"a":"tf32"},"layout":{"a":"col"},"tuning":{"tile":[128,192,32]})",
        "so make layout.a row"},
-      {R"("target":"sm_90a","dtypes":{"a":"s4"},)" + split, "wgmma does not take these types"},
-      {R"("target":"sm_90","dtypes":{"a":"f16"},)" + split, "name the target sm_90a"}};
+      {R"("target":"sm_90a","dtypes":{"a":"s4"},)" + uneven, "wgmma does not take these types"},
+      {R"("target":"sm_90","dtypes":{"a":"f16"},)" + uneven, "name the target sm_90a"}};
   for (const auto& [keys, words] : cases) {
     const std::string message =
         refusal_of(formatted(R"({{"op":"gemm","shape":[512,512,512],{}}})", keys)).why.message;

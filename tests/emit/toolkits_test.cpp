@@ -95,6 +95,19 @@ TEST_CASE("hipcc builds drawn GEMMs, host code included, without warnings") {
   }
 }
 
+TEST_CASE("hipcc's older LLVM keeps a buffer's descriptor in scalar registers") {
+  if (!have_tool(find_hipcc)) return;
+  const ScratchFolder folder;
+  std::ignore = folder.write("g.json", R"({"name":"g","op":"gemm","target":"gfx90a",
+      "shape":["dynamic","dynamic","dynamic"],"dtypes":{"a":"f16"},"tuning":{"tile":[64,64,64],"split_k":2}})");
+  const Finished run = shell(folder, R"("$0" --spec g.json -o g.hip
+      hipcc -std=c++17 -O2 --offload-arch=gfx90a --cuda-device-only -S g.hip -o -)");
+  INFO(run.errors);
+  CHECK(has(run.output, "buffer_load_dwordx4"));
+  // Else each load is in a loop that compares the lanes' descriptors.
+  CHECK_FALSE(has(run.output, "v_cmp_eq_u64"));
+}
+
 TEST_CASE("hipcc links a program with a GEMM, from its source and from its embedded form") {
   if (!have_tool(find_hipcc)) return;
   const ScratchFolder folder;

@@ -22,7 +22,7 @@ TEST_CASE("a function loses the values that nothing reads, and keeps every effec
   b.let("last_of_a_chain", b.let("first_of_a_chain", count * 3) + kept);
   const Value sum = b.variable("only_set", count);
   b.loop("i", {.end = count}, [&](const Value& i) { b.assign(sum, sum + i); });
-  b.let("from_an_operation", ops::count_in(memory) + 1);
+  b.let("from_an_operation", ops::count_in(memory, Vendor::nvidia) + 1);
   b.let("from_a_function", call(stamp.finish(), {memory}));
   b.assign(b.let("place", memory + 4)[kept], 7);
 

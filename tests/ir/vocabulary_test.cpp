@@ -110,9 +110,10 @@ Module module_that_overlaps_others(const Target& target) {
     b.run(ops::tma_multicast(cluster, {}, ops::Eviction::first), {shared, map, 0, 0, shared + 8});
   b.run(ops::tma_store({.batch = true}), {map, 0, 0, 0, shared});
   const Value pair = b.declare(array_of("pair", f64, 2, Storage::variable));
-  b.run(ops::load_from_l2(f64, 2), {pair[0], pair[1], sums + ops::count_in(counter)});
+  b.run(ops::load_from_l2(f64, 2, Vendor::nvidia),
+        {pair[0], pair[1], sums + ops::count_in(counter, Vendor::nvidia)});
   const Value x = b.let("x", cast(f32, pair[0] + pair[1]));
-  b.run(ops::store_to_l2(f32, 4), {sums, x, x, x, x});
+  b.run(ops::store_to_l2(f32, 4, Vendor::nvidia), {sums, x, x, x, x});
 
   Builder describe({.name = "describe", .side = Side::host, .result = i32});
   const Value encoded = describe.declare({"map", tensor_map, Storage::variable});

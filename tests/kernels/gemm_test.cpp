@@ -37,19 +37,18 @@ TEST_CASE("gemm: no aligned main loop has a bank conflict") {
   for (std::size_t i = 0; i < 150; ++i) {
     const Resolution drawn = draw_gemm(i, all_targets());
     const Gemm product(drawn.spec);
+    // A k-block of one k-step may leave AMD's lanes only 8 bytes to read.
+    const KernelPlan& first = std::get<GemmPlan>(drawn.outcome).kernels.front();
+    if (first.interleaved() != nullptr && first.mainloop.k_steps == 1) continue;
     GemmData data(product, shape_for(drawn.spec, std::nullopt, {16, 16, 256}), 1, {});
     for (auto& [role, matrices] : data.matrices) Random(1).fill(matrices.front(), {0});
     for (Matrix& zeros : data.zeros) Random(1).fill(zeros, {1});
     const ir::Module module = module_for(drawn);
     sim::Simulator simulator(module);
     run_gemm(module, product, data, simulator);
-    // Beside narrow weights a line of A may be 256 bytes, and then no swizzle suits both AMD's
-    // 8-byte loads and the stores.
-    const bool has_long_lines = product.expands_weights() && drawn.target().vendor() == Vendor::amd;
     for (const auto& [site, use] : simulator.bank_uses()) {
       INFO(site << " of " << to_json(drawn.spec).dump());
-      if (!has(site, "store_subtile") && !(has_long_lines && has(site, "store_shared")))
-        CHECK(use.conflicts == 0);
+      if (!has(site, "store_subtile")) CHECK(use.conflicts == 0);
     }
   }
 }

@@ -27,7 +27,12 @@ TEST_CASE("a gemm that cannot be served is refused with one that can") {
        "tuning.tile: its accumulator must fit in registers"},
       {gemm(R"(,"tuning":{"tile":[128,256,256]})"), "tuning.tile: two stages"},
       {gemm(R"(,"tuning":{"split_k":2})", R"("a":"f16","acc":"f16")"), "tuning.split_k"},
-      {gemm(R"(,"tuning":{"split_k":2})", R"("a":"f16")", "sm_80"), "tuning.split_k"},
+      {gemm(R"(,"tuning":{"split_k":2})", R"("a":"f16","acc":"f16")", "sm_80"), "tuning.split_k"},
+      {gemm(R"(,"tuning":{"tile":[256,256,64],"stages":4})", R"("a":"bf16")", "gfx950"),
+       "tuning.stages: 4 stages need more LDS, or more loads in flight, than gfx950 allows; 3 "
+       "stages fit"},
+      {gemm(R"(,"tuning":{"tile":[256,256,128]})", R"("a":"bf16")", "gfx942"),
+       "tuning.tile: it must hold"},
 
       {gemm(R"(,"tuning":{"tile":[256,128,64],"stages":6})", R"("a":"bf16")", "sm_120a"),
        "tuning.stages: 6 stages need 294912 bytes of shared memory and sm_120a allows 101376; 2 "

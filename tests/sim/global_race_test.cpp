@@ -31,17 +31,18 @@ Module split_sum(Flaw flaw = Flaw::none, int cluster = 1) {
       b.let("thread", ops::block_index(Vendor::nvidia) * 64 + ops::thread_index(Vendor::nvidia));
   b.when(flaw == Flaw::no_wait ? thread != 70 : literal(boolean, 1),
          [&] { b.run(ops::pdl_wait()); });
-  b.run(ops::store_to_l2(u32, 1), {counter + 1 + thread, thread + 1});
+  b.run(ops::store_to_l2(u32, 1, Vendor::nvidia), {counter + 1 + thread, thread + 1});
   if (flaw != Flaw::early_count) b.run(ops::sync_warp(Vendor::nvidia));
   const Value before = b.variable("before", literal(u32, 0));
-  b.when(lane == 0, [&] { b.assign(before, ops::count_in(counter)); });
+  b.when(lane == 0, [&] { b.assign(before, ops::count_in(counter, Vendor::nvidia)); });
   if (flaw != Flaw::early_loads) b.run(ops::sync_warp(Vendor::nvidia));
   b.when(ops::warp_uniform(before, Vendor::nvidia) != warps - 1, [&] { b.give(); });
   if (flaw != Flaw::no_reset) b.when(lane == 0, [&] { b.assign(counter[0], 0); });
   const Value total = b.variable("total", literal(u32, 0));
   const Value part = b.variable("part", literal(u32, 0));
   b.loop("warp", {.end = warps}, [&](const Value& warp) {
-    b.run(flaw == Flaw::cached_loads ? ops::load_vector(u32, 1) : ops::load_from_l2(u32, 1),
+    b.run(flaw == Flaw::cached_loads ? ops::load_vector(u32, 1)
+                                     : ops::load_from_l2(u32, 1, Vendor::nvidia),
           {part, counter + 1 + warp * 32 + lane});
     b.assign(total, total + part);
   });

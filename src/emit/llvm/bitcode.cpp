@@ -1,7 +1,6 @@
 #include "emit/llvm/bitcode.hpp"
 
 #include <llvm-c/BitWriter.h>
-
 #include <memory>
 
 #include "emit/llvm/body.hpp"
@@ -31,6 +30,7 @@ void add_launch_attributes(const Context& c, LLVMValueRef kernel, const LaunchSh
   if (c.target.vendor() == Vendor::amd) {
     LLVMSetFunctionCallConv(kernel, LLVMAMDGPUKERNELCallConv);
     add("amdgpu-flat-work-group-size", formatted("1,{}", threads));
+    if (launch.least_waves > 1) add("amdgpu-waves-per-eu", std::to_string(launch.least_waves));
     return;
   }
   LLVMSetFunctionCallConv(kernel, LLVMPTXKernelCallConv);

@@ -34,7 +34,8 @@ class OperationCall {
     results.reserve(code.outputs.size());
     for (const AsmOperand& output : code.outputs) results.push_back(c_.type_of(output.type));
     for (const AsmOperand& input : code.inputs) {
-      LLVMValueRef value = read(*input.parameter, input.index);
+      LLVMValueRef value = input.is_vector ? gathered(*input.parameter, {.count = input.words()})
+                                           : read(*input.parameter, input.index);
       arguments.push_back(input.type == Scalar::boolean
                               ? LLVMBuildZExt(c_.builder, value, c_.integer(32), "")
                               : value);

@@ -31,6 +31,7 @@ class PlainCall {
       case Meaning::widen: return LLVMBuildFPExt(b_, as(narrow_type(), arguments_[0]), result, "");
       case Meaning::load_shared: return LLVMBuildLoad2(b_, result, pointer(arguments_[0]), "");
       case Meaning::load_vector:
+      case Meaning::load_from_l2:
       case Meaning::load_shared_vector: return load();
       case Meaning::store_vector:
       case Meaning::store_shared: return store();
@@ -39,6 +40,9 @@ class PlainCall {
       case Meaning::multiply_pairs: return as(result, on_pairs(LLVMFMul));
       case Meaning::sync_warp: return barrier("wavefront", "llvm.amdgcn.wave.barrier");
       case Meaning::sync_block: return barrier("workgroup", "llvm.amdgcn.s.barrier");
+      case Meaning::count_in:
+        return LLVMBuildAtomicRMWSyncScope(b_, LLVMAtomicRMWBinOpAdd, arguments_[0], index(1),
+                                           LLVMAtomicOrderingAcquireRelease, scope_named("agent"));
       case Meaning::shuffle:
         return call("llvm.amdgcn.ds.bpermute",
                     {LLVMBuildShl(b_, arguments_[1], index(2), ""), arguments_[0]});
@@ -122,8 +126,12 @@ class PlainCall {
                           count_of(arguments), "");
   }
 
+  [[nodiscard]] unsigned scope_named(std::string_view name) const {
+    return LLVMGetSyncScopeID(c_.llvm, name.data(), name.size());
+  }
+
   [[nodiscard]] LLVMValueRef barrier(std::string_view scope, std::string_view intrinsic) const {
-    const unsigned id = LLVMGetSyncScopeID(c_.llvm, scope.data(), scope.size());
+    const unsigned id = scope_named(scope);
     LLVMBuildFenceSyncScope(b_, LLVMAtomicOrderingRelease, id, "");
     LLVMValueRef meeting = call(intrinsic, {});
     LLVMBuildFenceSyncScope(b_, LLVMAtomicOrderingAcquire, id, "");

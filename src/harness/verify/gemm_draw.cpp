@@ -1,5 +1,8 @@
 #include "harness/verify/gemm_draw.hpp"
 
+#include <numeric>
+
+#include "catalog/features.hpp"
 #include "harness/data/random.hpp"
 #include "harness/verify/epilogue_draw.hpp"
 #include "support/arithmetic.hpp"
@@ -154,6 +157,22 @@ Tuning draw_tcgen05_tuning(Random& random, const KernelPlan& usual) {
   return tuning;
 }
 
+/// A tile of any size, whatever the launcher would choose for the drawn sizes.
+Tuning draw_warp_tuning(Random& random, const KernelPlan& usual) {
+  const std::vector sides{16, 32, 64, 64, 96, 128, 128, 192, 256, 256};
+  return {.tile = {{random.any_of(sides), random.any_of(sides),
+                    usual.schedule.tile.k * random.any_of<int>({1, 2, 2, 4}) / 2}},
+          .stages = one_in(random, 2) ? std::optional(random.any_of<int>({2, 3, 5})) : std::nullopt,
+          .split_k = random.any_of<int>({1, 1, 2, 5}),
+          .band = random.any_of<int>({1, 2, 8})};
+}
+
+Tuning draw_tuning(Random& random, const KernelPlan& usual, Element input) {
+  if (usual.specialised() == nullptr) return draw_warp_tuning(random, usual);
+  return usual.mainloop.tcgen05() != nullptr ? draw_tcgen05_tuning(random, usual)
+                                             : draw_specialised_tuning(random, input);
+}
+
 Spec draw_spec(Random& random, const Target& target, Addition addition) {
   const std::optional<Form> suited = draw_form(random, target, addition);
   if (!suited) return draw_spec(random, target, Addition::narrow_weights);
@@ -186,6 +205,21 @@ Spec draw_spec(Random& random, const Target& target, Addition addition) {
   return spec;
 }
 
+/// Buffer loads take lines of whole, aligned chunks, which few drawn sizes and offsets give.
+void suit_buffers(GemmTrial& trial, const Spec& spec) {
+  const Gemm gemm(spec);
+  for (const GemmInput& input : {gemm.a, gemm.b}) {
+    const bool is_a = input.role == Role::a;
+    const std::optional<int>& across = is_a ? gemm.m : gemm.n;
+    if (input.k_contiguous ? gemm.k : across) continue;
+    std::int64_t& extent = is_a ? trial.shape.m : trial.shape.n;
+    std::int64_t& length = input.k_contiguous ? trial.shape.k : extent;
+    length = round_up(length, 8 * Gemm::vector_bytes / std::gcd(bits_of(input.type), 64));
+  }
+  for (Spacing& spacing : trial.spacings)
+    spacing = {true, spacing.padding, 0, spacing.transposed_scales};
+}
+
 }  // namespace
 
 Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& targets) {
@@ -216,13 +250,11 @@ Resolution draw_gemm(std::size_t index, const std::vector<const Target*>& target
       resolution = std::move(fused);
     }
     const auto& plan = std::get<GemmPlan>(resolution.outcome);
-    if (!plan.needs_tma() || plan.transposes_inputs() || one_in(random, 3)) return resolution;
+    const bool has_choices = plan.needs_tma() || plan.kernels.front().interleaved() != nullptr;
+    if (!has_choices || plan.transposes_inputs() || one_in(random, 3)) return resolution;
     while (true) {
       Spec tuned = resolution.spec;
-      const KernelPlan& usual = plan.kernels.front();
-      tuned.tuning = usual.mainloop.tcgen05() != nullptr
-                         ? draw_tcgen05_tuning(random, usual)
-                         : draw_specialised_tuning(random, present(tuned.request.a));
+      tuned.tuning = draw_tuning(random, plan.kernels.front(), present(tuned.request.a));
       if (Resolution each = resolve(std::move(tuned), target); each.impossible() == nullptr)
         return each;
     }
@@ -245,6 +277,8 @@ GemmTrial draw_trial(const Spec& spec) {
   for (const Role role : {Role::a, Role::b, Role::c, Role::scale_a, Role::scale_b}) {
     if (one_in(random, 4)) trial.shared.push_back(role);
   }
+  if (supports(*spec.targets.front(), Feature::buffer_loads) && !one_in(random, 4))
+    suit_buffers(trial, spec);
   return trial;
 }
 

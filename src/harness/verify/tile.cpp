@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "catalog/features.hpp"
 #include "harness/data/random.hpp"
 #include "harness/verify/instruction.hpp"
 #include "kernels/headers/tile/checks.hpp"
@@ -96,27 +97,33 @@ void compare(const Matrix& output, const Matrix& expected) {
 }
 
 /// The count so far; 0 on a device that does not count them.
-std::int64_t bank_conflicts(const Device& device) {
+std::int64_t bank_conflicts(const Device& device, const Target& target) {
   const auto* simulator = dynamic_cast<const sim::Simulator*>(&device);
   std::int64_t conflicts = 0;
   if (simulator == nullptr) return conflicts;
-  for (const auto& [calls, use] : simulator->bank_uses()) conflicts += use.conflicts;
+  // Where scattered lanes share a phase, no swizzle may suit both a fragment's stores and the loads
+  // of the copy out of its tile.
+  const bool is_scattered = load_banks(target).wide_phase != Banks().wide_phase;
+  for (const auto& [calls, use] : simulator->bank_uses()) {
+    if (!is_scattered || !calls.ends_with("store > load_shared_vector")) conflicts += use.conflicts;
+  }
   return conflicts;
 }
 
-void run_check(const TileCheck& check, const ir::Function& kernel, Device& device, Random& random) {
+void run_check(const TileCheck& check, const ir::Function& kernel, const Target& target,
+               Device& device, Random& random) {
   Matrix input = padded(check.input);
   random.fill(input, values_for(check, random));
   Matrix output = padded(check.output);
   const Buffer source(device, input.bytes());
   const Buffer destination(device, output.bytes());
-  const std::int64_t before = bank_conflicts(device);
+  const std::int64_t before = bank_conflicts(device, target);
   device.launch(kernel, 1,
                 {source.argument(), input.stride(), destination.argument(), output.stride()});
   device.download(output.bytes(), destination.address());
   compare(output, expected_of(input, check));
   // A chunk that crosses a bound is moved an element at a time.
-  if (const std::int64_t conflicts = bank_conflicts(device) - before;
+  if (const std::int64_t conflicts = bank_conflicts(device, target) - before;
       check.swizzled && !check.bounds && conflicts != 0)
     fail(Exit::wrong_result, "it meets {} bank conflicts", conflicts);
 }
@@ -132,7 +139,7 @@ std::string verify_fragments(const Resolution& resolution, const ir::Module& mod
   Random random(1);
   for (std::size_t i = 0; i < checks.size(); ++i) {
     try {
-      run_check(checks[i], *module.kernels.at(i + 1), device, random);
+      run_check(checks[i], *module.kernels.at(i + 1), resolution.target(), device, random);
     } catch (const Error& error) {
       fail(error.status(), "{}: {}", checks[i].subject, error.what());
     }

@@ -83,15 +83,19 @@ FunctionRef matrices(Meaning meaning, std::string_view verb,
       {.meaning = meaning, .effects = Effects::memory, .assembly = {line}, .order = order});
 }
 
-}  // namespace
-
-FunctionRef load_vector(Scalar type, int count) {
-  return operation("load_vector", "", none,
+FunctionRef plain_load(Meaning meaning, std::string name, Scalar type, int count) {
+  return operation(std::move(name), "", none,
                    load_parameters(type, count, {"memory", pointer_to_const(none)}),
-                   {.meaning = Meaning::load_vector,
+                   {.meaning = meaning,
                     .effects = Effects::memory,
                     .statements = load_statements("static_cast<const $type*>(memory)", type, count),
                     .number = bits_of(type) / 8});
+}
+
+}  // namespace
+
+FunctionRef load_vector(Scalar type, int count) {
+  return plain_load(Meaning::load_vector, "load_vector", type, count);
 }
 
 FunctionRef store_vector(Scalar type, int count) {
@@ -103,7 +107,8 @@ FunctionRef store_vector(Scalar type, int count) {
                     .number = bits_of(type) / 8});
 }
 
-FunctionRef load_from_l2(Scalar type, int count) {
+FunctionRef load_from_l2(Scalar type, int count, Vendor vendor) {
+  if (vendor == Vendor::amd) return plain_load(Meaning::load_from_l2, "load_from_l2", type, count);
   return ptx_statement(
       Meaning::load_from_l2, "load_from_l2", "",
       load_parameters(type, count, {"memory", pointer_to_const(none)}),
@@ -111,7 +116,8 @@ FunctionRef load_from_l2(Scalar type, int count) {
       bits_of(type) / 8);
 }
 
-FunctionRef store_to_l2(Scalar type, int count) {
+FunctionRef store_to_l2(Scalar type, int count, Vendor vendor) {
+  if (vendor == Vendor::amd) return store_vector(type, count);
   return ptx_statement(
       Meaning::store_vector, "store_to_l2", "",
       store_parameters({"memory", pointer_to(none)}, type, count),
@@ -119,13 +125,18 @@ FunctionRef store_to_l2(Scalar type, int count) {
       bits_of(type) / 8);
 }
 
-Value count_in(const Value& counter) {
+Value count_in(const Value& counter, Vendor vendor) {
+  Operation definition{.meaning = Meaning::count_in, .effects = Effects::memory};
+  if (vendor == Vendor::amd) {
+    definition.statements = {
+        "return __hip_atomic_fetch_add(static_cast<uint32_t*>(counter), 1, __ATOMIC_ACQ_REL,",
+        "                              __HIP_MEMORY_SCOPE_AGENT);"};
+  } else {
+    definition.assembly = {"atom.acq_rel.gpu.global.add.u32 $result, [$counter], 1;"};
+  }
   return call(operation("count_in",
                         "Returns how many came before, and makes what they had written visible.",
-                        u32, {{"counter", pointer_to(none)}},
-                        {.meaning = Meaning::count_in,
-                         .effects = Effects::memory,
-                         .assembly = {"atom.acq_rel.gpu.global.add.u32 $result, [$counter], 1;"}}),
+                        u32, {{"counter", pointer_to(none)}}, definition),
               {counter});
 }
 

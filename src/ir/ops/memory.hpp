@@ -10,12 +10,13 @@ namespace mmagen::ir::ops {
 FunctionRef load_vector(Scalar type, int count);
 FunctionRef store_vector(Scalar type, int count);  ///< (memory, x, ...)
 
-/// The same for 4- or 8-byte values in NVIDIA's global memory, past the SM's own cache.
-FunctionRef load_from_l2(Scalar type, int count);
-FunctionRef store_to_l2(Scalar type, int count);
+/// The same for 4- or 8-byte values in global memory, past the SM's own cache. On AMD they are
+/// plain accesses, since `count_in` there writes back and invalidates the caches.
+FunctionRef load_from_l2(Scalar type, int count, Vendor vendor);
+FunctionRef store_to_l2(Scalar type, int count, Vendor vendor);
 /// Adds 1 to the u32 at `counter` in global memory, and gives the old value. What came before each
 /// earlier count is visible after this one. One lane counts for its warp, between two sync_warp.
-Value count_in(const Value& counter);
+Value count_in(const Value& counter, Vendor vendor);
 
 /// Aligned to SharedTile::alignment.
 Value dynamic_shared(Vendor vendor);

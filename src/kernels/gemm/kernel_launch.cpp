@@ -1,16 +1,20 @@
 #include "kernels/gemm/kernel_launch.hpp"
 
 #include <deque>
+#include <numeric>
 #include <set>
 #include <span>
 
+#include "ir/ops/amd_pipeline.hpp"
 #include "ir/ops/host.hpp"
+#include "kernels/gemm/interleaved_kernel.hpp"
 #include "kernels/gemm/multistage_kernel.hpp"
 #include "kernels/gemm/specialised_kernel.hpp"
 #include "kernels/gemm/tcgen05_kernel.hpp"
 #include "kernels/host/launching.hpp"
 #include "kernels/load/tensor_map.hpp"
 #include "plan/gemm/cost.hpp"
+#include "plan/gemm/warp/interleaved.hpp"
 
 template <>
 struct mmagen::cost::Calls<mmagen::ir::Value> {
@@ -32,6 +36,13 @@ using ops::host_min;
 
 auto namer(Builder& b) {
   return [&b](std::string name, const Value& value) { return b.let(std::move(name), value); };
+}
+
+FunctionRef kernel_for(const std::string& symbol, KernelParts& parts) {
+  if (parts.plan.interleaved() != nullptr) return interleaved_kernel(symbol, parts);
+  if (parts.plan.specialised() == nullptr) return multistage_kernel(symbol, parts);
+  return parts.plan.mainloop.tcgen05() != nullptr ? tcgen05_kernel(symbol, parts)
+                                                  : specialised_kernel(symbol, parts);
 }
 
 /// The host's side of one kernel.
@@ -62,40 +73,57 @@ class KernelOnHost {
 
   /// A call that launches it and gives the status.
   [[nodiscard]] Value start(Module& module, const std::string& symbol, const Value& to_stream) {
-    const FunctionRef kernel = plan_.mainloop.tcgen05() != nullptr
-                                   ? tcgen05_kernel(symbol, parts_)
-                                   : specialised_kernel(symbol, parts_);
+    const FunctionRef kernel = kernel_for(symbol, parts_);
+    const bool is_persistent = plan_.specialised() != nullptr;
     parts_.context.add_to(module, kernel);
     Scope b(parts_.context,
             {.name = "start",
-             .summary = "Encodes the tensor maps, sizes the persistent grid and launches.",
+             .summary = is_persistent
+                            ? "Encodes the tensor maps, sizes the persistent grid and launches."
+                            : "Launches a CTA for each tile, or each part of one.",
              .side = Side::host,
              .result = i32});
     const Value stream = b.parameter("stream", pointer_to(none));
     const cost::Load<Value> load = cost::load_of(plan_, sizes_of(b), namer(b));
     if (plan_.gemm.options.batched) give_if(b, is_no_size(load.tiles), Status::wrong_size);
-    give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
-    std::vector<Value> arguments = with_captured(*kernel, encode_tensor_maps(b, plan_));
-    Value items = load.tiles;
-    if (plan_.schedule.split.splits()) {
-      const Value splits = parts_of(b, load);
-      const Value whole = b.let(
-          "whole_tiles", select(splits == 1, load.tiles, load.tiles - load.tiles % load.resident));
-      const SplitArguments& split = parts_.scheduler.split;
-      for (Value& argument : arguments) {
-        if (argument.variable() == split.count.variable()) argument = cast(u32, splits);
-        if (argument.variable() == split.whole_tiles.variable()) argument = cast(u32, whole);
-      }
-      items = whole + (load.tiles - whole) * splits;
-    }
-    const Value ctas = b.let(
-        "ctas", cast(i32, host_min(items, load.resident)) * parts_.scheduler.tiling.cluster_size);
-    give_if(b, !ops::launch(kernel, ctas, stream, arguments), Status::launch_failed);
-    b.give(status(Status::ok));
+    is_persistent ? launch_persistent(b, kernel, load, stream)
+                  : launch_grid(b, kernel, load, stream);
     return with_arguments(b.finish(), {to_stream});
   }
 
  private:
+  /// Gives the items of work, and has `arguments` say which of them are parts of tiles.
+  Value count_items(Scope& b, const cost::Load<Value>& load, std::vector<Value>& arguments) const {
+    if (!plan_.schedule.split.splits()) return load.tiles;
+    const Value splits = parts_of(b, load);
+    const Value whole = b.let(
+        "whole_tiles", select(splits == 1, load.tiles, load.tiles - load.tiles % load.resident));
+    const SplitArguments& split = parts_.scheduler.split;
+    for (Value& argument : arguments) {
+      if (argument.variable() == split.count.variable()) argument = cast(u32, splits);
+      if (argument.variable() == split.whole_tiles.variable()) argument = cast(u32, whole);
+    }
+    return whole + (load.tiles - whole) * splits;
+  }
+
+  void launch_persistent(Scope& b, const FunctionRef& kernel, const cost::Load<Value>& load,
+                         const Value& stream) const {
+    give_if(b, !ops::prepare_kernel(kernel), Status::wrong_device);
+    std::vector<Value> arguments = with_captured(*kernel, encode_tensor_maps(b, plan_));
+    const Value items = count_items(b, load, arguments);
+    const Value ctas = b.let(
+        "ctas", cast(i32, host_min(items, load.resident)) * parts_.scheduler.tiling.cluster_size);
+    give_if(b, !ops::launch(kernel, ctas, stream, arguments), Status::launch_failed);
+    b.give(status(Status::ok));
+  }
+
+  void launch_grid(Scope& b, const FunctionRef& kernel, const cost::Load<Value>& load,
+                   const Value& stream) const {
+    std::vector<Value> arguments = with_captured(*kernel, {});
+    const Value items = count_items(b, load, arguments);
+    launch_ctas(b, b.vendor, kernel, items, stream, arguments);
+  }
+
   [[nodiscard]] Value with_arguments(const FunctionRef& function, std::vector<Value> own) const {
     return call(function, parts_.context.arguments_for(*function, std::move(own)));
   }
@@ -146,6 +174,31 @@ Value suits_tma(const GemmArguments& arguments, const std::vector<KernelPlan>& p
                              [](const KernelPlan& plan) { return plan.epilogue.tma.has_value(); })
              ? inputs && arguments.d.aligned != 0
              : inputs;
+}
+
+Value suits_buffers(const GemmArguments& arguments, const KernelPlan& plan) {
+  const GemmArguments own = plan.gemm.is_transposed() ? arguments.transposed() : arguments;
+  Value suits = own.k != 0;
+  int k_multiple = 1;
+  for (const auto& [copy, staged, fragments] : plan.operands()) {
+    if (!copy.uses_buffer()) continue;
+    const MatrixArguments matrix = own.matrix(copy.matrix);
+    suits = suits && matrix.aligned != 0 && matrix.ld < longest_buffer_stride * 8 / staged.bits;
+    if (copy.is_padded()) continue;
+    const Value extent = own.input(staged.role).extent;
+    if (copy.input.is_loaded_in_halves()) {
+      // One buffer reaches from a tile's gates to its ups.
+      const Value stride = bytes_of(host_min(matrix.ld, 8 * longest_buffer_stride), staged.bits);
+      suits = suits && stride * (extent / 2 + most_buffer_lines) < std::int64_t{ops::buffer_limit};
+    }
+    const int multiple = 8 * Gemm::vector_bytes / std::gcd(staged.bits, 64);
+    if (staged.k_contiguous) {
+      k_multiple = std::max(k_multiple, multiple);
+    } else {
+      suits = suits && extent % multiple == 0;
+    }
+  }
+  return suits && own.k % k_multiple == 0;
 }
 
 void launch_fastest(Builder& b, Module& module, const std::vector<KernelPlan>& plans,

@@ -9,13 +9,15 @@ namespace mmagen::kernels {
 
 /// Whether TMA can address the matrices, as the launcher computes it.
 ir::Value suits_tma(const GemmArguments& arguments, const std::vector<KernelPlan>& plans);
+/// The same for the buffer loads of an interleaved kernel, and so of the others in its set.
+ir::Value suits_buffers(const GemmArguments& arguments, const KernelPlan& plan);
 
 // These add their kernels to `module`, and return the launch's status from `b`.
 
 /// Launches the kernel that should be fastest.
 void launch_fastest(ir::Builder& b, ir::Module& module, const std::vector<KernelPlan>& plans,
                     const GemmArguments& arguments, const ir::Value& stream);
-/// The kernel for what TMA cannot address, with either pipeline.
+/// The kernel for what the others cannot load.
 void launch_fallback(ir::Builder& b, ir::Module& module, const KernelPlan& plan,
                      const GemmArguments& arguments, const ir::Value& stream);
 /// The kernel's symbol is `NAME_`, `prefix` and `kernel`.

@@ -56,8 +56,13 @@ FunctionRef launch_kernels(Builder& b, Module& module, const GemmFields& fields,
   if (plan.needs_tma()) {
     b.when(plan.fallback ? suits_tma(for_tma, plan.kernels) : literal(boolean, 1),
            [&] { launch_fastest(b, module, plan.kernels, for_tma, stream); });
+  } else if (const KernelPlan& first = plan.kernels.front(); first.interleaved() != nullptr) {
+    b.when(suits_buffers(arguments, first),
+           [&] { launch_fastest(b, module, plan.kernels, arguments, stream); });
+  } else if (first.schedule.split.splits()) {
+    launch_fastest(b, module, plan.kernels, arguments, stream);
   } else {
-    launch_multistage(b, module, plan.kernels.front(), "", arguments, stream);
+    launch_multistage(b, module, first, "", arguments, stream);
   }
   return realigned.kernel;
 }

@@ -4,7 +4,7 @@
 
 #include "ir/ops/memory.hpp"
 #include "ir/ops/thread.hpp"
-#include "kernels/epilogue/epilogue.hpp"
+#include "kernels/gemm/warp_kernel.hpp"
 #include "kernels/load/copy.hpp"
 #include "kernels/mainloop/warp_mma.hpp"
 #include "support/error.hpp"
@@ -20,26 +20,23 @@ std::unique_ptr<Copy> copy_for(Scope& b, const CopyParts& parts) {
     case CopyPlan::Kind::cp_async: return cp_async_copy(b, parts);
     case CopyPlan::Kind::via_registers: return copy_via_registers(b, parts);
     case CopyPlan::Kind::scales: return scale_copy(b, parts);
+    case CopyPlan::Kind::buffer_to_registers:
+    case CopyPlan::Kind::buffer_to_lds: break;
   }
   fail(Exit::bug, "no such copy");
-}
-
-std::string summary_of(const MainloopPlan& plan) {
-  const int down = std::get<WarpMmaPlan>(plan.kind).warps_down;
-  return formatted("A CTA computes one tile, with {} x {} warps.", down, plan.warps / down);
 }
 
 class Multistage {
  public:
   Multistage(const std::string& symbol, KernelParts& parts)
-      : parts_(parts), b_(parts.context, parts.header(symbol, summary_of(plan_.mainloop))) {
+      : parts_(parts), b_(parts.context, warp_kernel_header(symbol, parts)) {
     b_.blank_line();
     for (const auto& [copy, staged, fragments] : pipeline_.operands) {
       const OperandRing& ring = rings_.emplace_back(parts.context, staged);
       (copy.is_asynchronous() ? asynchronous_ : through_registers_)
           .push_back(copy_for(b_, {copy, ring, work_}));
       if (staged.content == Content::sum_scales) {
-        mainloop_.add_scales({ring, copy.input.lines_sharing_scales()});
+        tile_.add_scales({ring, copy.input.lines_sharing_scales()});
       } else {
         mainloop_.add_operand(ring, fragments);
       }
@@ -48,14 +45,14 @@ class Multistage {
 
   FunctionRef build() {
     fill_pipeline();
-    mainloop_.load_first();
+    mainloop_.load_first(first_);
     b_.blank_line();
-    const Value accumulator = mainloop_.declare_accumulator();
-    b_.loop("k_block", {.end = ceil_div(work_.k_end, parts_.scheduler.tiling.k)},
+    const Value accumulator = tile_.declare_accumulator();
+    b_.loop("k_block", {first_, ceil_div(work_.k_end, parts_.scheduler.tiling.k)},
             [&](const Value& k_block) { run_k_block(k_block); });
     if (pipeline_.is_asynchronous()) b_.run(ops::wait_for_copies(), {0});
     b_.blank_line();
-    store(accumulator);
+    store_warp_tile(b_, parts_, work_, tile_, accumulator);
     return b_.finish();
   }
 
@@ -79,14 +76,14 @@ class Multistage {
 
   void fill_pipeline() {
     if (pipeline_.is_asynchronous()) {
-      b_.loop("k_block", {.end = stages_ - 1}, [&](const Value& k_block) {
+      b_.loop("k_block", {first_, first_ + stages_ - 1}, [&](const Value& k_block) {
         begin(asynchronous_, k_block);
         b_.unrolled("k_step", k_steps_, [&](const Value& k_step) { send(k_step); });
         b_.run(ops::commit_copies());
       });
     }
-    begin(through_registers_, 0);
-    await(0);
+    begin(through_registers_, first_);
+    await(first_);
   }
 
   void run_k_block(const Value& k_block) {
@@ -105,18 +102,6 @@ class Multistage {
     });
   }
 
-  void store(const Value& accumulator) {
-    const AccumulatorPlan& acc = plan_.mainloop.accumulator;
-    const TilePlace warp = mainloop_.place_in(work_.tile);
-    TilePlace lane = place_of_lane(
-        acc.layout, warp, b_.let("lane", ops::thread_index(b_.vendor) % acc.layout.lanes()));
-    lane.row = b_.let("lane_row", lane.row);
-    lane.col = b_.let("lane_col", lane.col);
-    GemmEpilogue epilogue(b_, parts_.context, plan_.epilogue, acc);
-    epilogue.begin(work_);
-    epilogue.store(0, accumulator, warp, lane, work_.bounds);
-  }
-
   KernelParts& parts_;
   const KernelPlan& plan_ = parts_.plan;
   const MultistagePipeline& pipeline_ = std::get<MultistagePipeline>(plan_.pipeline);
@@ -126,7 +111,9 @@ class Multistage {
       pipeline_.is_asynchronous() ? parts_.context.constant("stages", pipeline_.stages) : 2;
   Scope b_;
   Work work_ = parts_.scheduler.only_work(b_);
-  WarpMma mainloop_{b_, plan_.mainloop};
+  Value first_ = first_k_block(b_, parts_, work_);
+  WarpTile tile_{b_, plan_.mainloop};
+  WarpMma mainloop_{b_, plan_.mainloop, tile_};
   std::deque<OperandRing> rings_;
   Copies asynchronous_;
   Copies through_registers_;

@@ -1,5 +1,6 @@
 #include "kernels/mainloop/fragment_loads.hpp"
 
+#include "ir/ops/amd_pipeline.hpp"
 #include "ir/ops/memory.hpp"
 #include "ir/ops/thread.hpp"
 #include "kernels/digits.hpp"
@@ -11,20 +12,32 @@ namespace {
 using namespace ir;
 using enum Scalar;
 
+Function fragment_loader(const FragmentSource& source, Instructions which) {
+  const int steps = source.plan.steps_per_load;
+  return {.name = (which == Instructions::all ? "load_" : "read_") + source.ring.name,
+          .summary =
+              formatted("{} of {} for {}{} instructions, from instruction `first` of the tile on.",
+                        steps == 1 ? "A k-step" : formatted("{} k-steps", steps), source.ring.name,
+                        which == Instructions::all ? "" : "one of ", source.plan.instructions)};
+}
+
+void for_instructions(Scope& b, Instructions which, int count, const Builder::LoopBody& body) {
+  if (which == Instructions::all) return b.unrolled("instruction", count, body);
+  body(b.parameter(immediate("instruction")));
+  b.run(ops::sched_barrier());
+}
+
 class Load {
  public:
-  explicit Load(const FragmentSource& source)
+  Load(const FragmentSource& source, Instructions which)
       : ring_(source.ring),
         plan_(source.plan),
-        b_(source.ring.context,
-           {.name = "load_" + source.ring.name,
-            .summary = formatted(
-                "A k-step of {} for {} instructions, from instruction `first` of the tile on.",
-                source.ring.name, plan_.instructions)}),
+        which_(which),
+        b_(source.ring.context, fragment_loader(source, which)),
         fragments_(b_.parameter(source.fragments("fragments"))) {}
 
   FunctionRef build() {
-    k_block_ = b_.parameter("k_block", i32);
+    stage_ = b_.parameter("stage", u32);
     k_step_ = b_.parameter("k_step", i32);
     const Value first = b_.parameter("first", u32);
     const Value lane = b_.let("lane", ops::thread_index(b_.vendor) % plan_.access.places.lanes());
@@ -34,7 +47,7 @@ class Load {
     };
     line_ = b_.let("line", origin(&Position::row));
     byte_ = b_.let("byte", bytes_of(origin(&Position::col), ring_.operand.bits));
-    if (ring_.operand.bits != 6) own_ = b_.let("own", ring_.address(k_block_, line_, byte_));
+    if (ring_.operand.bits != 6) own_ = b_.let("own", ring_.address_in(stage_, line_, byte_));
     plan_.access.moves_matrices() ? load_matrices() : load_runs();
     return b_.finish();
   }
@@ -54,7 +67,7 @@ class Load {
     // `beside` adds offsets by XOR, which is wrong for runs of 6-bit elements: they start at
     // multiples of 3 bytes.
     return ring_.operand.bits == 6
-               ? ring_.beside(ring_.address(k_block_, line_, byte_ + bytes), lines, 0)
+               ? ring_.beside(ring_.address_in(stage_, line_, byte_ + bytes), lines, 0)
                : ring_.beside(own_, lines, bytes);
   }
 
@@ -71,7 +84,7 @@ class Load {
 
   void load_runs() {
     const bool whole_registers = plan_.access.bytes >= 4;
-    b_.unrolled("instruction", plan_.instructions, [&](const Value& which) {
+    for_instructions(b_, which_, plan_.instructions, [&](const Value& which) {
       const Value first = which * plan_.registers;
       if (!whole_registers)
         b_.unrolled("i", plan_.registers,
@@ -119,43 +132,45 @@ class Load {
 
   const OperandRing& ring_;
   const FragmentPlan& plan_;
+  Instructions which_;
   Scope b_;
   Value fragments_;
-  Value k_block_;
+  Value stage_;
   Value k_step_;
   Value line_;
   Value byte_;
   Value own_;
 };
 
-}  // namespace
-
-FunctionRef load_fragments(const FragmentSource& source) { return Load(source).build(); }
-
-FunctionRef load_packed_weights(const FragmentSource& source, const WeightFormat& format) {
+FunctionRef load_packed_weights(const FragmentSource& source, Instructions which) {
+  const WeightFormat& format = *source.weights;
   const FragmentPlan& plan = source.plan;
   const bool is_codes = source.ring.operand.content == Content::codes;
   const WeightExpander expander(format);
-  Scope b(source.ring.context,
-          {.name = "load_" + source.ring.name,
-           .summary = formatted("For {} k-steps of {} instructions, from instruction "
-                                "`first` of the tile on.",
-                                plan.steps_per_load, plan.instructions)});
+  Scope b(source.ring.context, fragment_loader(source, which));
   const Value fragments = b.parameter(source.fragments("fragments"));
-  const Value k_block = b.parameter("k_block", i32);
+  const Value stage = b.parameter("stage", u32);
   const Value k_step = b.parameter("k_step", i32);
   const Value first = b.parameter("first", u32);
   const Value lane = b.let("lane", ops::thread_index(b.vendor) % format.layout.lanes());
-  const Value own = b.let("own", source.ring.address(k_block, first,
-                                                     is_codes ? expander.offset_in_chunk(lane)
-                                                              : expander.offset_in_record(lane)));
+  const Value own =
+      b.let("own", source.ring.address_in(stage, first,
+                                          is_codes ? expander.offset_in_chunk(lane)
+                                                   : expander.offset_in_record(lane)));
   const int bytes = is_codes ? format.chunk_bytes() : format.step_records() * format.record_bytes();
-  b.unrolled("i", plan.instructions, [&](const Value& i) {
+  for_instructions(b, which, plan.instructions, [&](const Value& i) {
     const Registers into{fragments, i * plan.registers};
     const Value address = source.ring.beside(own, i, k_step / plan.steps_per_load * bytes);
     is_codes ? expander.load_codes(b, into, address) : expander.load_factors(b, into, address);
   });
   return b.finish();
+}
+
+}  // namespace
+
+FunctionRef load_fragments(const FragmentSource& source, Instructions which) {
+  return source.ring.operand.content == Content::operand ? Load(source, which).build()
+                                                         : load_packed_weights(source, which);
 }
 
 }  // namespace mmagen::kernels

@@ -11,7 +11,8 @@ namespace mmagen::kernels {
 struct FragmentSource {
   const OperandRing& ring;
   const FragmentPlan& plan;
-  ir::Scalar type;  ///< Of its registers.
+  ir::Scalar type;              ///< Of its registers.
+  const WeightFormat* weights;  ///< For codes and factors.
 
   /// An array for all of the warp's instructions.
   [[nodiscard]] ir::Variable fragments(std::string name) const {
@@ -20,10 +21,11 @@ struct FragmentSource {
   }
 };
 
-// Each is `load(fragments, k_block, k_step, first)`, where `first` is the warp's first instruction
-// in the tile.
-ir::FunctionRef load_fragments(const FragmentSource& source);
-/// For codes or factors.
-ir::FunctionRef load_packed_weights(const FragmentSource& source, const WeightFormat& format);
+enum class Instructions : std::uint8_t { all, one };
+
+/// `load(fragments, stage, k_step, first)`, where `first` is the warp's first instruction in the
+/// tile. For one of the warp's instructions, a last parameter says which, and the loads keep their
+/// place in the order of AMD's instructions.
+ir::FunctionRef load_fragments(const FragmentSource& source, Instructions which);
 
 }  // namespace mmagen::kernels

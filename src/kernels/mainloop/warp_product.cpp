@@ -1,6 +1,7 @@
 #include "kernels/mainloop/warp_product.hpp"
 
 #include "catalog/features.hpp"
+#include "ir/ops/amd_pipeline.hpp"
 #include "ir/ops/matrix.hpp"
 #include "ir/ops/numbers.hpp"
 #include "kernels/fragment_types.hpp"
@@ -38,6 +39,68 @@ Value rounded_to_tf32(Scope& b, const Target& target, const Value& fragments) {
   return rounded;
 }
 
+/// Whether each instruction's sum is added to the accumulator by itself.
+bool promotes_each(const MainloopPlan& plan) {
+  return plan.promotes() && !std::get<WarpMmaPlan>(plan.kind).scales_partial_sums;
+}
+
+/// `multiply(acc, fragments...)`, without its products.
+class Multiplier : public Scope {
+ public:
+  Multiplier(const KernelContext& its_context, const MainloopPlan& plan,
+             const Variable& accumulator, const std::map<Role, Variable>& inputs)
+      : Scope(
+            its_context,
+            {.name = "multiply",
+             .summary =
+                 promotes_each(plan)
+                     ? "The instruction accumulates with few bits, so each product is added in f32."
+                     : ""}),
+        plan_(plan),
+        acc_(parameter(accumulator)) {
+    for (const auto& [role, array] : inputs) fragments_[role] = read_only(*this, array);
+    if (plan.mma.form.a != Element::tf32) return;
+    for (const Role role : {Role::a, Role::b})
+      fragments_[role] = rounded_to_tf32(*this, target, fragments_[role]);
+  }
+
+  /// Gives the instruction's D, A and B.
+  std::vector<Value> add_product(const Value& i, const Value& j, const Value& k_step) {
+    const bool promotes = promotes_each(plan_);
+    const int results = plan_.mma.d.registers();
+    const int steps = warp_.steps_together();
+    const Value which = i * warp_.across + j;
+    const Value sum = promotes ? declare(array_of("sum", f32, results, Storage::variable), 0)
+                               : one_of("sum", acc_, which, results);
+    std::vector arguments{sum};
+    for (const auto& [role, all] : fragments_) {
+      arguments.push_back(one_of(formatted("one_{}", role), all,
+                                 (belongs_to_b(role) ? j : i) * steps + k_step % steps,
+                                 plan_.mma.operand(role)->registers()));
+    }
+    arguments.insert(arguments.begin() + 3, sum);  // C follows A and B.
+    run(bare_instruction(context, plan_.mma), arguments);
+    unrolled("r", results, [&](const Value& r) {
+      const Value total = acc_[which * results + r];
+      assign(total, promotes ? total + sum[r] : sum[r]);
+    });
+    arguments.resize(3);
+    return arguments;
+  }
+
+ private:
+  Value one_of(const std::string& name, const Value& all, const Value& which, int count) {
+    Value one = declare(array_of(name, all.type().scalar, count, Storage::variable));
+    unrolled("r", count, [&](const Value& r) { assign(one[r], all[which * count + r]); });
+    return one;
+  }
+
+  const MainloopPlan& plan_;
+  const WarpMmaPlan& warp_ = std::get<WarpMmaPlan>(plan_.kind);
+  Value acc_;
+  std::map<Role, Value> fragments_;
+};
+
 }  // namespace
 
 FunctionRef bare_instruction(const KernelContext& context, const Instruction& mma) {
@@ -55,44 +118,23 @@ FunctionRef multiply_fragments(const KernelContext& context, const MainloopPlan&
                                const Variable& accumulator,
                                const std::map<Role, Variable>& inputs) {
   const auto& warp = std::get<WarpMmaPlan>(plan.kind);
-  const bool promotes = plan.promotes() && !warp.scales_partial_sums;
-  Scope b(
-      context,
-      {.name = "multiply",
-       .summary =
-           promotes ? "The instruction accumulates with few bits, so each product is added in f32."
-                    : ""});
-  const Value acc = b.parameter(accumulator);
-  std::map<Role, Value> fragments;
-  for (const auto& [role, array] : inputs) fragments[role] = read_only(b, array);
-  if (plan.mma.form.a == Element::tf32) {
-    for (const Role role : {Role::a, Role::b})
-      fragments[role] = rounded_to_tf32(b, context.target, fragments[role]);
-  }
-  const auto take = [&](const std::string& name, const Value& all, const Value& which, int count) {
-    const Value one = b.declare(array_of(name, all.type().scalar, count, Storage::variable));
-    b.unrolled("r", count, [&](const Value& r) { b.assign(one[r], all[which * count + r]); });
-    return one;
-  };
-  const int results = plan.mma.d.registers();
-  b.unrolled("i", warp.down, [&](const Value& i) {
-    b.unrolled("j", warp.across, [&](const Value& j) {
-      const Value which = i * warp.across + j;
-      const Value sum = promotes ? b.declare(array_of("sum", f32, results, Storage::variable), 0)
-                                 : take("sum", acc, which, results);
-      std::vector arguments{sum};
-      for (const auto& [role, all] : fragments) {
-        arguments.push_back(take(formatted("one_{}", role), all, belongs_to_b(role) ? j : i,
-                                 plan.mma.operand(role)->registers()));
-      }
-      arguments.insert(arguments.begin() + 3, sum);  // C follows A and B.
-      b.run(bare_instruction(context, plan.mma), arguments);
-      b.unrolled("r", results, [&](const Value& r) {
-        const Value total = acc[which * results + r];
-        b.assign(total, promotes ? total + sum[r] : sum[r]);
-      });
+  Multiplier b(context, plan, accumulator, inputs);
+  b.unrolled("k_step", warp.steps_together(), [&](const Value& k_step) {
+    b.unrolled("i", warp.down, [&](const Value& i) {
+      b.unrolled("j", warp.across, [&](const Value& j) { b.add_product(i, j, k_step); });
     });
   });
+  return b.finish();
+}
+
+FunctionRef multiply_one(const KernelContext& context, const MainloopPlan& plan,
+                         const Variable& accumulator, const std::map<Role, Variable>& inputs) {
+  Multiplier b(context, plan, accumulator, inputs);
+  const Value k_step = b.parameter(immediate("k_step"));
+  const Value i = b.parameter(immediate("i"));
+  const std::vector<Value> operands = b.add_product(i, b.parameter(immediate("j")), k_step);
+  b.run(ops::keep_registers(operands), operands);
+  b.run(ops::sched_barrier());
   return b.finish();
 }
 

@@ -19,7 +19,7 @@ std::string_view name_for(const StagedOperand& operand) {
 OperandRing::OperandRing(KernelContext& its_context, const StagedOperand& its_operand)
     : context(its_context), operand(its_operand), name(name_for(operand)) {
   const Value bytes = its_context.constant(
-      name + "_bytes", operand.tile.bytes(),
+      name + "_bytes", operand.stage_bytes(),
       formatted("A stage: {} lines of {} bytes.", operand.tile.lines, operand.tile.line_bytes));
   Scope ring(context, {.name = name + "_stage", .result = u32});
   ring.give(ops::dynamic_shared(ring.vendor) + operand.offset +
@@ -37,20 +37,24 @@ OperandRing::OperandRing(KernelContext& its_context, const StagedOperand& its_op
   position_ = tile.finish();
 }
 
-Value OperandRing::address(const Value& k_block, const Value& line, const Value& byte) const {
-  return ops::opaque(context.target.vendor(), stage(k_block) + call(position_, {line, byte}));
+Value OperandRing::address_in(const Value& tile, const Value& line, const Value& byte) const {
+  const Value own = tile + position(line, byte);
+  // A single tile's addresses do not change, and asm would keep them from leaving the loop.
+  return operand.stages == 1 ? own : ops::opaque(context.target.vendor(), own);
 }
 
 Value OperandRing::beside(const Value& address, const Value& lines, const Value& bytes) const {
-  const Value offset = call(position_, {lines, bytes});
+  const Value offset = position(lines, bytes);
   if (!operand.tile.is_swizzled()) return address + offset;
+  const int span = operand.tile.mask_span();
   Builder b(
-      {.name = "beside",
-       .summary = "Adds a position to an address. Within 128 bytes, swizzled positions add by XOR.",
+      {.name = span == SharedTile::bank_row_bytes ? "beside" : formatted("beside_in_{}", span),
+       .summary = formatted(
+           "Adds a position to an address. Within {} bytes, swizzled positions add by XOR.", span),
        .result = u32});
   const Value base = b.parameter("address", u32);
   const Value more = b.parameter("position", u32);
-  b.give((base ^ (more % 128)) + more / 128 * 128);
+  b.give((base ^ (more % span)) + more / span * span);
   return call(b.finish(), {address, offset});
 }
 

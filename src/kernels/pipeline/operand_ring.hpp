@@ -14,9 +14,18 @@ class OperandRing {
   [[nodiscard]] ir::Value stage(const ir::Value& k_block) const {
     return ir::call(stage_, {k_block});
   }
+  /// Where that byte of that line lies in a tile.
+  [[nodiscard]] ir::Value position(const ir::Value& line, const ir::Value& byte) const {
+    return ir::call(position_, {line, byte});
+  }
   /// A lane's own address in that tile.
   [[nodiscard]] ir::Value address(const ir::Value& k_block, const ir::Value& line,
-                                  const ir::Value& byte) const;
+                                  const ir::Value& byte) const {
+    return address_in(stage(k_block), line, byte);
+  }
+  /// The same, from the tile's address.
+  [[nodiscard]] ir::Value address_in(const ir::Value& tile, const ir::Value& line,
+                                     const ir::Value& byte) const;
   /// The address so many lines and bytes on from a lane's own. They have no bit in common with the
   /// lane's own line and byte.
   [[nodiscard]] ir::Value beside(const ir::Value& address, const ir::Value& lines,
@@ -28,7 +37,7 @@ class OperandRing {
 
  private:
   ir::FunctionRef stage_;
-  ir::FunctionRef position_;  ///< (line, byte): where that lies in a tile.
+  ir::FunctionRef position_;
 };
 
 }  // namespace mmagen::kernels

@@ -18,7 +18,9 @@ FunctionRef reduce_split_k(const KernelContext& context, const TileScheduler& sc
   const Scalar type = register_for(accumulator.type);
   const int per_chunk = Gemm::vector_bytes * 8 / bits_of(type);
   const int chunks = accumulator.registers / per_chunk;
-  constexpr int warp_chunk_bytes = 32 * Gemm::vector_bytes;
+  const int lanes = accumulator.layout.lanes();
+  const int warp_chunk_bytes = lanes * Gemm::vector_bytes;
+  const int warps_across = scheduler.plan.tile.n / accumulator.layout.extent().col;
   Scope b(
       context,
       {.name = "reduce_split_k",
@@ -33,10 +35,11 @@ FunctionRef reduce_split_k(const KernelContext& context, const TileScheduler& sc
   const Value split_tiles = b.parameter("split_tiles", u32);
   const Value row_group = b.parameter("row_group", u32);
   const Value splits = scheduler.split.count;
-  const Value lane = b.let("lane", ops::thread_index(Vendor::nvidia) % 32);
+  const Value lane = b.let("lane", ops::thread_index(b.vendor) % lanes);
   const Value rank = scheduler.plan.cluster() == 1 ? 0 : ops::rank_in_cluster();
   const auto slot = [&](const Value& item) {
-    return (item * tiling.cluster_size + rank) * (tiling.m / accumulator.warp_rows) + row_group;
+    return (item * tiling.cluster_size + rank) * (tiling.m / accumulator.warp_rows * warps_across) +
+           row_group;
   };
   const auto place = [&](const Value& item) {
     return b.args.workspace +
@@ -55,15 +58,15 @@ FunctionRef reduce_split_k(const KernelContext& context, const TileScheduler& sc
   for_each_chunk([&](const Value& atom, const Value& first, const Value& offset) {
     std::vector<Value> acc = elements_of(atom, first, per_chunk);
     acc.insert(acc.begin(), own + offset);
-    b.run(ops::store_to_l2(type, per_chunk), acc);
+    b.run(ops::store_to_l2(type, per_chunk, b.vendor), acc);
   });
   const Value tile = b.let("tile", split_item % split_tiles);
   const Value counter = b.let("counter", cast(pointer_to(u32), b.args.workspace) + slot(tile));
   const Value before = b.variable("before", literal(u32, 0));
-  b.run(ops::sync_warp(Vendor::nvidia));
-  b.when(lane == 0, [&] { b.assign(before, ops::count_in(counter)); });
-  b.run(ops::sync_warp(Vendor::nvidia));
-  const Value is_last = b.let("is_last", ops::warp_uniform(before, Vendor::nvidia) == splits - 1);
+  b.run(ops::sync_warp(b.vendor));
+  b.when(lane == 0, [&] { b.assign(before, ops::count_in(counter, b.vendor)); });
+  b.run(ops::sync_warp(b.vendor));
+  const Value is_last = b.let("is_last", ops::warp_uniform(before, b.vendor) == splits - 1);
   b.when(is_last, [&] {
     b.when(lane == 0, [&] { b.assign(counter[0], 0); });
     for (const Value& acc : accs)
@@ -81,7 +84,7 @@ FunctionRef reduce_split_k(const KernelContext& context, const TileScheduler& sc
               array_of(atom.variable()->name + "_terms", type, per_chunk, Storage::variable));
           std::vector arguments = elements_of(terms, 0, per_chunk);
           arguments.push_back(other + offset);
-          b.run(ops::load_from_l2(type, per_chunk), arguments);
+          b.run(ops::load_from_l2(type, per_chunk, b.vendor), arguments);
           for (int i = 0; const Value& sum : elements_of(atom, slot, per_chunk)) {
             const Value with_term = plus(sum, terms[i++]);
             b.assign(sum, exists ? select(exists, with_term, sum) : with_term);

@@ -51,6 +51,28 @@ FunctionRef locate_item(const KernelContext& context, const Tiling& tiling,
   return b.finish();
 }
 
+/// `item_for_chiplet(cta, tiles)`
+FunctionRef item_for_chiplet(const KernelContext& context, int chiplets) {
+  constexpr int run = 32;  // About what a chiplet works on at once.
+  Scope b(context,
+          {.name = "item_for_chiplet",
+           .summary = formatted(
+               "The GPU deals CTAs out to {} chiplets in turn. This gives each chiplet runs of up "
+               "to {} consecutive tiles, which share A and B in its own L2.",
+               chiplets, run),
+           .result = u32});
+  const Value cta = b.parameter("cta", u32);
+  const Value tiles = b.parameter("tiles", u32);
+  const Value place = b.let("place", cta % (chiplets * run));
+  const Value first = b.let("first", cta - place);
+  const Value count = b.let("count", smaller(tiles - first, chiplets * run));
+  const Value chiplet = b.let("chiplet", place % chiplets);
+  const Value before =
+      b.let("before", chiplet * (count / chiplets) + smaller(chiplet, count % chiplets));
+  b.give(select(cta < tiles, first + before + place / chiplets, cta));
+  return b.finish();
+}
+
 }  // namespace
 
 TileScheduler::TileScheduler(KernelContext& context, const SchedulePlan& its_plan)
@@ -73,7 +95,34 @@ Work TileScheduler::whole_tile(Scope& b, const Value& tile) const {
   return work;
 }
 
-Work TileScheduler::only_work(Scope& b) const { return whole_tile(b, ops::block_index(b.vendor)); }
+Work TileScheduler::split_work(Scope& b, const Value& item, const Value& split_tiles,
+                               const Value& k_blocks) const {
+  const Value split_item = b.let("split_item", cast(i32, item - split.whole_tiles));
+  const Value tile = b.declare({"tile", u32, Storage::variable});
+  const Value k_begin = b.declare({"k_begin", i32, Storage::variable});
+  const Value k_end = b.declare({"k_end", i32, Storage::variable});
+  b.run_closure(locate_item(b.context, tiling, split),
+                {item, split_tiles, k_blocks, tile, k_begin, k_end});
+  Work work = whole_tile(b, tile);
+  work.k_begin = k_begin;
+  work.k_end = k_end;
+  work.split_tiles = split_tiles;
+  work.split_item = split_item;
+  return work;
+}
+
+Work TileScheduler::only_work(Scope& b) const {
+  Value item = ops::block_index(b.vendor);
+  if (plan.chiplets > 1) {
+    item = b.let("item", call(item_for_chiplet(b.context, plan.chiplets),
+                              {item, plan.split.splits() ? split.whole_tiles : order.count()}));
+  }
+  if (!plan.split.splits()) return whole_tile(b, item);
+  const Value split_tiles = b.let("split_tiles", order.count() - split.whole_tiles);
+  Work work = split_work(b, item, split_tiles, ceil_div(cast(u32, b.args.k), tiling.k));
+  work.k_end = b.let("k_limit", smaller(work.k_end, b.args.k));
+  return work;
+}
 
 void TileScheduler::for_each_work(Scope& b, const std::function<void(const Work&)>& body) const {
   const Value tiles = b.let("tiles", order.count());
@@ -94,18 +143,8 @@ void TileScheduler::for_each_split_work(Scope& b, const Value& tiles, const Valu
   const Value items = b.let("items", split.whole_tiles + split_tiles * split.count);
   b.loop("item", {ops::block_index(Vendor::nvidia) / tiling.cluster_size, items, clusters},
          [&](const Value& item) {
-           const Value split_item = b.let("split_item", cast(i32, item - split.whole_tiles));
-           const Value tile = b.declare({"tile", u32, Storage::variable});
-           const Value k_begin = b.declare({"k_begin", i32, Storage::variable});
-           const Value k_end = b.declare({"k_end", i32, Storage::variable});
-           b.run_closure(locate_item(b.context, tiling, split),
-                         {item, split_tiles, k_blocks, tile, k_begin, k_end});
-           Work work = whole_tile(b, tile);
-           work.k_begin = k_begin;
-           work.k_end = k_end;
+           Work work = split_work(b, item, split_tiles, k_blocks);
            work.is_last = item + clusters >= items;
-           work.split_tiles = split_tiles;
-           work.split_item = split_item;
            body(work);
          });
 }

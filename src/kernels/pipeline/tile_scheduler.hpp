@@ -15,7 +15,7 @@ class TileScheduler {
  public:
   TileScheduler(KernelContext& context, const SchedulePlan& its_plan);
 
-  /// In a grid with a CTA for each tile.
+  /// In a grid with a CTA for each tile, or each part of one.
   [[nodiscard]] Work only_work(Scope& b) const;
   /// In a persistent grid. Each warp role runs this loop for itself.
   void for_each_work(Scope& b, const std::function<void(const Work&)>& body) const;
@@ -27,6 +27,9 @@ class TileScheduler {
 
  private:
   [[nodiscard]] Work whole_tile(Scope& b, const ir::Value& tile) const;
+  /// Gives the work's range of K in whole k-blocks.
+  [[nodiscard]] Work split_work(Scope& b, const ir::Value& item, const ir::Value& split_tiles,
+                                const ir::Value& k_blocks) const;
   void for_each_split_work(Scope& b, const ir::Value& tiles, const ir::Value& clusters,
                            const std::function<void(const Work&)>& body) const;
 };

@@ -48,7 +48,7 @@ struct Work {
 struct WarpPlace {
   ir::Value warp;
   ir::Value first_atom;  ///< Its warpgroup's.
-  ir::Value row_group;   ///< Which group of a warp's rows in the tile is its own, in that atom.
+  ir::Value row_group;   ///< Which of the tile's parts of a warp's size is its own, in that atom.
 };
 
 }  // namespace mmagen::kernels

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "plan/gemm/specialised.hpp"
+#include "plan/gemm/warp/rates.hpp"
 #include "support/arithmetic.hpp"
 
 namespace mmagen::cost {
@@ -12,16 +13,6 @@ constexpr int line_bytes = 128;
 constexpr int atom_rows = 64;
 
 constexpr auto unnamed = [](const char* /*name*/, std::int64_t value) { return value; };
-
-/// Units that are nearly equally busy get in each other's way, so this is an 8-norm.
-double slowest_of(std::initializer_list<double> times) {
-  double sum = 0;
-  for (const double time : times) {
-    const double fourth = time * time * time * time;
-    sum += fourth * fourth;
-  }
-  return std::sqrt(std::sqrt(std::sqrt(sum)));
-}
 
 /// What one load brings in a k-block.
 struct Traffic {
@@ -35,26 +26,14 @@ struct Traffic {
 
 std::vector<Traffic> traffic_of(const KernelPlan& plan) {
   std::vector<Traffic> all;
-  if (const SpecialisedPipeline* pipeline = plan.specialised()) {
-    for (const TmaLoadPlan& load : pipeline->loads) {
-      all.push_back({load.is_of_b(), load.bytes(), load.multicast,
-                     std::min(load.box_bytes, line_bytes), !load.is_packed(),
-                     load.bytes_per_128()});
-    }
-    return all;
-  }
-  for (const auto& [copy, staged, fragments] :
-       std::get<MultistagePipeline>(plan.pipeline).operands) {
-    const int bytes = staged.tile.lines * staged.tile.line_bytes;
-    all.push_back({.is_of_b = staged.is_of_b(),
-                   .bytes = bytes,
-                   .request_bytes = std::min(staged.tile.line_bytes, line_bytes),
-                   .bytes_per_128 = bytes * 128 / (copy.extent * copy.tile_k)});
+  for (const TmaLoadPlan& load : plan.specialised()->loads) {
+    all.push_back({load.is_of_b(), load.bytes(), load.multicast,
+                   std::min(load.box_bytes, line_bytes), !load.is_packed(), load.bytes_per_128()});
   }
   return all;
 }
 
-/// The times of a kernel's units, in a k-block.
+/// The times of a warp-specialised kernel's units, in a k-block.
 class Units {
  public:
   Units(const KernelPlan& plan, const Costs& costs, std::optional<int> k)
@@ -132,15 +111,13 @@ class Units {
     double time = atom_lines() * density() * tile_.n * costs_.tensor_column;
     if (gemm_.accumulator == Element::f64)
       return time * (is_alone_ ? costs_.f64_factor_alone : costs_.f64_factor);
-    if (std::holds_alternative<WarpMmaPlan>(plan_.mainloop.kind)) time *= costs_.warp_mma_factor;
     if (plan_.mainloop.promotes()) {
       time = is_alone_
                  ? time * costs_.promotion_factor_alone + atom_lines() * costs_.promotion_alone
                  : time * costs_.promotion_factor;
     }
     const SpecialisedPipeline* pipeline = plan_.specialised();
-    if (pipeline != nullptr && pipeline->scales && pipeline->scales->cols.scaling &&
-        pipeline->scales->cols.span == 1)
+    if (pipeline->scales && pipeline->scales->cols.scaling && pipeline->scales->cols.span == 1)
       time *= costs_.column_scales_factor;
     if (weights_ == nullptr) return time;
     const double expansion = atom_lines() * (is_alone_ ? costs_.expansion_alone : costs_.expansion);
@@ -204,34 +181,48 @@ double held_share(const KernelPlan& plan) {
   return store ? 1.0 * store->held / plan.mainloop.accumulator.atoms / store->subtiles : 0;
 }
 
-}  // namespace
-
-Rates::Rates(const KernelPlan& plan, const Card& card) : multiprocessors(card.multiprocessors) {
-  const Costs& costs = card.costs;
+void set_ring_rates(Rates& rates, const KernelPlan& plan, const Costs& costs) {
   const Units units(plan, costs, plan.gemm.k);
   const double stored = result_bytes(plan, costs);
-  k_block = std::llround(units.k_block());
-  straddling = std::llround(straddling_time(plan, costs));
+  rates.k_block = std::llround(units.k_block());
+  rates.straddling = std::llround(straddling_time(plan, costs));
   const auto with_l2 = [&](bool has_rows_of_tiles) {
-    return std::llround(slowest_of({units.k_block(), units.l2(has_rows_of_tiles)})) - k_block;
+    return std::llround(slowest_of({units.k_block(), units.l2(has_rows_of_tiles)})) - rates.k_block;
   };
-  crowding = with_l2(true);
-  one_row_crowding = with_l2(false) - crowding;
-  own_loads = std::llround(units.loads());
-  overhang = std::llround(costs.overhang * units.lines_deep());
-  between_tiles =
+  rates.crowding = with_l2(true);
+  rates.one_row_crowding = with_l2(false) - rates.crowding;
+  rates.own_loads = std::llround(units.loads());
+  rates.overhang = std::llround(costs.overhang * units.lines_deep());
+  rates.between_tiles =
       std::llround(costs.between_tiles + stored * costs.store_byte * (1 - held_share(plan)));
   const double last_stores = stored * costs.last_store_byte *
                              (plan.gemm.layout_d == Order::col ? costs.transposed_store_factor : 1);
-  first_and_last =
+  rates.first_and_last =
       std::llround(costs.first_and_last + units.arriving_lines() * costs.fill_line + last_stores);
-  part = static_cast<std::int64_t>(plan.accumulator_bytes() / costs.part_bytes_per_ns);
-  split_latency = std::llround(costs.split_latency);
-  memory_bytes_per_ns = std::llround(costs.memory_bytes_per_ns);
-  reload_divisor = std::llround(costs.reload_divisor);
-  idle_divisor = std::llround(costs.idle_divisor);
   for (const Traffic& load : traffic_of(plan))
-    (load.is_of_b ? b_bytes_per_128 : a_bytes_per_128) += load.bytes_per_128;
+    (load.is_of_b ? rates.b_bytes_per_128 : rates.a_bytes_per_128) += load.bytes_per_128;
+}
+
+}  // namespace
+
+double slowest_of(std::initializer_list<double> times) {
+  double sum = 0;
+  for (const double time : times) {
+    const double fourth = time * time * time * time;
+    sum += fourth * fourth;
+  }
+  return std::sqrt(std::sqrt(std::sqrt(sum)));
+}
+
+Rates::Rates(const KernelPlan& plan, const Card& card)
+    : part(static_cast<std::int64_t>(plan.accumulator_bytes() / card.costs.part_bytes_per_ns)),
+      split_latency(std::llround(card.costs.split_latency)),
+      memory_bytes_per_ns(std::llround(card.costs.memory_bytes_per_ns)),
+      reload_divisor(std::llround(card.costs.reload_divisor)),
+      idle_divisor(std::llround(card.costs.idle_divisor)),
+      multiprocessors(card.multiprocessors) {
+  plan.specialised() != nullptr ? set_ring_rates(*this, plan, card.costs)
+                                : set_warp_rates(*this, plan, card);
 }
 
 int least_k_blocks(const KernelPlan& plan) {

@@ -19,27 +19,32 @@ struct Rates {
   Rates(const KernelPlan& plan, const Card& card);
   explicit Rates(const KernelPlan& plan) : Rates(plan, card_of(plan)) {}
 
-  std::int64_t k_block;     ///< By whichever unit is slowest.
-  std::int64_t straddling;  ///< What a dynamic K adds to that, if its rows straddle cache lines.
-  std::int64_t crowding;    ///< What L2 adds to it while every SM is busy.
-  std::int64_t one_row_crowding;  ///< What it adds further if there is only one row of tiles.
-  std::int64_t own_loads;         ///< The loads' part of a k-block.
-  std::int64_t overhang;  ///< What TMA adds for each row of a box that lies outside its matrix.
-  std::int64_t between_tiles;
-  std::int64_t first_and_last;  ///< From the launch to the first product, and the last stores.
-  std::int64_t part;            ///< To store or to add one part of a split tile.
+  std::int64_t k_block = 0;  ///< By whichever unit is slowest.
+  std::int64_t straddling =
+      0;                      ///< What a dynamic K adds to that, if its rows straddle cache lines.
+  std::int64_t crowding = 0;  ///< What L2 adds to it while every SM is busy.
+  std::int64_t one_row_crowding = 0;  ///< What it adds further if there is only one row of tiles.
+  std::int64_t sharing = 0;           ///< What it takes less while an SM has all the CTAs that fit.
+  std::int64_t own_loads = 0;         ///< The loads' part of a k-block.
+  std::int64_t overhang = 0;  ///< What TMA adds for each row of a box that lies outside its matrix.
+  std::int64_t between_tiles = 0;
+  std::int64_t first_and_last = 0;  ///< From the launch to the first product, and the last stores.
+  std::int64_t part = 0;            ///< To store or to add one part of a split tile.
   // What 128 elements of the instruction's A, and of its B, take in memory.
   int a_bytes_per_128 = 0;
   int b_bytes_per_128 = 0;
   // The card's own; see Costs.
-  std::int64_t split_latency;
-  std::int64_t memory_bytes_per_ns;
-  std::int64_t reload_divisor;
-  std::int64_t idle_divisor;
+  std::int64_t split_latency = 0;
+  std::int64_t memory_bytes_per_ns = 0;
+  std::int64_t reload_divisor = 0;
+  std::int64_t idle_divisor = 0;
   int multiprocessors;
 };
 /// Rows that are a multiple of this load at full speed; unaligned ones are copied to be so.
 constexpr int half_line_bytes = 64;
+
+/// Units that are nearly equally busy get in each other's way, so this is an 8-norm.
+double slowest_of(std::initializer_list<double> times);
 
 /// The fewest k-blocks in a part of a split tile that pay for its reduction.
 int least_k_blocks(const KernelPlan& plan);
@@ -139,7 +144,8 @@ Number nanoseconds(const KernelPlan& plan, const Rates& rates, const Sizes<Numbe
       name("last_k_block", most(rates.own_loads + rows_outside * rates.overhang,
                                 k_block + crowding * busy * busy * busy / 4096));
   const Number full_products = name(
-      "full_products", full_waves * (load.k_blocks * (k_block + crowding) + rates.between_tiles));
+      "full_products",
+      full_waves * (load.k_blocks * (k_block + crowding - rates.sharing) + rates.between_tiles));
   const Number last_products =
       name("last_products", (load.k_blocks + parts - 1) / parts * last_k_block);
 

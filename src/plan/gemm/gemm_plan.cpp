@@ -3,10 +3,11 @@
 #include "catalog/features.hpp"
 #include "plan/gemm/instruction_choice.hpp"
 #include "plan/gemm/kernel_choice.hpp"
-#include "plan/gemm/multistage.hpp"
 #include "plan/gemm/specialised.hpp"
 #include "plan/gemm/tcgen05/planner.hpp"
 #include "plan/gemm/types.hpp"
+#include "plan/gemm/warp/interleaved.hpp"
+#include "plan/gemm/warp/multistage.hpp"
 #include "plan/machine/card.hpp"
 #include "spec/hints.hpp"
 #include "support/error.hpp"
@@ -63,8 +64,6 @@ std::string why_not_tma(const Gemm& gemm, const Target& target) {
 /// A tuning that is refused here may have been meant for the TMA kernels.
 KernelPlan plan_tuned_multistage(const Gemm& gemm, const Target& target, const Tuning& tuning) {
   try {
-    if (tuning.split_k.value_or(1) != 1)
-      refuse("no_such_split", "tuning.split_k", "only the TMA kernels split K");
     return plan_multistage(gemm, target, tuning, Duty::main);
   } catch (const Refused& refused) {
     const Refusal& why = refused.why();
@@ -135,13 +134,21 @@ void add_multistage_kernel(GemmPlan& plan, const Gemm& gemm, const Target& targe
   plan.kernels = choose_specialised_kernels(along_k, target, {});
 }
 
-/// A tuning that tcgen05 refuses may describe a kernel on mma.sync.
+void add_interleaved_kernels(GemmPlan& plan, const Gemm& gemm, const Target& target,
+                             const Tuning& tuning) {
+  plan.kernels = choose_warp_kernels(gemm, target, tuning);
+  plan.fallback = plan_multistage(gemm, target, {}, Duty::fallback);
+}
+
+/// A tuning that tcgen05 or the interleaved pipeline refuses may describe a multistage kernel.
 void add_kernels(GemmPlan& plan, const Gemm& gemm, const Target& target, const Tuning& tuning) {
-  if (!specialised_serves(gemm, target)) return add_multistage_kernel(plan, gemm, target, tuning);
+  const bool interleaves = interleaved_serves(gemm, target);
+  if (!interleaves && !specialised_serves(gemm, target))
+    return add_multistage_kernel(plan, gemm, target, tuning);
   try {
-    add_specialised_kernels(plan, gemm, target, tuning);
+    (interleaves ? add_interleaved_kernels : add_specialised_kernels)(plan, gemm, target, tuning);
   } catch (const Refused& refused) {
-    if (!supports(target, Feature::tcgen05) || !warp_instruction(gemm, target)) throw;
+    if (supports(target, Feature::wgmma) || !warp_instruction(gemm, target)) throw;
     try {
       add_multistage_kernel(plan, gemm, target, tuning);
     } catch (const Refused&) {
@@ -210,7 +217,9 @@ GemmPlan plan_gemm(const Spec& spec, const Target& target) {
   plan.advice = advice_for(plan, gemm, target);
   if (plan.kernels.front().mainloop.tcgen05() != nullptr)
     plan.caveat = "no tcgen05 kernel of mmagen's has run on a Blackwell GPU";
-  if (const Card& card = card_for(target); plan.needs_tma() && !card.is_measured) {
+  if (target.vendor() == Vendor::amd) plan.caveat = "no kernel of mmagen's has run on an AMD GPU";
+  if (const Card& card = card_for(target);
+      (plan.needs_tma() || plan.fallback) && !card.is_measured) {
     plan.caveat += formatted("{}the plan rests on the {}'s data sheet, and on no timing",
                              plan.caveat.empty() ? "" : "; ", card.name);
   }

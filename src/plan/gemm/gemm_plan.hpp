@@ -10,7 +10,7 @@ namespace mmagen {
 struct GemmPlan {
   /// The launcher picks among them by the sizes. They have one kind of pipeline.
   std::vector<KernelPlan> kernels;
-  /// Beside kernels that need TMA, it takes the matrices that TMA cannot address.
+  /// Beside kernels that load by TMA or from buffers, it takes the matrices that those cannot.
   std::optional<KernelPlan> fallback;
   /// Where it pays, those kernels take such matrices too, from copies.
   std::optional<RealignPlan> realign;

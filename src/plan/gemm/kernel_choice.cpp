@@ -6,13 +6,16 @@
 #include "plan/gemm/cost.hpp"
 #include "plan/gemm/specialised.hpp"
 #include "plan/gemm/specialised_candidates.hpp"
+#include "plan/gemm/warp/candidates.hpp"
+#include "plan/gemm/warp/interleaved.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
 namespace {
 
-/// Each takes about a sixth of a second to compile, on two cores.
-constexpr std::size_t most_kernels = 20;
+/// A warp-specialised kernel takes about a sixth of a second to compile, on two cores.
+constexpr std::size_t most_specialised_kernels = 20;
+constexpr std::size_t most_warp_kernels = 8;
 /// The share of the time, averaged over the sizes, that a further kernel must save.
 constexpr double least_gain = 0.0007;
 
@@ -63,7 +66,7 @@ std::pair<std::size_t, double> best_addition(const LogTimes& costs,
   return {best - with_each.begin(), mean_cost(so_far, so_far) - *best};
 }
 
-std::vector<std::size_t> best_few(const LogTimes& costs) {
+std::vector<std::size_t> best_few(const LogTimes& costs, std::size_t most_kernels) {
   std::vector<std::size_t> chosen;
   while (chosen.size() < most_kernels) {
     const auto [index, gain] = best_addition(costs, chosen);
@@ -105,6 +108,22 @@ LogTimes contenders(std::vector<KernelPlan>& candidates, const std::vector<GemmS
   return logs;
 }
 
+/// For fixed sizes, `planned` gives the one kernel from its tuning.
+std::vector<KernelPlan> best_among(std::vector<KernelPlan> candidates, const Gemm& gemm,
+                                   std::size_t most,
+                                   const std::function<KernelPlan(const Tuning&)>& planned) {
+  const std::vector<GemmSizes> sizes = sizes_to_serve(gemm);
+  const LogTimes costs = contenders(candidates, sizes);
+  std::vector<KernelPlan> plans;
+  for (const std::size_t index : best_few(costs, most)) plans.push_back(candidates[index]);
+  if (sizes.size() == 1) {
+    const GemmSizes& only = sizes.front();
+    return {planned(tuning_at(plans.front(), only.m, only.n, only.k))};
+  }
+  std::ranges::stable_sort(plans, std::greater(), &KernelPlan::accumulator_bytes);
+  return plans;
+}
+
 }  // namespace
 
 Tuning tuning_at(KernelPlan plan, std::int64_t m, std::int64_t n, std::int64_t k) {
@@ -117,17 +136,21 @@ std::vector<KernelPlan> choose_specialised_kernels(const Gemm& gemm, const Targe
   std::vector<KernelPlan> candidates = tuning.tile || tuning.stages
                                            ? std::vector<KernelPlan>()
                                            : specialised_candidates(gemm, target, tuning);
-  if (candidates.empty()) return {plan_specialised(gemm, target, tuning)};
-  const std::vector<GemmSizes> sizes = sizes_to_serve(gemm);
-  const LogTimes costs = contenders(candidates, sizes);
-  std::vector<KernelPlan> plans;
-  for (const std::size_t index : best_few(costs)) plans.push_back(candidates[index]);
-  if (sizes.size() == 1) {
-    const GemmSizes& only = sizes.front();
-    return {plan_specialised(gemm, target, tuning_at(plans.front(), only.m, only.n, only.k))};
-  }
-  std::ranges::stable_sort(plans, std::greater(), &KernelPlan::accumulator_bytes);
-  return plans;
+  const auto planned = [&](const Tuning& each) { return plan_specialised(gemm, target, each); };
+  if (candidates.empty()) return {planned(tuning)};
+  return best_among(std::move(candidates), gemm, most_specialised_kernels, planned);
+}
+
+std::vector<KernelPlan> choose_warp_kernels(const Gemm& gemm, const Target& target,
+                                            const Tuning& tuning) {
+  std::vector<KernelPlan> candidates = tuning.tile || tuning.stages
+                                           ? std::vector<KernelPlan>()
+                                           : warp_candidates(gemm, target, tuning);
+  const auto planned = [&](const Tuning& each) {
+    return InterleavedPlanner(gemm, target).plan(each);
+  };
+  if (candidates.empty()) return {planned(tuning)};
+  return best_among(std::move(candidates), gemm, most_warp_kernels, planned);
 }
 
 }  // namespace mmagen

@@ -12,5 +12,8 @@ Tuning tuning_at(KernelPlan plan, std::int64_t m, std::int64_t n, std::int64_t k
 /// finds best over the sizes that the spec leaves open, the largest tile first. Throws Refused.
 std::vector<KernelPlan> choose_specialised_kernels(const Gemm& gemm, const Target& target,
                                                    const Tuning& tuning);
+/// The same for interleaved kernels.
+std::vector<KernelPlan> choose_warp_kernels(const Gemm& gemm, const Target& target,
+                                            const Tuning& tuning);
 
 }  // namespace mmagen

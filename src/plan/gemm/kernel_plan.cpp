@@ -8,7 +8,7 @@ namespace mmagen {
 int KernelPlan::stages() const {
   return match(
       pipeline, [](const SpecialisedPipeline& each) { return each.ring.stages; },
-      [](const MultistagePipeline& each) { return each.stages; });
+      [](const auto& each) { return each.stages; });
 }
 
 Tuning KernelPlan::tuning() const {
@@ -31,6 +31,10 @@ std::string KernelPlan::description() const {
       pipeline, [&](const SpecialisedPipeline&) { return gathers() ? "by threads" : "by TMA"; },
       [](const MultistagePipeline& each) {
         return each.is_asynchronous() ? "by cp.async" : "through registers";
+      },
+      [](const InterleavedPipeline& each) {
+        return each.operands.front().copy.is_asynchronous() ? "by buffer loads to LDS"
+                                                            : "by buffer loads";
       });
   const Tcgen05Plan* tcgen05 = mainloop.tcgen05();
   if (tcgen05 != nullptr && !gathers() && !tcgen05->stage.fill.scales.empty())

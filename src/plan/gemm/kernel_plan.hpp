@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plan/parts/epilogue.hpp"
+#include "plan/parts/interleaved/issue_order.hpp"
 #include "plan/parts/mainloop.hpp"
 #include "plan/parts/operand_path.hpp"
 #include "plan/parts/ring.hpp"
@@ -30,18 +31,34 @@ struct MultistagePipeline {
   [[nodiscard]] bool is_asynchronous() const { return operands.front().copy.is_asynchronous(); }
 };
 
+/// As multistage, but buffer loads copy without a branch, and the order of all instructions is
+/// planned. The inputs must suit those loads.
+struct InterleavedPipeline {
+  int stages = 2;  ///< The k-blocks under way. Without direct loads to LDS, one is in registers.
+  std::vector<OperandPath> operands;
+  IssueOrder order;
+};
+
 struct KernelPlan {
   Gemm gemm;  ///< Transposed where that suits the instruction, D's order or a small M.
   SchedulePlan schedule;
-  std::variant<SpecialisedPipeline, MultistagePipeline> pipeline;
+  std::variant<SpecialisedPipeline, MultistagePipeline, InterleavedPipeline> pipeline;
   MainloopPlan mainloop;
   EpiloguePlan epilogue;
   int threads = 0;
   int shared_bytes = 0;
 
-  /// Null if it has the other pipeline.
+  /// Null if it has another pipeline.
   [[nodiscard]] const SpecialisedPipeline* specialised() const {
     return std::get_if<SpecialisedPipeline>(&pipeline);
+  }
+  [[nodiscard]] const InterleavedPipeline* interleaved() const {
+    return std::get_if<InterleavedPipeline>(&pipeline);
+  }
+  /// Of a kernel that is not warp-specialised.
+  [[nodiscard]] const std::vector<OperandPath>& operands() const {
+    return interleaved() != nullptr ? interleaved()->operands
+                                    : std::get<MultistagePipeline>(pipeline).operands;
   }
   /// Whether threads, not TMA, load the caller's matrices into a warp-specialised kernel's ring.
   [[nodiscard]] bool gathers() const {

@@ -5,6 +5,8 @@
 #include "plan/gemm/kernel_choice.hpp"
 #include "plan/gemm/specialised.hpp"
 #include "plan/gemm/specialised_candidates.hpp"
+#include "plan/gemm/warp/candidates.hpp"
+#include "plan/gemm/warp/interleaved.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -61,8 +63,10 @@ std::multimap<double, Tuning> guesses(const Spec& spec, const Target& target, st
                                       std::int64_t n, std::int64_t k) {
   std::multimap<double, Tuning> by_time;
   const Gemm gemm = gemm_of_kernels(spec, target);
-  if (specialised_serves(gemm, target)) {
-    for (const KernelPlan& plan : specialised_candidates(gemm, target))
+  if (const bool interleaves = interleaved_serves(gemm, target);
+      interleaves || specialised_serves(gemm, target)) {
+    for (const KernelPlan& plan :
+         interleaves ? warp_candidates(gemm, target) : specialised_candidates(gemm, target))
       by_time.emplace(cost::Estimate(plan, m, n, k).nanoseconds, tuning_at(plan, m, n, k));
     return by_time;
   }

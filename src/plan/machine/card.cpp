@@ -8,24 +8,26 @@
 namespace mmagen {
 namespace {
 
-/// Latencies, and the rates within an SM other than its tensor cores', are taken to be the same.
+/// Latencies, and the rates within an SM that no data sheet gives, are taken to be the same.
 Costs scaled_by_peaks(const Card& measured, const Card& card) {
   const double sms = 1.0 * card.multiprocessors / measured.multiprocessors;
   const double memory = card.terabytes_per_second / measured.terabytes_per_second;
-  const double products = card.tera_ops.at(Element::bf16) / measured.tera_ops.at(Element::bf16);
+  const double products = card.tera_ops.at(Element::f16) / measured.tera_ops.at(Element::f16);
   Costs costs = measured.costs;
   costs.tensor_column *= sms / products;
+  costs.shared_read *= measured.shared_bytes_per_ns / card.shared_bytes_per_ns;
   costs.l2_line *= sms / memory;
   costs.memory_bytes_per_ns *= memory;
+  costs.idle_divisor *= sms * sms / memory;
   return costs;
 }
 
-Card reference_card() {
-  const auto is_h100 = [](std::string_view text) {
-    const std::vector<std::string> targets = nlohmann::json::parse(text).at("plans_for");
-    return contains(targets, std::string("sm_90"));
-  };
-  return read_card(*std::ranges::find_if(card_files(), is_h100));
+/// The H100, which stands in for what is not known of other cards.
+const Card& reference_card() {
+  static const Card card = read_card(*std::ranges::find_if(card_files(), [](std::string_view text) {
+    return nlohmann::json::parse(text).at("name") == "H100 SXM";
+  }));
+  return card;
 }
 
 const std::vector<Card>& all_cards() {
@@ -46,7 +48,9 @@ Card read_card(std::string_view json) {
             .plans_for = file.at("plans_for"),
             .multiprocessors = file.at("multiprocessors"),
             .die_multiprocessors = file.at("die_multiprocessors"),
+            .chiplets = file.value("chiplets", 1),
             .terabytes_per_second = file.at("terabytes_per_second"),
+            .shared_bytes_per_ns = file.at("shared_bytes_per_ns"),
             .is_measured = file.contains("costs")};
   for (const auto& [type, rate] : file.at("tera_ops").items())
     card.tera_ops[present(value_named<Element>(type))] = rate;
@@ -70,7 +74,7 @@ const Card* card_called(std::string_view driver_name) {
 const Card& card_for(const Target& target) {
   const auto found = std::ranges::find_if(
       all_cards(), [&](const Card& card) { return contains(card.plans_for, target.name); });
-  return found == all_cards().end() ? card_for(*find_target("sm_90")) : *found;
+  return found == all_cards().end() ? reference_card() : *found;
 }
 
 }  // namespace mmagen

@@ -15,9 +15,11 @@ struct Card {
   std::vector<std::string> plans_for;  ///< The targets whose kernels are chosen with its costs.
   int multiprocessors = 0;
   int die_multiprocessors = 0;  ///< The most that any card of its targets has.
+  int chiplets = 1;             ///< Each with an L2 of its own.
   // The peaks. Sparsity doubles the second.
   double terabytes_per_second = 0;
   std::map<Element, double> tera_ops;
+  double shared_bytes_per_ns = 0;  ///< In each SM.
   Costs costs;
   /// If not, its file has no costs. They are the H100's, with the rates that follow from its peaks.
   bool is_measured = true;

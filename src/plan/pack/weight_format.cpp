@@ -1,6 +1,7 @@
 #include "plan/pack/weight_format.hpp"
 
 #include "plan/parts/operand_path.hpp"
+#include "support/error.hpp"
 
 namespace mmagen {
 
@@ -8,8 +9,11 @@ WeightFormat::WeightFormat(const Gemm& gemm, const Instruction& mma)
     : target(mma.target),
       weights(gemm.weights()),
       rows(product_size(mma).row),
-      step_k(mma.form.k),
-      layout(single_product(mma, Role::a)),
+      group_k(weights.scales_along_k() ? std::min(present(weights.scaling).k, longest_group)
+                                       : longest_group),
+      adjacent_steps(adjacent_steps_within(mma, group_k)),
+      step_k(mma.form.k * std::max(adjacent_steps, 1)),
+      layout(with_adjacent_steps(single_product(mma, Role::a), adjacent_steps)),
       holders(layout.lane, {1, 1}),
       row_sets(layout.lane, {1, 0}),
       lane_rows(layout.slot, {1, 0}) {
@@ -17,7 +21,6 @@ WeightFormat::WeightFormat(const Gemm& gemm, const Instruction& mma)
   const Scaling& scaling = *weights.scaling;
   if (scaling.has_zero_array) zero_bytes = 2;
   if (!scaling.varies_along_k()) return;
-  group_k = std::min(scaling.k, longest_group);
   // Beside zero points, bytes would leave an entry unaligned.
   scale_bytes = bits_of(scaling.format) == 8 && !scaling.has_zero_array ? 1 : 2;
 }

@@ -24,15 +24,18 @@ struct WeightFormat {
 
   const Target* target = nullptr;
   GemmInput weights;
-  int rows = 0;    ///< Of the instruction, and so of a line.
-  int step_k = 0;  ///< The instruction's K.
-  Layout layout;   ///< Of its A.
+  int rows = 0;  ///< Of the instruction, and so of a line.
+  int group_k = 0;
+  /// On AMD a k-step here may be several instructions, so that a lane reads 16 bytes of activations
+  /// for it. See `with_adjacent_steps`.
+  int adjacent_steps = 0;
+  int step_k = 0;
+  Layout layout;  ///< Of a k-step's A.
 
   Distinct holders;    ///< Lanes that hold the same weights share their codes.
   Distinct row_sets;   ///< Lanes that hold the same rows share an entry.
   Distinct lane_rows;  ///< The rows among one lane's slots.
 
-  int group_k = longest_group;
   int scale_bytes = 0;  ///< For each row in a record; 0 if the epilogue scales, or nothing does.
   int zero_bytes = 0;   ///< Likewise; 0 if the zero point is a constant.
 

@@ -12,6 +12,9 @@ struct CopyPlan {
     cp_async,
     via_registers,  ///< One k-block ahead.
     scales,         ///< Through registers too, one at a time.
+    // AMD's buffer loads. They fill a stage in the order of its addresses, and take no branch.
+    buffer_to_registers,
+    buffer_to_lds,
   };
 
   Kind kind{};
@@ -24,7 +27,14 @@ struct CopyPlan {
   int k_blocks_per_tile = 1;  ///< More for factors, if a group of weights is deeper than a k-block.
   bool pairs_rows = false;    ///< In global memory; see paired_rows.hpp.
 
-  [[nodiscard]] bool is_asynchronous() const { return kind == Kind::cp_async; }
+  [[nodiscard]] bool is_asynchronous() const {
+    return kind == Kind::cp_async || kind == Kind::buffer_to_lds;
+  }
+  [[nodiscard]] bool uses_buffer() const {
+    return kind == Kind::buffer_to_registers || kind == Kind::buffer_to_lds;
+  }
+  /// The bytes of one chunk from each thread.
+  [[nodiscard]] int sweep_bytes() const { return threads * Gemm::vector_bytes; }
   /// Whether packing has padded the matrix to whole tiles.
   [[nodiscard]] bool is_padded() const { return input.is_sparse() || input.is_expanded(); }
 };

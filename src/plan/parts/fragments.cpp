@@ -31,13 +31,19 @@ int side_of(const Instruction& mma, Role role) {
   return belongs_to_b(role) ? product_size(mma).col : product_size(mma).row;
 }
 
-void load_values(FragmentPlan& plan, const Instruction& mma, const StagedOperand& operand) {
+void load_values(FragmentPlan& plan, const Instruction& mma, const StagedOperand& operand,
+                 int adjacent_steps) {
   const int side = side_of(mma, operand.role);
   const int depth = operand.role == Role::a ? stored_k(mma.form) : mma.form.k;
   plan.per_instruction = operand.k_contiguous ? rows(side) : cols(side);
   plan.per_step = operand.k_contiguous ? cols(depth) : rows(depth);
-  const Layout of_one =
-      operand.k_contiguous ? along_k(mma, operand.role) : along_k(mma, operand.role).transposed();
+  Layout of_one = along_k(mma, operand.role);
+  if (adjacent_steps != 0) {
+    plan.registers *= adjacent_steps;
+    plan.steps_per_load = adjacent_steps;
+    of_one = with_adjacent_steps(of_one, adjacent_steps);
+  }
+  if (!operand.k_contiguous) of_one = of_one.transposed();
   if (supports(*mma.target, Feature::ldmatrix) && operand.bits == plan.slot_bits) {
     // One ldmatrix can fill the registers of several instructions.
     Layout of_all = of_one;
@@ -74,8 +80,26 @@ void load_scales(FragmentPlan& plan, const Instruction& mma, const StagedOperand
 
 }  // namespace
 
-FragmentPlan plan_fragments(const Instruction& mma, const StagedOperand& operand,
-                            int instructions) {
+Layout with_adjacent_steps(Layout layout, int steps) {
+  if (steps == 0) return layout;
+  int held = layout.slots() * steps;
+  layout.slot = {{held, cols(1)}};
+  for (Digit& digit : layout.lane) {
+    if (digit.step.col == 0) continue;
+    digit.step = cols(held);
+    held *= digit.radix;
+  }
+  return layout;
+}
+
+int adjacent_steps_within(const Instruction& mma, int depth) {
+  const int lane_bytes = mma.a.registers() * mma.a.register_bits() / 8;
+  if (mma.target->vendor() != Vendor::amd || lane_bytes > SharedTile::chunk_bytes) return 0;
+  return std::min(SharedTile::chunk_bytes / lane_bytes, depth / mma.form.k);
+}
+
+FragmentPlan plan_fragments(const Instruction& mma, const StagedOperand& operand, int instructions,
+                            int adjacent_steps) {
   const Operand& held = *mma.operand(operand.role);
   FragmentPlan plan{.instructions = instructions,
                     .registers = held.registers(),
@@ -86,7 +110,7 @@ FragmentPlan plan_fragments(const Instruction& mma, const StagedOperand& operand
   } else if (is_scale(operand.role)) {
     load_scales(plan, mma, operand);
   } else {
-    load_values(plan, mma, operand);
+    load_values(plan, mma, operand, adjacent_steps);
   }
   plan.access.places = plan.access.places.simplified();
   return plan;

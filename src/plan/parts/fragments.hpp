@@ -9,7 +9,7 @@ namespace mmagen {
 
 struct FragmentPlan {
   int instructions = 0;
-  int registers = 0;  ///< Of each instruction.
+  int registers = 0;  ///< Of each instruction, for all the k-steps of one load.
   int slot_bits = 0;
   int bit_offset = 0;
   int steps_per_load = 1;  ///< So many k-steps use the same fragments.
@@ -21,7 +21,17 @@ struct FragmentPlan {
   int run = 1;  ///< The elements of a run, which may take several loads.
 };
 
+/// A product does not change if A and B renumber K alike. This is a lane map, with K along its
+/// columns, renumbered so that a lane's elements for so many k-steps are adjacent. A `steps` of 0
+/// leaves it as it is.
+Layout with_adjacent_steps(Layout layout, int steps);
+/// The k-steps within `depth` that one of AMD's widest reads can then serve; 0 if it cannot serve
+/// one.
+int adjacent_steps_within(const Instruction& mma, int depth);
+
 /// For so many `instructions`, which lie side by side. Only the operand's tile may still change.
-FragmentPlan plan_fragments(const Instruction& mma, const StagedOperand& operand, int instructions);
+/// `adjacent_steps` is for `with_adjacent_steps`.
+FragmentPlan plan_fragments(const Instruction& mma, const StagedOperand& operand, int instructions,
+                            int adjacent_steps);
 
 }  // namespace mmagen

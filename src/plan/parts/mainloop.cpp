@@ -166,7 +166,8 @@ MainloopPlan plan_warp_mainloop(const Gemm& gemm, Instruction mma, const TileSha
                    .down = tile.m / size.row / warps_down,
                    .across = tile.n / size.col / warps_across,
                    .scales_partial_sums = gemm.scales_partial_sums()};
-  if (gemm.expands_weights()) kind.weights.emplace(gemm, plan.mma);
+  if (gemm.expands_weights())
+    kind.adjacent_steps = kind.weights.emplace(gemm, plan.mma).adjacent_steps;
   plan.k_steps = tile.k / step_k;
   if (gemm.needs_promotion(plan.mma)) plan.promotion_k = step_k;
   if (gemm.scales_partial_sums())

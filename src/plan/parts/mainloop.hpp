@@ -42,6 +42,10 @@ struct WarpMmaPlan {
   int across = 1;
   std::optional<WeightFormat> weights;  ///< If they are narrow.
   bool scales_partial_sums = false;
+  /// Both inputs are numbered `with_adjacent_steps` of this.
+  int adjacent_steps = 0;
+
+  [[nodiscard]] int steps_together() const { return std::max(adjacent_steps, 1); }
 };
 
 /// tcgen05.mma, which one thread issues on the stages of a ring. The loop's warps are consumers

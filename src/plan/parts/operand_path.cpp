@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "catalog/features.hpp"
 #include "plan/pack/sparse_format.hpp"
 #include "plan/smem/swizzle.hpp"
 #include "support/arithmetic.hpp"
@@ -20,10 +19,13 @@ SharedTile tile_of(int lines, int line_bytes) {
 }
 
 /// The warps' loads, and the stores of the threads that copy a chunk each.
-std::array<WarpAccess, 2> accesses_of(const OperandPath& path, const SharedTile& tile) {
+std::vector<WarpAccess> accesses_of(const Target& target, const OperandPath& path) {
+  const SharedTile& tile = path.staged.tile;
   const FragmentPlan& fragments = path.fragments;
-  WarpAccess load = first_step(fragments.access.places, path.staged.bits, fragments.access.bytes);
-  load.weight = 4;  // What is stored once is loaded by several warps.
+  WarpAccess load =
+      first_load(target, fragments.access.places, path.staged.bits, fragments.access.bytes);
+  if (path.copy.uses_buffer()) return {load};  // Its stores are consecutive, whatever the swizzle.
+  load.weight = 4;                             // What is stored once is loaded by several warps.
   WarpAccess store{.bytes = chunk_bytes};
   for (int lane = 0; lane < fragments.access.places.lanes(); ++lane) {
     const Position place{lane / tile.chunks_per_line(),
@@ -33,16 +35,17 @@ std::array<WarpAccess, 2> accesses_of(const OperandPath& path, const SharedTile&
   return {load, store};
 }
 
-SharedTile swizzled_tile(const OperandPath& path) {
-  const int least_piece = path.copy.is_asynchronous() ? chunk_bytes : path.fragments.access.bytes;
-  const SharedTile& plain = path.staged.tile;
-  return swizzled_for(plain, accesses_of(path, plain), least_piece);
+SharedTile swizzled_tile(const Target& target, const OperandPath& path) {
+  const bool may_cut_chunks = path.copy.kind == CopyPlan::Kind::via_registers;
+  return swizzled_for(path.staged.tile, accesses_of(target, path),
+                      may_cut_chunks ? path.fragments.access.bytes : chunk_bytes);
 }
 
 class PathPlanner {
  public:
-  PathPlanner(const Gemm& gemm, const MainloopPlan& mainloop, const TileShape& tile, int stages)
-      : gemm_(gemm), mainloop_(mainloop), tile_(tile), stages_(stages) {}
+  PathPlanner(const Gemm& gemm, const MainloopPlan& mainloop, const TileShape& tile,
+              const OperandStaging& staging)
+      : gemm_(gemm), mainloop_(mainloop), tile_(tile), staging_(staging) {}
 
   [[nodiscard]] std::optional<OperandPath> path_for(Role role) const {
     if (const auto& weights = warps_.weights) {
@@ -65,10 +68,8 @@ class PathPlanner {
 
   /// With all but the tile and the fragments.
   [[nodiscard]] OperandPath start(Role role, LoadedMatrix matrix, Content content, int bits) const {
-    using enum CopyPlan::Kind;
-    const CopyPlan::Kind for_values =
-        supports(*mma_.target, Feature::cp_async) ? cp_async : via_registers;
-    const CopyPlan copy{.kind = is_scale(role) ? scales : for_values,
+    const int stages = belongs_to_b(role) ? staging_.b_stages : staging_.a_stages;
+    const CopyPlan copy{.kind = is_scale(role) ? CopyPlan::Kind::scales : staging_.kind,
                         .matrix = matrix,
                         .input = input_of(role),
                         .threads = mainloop_.warps * mma_.form.wave,
@@ -76,10 +77,7 @@ class PathPlanner {
                         .tile_k = tile_.k,
                         .k_steps = mainloop_.k_steps};
     return {copy,
-            {.role = role,
-             .content = content,
-             .bits = bits,
-             .stages = copy.is_asynchronous() ? stages_ : 2},
+            {.role = role, .content = content, .bits = bits, .stages = is_scale(role) ? 2 : stages},
             {.instructions = belongs_to_b(role) ? warps_.across : warps_.down}};
   }
 
@@ -88,7 +86,8 @@ class PathPlanner {
   }
 
   [[nodiscard]] OperandPath with_fragments(OperandPath path) const {
-    path.fragments = plan_fragments(mma_, path.staged, path.fragments.instructions);
+    path.fragments =
+        plan_fragments(mma_, path.staged, path.fragments.instructions, warps_.adjacent_steps);
     return path;
   }
 
@@ -103,7 +102,7 @@ class PathPlanner {
     staged.tile = staged.k_contiguous ? tile_of(path.copy.extent, depth * bits / 8)
                                       : tile_of(depth, path.copy.extent * bits / 8);
     path = with_fragments(path);
-    staged.tile = swizzled_tile(path);
+    staged.tile = swizzled_tile(*mma_.target, path);
     return path;
   }
 
@@ -136,7 +135,7 @@ class PathPlanner {
     OperandPath path = start(Role::a, LoadedMatrix::codes, Content::codes, 32);
     path.staged.tile = tile_of(tile_.m / format.rows, format.code_bytes(tile_.k));
     path.fragments.registers = WeightFormat::chunk_words;
-    path.fragments.steps_per_load = format.chunk_steps();
+    path.fragments.steps_per_load = format.chunk_k() / mma_.form.k;
     path.fragments.access.bytes = 4;
     return path;
   }
@@ -146,7 +145,7 @@ class PathPlanner {
     path.copy.k_blocks_per_tile = std::max(format.group_k / tile_.k, 1);
     path.staged.tile = tile_of(tile_.m / format.rows, format.factor_bytes(tile_.k));
     path.fragments.registers = format.factor_registers();
-    path.fragments.steps_per_load = std::max(std::min(format.group_k, tile_.k) / format.step_k, 1);
+    path.fragments.steps_per_load = std::max(std::min(format.group_k, tile_.k) / mma_.form.k, 1);
     path.fragments.access.bytes = 4;
     return path;
   }
@@ -156,24 +155,34 @@ class PathPlanner {
   const Instruction& mma_ = mainloop_.mma;
   const WarpMmaPlan& warps_ = std::get<WarpMmaPlan>(mainloop_.kind);
   TileShape tile_;
-  int stages_;
+  OperandStaging staging_;
 };
 
 }  // namespace
 
 std::vector<OperandPath> plan_operand_paths(const Gemm& gemm, const MainloopPlan& mainloop,
-                                            const TileShape& tile, int stages) {
-  const PathPlanner planner(gemm, mainloop, tile, stages);
+                                            const TileShape& tile, const OperandStaging& staging) {
+  const PathPlanner planner(gemm, mainloop, tile, staging);
   std::vector<OperandPath> paths;
-  int end = 0;
   for (const Role role : {Role::a, Role::b, Role::metadata, Role::scale_a, Role::scale_b}) {
     const std::optional<OperandPath> needed = planner.path_for(role);
     if (!needed) continue;
     StagedOperand& staged = paths.emplace_back(*needed).staged;
-    staged.offset = end;
-    end = round_up(staged.end(), 128);
+    if (needed->copy.uses_buffer())
+      staged.padding =
+          round_up(staged.tile.bytes(), needed->copy.sweep_bytes()) - staged.tile.bytes();
   }
+  place_in_shared(paths);
   return paths;
+}
+
+int place_in_shared(std::vector<OperandPath>& paths) {
+  int end = 0;
+  for (OperandPath& path : paths) {
+    path.staged.offset = round_up(end, path.staged.tile.mask_span());
+    end = path.staged.end();
+  }
+  return end;
 }
 
 }  // namespace mmagen

@@ -12,11 +12,23 @@ struct OperandPath {
   CopyPlan copy;
   StagedOperand staged;
   FragmentPlan fragments;
+
+  /// Of a thread's share of a stage, if buffer loads copy it.
+  [[nodiscard]] int chunks() const { return staged.stage_bytes() / copy.sweep_bytes(); }
+};
+
+/// How everything but scales reaches shared memory, and the tiles that each side has there.
+struct OperandStaging {
+  CopyPlan::Kind kind{};
+  int a_stages = 0;
+  int b_stages = 0;
 };
 
 /// One for each input of the instruction, and for the scales of partial sums, one after the other
-/// in shared memory. Only what cp.async copies gets all the `stages`.
+/// in shared memory.
 std::vector<OperandPath> plan_operand_paths(const Gemm& gemm, const MainloopPlan& mainloop,
-                                            const TileShape& tile, int stages);
+                                            const TileShape& tile, const OperandStaging& staging);
+/// Lays their rings out anew, and gives the bytes that they take.
+int place_in_shared(std::vector<OperandPath>& paths);
 
 }  // namespace mmagen

@@ -40,6 +40,9 @@ struct SchedulePlan {
   int raster_rows = 1;
   /// If not 0, a tile that hangs over the last row moves up by a multiple of this, to lie inside A.
   int shift_rows = 0;
+  /// The GPU deals CTAs out to so many chiplets in turn, each with an L2 of its own.
+  int chiplets = 1;
+  int ctas_per_sm = 1;  ///< That can be resident together.
   SplitPlan split;
 
   [[nodiscard]] int cluster() const { return cluster_rows * cluster_cols; }

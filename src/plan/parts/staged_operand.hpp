@@ -20,11 +20,13 @@ struct StagedOperand {
   int bits = 0;  ///< Of an element in memory.
   bool k_contiguous = true;
   SharedTile tile;
+  int padding = 0;  ///< Bytes after each tile, for the threads whose copy has no place in it.
   int stages = 0;
   int offset = 0;  ///< Of its first stage.
 
   [[nodiscard]] bool is_of_b() const { return belongs_to_b(role); }
-  [[nodiscard]] int end() const { return offset + stages * tile.bytes(); }
+  [[nodiscard]] int stage_bytes() const { return tile.bytes() + padding; }
+  [[nodiscard]] int end() const { return offset + stages * stage_bytes(); }
 };
 
 }  // namespace mmagen

@@ -1,6 +1,6 @@
 #include "plan/smem/swizzle.hpp"
 
-#include "layout/banks.hpp"
+#include "catalog/features.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -9,12 +9,12 @@ namespace {
 std::int64_t bank_conflicts(const SharedTile& tile, std::span<const WarpAccess> accesses,
                             int piece) {
   std::int64_t sum = 0;
-  for (const auto& [places, bytes, weight] : accesses) {
+  for (const auto& [places, bytes, weight, banks] : accesses) {
     std::vector<std::int64_t> addresses;
     addresses.reserve(places.size());
     for (const std::optional<Position>& place : places)
       addresses.push_back(place ? tile.offset(place->row, place->col) : -1);
-    sum += weight * bank_use(addresses, std::min(bytes, piece)).conflicts;
+    sum += weight * bank_use(banks, addresses, std::min(bytes, piece)).conflicts;
   }
   return sum;
 }
@@ -27,11 +27,14 @@ SharedTile swizzled_in_pieces(const SharedTile& tile, std::span<const WarpAccess
   std::int64_t fewest = bank_conflicts(tile, accesses, piece);
   std::vector<Digit> mask;
   int taken = 0;
+  int span = SharedTile::bank_row_bytes;
+  for (const WarpAccess& access : accesses)
+    span = std::max(span, std::min(access.banks.row_bytes(), tile.width));
   for (int line = 1; line < tile.lines && fewest > 0; line *= 2) {
     mask.push_back(copies(2));
     // Lines in one row of banks would land on each other.
     if (line * tile.width < SharedTile::bank_row_bytes) continue;
-    for (int flip = piece; flip < SharedTile::bank_row_bytes; flip *= 2) {
+    for (int flip = piece; flip < span; flip *= 2) {
       if ((taken & flip) != 0) continue;
       SharedTile tried = tile;
       tried.mask = mask;
@@ -47,10 +50,21 @@ SharedTile swizzled_in_pieces(const SharedTile& tile, std::span<const WarpAccess
   return best;
 }
 
+/// As TMA's: the first lines that share banks each get another piece.
+SharedTile swizzled_in_order(SharedTile tile, int piece) {
+  const int width = std::min(tile.width, SharedTile::bank_row_bytes);
+  if (width <= piece) return tile;
+  tile.mask =
+      Layout{.lane = {copies(SharedTile::bank_row_bytes / width), {width / piece, cols(piece)}}}
+          .simplified()
+          .lane;
+  return tile;
+}
+
 }  // namespace
 
-WarpAccess first_step(const Layout& places, int bits, int bytes) {
-  WarpAccess access{.bytes = bytes};
+WarpAccess first_load(const Target& target, const Layout& places, int bits, int bytes) {
+  WarpAccess access{.bytes = bytes, .banks = load_banks(target)};
   for (int lane = 0; lane < places.lanes(); ++lane) {
     const Position at = present(places.at(lane, 0));
     access.places.emplace_back(Position{at.row, at.col * bits / 8});
@@ -64,10 +78,13 @@ SharedTile swizzled_for(const SharedTile& tile, std::span<const WarpAccess> acce
   std::int64_t fewest = bank_conflicts(tile, accesses, SharedTile::chunk_bytes);
   for (int piece = SharedTile::chunk_bytes;
        piece >= std::max(least_piece, bank_bytes) && fewest > 0; piece /= 2) {
-    const SharedTile tried = swizzled_in_pieces(tile, accesses, piece);
-    const std::int64_t conflicts = bank_conflicts(tried, accesses, tried.piece_bytes());
-    if (conflicts < fewest) best = tried;
-    fewest = std::min(fewest, conflicts);
+    // Where loads and stores have different phases, the best bit for one can spoil the other.
+    for (const SharedTile& tried :
+         {swizzled_in_pieces(tile, accesses, piece), swizzled_in_order(tile, piece)}) {
+      const std::int64_t conflicts = bank_conflicts(tried, accesses, tried.piece_bytes());
+      if (conflicts < fewest) best = tried;
+      fewest = std::min(fewest, conflicts);
+    }
   }
   return best;
 }

@@ -3,6 +3,8 @@
 
 #include <span>
 
+#include "catalog/target.hpp"
+#include "layout/banks.hpp"
 #include "layout/shared_tile.hpp"
 
 namespace mmagen {
@@ -13,10 +15,11 @@ struct WarpAccess {
   std::vector<std::optional<Position>> places;
   int bytes = 0;  ///< At each, unless the swizzle cuts them into smaller pieces.
   int weight = 1;
+  Banks banks;
 };
 
-/// The first step of `places`, whose columns count elements of `bits`.
-WarpAccess first_step(const Layout& places, int bits, int bytes);
+/// The first load of `places`, whose columns count elements of `bits`.
+WarpAccess first_load(const Target& target, const Layout& places, int bits, int bytes);
 
 /// A plain `tile`, with the mask that leaves the fewest conflicts and keeps `least_piece` bytes
 /// together.

@@ -115,8 +115,9 @@ void add_shared_tiles(TilePlan& plan) {
              tile.bytes(), plan.target().shared_bytes);
     }
     const Access load = shared_load(operand, matrix.order, plan.target());
-    matrix.tile =
-        swizzled_for(tile, std::array{first_step(load.places, bits, load.bytes)}, load.bytes);
+    const WarpAccess loads = first_load(plan.target(), load.places, bits, load.bytes);
+    const WarpAccess stores{loads.places, loads.bytes};
+    matrix.tile = swizzled_for(tile, std::array{loads, stores}, load.bytes);
     plan.tiles[role] = matrix;
   }
 }

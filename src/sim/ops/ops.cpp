@@ -21,6 +21,7 @@ void run(const Call& call) {
     case sync_warp:
     case sync_block:
     case sync_cluster:
+    case bare_barrier:
     case shuffle:
     case shuffle_xor:
     case transpose_matrix:
@@ -66,6 +67,10 @@ void run(const Call& call) {
     case tma_prefetch:
     case tma_store:
     case wait_for_stores: return copy_asynchronously(call);
+    case buffer_load:
+    case buffer_load_to_lds:
+    case wait_for_loads:
+    case wait_for_lds: return use_buffers(call);
     case mma:
     case wmma_load:
     case wmma_store:

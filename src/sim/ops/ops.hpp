@@ -14,6 +14,7 @@ void compute_number(const Call& call);
 void access_memory(const Call& call);
 void use_barrier(const Call& call);
 void copy_asynchronously(const Call& call);
+void use_buffers(const Call& call);
 void multiply_matrices(const Call& call);
 void use_tensor_memory(const Call& call);
 

@@ -10,7 +10,8 @@ void meet(const Call& call, Meeting& meeting, int expected, std::string_view who
   Warp& warp = call.warp;
   if (!warp.awaited_round) {
     warp.awaited_round = meeting.round;
-    meeting.gathered.join(warp.timeline.release());
+    meeting.gathered.join(call.operation.meaning == bare_barrier ? warp.timeline.known()
+                                                                 : warp.timeline.release());
     ++meeting.arrived;
     call.cluster.check(meeting, expected);
   }
@@ -72,6 +73,7 @@ void meet_threads(const Call& call) {
     case elect_one:
       return call.give([&](int lane) { return lane == std::popcount(call.lanes().mask) / 2; });
     case sync_warp: return call.warp.timeline.sync_lanes();
+    case bare_barrier:
     case sync_block: return meet(call, call.block.meeting, call.block.live_warps, "block");
     case sync_cluster:
       return meet(call, call.cluster.meeting, call.cluster.live_warps(), "cluster");

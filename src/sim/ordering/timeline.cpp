@@ -23,6 +23,10 @@ void Timeline::sync_lanes() {
 Clock Timeline::release() {
   commit(Stream::plain);
   wait(Stream::plain, 0);
+  return known();
+}
+
+Clock Timeline::known() const {
   Clock clock = seen_;
   if (counting_lane_) clock.join(counted_);
   clock.after_prior_grids |= !have_waited_.empty();

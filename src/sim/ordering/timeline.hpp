@@ -70,7 +70,9 @@ class Timeline {
   void sync_lanes();
   /// What another warp learns by synchronising with this one.
   Clock release();
-  /// The same, once the products started so far are over.
+  /// The same, without the plain accesses that it has not waited for.
+  [[nodiscard]] Clock known() const;
+  /// As `release`, once the products started so far are over.
   Clock release_after_products();
   void acquire(const Clock& clock) { seen_.join(clock); }
 

@@ -75,9 +75,9 @@ void print_kernel_attributes(Writer& out, const LaunchShape& launch, const Diale
       evaluate(launch.cluster) == 1
           ? ""
           : formatted(" __cluster_dims__({}, 1, 1)", expression_text(launch.cluster, how));
-  out.line(formatted("{}__global__ __launch_bounds__({}, 1){}",
+  out.line(formatted("{}__global__ __launch_bounds__({}, {}){}",
                      dialect.c_linkage ? "extern \"C\" " : "", expression_text(launch.threads, how),
-                     cluster));
+                     launch.least_waves, cluster));
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ std::string operand_text(const AsmOperand& operand, bool written) {
     value = parameter->count > 0 ? element_text(*parameter, std::to_string(operand.index))
                                  : parameter->name;
   }
+  if (const Variable* array = operand.parameter; operand.is_vector)
+    value = formatted("mmagen::bits_as<mmagen::vector<int, {}>>({})", operand.words(), array->name);
   if (operand.type == Scalar::tensor_map) value = "&" + value;
   if (operand.type == Scalar::boolean) value = formatted("int({})", value);
   if (operand.type.is_pointer() && operand.type.scalar != Scalar::none) value += ".address";
@@ -91,7 +93,7 @@ std::string vector_text(const Vector& vector) {
 
 /// Declares an intrinsic under its name in LLVM, and returns its name in C++.
 std::string declare_intrinsic(Writer& out, const Intrinsic& intrinsic) {
-  out.comment("clang's builtin for this instruction is faulty.");
+  out.comment("Not every clang has a sound builtin for this instruction.");
   out.line(
       formatted("__attribute__((device)) {} intrinsic(", vector_text(present(intrinsic.result))));
   out.list("    ",

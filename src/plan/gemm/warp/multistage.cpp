@@ -1,4 +1,4 @@
-#include "plan/gemm/multistage.hpp"
+#include "plan/gemm/warp/multistage.hpp"
 
 #include <bit>
 
@@ -6,6 +6,7 @@
 #include "layout/paired_rows.hpp"
 #include "plan/gemm/instruction_choice.hpp"
 #include "plan/gemm/tuning.hpp"
+#include "plan/gemm/warp/grid.hpp"
 #include "support/arithmetic.hpp"
 
 namespace mmagen {
@@ -60,7 +61,7 @@ int registers_needed(const KernelPlan& plan) {
     count += 32;  // For the products not yet added.
   }
   if (plan.gemm.expands_weights())
-    count += operands.front().fragments.instructions * mma.a.registers();
+    count += operands.front().fragments.instructions * plan.mainloop.weights()->registers();
   for (const OperandPath& path : operands) count += registers_needed(path, mma);
   // The epilogue widens f16 accumulators.
   return std::max(count,
@@ -68,8 +69,11 @@ int registers_needed(const KernelPlan& plan) {
 }
 
 KernelPlan with_stages(KernelPlan plan, int stages) {
+  const OperandStaging staging = supports(*plan.mainloop.mma.target, Feature::cp_async)
+                                     ? OperandStaging{CopyPlan::Kind::cp_async, stages, stages}
+                                     : OperandStaging{CopyPlan::Kind::via_registers, 2, 2};
   plan.pipeline = MultistagePipeline{
-      stages, plan_operand_paths(plan.gemm, plan.mainloop, plan.schedule.tile, stages)};
+      stages, plan_operand_paths(plan.gemm, plan.mainloop, plan.schedule.tile, staging)};
   plan.shared_bytes = pipeline_of(plan).operands.back().staged.end();
   return plan;
 }
@@ -234,7 +238,6 @@ KernelPlan with_tuned_tile(const TileChooser& chooser, const KernelPlan& usual,
 
 KernelPlan plan_multistage(const Gemm& gemm, const Target& target, const Tuning& tuning,
                            Duty duty) {
-  constexpr int usual_raster_rows = 8;
   const TileChooser chooser(gemm, target);
   int allowed_bytes = portable_shared_bytes(target);
   KernelPlan plan = chooser.usual_plan(duty, allowed_bytes);
@@ -251,8 +254,7 @@ KernelPlan plan_multistage(const Gemm& gemm, const Target& target, const Tuning&
   plan = with_stages(plan, stages);
   check_stages(stages, most, plan.shared_bytes, target);
   std::get<MultistagePipeline>(plan.pipeline).operands.front().copy.pairs_rows = pairs_rows(plan);
-  plan.schedule.raster_rows = tuning.band.value_or(usual_raster_rows);
-  plan.epilogue = plan_epilogue(plan.gemm, plan.mainloop.accumulator, /*may_use_tma=*/false);
+  finish_warp_plan(plan, tuning, registers_needed(plan));
   return plan;
 }
 
