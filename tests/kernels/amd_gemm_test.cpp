@@ -209,10 +209,13 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("AMD gemm: an epilogue that reads C does not spill") {
-  for (const auto& [target, keys] : std::vector<std::pair<const char*, const char*>>{
-           {"gfx942", R"("dtypes":{"a":"s8"},"epilogue":{"alpha":true,"beta":true})"},
-           {"gfx950", R"("dtypes":{"a":"bf16","d":"bf16"},"tuning":{"tile":[256,128,32]},
+TEST_CASE("AMD gemm: neither an epilogue that reads C nor many promotions spill") {
+  for (
+      const auto& [target, keys] : std::vector<std::pair<const char*, const char*>>{
+          {"gfx1201",
+           R"("dtypes":{"a":"e4m3"},"scale":{"format":"f32","block":32},"tuning":{"tile":[32,64,512]})"},
+          {"gfx942", R"("dtypes":{"a":"s8"},"epilogue":{"alpha":true,"beta":true})"},
+          {"gfx950", R"("dtypes":{"a":"bf16","d":"bf16"},"tuning":{"tile":[256,128,32]},
                          "epilogue":{"alpha":true,"beta":true,"bias":true,"activation":"gelu"})"}}) {
     const Resolution whole = amd_gemm(target, keys);
     Spec largest = whole.spec;

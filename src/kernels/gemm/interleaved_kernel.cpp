@@ -78,7 +78,7 @@ class Interleaved {
           mainloop_.multiply(each.k_step, each.down, each.across);
         },
         [&](const issue::Expansion& each) { mainloop_.expand(each.k_step, each.down); },
-        [&](const issue::Promotion& each) { tile_.promote(k_block, each.k_step); },
+        [&](const issue::Promotion& each) { mainloop_.promote(k_block, each.k_step); },
         [&](const issue::Read& each) {
           const int k_steps = plan_.mainloop.k_steps;
           mainloop_.read(pipeline_.operands[each.operand].staged.role,

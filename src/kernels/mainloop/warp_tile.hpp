@@ -16,6 +16,8 @@ class WarpTile {
   ir::Value declare_accumulator();
   /// What the instruction adds to.
   [[nodiscard]] const ir::Value& sums() const { return sums_; }
+  /// What `promote` adds those to.
+  [[nodiscard]] const ir::Value& totals() const { return promoted_; }
   void add_scales(const SumScales& scales) { scales_.push_back(scales); }
   /// Scales those sums into the accumulator, if this k-step ends a promotion interval.
   void promote(const ir::Value& k_block, const ir::Value& k_step);

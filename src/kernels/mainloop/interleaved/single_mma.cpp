@@ -1,5 +1,6 @@
 #include "kernels/mainloop/interleaved/single_mma.hpp"
 
+#include "ir/ops/amd_pipeline.hpp"
 #include "kernels/mainloop/warp_product.hpp"
 #include "kernels/mainloop/weight_expander.hpp"
 
@@ -22,6 +23,19 @@ FunctionRef row_expander(const KernelContext& context, const WeightFormat& forma
   WeightExpander(format).expand(
       b, {weights, i * format.registers()}, {codes, i * WeightFormat::chunk_words},
       k_step % format.chunk_steps(), {factors, i * format.factor_registers()});
+  return b.finish();
+}
+
+FunctionRef totals_keeper(const KernelContext& context, const Variable& totals) {
+  Scope b(
+      context,
+      {.name = "keep_totals",
+       .summary = "Or the compiler puts off promotions, and holds the partial sums of several."});
+  const Value acc = read_only(b, totals);
+  b.unrolled("r", totals.count, [&](const Value& r) {
+    const Value total = b.let("total", acc[r]);
+    b.run(ops::keep_registers({total}), {total});
+  });
   return b.finish();
 }
 
@@ -50,6 +64,11 @@ void SingleMma::expand(int k_step, int down) {
   if (!expand_) expand_ = row_expander(b_.context, *plan_.weights(), arguments);
   arguments.insert(arguments.end(), {k_step, down});
   b_.run(expand_, arguments);
+}
+
+void SingleMma::promote(const Value& k_block, int k_step) {
+  tile_.promote(k_block, k_step);
+  b_.run(totals_keeper(b_.context, *tile_.totals().variable()), {tile_.totals()});
 }
 
 void SingleMma::multiply(int k_step, int down, int across) {

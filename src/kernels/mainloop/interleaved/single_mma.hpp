@@ -18,6 +18,7 @@ class SingleMma {
   void read(Role role, const ir::Value& stage, int k_step, int instruction);
   void expand(int k_step, int down);
   void multiply(int k_step, int down, int across);
+  void promote(const ir::Value& k_block, int k_step);
 
  private:
   struct Input {
