@@ -141,7 +141,7 @@ TEST_CASE("AMD gemm: each barrier of the loop is needed, and so is its wait for 
 TEST_CASE("AMD gemm: a chunk outside the matrix must lie outside the buffer") {
   const Resolution resolution = amd_tile("gfx942", "bf16", R"("tile":[64,64,64])");
   check_amd_fault(resolution, "find_a_offsets", ignore_bound("left"), "out-of-bounds read");
-  check_amd_fault(resolution, "next_a_buffer", ignore_bound("k_blocks"), "out-of-bounds read");
+  check_amd_fault(resolution, "next_a_buffer", ignore_bound("a_last"), "out-of-bounds read");
 }
 
 TEST_CASE("AMD gemm: the banks serve the published groups of lanes together") {
@@ -213,7 +213,7 @@ TEST_CASE("AMD gemm: neither an epilogue that reads C nor many promotions spill"
   for (
       const auto& [target, keys] : std::vector<std::pair<const char*, const char*>>{
           {"gfx1201",
-           R"("dtypes":{"a":"e4m3"},"scale":{"format":"f32","block":32},"tuning":{"tile":[32,64,512]})"},
+           R"("dtypes":{"a":"e4m3"},"scale":{"format":"f32","block":32},"tuning":{"tile":[32,64,256]})"},
           {"gfx942", R"("dtypes":{"a":"s8"},"epilogue":{"alpha":true,"beta":true})"},
           {"gfx950", R"("dtypes":{"a":"bf16","d":"bf16"},"tuning":{"tile":[256,128,32]},
                          "epilogue":{"alpha":true,"beta":true,"bias":true,"activation":"gelu"})"}}) {

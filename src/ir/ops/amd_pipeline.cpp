@@ -1,6 +1,8 @@
 #include "ir/ops/amd_pipeline.hpp"
 
 #include "ir/meaning.hpp"
+#include "ir/ops/numbers.hpp"
+#include "ir/ops/thread.hpp"
 #include "support/text.hpp"
 
 namespace mmagen::ir::ops {
@@ -116,10 +118,25 @@ FunctionRef keep_registers(const std::vector<Value>& arrays) {
                     .constraints = std::vector<std::string>(arrays.size(), "v")});
 }
 
+Value in_scalar_registers(const Value& value) {
+  Builder b({.name = "in_scalar_registers",
+             .summary = "As a descriptor must be.",
+             .result = value.type()});
+  const Value given = b.parameter("value", value.type());
+  // Unless its source is hidden, the compiler drops the read of the first lane.
+  const auto word = [](const Value& bits) {
+    return warp_uniform(opaque(Vendor::amd, cast(u32, bits)), Vendor::amd);
+  };
+  const bool is_wide = bits_of(value.type().scalar) == 64;
+  b.give(cast(value.type(),
+              is_wide ? cast(u64, word(given)) | cast(u64, word(given >> 32)) << 32 : word(given)));
+  return call(b.finish(), {value});
+}
+
 Value pinned_scalar(const Value& value) {
   return call(operation("pinned_scalar",
                         "Or the compiler gathers all the loop's scalar arithmetic at its head.",
-                        u64, {{"value", u64}},
+                        value.type(), {{"value", value.type()}},
                         {.meaning = Meaning::opaque,
                          .effects = Effects::warp_wide,
                          .statements = {R"(asm volatile("" : "+s"(value));)", "return value;"},

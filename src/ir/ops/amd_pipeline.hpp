@@ -26,7 +26,11 @@ FunctionRef sched_barrier();
 /// (arrays like these): holds their values in registers up to here. After a product, it keeps that
 /// from being moved down, and its result from taking the registers of its inputs.
 FunctionRef keep_registers(const std::vector<Value>& arrays);
-/// A u64 that is the same in every lane. It is computed here, and not sooner or later.
+/// A 32- or 64-bit integer that is the same in every lane, in scalar registers. LLVM may compute
+/// such a value in vector registers, and does not move it back for asm that needs it in scalar
+/// ones.
+Value in_scalar_registers(const Value& value);
+/// An integer that is computed from only such values. It is computed here, and not sooner or later.
 Value pinned_scalar(const Value& value);
 FunctionRef set_priority();  ///< <level>
 

@@ -155,6 +155,16 @@ std::string namespace_of(const std::vector<KernelPlan>& plans, std::size_t index
                    earlier == 0 ? "" : formatted("v{}", earlier + 1));
 }
 
+/// A CTA for each tile. The kernel's symbol is `NAME_`, `prefix` and `kernel`.
+void launch_tiles(Builder& b, Module& module, const KernelPlan& plan, std::string_view prefix,
+                  const GemmArguments& arguments, const Value& stream) {
+  KernelParts parts(plan, arguments, plan.interleaved() != nullptr ? "interleaved" : "multistage");
+  const FunctionRef kernel = kernel_for(formatted("{}_{}kernel", module.name, prefix), parts);
+  launch_ctas(b, module.target->vendor(), kernel, parts.scheduler.order.count_on_host(), stream,
+              parts.context.arguments_for(*kernel));
+  parts.context.add_to(module, kernel);
+}
+
 }  // namespace
 
 Value suits_tma(const GemmArguments& arguments, const std::vector<KernelPlan>& plans) {
@@ -203,6 +213,9 @@ Value suits_buffers(const GemmArguments& arguments, const KernelPlan& plan) {
 
 void launch_fastest(Builder& b, Module& module, const std::vector<KernelPlan>& plans,
                     const GemmArguments& arguments, const Value& stream) {
+  const KernelPlan& first = plans.front();
+  if (plans.size() == 1 && first.specialised() == nullptr && !first.schedule.split.splits())
+    return launch_tiles(b, module, first, "", arguments, stream);
   const Value sm_count = b.let("sm_count", ops::count_multiprocessors());
   if (std::ranges::any_of(plans,
                           [](const KernelPlan& plan) { return plan.schedule.split.splits(); }))
@@ -231,19 +244,9 @@ void launch_fastest(Builder& b, Module& module, const std::vector<KernelPlan>& p
 void launch_fallback(Builder& b, Module& module, const KernelPlan& plan,
                      const GemmArguments& arguments, const Value& stream) {
   if (plan.specialised() == nullptr)
-    return launch_multistage(b, module, plan, "any_", arguments, stream);
+    return launch_tiles(b, module, plan, "any_", arguments, stream);
   KernelOnHost kernel(plan, arguments, ops::count_multiprocessors(), "gathering");
   b.give(kernel.start(module, module.name + "_any_kernel", stream));
-}
-
-void launch_multistage(Builder& b, Module& module, const KernelPlan& plan, std::string_view prefix,
-                       const GemmArguments& arguments, const Value& stream) {
-  KernelParts parts(plan, arguments, "multistage");
-  const FunctionRef kernel =
-      multistage_kernel(formatted("{}_{}kernel", module.name, prefix), parts);
-  launch_ctas(b, module.target->vendor(), kernel, parts.scheduler.order.count_on_host(), stream,
-              parts.context.arguments_for(*kernel));
-  parts.context.add_to(module, kernel);
 }
 
 }  // namespace mmagen::kernels

@@ -20,9 +20,5 @@ void launch_fastest(ir::Builder& b, ir::Module& module, const std::vector<Kernel
 /// The kernel for what the others cannot load.
 void launch_fallback(ir::Builder& b, ir::Module& module, const KernelPlan& plan,
                      const GemmArguments& arguments, const ir::Value& stream);
-/// The kernel's symbol is `NAME_`, `prefix` and `kernel`.
-void launch_multistage(ir::Builder& b, ir::Module& module, const KernelPlan& plan,
-                       std::string_view prefix, const GemmArguments& arguments,
-                       const ir::Value& stream);
 
 }  // namespace mmagen::kernels

@@ -53,17 +53,11 @@ FunctionRef launch_kernels(Builder& b, Module& module, const GemmFields& fields,
                                   ? realign_inputs(b, module, fields, plan, arguments, stream)
                                   : Realigned{arguments};
   const GemmArguments& for_tma = realigned.arguments;
-  if (plan.needs_tma()) {
-    b.when(plan.fallback ? suits_tma(for_tma, plan.kernels) : literal(boolean, 1),
-           [&] { launch_fastest(b, module, plan.kernels, for_tma, stream); });
-  } else if (const KernelPlan& first = plan.kernels.front(); first.interleaved() != nullptr) {
-    b.when(suits_buffers(arguments, first),
-           [&] { launch_fastest(b, module, plan.kernels, arguments, stream); });
-  } else if (first.schedule.split.splits()) {
-    launch_fastest(b, module, plan.kernels, arguments, stream);
-  } else {
-    launch_multistage(b, module, first, "", arguments, stream);
-  }
+  Value suits = literal(boolean, 1);
+  if (plan.fallback)
+    suits = plan.needs_tma() ? suits_tma(for_tma, plan.kernels)
+                             : suits_buffers(arguments, plan.kernels.front());
+  b.when(suits, [&] { launch_fastest(b, module, plan.kernels, for_tma, stream); });
   return realigned.kernel;
 }
 

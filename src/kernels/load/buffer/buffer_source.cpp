@@ -42,7 +42,10 @@ BufferSource::BufferSource(Scope& b, const CopyParts& parts, KBlocks k_blocks)
   // A step before the first whole k-block's, unless that shares its tile with the one before it.
   const int shared = parts.plan.k_blocks_per_tile;
   address_ =
-      b.variable(parts.ring.name + "_address", address_of(k_blocks_.first + (shared - 1)) - step_);
+      b.variable(parts.ring.name + "_address",
+                 ops::in_scalar_registers(address_of(k_blocks_.first + (shared - 1)) - step_));
+  place_ = b.variable(parts.ring.name + "_place", ops::in_scalar_registers(k_blocks_.first - 1));
+  last_ = b.let(parts.ring.name + "_last", ops::in_scalar_registers(k_blocks_.place_of(0)));
   describe_ = describer(b.context);
 }
 
@@ -84,22 +87,21 @@ FunctionRef BufferSource::describer(const KernelContext& context) const {
                     .summary = "Past the last k-block it is empty, so nothing is read."});
   const Value words = b.parameter(*descriptor.variable());
   const Value address = b.parameter(*address_.variable());
-  const Value k_block = b.parameter("k_block", i32);
+  const Value place = b.parameter(*place_.variable());
   const int shared = parts_.plan.k_blocks_per_tile;
-  const Value step =
-      shared == 1 ? step_ : select((k_blocks_.place_of(k_block) & (shared - 1)) == 0, step_, 0);
+  b.assign(place, ops::pinned_scalar(place + 1));
+  const Value step = shared == 1 ? step_ : select((place & (shared - 1)) == 0, step_, 0);
   b.assign(address, ops::pinned_scalar(ops::pinned_scalar(address) + step));
   b.run(ops::describe_buffer(b.target),
-        {words, address, select(k_block < k_blocks_.count, outside_any_buffer(), 0)});
+        {words, address, select(place < last_, outside_any_buffer(), 0)});
   b.run(ops::sched_barrier());
   return b.finish();
 }
 
 void BufferSource::describe(Scope& b, const Value& k_block) const {
-  if (!KBlocks::is_ragged(k_block))
-    return b.run_closure(describe_, {descriptor, address_, k_block});
+  if (!KBlocks::is_ragged(k_block)) return b.run_closure(describe_, {descriptor, address_, place_});
   b.run(ops::describe_buffer(b.target),
-        {descriptor, address_of(k_blocks_.place_of(0)), outside_any_buffer()});
+        {descriptor, ops::in_scalar_registers(address_of(last_)), outside_any_buffer()});
 }
 
 Value BufferSource::ragged_offset(Scope& b, const Value& chunk) const {

@@ -55,6 +55,8 @@ class BufferSource {
   ir::Value start_;
   ir::Value step_;
   ir::Value address_;
+  ir::Value place_;  ///< Along K, of the k-block at that address.
+  ir::Value last_;
   ir::FunctionRef describe_;
 };
 
