@@ -27,14 +27,14 @@ class BufferCopy : public ChunkCopy {
   BufferCopy(Scope& b, const CopyParts& parts, const KBlocks& k_blocks)
       : b_(b), parts_(parts), source_(b, parts, k_blocks) {}
 
-  virtual void load_from(Scope& b, const Value& offset, const Value& stage,
-                         const Value& chunk) const = 0;
-
   Scope& b_;
   CopyParts parts_;
   BufferSource source_;
 
  private:
+  virtual void load_from(Scope& b, const Value& offset, const Value& stage,
+                         const Value& chunk) const = 0;
+
   [[nodiscard]] FunctionRef loader(bool is_ragged) const {
     Scope b(
         b_.context,
