@@ -6,6 +6,7 @@
 #include "plan/gemm/instruction_choice.hpp"
 #include "plan/gemm/tuning.hpp"
 #include "plan/gemm/warp/grid.hpp"
+#include "support/arithmetic.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
