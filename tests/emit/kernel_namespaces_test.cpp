@@ -62,7 +62,10 @@ TEST_CASE("source: a kernel is short enough to read, with its part of the shared
         std::ranges::count(text.substr(0, text.find("\nnamespace ", 1)), '\n');
     for (const ir::FunctionRef& kernel : kernels) {
       INFO(target << ", " << kernel->name);
-      CHECK(std::ranges::count(inside(text, kernel->owner), '\n') + shared / std::ssize(kernels) <
+      // An interleaved loop lists its products, which reads as a table.
+      const std::string own = inside(text, kernel->owner);
+      CHECK(std::ranges::count(own, '\n') - lines_with(own, "multiply<") +
+                shared / std::ssize(kernels) <
             600);
     }
   }

@@ -48,8 +48,9 @@ int vgprs_needed(const KernelPlan& plan) {
       continue;
     }
     count += path.chunks() * (copy.is_asynchronous() ? 1 : 5);
-    // Each element that is read by itself takes a register until it is packed.
-    if (fragments.access.bytes < 4) count += fragments.registers * 4 / fragments.access.bytes;
+    // Each element that is read by itself takes a register until it is packed, which may be a
+    // fragment later.
+    if (fragments.access.bytes < 4) count += 2 * fragments.registers * 4 / fragments.access.bytes;
     // A swizzle leaves reads from different lines, or of 6-bit elements, few addresses to share.
     if (!staged.k_contiguous || staged.bits == 6)
       count += (12 + 4 * fragments.instructions) * width;
