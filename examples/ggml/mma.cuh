@@ -267,8 +267,21 @@ MMAGEN_DEVICE void load_ldmatrix_trans(tile<I, 8, T, dl>& t, const T* __restrict
       t.x[middle + l] = __highs2half2(word[0], word[stride]);
     }
   } else {
+#if defined(TURING_MMA_AVAILABLE)
+    // Attention mostly uses this tile as B. Loaded as an A, it would take three moves to pair up.
+    using B = f16_16x16x16::b_frag;
+    B b;
+    f16_16x16x16::load_shared(b, reinterpret_cast<const B::element*>(memory), 2 * stride,
+                              f16_16x16x16::row_major);
+    f16_16x16x16::a_frag a;
+#pragma unroll
+    for (int l = 0; l < t.ne; ++l)
+      a.regs[B::col(2 * l, 0) / 8 + B::row(2 * l, 0) / 8 * 2] = b.regs[l];
+    adapter::write(t.x, a);
+#else
     using Spec = adapter::spec_for<T, 8>;
     adapter::load<Spec, typename Spec::a>(t.x, memory, stride, f16_16x16x16::col_major);
+#endif
   }
 }
 
