@@ -164,7 +164,12 @@ class Gemm:
         launcher = launcher_for(self._spec, self._simulate)
         of_blocks = {"scale_b": scale_b, "zero_b": zero_b, "offset_b": offset_b}
         arrays = _given({**of_blocks, "g_idx": g_idx, "global_scale_b": global_scale_b})
-        data, shape = launcher.pack({self._packed: _tensor("matrix", matrix), **arrays}, check)
+        count = len(matrix) if _tensor("matrix", matrix).dim() == 3 else 1
+        for name, counter in self._numbers_of_b:
+            if name == "scale_b" and launcher.problem.order == "plain":
+                for each in {*of_blocks} & {*arrays} & {*launcher.problem.only_for_packing}:
+                    arrays[each] = _spread(each, arrays[each], count, self._halves, counter)
+        data, shape = launcher.pack({self._packed: matrix, **arrays}, check)
         for name in launcher.problem.only_for_packing:
             del arrays[name]
         return Packed(data, shape, self._spec, arrays, self._packing)
@@ -215,10 +220,14 @@ class Gemm:
                     "that differs only in its epilogue"
                 )
         tensors = {**tensors, **scales, **_given(others)}
-        for name, sizes in self._numbers_of_b:
-            if name in tensors:
-                groups = tensors[sizes].numel() if sizes and sizes in tensors else 1
-                tensors[name] = _spread(tensors[name], groups, self._halves)
+        for name, counter in self._numbers_of_b:
+            if name not in tensors:
+                continue
+            count = tensors[counter].numel() if counter and counter in tensors else 1
+            if counter == "batches":
+                shapes = [packed_shape if x == self._packed else tensors[x].shape for x in "ab"]
+                count = max([1, *(shape[0] for shape in shapes if shape and len(shape) == 3)])
+            tensors[name] = _spread(name, tensors[name], count, self._halves, counter)
         return tensors, packed_shape
 
 
@@ -287,12 +296,28 @@ def _count(name: str, given: object) -> int | None:
     return given  # type: ignore[return-value]
 
 
-def _spread(numbers: Tensor, groups: int, halves: int) -> Tensor:
-    """As groups x halves, if there is just one number, or one for each group."""
-    count = numbers.numel()
-    if count == groups * halves or not (count == 1 or count == len(numbers) == groups):
+def _spread(name: str, numbers: Tensor, count: int, halves: int, counter: str | None) -> Tensor:
+    """As `count` groups or batches x halves, where either axis may be 1 or left out.
+
+    Any other shape stays, and is refused with the other arguments' faults.
+    """
+    size = numbers.numel()
+    if numbers.dim() == 1 and size == count == halves == 2:
+        raise ValueError(
+            f"{name} has shape (2,), which is ambiguous with 2 "
+            f"{'batches' if counter == 'batches' else 'groups'} and 2 halves; "
+            "make it (2, 1) for those, or (1, 2) for the halves"
+        )
+    parts = len(numbers) if numbers.dim() and count != 1 else 1
+    if numbers.dim() == 1 and parts != count:
+        parts = 1
+    if not size or parts not in (1, count) or size not in (parts, parts * halves):
         return numbers
-    return numbers.reshape(count, 1).expand(groups, halves).contiguous()
+    # A launch can share scales among groups, but not global ones.
+    wanted = count if name == "global_scale_b" else parts, halves
+    if size == wanted[0] * halves and numbers.shape in (wanted, (size,)):
+        return numbers
+    return numbers.reshape(parts, -1).expand(wanted).contiguous()
 
 
 def _given(tensors: Mapping[str, Tensor | None]) -> dict[str, Tensor]:

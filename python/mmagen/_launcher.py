@@ -85,9 +85,7 @@ class Launcher:
     def _check_apart(self, d: int, tensors: Mapping[str, Tensor]) -> None:
         if d in (tensors["a"].data_ptr(), tensors["b"].data_ptr()):
             raise ValueError("d shares its memory with a or b; only c may be d")
-        for name in self.problem.read_by_other_rows:
-            if name in tensors and tensors[name].data_ptr() == d:
-                raise ValueError(f"d shares its memory with {name}, and its rows are scattered")
+        self.problem.aliases.check(tensors)
 
     def plan_for(
         self,

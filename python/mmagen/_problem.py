@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from mmagen import _library
+from mmagen._aliases import Aliases
 from mmagen._groups import Groups, Shapes, check_count
 from mmagen._matrices import (
     Form,
@@ -85,8 +86,7 @@ class Problem:
         # What a launch writes beside D.
         self.written = [*self.outputs, *(["scale_d"] if "scale_d" in self.scales else [])]
         self._elements = [name for name, per in self.inputs.items() if per == "element"]
-        # Inputs like D, whose row i does not go to D's row i.
-        self.read_by_other_rows = ["c", *self._elements] if "d_rows" in self.fields else []
+        self.aliases = Aliases(self.columns_per_result > 1, "d_rows" in self.fields, self._elements)
         self.has_quantiser: bool = description["a"]["has_quantiser"]
         # Specs that agree in this can use each other's packed matrices.
         self.packing: str = description["packing"]
@@ -99,13 +99,13 @@ class Problem:
 
     def numbers_of_b(self) -> dict[str, str | None]:
         """The arguments that hold a number for each half of B or each group, which a caller may
-        give once. With each is the array that counts its groups, if it has any.
+        give once. With each is what counts its parts: an array of groups, "batches", or nothing.
         """
         sizes = self.groups.sizes if self.groups else None
         has_halves, scale = self.wholes["b"] == 2, self.scales.get("scale_b")
         names = {"global_scale_b": sizes} if has_halves or sizes else {}
         if has_halves and scale is not None and not scale.lines and not scale.depth:
-            names["scale_b"] = sizes if self.steps("scale_b") else None
+            names["scale_b"] = (sizes or "batches") if self.steps("scale_b") else None
         return names
 
     def check_applies(self, name: str) -> None:

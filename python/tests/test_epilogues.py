@@ -89,6 +89,45 @@ def test_batches_and_a_residual_in_place(site):
     close(f(a, b, residual=residual, w=w, d=residual), expected)
 
 
+def test_what_may_share_memory_with_a_gated_result(site):
+    epilogue = {"beta": True, "pairs": "interleaved", "formula": "gate - up + x"}
+    f = site.gemm(epilogue=epilogue | {"inputs": {"x": {"per": "element"}}})
+    a, b = site.operands()
+    whole = site.integers(40, 96, dtype=F32)
+    c, x = whole[:, :48], whole[:, 48:72]
+    for d, name in (c[:, :24], "c"), (c[:, 24:], "c"), (whole[:, 52:76], "x"):
+        with pytest.raises(ValueError, match=f"d shares its memory with {name}, and its columns"):
+            f(a, b, c=c, x=x, d=d)
+    acc = product(a, b) + c
+    wanted = acc[:, ::2] - acc[:, 1::2] + x
+    for d in whole[:, 72:], x:
+        close(f(a, b, c=c, x=x, d=d), wanted)
+
+
+@pytest.mark.parametrize("target", ["sm_80", "sm_90a", "sm_100a", "gfx942"])
+def test_the_simulator_tells_c_in_place_from_a_race(simulator, target):
+    f = simulator.gemm(target=target, epilogue={"beta": True})
+    a, b = simulator.operands(m=300, n=72)
+    whole = simulator.integers(450, 72, dtype=F32)
+    c = whole[:300]
+    wanted = product(a, b) + c
+    close(f(a, b, c=c, d=c), wanted)
+    with pytest.raises(RuntimeError, match=r"race|stale"):
+        f(a, b, c=c, d=whole[150:])
+
+
+def test_a_tensor_scale_for_each_batch_serves_both_halves(site):
+    scale = {"b": {"format": "f32", "block": "tensor"}}
+    f = site.gemm(batched=True, scale=scale, epilogue={"pairs": "halves", "formula": "gate - up"})
+    a, b = site.integers(2, 8, 64), site.operands()[1]
+    gate, up = product(a, b).chunk(2, dim=2)
+    scales = torch.tensor([2.0, 3.0], device=site.device).view(2, 1, 1)
+    for each in f, site.compiled(f):
+        close(each(a, b, scale_b=scales), (gate - up) * scales)
+    with pytest.raises(ValueError, match="ambiguous with 2 batches and 2 halves"):
+        f(a, b, scale_b=scales.flatten())
+
+
 def test_further_outputs_also_when_compiled(site):
     outputs = {"pre": {"formula": "acc", "dtype": "f16"}, "twice": {"formula": "2 * acc"}}
     f = site.gemm(epilogue={"activation": "relu", "outputs": outputs})

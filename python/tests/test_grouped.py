@@ -1,6 +1,7 @@
 """mmagen.gemm on grouped specs, against a loop of PyTorch's products."""
 
 import itertools
+import math
 
 import pytest
 import torch
@@ -109,6 +110,38 @@ def test_packs_all_groups_with_a_global_scale_for_each(site):
         f(a, packed, group_ends=ends, global_scale_b=site.normal(3, dtype=F32))
     with pytest.raises(ValueError, match=r"b has 4 groups, and group_ends is \(3,\)"):
         f(a, packed, group_ends=ends[:3])
+
+
+@pytest.mark.parametrize("name", ["scale_b", "global_scale_b"])
+def test_a_tensor_or_global_scale_is_groups_by_halves(site, name):
+    """tests/cli/run_groups_test.cpp has the same cases."""
+    scale = {"b": {"format": "f32", "block": "tensor", "global": True}}
+    epilogue = {"pairs": "halves", "formula": "gate + 100 * up"}
+    f = site.gemm(grouped="rows", scale=scale, epilogue=epilogue)
+
+    def result(groups, shape):
+        a, b = site.integers(groups, 1) * 0 + 1, site.integers(groups, 2, 1).mT * 0 + 1
+        scales = dict.fromkeys(["scale_b", "global_scale_b"], torch.ones(1, device=site.device))
+        scales[name] = torch.arange(2.0, 2 + math.prod(shape), device=site.device).view(shape)
+        return f(a, b, group_ends=int32(site, range(1, groups + 1)), **scales)[:, 0].tolist()
+
+    for groups, shape, group_step, half_step in [
+        (2, (1,), 0, 0),
+        (2, (1, 2), 0, 1),
+        (2, (2, 1), 1, 0),
+        (2, (2, 1, 1), 1, 0),
+        (2, (2, 2), 2, 1),
+        (3, (3, 1, 2), 2, 1),
+        (3, (3,), 1, 0),
+        (3, (2,), 0, 1),
+    ]:
+        wanted = [101 * (2 + group * group_step) + 100 * half_step for group in range(groups)]
+        assert result(groups, shape) == wanted
+    with pytest.raises(ValueError, match="ambiguous with 2 groups and 2 halves"):
+        result(2, (2,))
+    for groups, shape in (2, (4,)), (3, (2, 3)):
+        with pytest.raises(ValueError, match=name):
+            result(groups, shape)
 
 
 def test_scales_follow_gathered_and_scattered_rows(site):

@@ -41,6 +41,23 @@ def test_what_is_not_finite_spoils_only_its_block(site):
     assert (a[0, 128:] == -127).all()
 
 
+@pytest.mark.parametrize(("dtype", "codes"), [("e4m3", [448, -448, 22]), ("s8", [127, -128, 22])])
+def test_huge_numbers_saturate(site, dtype, codes):
+    f = site.gemm(dtype, scale={"a": {"format": "ue4m3", "block": 32, "global": True}})
+    x = torch.zeros(1, 32, device=site.device)
+    x[0, :3] = torch.tensor([3.4e38, -1e38, 1])
+    a, scales = f.quantize(x, global_scale_a=torch.tensor(1e-4, device=site.device))
+    assert scales.float().item() == 448
+    assert a.float()[0, :4].tolist() == [*codes, 0]
+
+
+def test_tiny_numbers_under_a_global_scale_stay_finite(site):
+    f = site.gemm("e4m3", scale={"a": BLOCKS | {"global": True}})
+    x = torch.full((1, 128), 1e-44, device=site.device)
+    a, _ = f.quantize(x, global_scale_a=torch.tensor(1e-4, device=site.device))
+    assert not a.float().any()
+
+
 def test_mxfp8_in_batches_and_compiled(site):
     f = site.gemm("mxfp8", batched=True)
     x = torch.randn(2, 9, 64, device=site.device)

@@ -50,7 +50,9 @@ void GpuGemm::take_apart(const ir::Function& function, std::span<const std::int6
     if (values[i] == 0 || !variable_at(function, i).type.is_pointer()) continue;
     const std::int64_t remainder = values[i] & (granule_ - 1);
     bases_[i] = values[i] - remainder;
-    key_.second[i] = RecordingGpu::stand_in(i, remainder);
+    // The launcher must see an input that is D, since it may refuse that.
+    const bool is_d = values[i] == values[index_of_d_];
+    key_.second[i] = RecordingGpu::stand_in(is_d ? index_of_d_ : i, remainder);
   }
 }
 

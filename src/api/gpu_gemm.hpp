@@ -14,6 +14,9 @@ class GpuGemm : public OpenGemm {
       : OpenGemm(spec.module_for(gpu->target())),
         gpu_(std::move(gpu)),
         workspaces_(*gpu_),
+        index_of_d_(static_cast<std::size_t>(
+            std::ranges::find(launcher().fields, "d", &ir::Variable::name) -
+            launcher().fields.begin())),
         granule_(std::max(spec.alignment(), least_granule)),
         image_kind_(image_kind_for(*module().target, gpu_->target())) {}
 
@@ -45,6 +48,7 @@ class GpuGemm : public OpenGemm {
 
   std::unique_ptr<RecordingGpu> gpu_;
   Workspaces workspaces_;
+  std::size_t index_of_d_;
   int granule_;
   Key key_;
   std::vector<std::int64_t> bases_;  ///< For each value, and last for the workspace.

@@ -20,14 +20,12 @@ struct RunInputs {
   std::optional<double> alpha;
   std::optional<double> beta;
   std::map<std::string, UserArray> named;  ///< The formulas' inputs.
-  std::map<std::string, double> numbers;   ///< Those for the launch that were given as such.
   // Of a quantised gemm.
   std::optional<UserArray> zero_a;
   std::optional<UserArray> zero_b;
   std::optional<UserArray> offset_b;
   std::optional<UserArray> g_idx;
-  /// By input: one, or one for each half; with groups, B may have those for each.
-  std::map<Role, std::vector<double>> global_scales;
+  UserArrays global_scales;  ///< By the matrix that they scale.
   // Of a grouped gemm.
   std::optional<UserArray> group_sizes;
   std::optional<UserArray> a_rows;

@@ -4,14 +4,10 @@
 #include "harness/gemm_launch.hpp"
 #include "harness/run.hpp"
 #include "harness/run_groups.hpp"
+#include "harness/run_scales.hpp"
 
 namespace mmagen {
 namespace {
-
-/// How messages name the leading axis.
-std::string_view batch_axis(const GemmOptions& options) {
-  return options.is_grouped() ? "groups" : "batch";
-}
 
 /// The spec's fixed sizes, and the files' for its dynamic ones.
 GemmShape shape_of(const Spec& spec, const UserArrays& arrays) {
@@ -55,49 +51,31 @@ int batches_of(const Spec& spec, const RunInputs& inputs) {
   return 1;
 }
 
-std::pair<std::int64_t, std::int64_t> sizes_of(Role role, const Gemm& gemm,
-                                               const GemmShape& shape) {
-  switch (role) {
-    case Role::a: return {shape.m, shape.k};
-    case Role::b: return {shape.k, shape.n};
-    case Role::scale_a: return scale_sizes(gemm.a, shape);
-    case Role::scale_b: return scale_sizes(gemm.b, shape);
-    default: return {shape.m, shape.n};
-  }
-}
-
-/// Whether it is one tensor scale, where each half of B may have its own.
-bool is_for_both_halves(const UserArray& array, Role role, const Gemm& gemm) {
-  return role == Role::scale_b && gemm.b.pairs == Pairs::halves &&
-         present(gemm.b.scaling).rows == Scaling::whole && !gemm.b.scales_along_k() &&
-         std::ranges::all_of(array.shape(), [](std::int64_t size) { return size == 1; });
-}
-
-/// Whether it has an axis of batches. Scales may leave out their axes of 1.
+/// Of A, B or C: whether it has an axis of batches.
 bool check_shape(const UserArray& array, Role role, const Gemm& gemm, const GemmShape& shape,
                  int batches) {
-  const auto [rows, cols] = sizes_of(role, gemm, shape);
-  const bool is_scale = is_one_of(role, {Role::scale_a, Role::scale_b});
-  if (is_scale && std::min(rows, cols) == 1 && array.shape() == ArrayShape{rows * cols})
-    return false;
-  if (is_for_both_halves(array, role, gemm)) return false;
-  if (is_scale && rows * cols == 1 && array.shape().empty()) return false;
+  const std::int64_t rows = role == Role::b ? shape.k : shape.m;
+  const std::int64_t cols = role == Role::a ? shape.k : shape.n;
   const bool has_batches = gemm.options.steps(role) && array.shape().size() == 3;
-  std::string axes(axes_of(role));
-  if (is_scale) axes = role == Role::scale_a ? "M blocks x K blocks" : "K blocks x N blocks";
   array.require_shape(
       has_batches ? ArrayShape{batches, rows, cols} : ArrayShape{rows, cols},
-      formatted("{}{}", has_batches ? formatted("{} x ", batch_axis(gemm.options)) : "", axes));
+      formatted("{}{}", has_batches ? formatted("{} x ", batch_axis(gemm.options)) : "",
+                axes_of(role)));
   return has_batches;
 }
 
+bool is_scale(Role role) { return is_one_of(role, {Role::scale_a, Role::scale_b}); }
+Role scaled_by(Role scales) { return scales == Role::scale_a ? Role::a : Role::b; }
+
+void copy_scales(const UserScales& scales, std::vector<Matrix>& matrices) {
+  for (std::int64_t batch = 0; Matrix& matrix : matrices) scales.copy_to(matrix, batch++);
+}
+
 /// A zero point is one of its input's own values.
-void copy_zeros(const UserArray& array, const GemmInput& input, std::vector<Matrix>& zeros) {
-  for (std::int64_t batch = 0; Matrix& matrix : zeros) {
-    Matrix narrow(input.type, matrix.rows(), matrix.cols());
-    array.copy_to(narrow, batch);
-    array.copy_to(matrix, batch++);
-  }
+void copy_zeros(const UserScales& given, const GemmInput& input, std::vector<Matrix>& zeros) {
+  std::vector narrow(zeros.size(), Matrix(input.type, zeros.front().rows(), zeros.front().cols()));
+  copy_scales(given, narrow);
+  copy_scales(given, zeros);
 }
 
 /// Each group must be named as often as it would be in plain order, but a shard's any number of
@@ -133,17 +111,6 @@ void copy_input(const UserArray& array, const GemmInput* input, std::vector<Matr
       fail(error.status(), "{}: {}{}", array.name(),
            matrices.size() == 1 ? "" : formatted("batch {}, ", batch - 1), error.what());
     }
-  }
-}
-
-void copy_operand(const UserArray& array, Role role, const Gemm& gemm,
-                  std::vector<Matrix>& matrices) {
-  if (!is_for_both_halves(array, role, gemm)) {
-    const GemmInput* input = role == Role::a ? &gemm.a : &gemm.b;
-    return copy_input(array, is_one_of(role, {Role::a, Role::b}) ? input : nullptr, matrices);
-  }
-  for (Matrix& scales : matrices) {
-    for (const int half : {0, 1}) scales.set(0, half, array.numbers(1).front());
   }
 }
 
@@ -183,30 +150,13 @@ void copy_bias(const UserArray& array, const Gemm& gemm, Matrix& bias) {
     bias.set_code(i / bias.cols(), i % bias.cols(), one.code(0, i % bias.cols()));
 }
 
-/// One for all, one for each group, or one for each of their halves.
-void copy_group_scales(const std::vector<double>& values, Matrix& scales) {
-  const std::int64_t all = scales.rows() * scales.cols();
-  if (!is_one_of<std::int64_t>(std::ssize(values), {1, scales.rows(), all})) {
-    fail(Exit::refused, "--global-scale-b: it has {} numbers, for {} groups", values.size(),
-         scales.rows());
-  }
-  for (std::int64_t i = 0; i < all; ++i) {
-    scales.set(i / scales.cols(), i % scales.cols(),
-               values.at(static_cast<std::size_t>(i * std::ssize(values) / all)));
-  }
-}
-
 void copy_epilogue(const RunInputs& inputs, const Gemm& gemm, GemmData& data) {
   if (inputs.bias) copy_bias(*inputs.bias, gemm, data.bias);
   for (const EpilogueInput& input : gemm.options.epilogue.inputs) {
     std::vector<Matrix>& matrices = data.named.at(input.name);
-    if (inputs.numbers.contains(input.name)) {
-      matrices.front().set(0, 0, inputs.numbers.at(input.name));
-    } else {
-      matrices.resize(input.per == Per::launch ? 1 : static_cast<std::size_t>(data.batches),
-                      Matrix(matrices.front()));
-      copy_named_input(inputs.named.at(input.name), input, gemm.options, matrices);
-    }
+    matrices.resize(input.per == Per::launch ? 1 : static_cast<std::size_t>(data.batches),
+                    Matrix(matrices.front()));
+    copy_named_input(inputs.named.at(input.name), input, gemm.options, matrices);
   }
 }
 
@@ -217,18 +167,25 @@ double scalar_for(const Gemm& gemm, std::string_view flag, double value) {
   return rounded;
 }
 
-void copy_inputs(const RunInputs& inputs, const Gemm& gemm, GemmData& data) {
+void copy_inputs(const RunInputs& inputs, const Gemm& gemm, const GemmShape& in_memory,
+                 GemmData& data) {
   const UserArrays& arrays = inputs.arrays;
-  for (const auto& [role, array] : arrays) copy_operand(array, role, gemm, data.matrices.at(role));
-  if (inputs.zero_a) copy_zeros(*inputs.zero_a, gemm.a, data.zeros_a);
-  if (inputs.zero_b) copy_zeros(*inputs.zero_b, gemm.b, data.zeros);
-  if (inputs.offset_b) copy_operand(*inputs.offset_b, Role::scale_b, gemm, data.offsets);
-  if (inputs.g_idx) copy_g_idx(*inputs.g_idx, gemm, data.g_idx);
-  for (const auto& [role, values] : inputs.global_scales) {
-    data.global_scales[role] = values.front();
-    if (values.size() == 2) data.global_scale_of_up = values.back();
-    if (role == Role::b && gemm.options.is_grouped()) copy_group_scales(values, data.group_scales);
+  const auto scales = [&](const UserArray& array, Role input) {
+    return UserScales(array, gemm, input, in_memory, data.batches);
+  };
+  for (const auto& [role, array] : arrays) {
+    if (is_scale(role)) {
+      copy_scales(scales(array, scaled_by(role)), data.matrices.at(role));
+    } else {
+      const GemmInput* input = role == Role::a ? &gemm.a : &gemm.b;
+      copy_input(array, role == Role::c ? nullptr : input, data.matrices.at(role));
+    }
   }
+  if (inputs.zero_a) copy_zeros(scales(*inputs.zero_a, Role::a), gemm.a, data.zeros_a);
+  if (inputs.zero_b) copy_zeros(scales(*inputs.zero_b, Role::b), gemm.b, data.zeros);
+  if (inputs.offset_b) copy_scales(scales(*inputs.offset_b, Role::b), data.offsets);
+  if (inputs.g_idx) copy_g_idx(*inputs.g_idx, gemm, data.g_idx);
+  for (const auto& [role, array] : inputs.global_scales) copy_global_scale(array, role, gemm, data);
   copy_epilogue(inputs, gemm, data);
   data.alpha = scalar_for(gemm, "--alpha", inputs.alpha.value_or(1));
   data.beta = scalar_for(gemm, "--beta", inputs.beta.value_or(arrays.contains(Role::c) ? 1 : 0));
@@ -247,6 +204,8 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   if (inputs.a_rows) shape.m = gemm.m.value_or(length_of_list(*inputs.a_rows, max_dimension));
   const int batches = batches_of(spec, inputs);
   const auto has_batches = [&](const UserArray& array, Role role) {
+    if (is_scale(role))
+      return UserScales(array, gemm, scaled_by(role), in_memory, batches).has_batches();
     return check_shape(array, role, gemm, role == Role::c ? shape : in_memory, batches);
   };
   std::vector<Role> shared;
@@ -270,7 +229,7 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   const auto data =
       std::make_shared<GemmData>(gemm, shape, batches, Spacing{}, shared,
                                  read_routing(gemm.options, inputs, shape, in_memory.m));
-  copy_inputs(inputs, gemm, *data);
+  copy_inputs(inputs, gemm, in_memory, *data);
   return {shape,
           [gemm, data](const ir::Module& module, Device& device) {
             try {

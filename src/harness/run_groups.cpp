@@ -36,18 +36,17 @@ Indices read_sizes(const UserArray& array, Grouping kind, const GemmShape& shape
   return sizes;
 }
 
-/// Only the first `used` matter.
+/// Only the first `used` matter. `cause` says, for a message, where the `count` of rows comes from.
 RowIndices read_rows(const UserArray& array, Role matrix, std::int64_t m, std::int64_t used,
-                     std::int64_t count) {
+                     std::int64_t count, std::string_view cause = "") {
   array.require_shape({m}, "M");
   RowIndices indices{integers_in(array), count};
   std::map<std::int64_t, std::int64_t> first_uses;
   for (std::int64_t i = 0; i < used; ++i) {
     const std::int32_t row = indices.rows[static_cast<std::size_t>(i)];
     if (!indices.of(i)) {
-      fail(Exit::refused, "{}: [{}] is {}, but {}", array.name(), i, row,
-           matrix == Role::a ? formatted("A has {} rows", count)
-                             : formatted("D has {} rows, by --d-row-count", count));
+      fail(Exit::refused, "{}: [{}] is {}, but {} has {} rows{}", array.name(), i, row,
+           matrix == Role::a ? 'A' : 'D', count, cause);
     }
     if (matrix == Role::a || first_uses.emplace(row, i).second) continue;
     fail(Exit::refused, "{}: [{}] is {}, as [{}] is; scattering never adds", array.name(), i, row,
@@ -69,10 +68,15 @@ Routing read_routing(const GemmOptions& options, const RunInputs& inputs, const 
   if (!inputs.group_sizes) return {};
   Routing routing{options.grouping, read_sizes(*inputs.group_sizes, options.grouping, shape)};
   const std::int64_t used = routing.sizes.back();
+  if (inputs.a_rows && a_row_count == 0 && shape.m != 0)
+    fail(Exit::refused, "{}: it has no rows for --a-rows to name",
+         inputs.arrays.at(Role::a).name());
   if (inputs.a_rows) routing.a = read_rows(*inputs.a_rows, Role::a, shape.m, used, a_row_count);
   if (inputs.d_rows) {
     routing.d =
-        read_rows(*inputs.d_rows, Role::d, shape.m, used, inputs.d_row_count.value_or(shape.m));
+        read_rows(*inputs.d_rows, Role::d, shape.m, used, inputs.d_row_count.value_or(shape.m),
+                  inputs.d_row_count ? ", by --d-row-count"
+                                     : ", which is M; --d-row-count sets another height");
   }
   return routing;
 }

@@ -44,7 +44,8 @@ std::string_view explanation(Status status) {
   constexpr auto sentences = names(
       "no error", "the arguments, or a matrix that is not empty, are null",
       "a size is negative, too large, or not the one that the spec fixes",
-      "a stride is shorter than a row of its matrix, or too large",
+      "a stride is shorter than a row of its matrix, or too large; or d is an input that it cannot "
+      "be",
       "a pointer or a stride is less aligned than its elements, or than the spec promises or needs",
       "there is no GPU, or the kernel was not compiled for the current one",
       "the CUDA driver refused the launch");

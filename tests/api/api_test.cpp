@@ -91,6 +91,26 @@ TEST_CASE("a call with the sizes of an earlier one has its own addresses and ali
   CHECK(maps_for(0, high) == -1);
 }
 
+TEST_CASE("the launcher sees an input that is D, even after a call with the same sizes") {
+  capturing_driver();
+  mmagen_gemm* opened = nullptr;
+  mmagen_gemm_open(R"({"op": "gemm", "shape": [8, 64, 64], "dtypes": {"a": "f16"},
+      "epilogue": {"beta": true, "activation": "swiglu"}})",
+                   1, &opened);
+  const Opened gemm(opened, mmagen_gemm_close);
+  REQUIRE(mmagen_gemm_load(gemm.get(), "", 0) == 0);
+  const auto with_c = [&](std::int64_t c) {
+    constexpr std::int64_t beta = 0x3f800000;
+    const std::vector<std::int64_t> fields{8, 64, 64, 1 << 20, 2 << 20, c, 8 << 20,
+                                           0, 0,  0,  0,       beta,    0};
+    return mmagen_gemm_call(gemm.get(), "launch", fields.data(), fields.size(), nullptr, nullptr,
+                            nullptr);
+  };
+  CHECK(with_c(4 << 20) == 0);
+  CHECK(with_c(8 << 20) == 1);
+  CHECK(has(mmagen_error(), "d is an input"));
+}
+
 TEST_CASE("the library tells one capture from another") {
   const SharedLibrary& driver = capturing_driver();
   const Opened gemm = open_on(0);

@@ -25,10 +25,17 @@ class RunCommand {
     return with(formatted("--{}", name), folder_.write(name, npy_of(matrices)));
   }
   RunCommand& list(const std::string& name, int size, const Formula& formula) {
+    return shaped(name, {size}, formula);
+  }
+  /// `formula` gets each element's place in C order as its column.
+  RunCommand& shaped(const std::string& name, const ArrayShape& shape, const Formula& formula) {
+    int size = 1;
+    for (const std::int64_t each : shape) size *= static_cast<int>(each);
     array(name, 1, size, formula);
-    const std::string file =
-        replace_all(folder_.read(name), formatted("(1, {})", size), formatted("({},)  ", size));
-    write_output(path(name), file);
+    const std::string flat = formatted("(1, {}), }}{:8}", size, "");
+    write_output(path(name),
+                 replace_all(folder_.read(name), flat,
+                             formatted("{:{}}", shape_text(shape) + ", }", flat.size())));
     return *this;
   }
   RunCommand& with(const std::string& flag, const std::string& value) {

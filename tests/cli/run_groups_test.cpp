@@ -82,7 +82,7 @@ TEST_CASE("run refuses wrong sizes and indices of groups, and names them") {
   says({2, 4}, {0, 0, 0}, {0, 1, 2}, "[1] is 4, but must be from 0 to M, which is 3");
   says({1.5, 3}, {0, 0, 0}, {0, 1, 2}, "[0] is 1.5, which is no int32");
   says({1, 3}, {0, 0, 2}, {0, 1, 2}, "[2] is 2, but A has 2 rows");
-  says({1, 3}, {0, 0, 0}, {0, -1, 2}, "[1] is -1, but D has 3 rows");
+  says({1, 3}, {0, 0, 0}, {0, -1, 2}, "[1] is -1, but D has 3 rows, which is M;");
   says({1, 3}, {0, 0, 0}, {1, 0, 1}, "[2] is 1, as [0] is");
   says({1, 2, 3}, {0, 0, 0}, {0, 1, 2}, "groups x K x N");
   RunCommand(grouped(R"("grouped":"masked")"))
@@ -90,6 +90,82 @@ TEST_CASE("run refuses wrong sizes and indices of groups, and names them") {
       .array("b", depth, 4, weight)
       .list("group-ends", 1, listed({1}))
       .says(2, "--group-ends does not apply");
+  for (const auto& [a_height, message] : {std::pair{0, "it has no rows for --a-rows to name"},
+                                          {2, "D has 2 rows, by --d-row-count"}}) {
+    RunCommand(grouped(R"("grouped":"rows","gather":true,"scatter":true)"))
+        .array("a", a_height, depth, token)
+        .array("b", depth, 4, weight)
+        .list("group-ends", 1, listed({1}))
+        .list("a-rows", 1, listed({0}))
+        .list("d-rows", 1, listed({2}))
+        .with("--d-row-count", "2")
+        .says(1, message);
+  }
+}
+
+double all_ones(int /*block*/, int /*row*/, int /*col*/) { return 1; }
+double from_two(int /*block*/, int /*row*/, int i) { return i + 2; }
+
+// python/tests/test_grouped.py has the same cases.
+TEST_CASE(
+    "run: a tensor or global scale is groups x halves, and either axis may be 1 or left out") {
+  struct Case {
+    int groups;
+    ArrayShape shape;
+    int group_step = 0, half_step = 0;
+    std::string_view refusal;
+  };
+  for (const std::string flag : {"scale-b", "global-scale-b"}) {
+    for (const Case& each :
+         std::vector<Case>{{2, {1}},
+                           {2, {1, 2}, 0, 1},
+                           {2, {2, 1}, 1, 0},
+                           {2, {2, 1, 1}, 1, 0},
+                           {2, {2, 2}, 2, 1},
+                           {3, {3, 1, 2}, 2, 1},
+                           {3, {3}, 1, 0},
+                           {3, {2}, 0, 1},
+                           {2, {2}, 0, 0, "ambiguous with 2 groups and 2 halves"},
+                           {2, {4}, 0, 0, "one for each of the 2 groups"},
+                           {3, {2, 3}, 0, 0, "groups x halves"}}) {
+      INFO(flag << " " << shape_text(each.shape));
+      RunCommand command(
+          grouped(R"("grouped":"rows","epilogue":{"pairs":"halves","formula":"gate + 100 * up"},
+          "scale":{"b":{"format":"f32","block":"tensor","global":true}})"));
+      command.array("a", each.groups, 1, all_ones)
+          .array("b", 1, 2, all_ones, each.groups)
+          .list("group-ends", each.groups, [](int, int, int i) { return i + 1; })
+          .shaped(flag, each.shape, from_two);
+      if (flag != "scale-b") command.list("scale-b", 1, all_ones);
+      if (!each.refusal.empty()) {
+        command.says(1, each.refusal);
+        continue;
+      }
+      command.gives({each.groups, 1}, [&](int, int group, int) {
+        return 101 * (2 + group * each.group_step) + 100 * each.half_step;
+      });
+    }
+  }
+}
+
+TEST_CASE("run: the scales of groups may leave out their axes of 1") {
+  for (const auto& [block, shape, group_step, col_step] :
+       {std::tuple{"tensor", ArrayShape{3}, 1, 0},
+        {"tensor", {3, 1}, 1, 0},
+        {"row", {3, 3}, 3, 1},
+        {"row", {3, 1, 3}, 3, 1},
+        {"row", {1, 1, 3}, 0, 1},
+        {"row", {3}, 0, 1}}) {
+    INFO(block << " " << shape_text(shape));
+    RunCommand(grouped(formatted(
+                   R"("grouped":"rows","scale":{{"b":{{"format":"f32","block":"{}"}}}})", block)))
+        .array("a", 3, 1, all_ones)
+        .array("b", 1, 3, all_ones, 3)
+        .list("group-ends", 3, listed({1, 2, 3}))
+        .shaped("scale-b", shape, from_two)
+        .gives({3, 3},
+               [&](int, int group, int col) { return 2 + group * group_step + col * col_step; });
+  }
 }
 
 }  // namespace

@@ -327,6 +327,28 @@ TEST_CASE("run gives a quantised D as the values of its codes, and saves its sca
   CHECK(scales.at(ArrayShape{1, 1}) == 24);
 }
 
+TEST_CASE("run holds a number to the rules of a file, and D's global scale to its own") {
+  for (const auto& [input, global, status, message] :
+       {std::tuple{"-128", "1", 0, ""},
+        {"300", "1", 1, "--input s: it is 300, but s8 holds the integers from -128 to 127"},
+        {"1.5", "1", 1, "it is 1.5, but s8 holds"},
+        {"nan", "1", 1, "it is nan, but s8 holds"},
+        {"1", "0", 1, "--global-scale-d: it is 0 in f32, but must be positive and finite"},
+        {"1", "1e-60", 1, "it is 0 in f32"},
+        {"1", "-1", 1, "must be positive"},
+        {"1", "inf", 1, "must be positive"},
+        {"1", "nan", 1, "must be positive"}}) {
+    RunCommand(R"({"op": "gemm", "target": "sm_80", "shape": [2, 32, 1],
+      "dtypes": {"a": "f16", "d": "nvfp4"}, "scale": {"d": {"global": true}},
+      "epilogue": {"formula": "acc * s", "inputs": {"s": {"per": "launch", "dtype": "s8"}}}})")
+        .array("a", 2, 1, a_value)
+        .array("b", 1, 32, b_value)
+        .with("--input", formatted("s={}", input))
+        .with("--global-scale-d", global)
+        .says(status, message);
+  }
+}
+
 TEST_CASE("run names dtypes.c for a bias that a narrow D's type cannot hold") {
   RunCommand(R"({"op": "gemm", "target": "sm_80", "shape": [8, 8, 8],
     "dtypes": {"a": "bf16", "d": "e4m3"}, "epilogue": {"bias": true}})")

@@ -102,6 +102,47 @@ TEST_CASE("groups: an empty one reads none of its weights, and wrong counts are 
   }
 }
 
+TEST_CASE("groups: nor does an empty one sum its weights for A's zero points") {
+  constexpr std::string_view types =
+      R"("dtypes":{"a":"s8","d":"f32"},"scale":{"a":{"format":"f32","block":"row","zero_point":true}})";
+  for (const auto& [target, kind] : {std::pair{"sm_90a", Grouping::rows},
+                                     {"gfx942", Grouping::rows},
+                                     {"sm_80", Grouping::masked}}) {
+    INFO(target);
+    const Resolution resolution = grouped(target, types, formatted(R"("grouped":"{}")", kind));
+    check(resolution, {40, 24, 80});
+    const ir::Module module = module_for(resolution);
+    const ir::Launcher& launcher = present(module.launcher);
+    sim::Simulator simulator(module);
+    constexpr std::int64_t side = 32;
+    constexpr std::size_t elements = side * side;
+    const Buffer inputs(simulator, std::vector<std::uint8_t>(elements));
+    const Buffer d(simulator, 3 * elements * 4);
+    const auto launch = [&](std::vector<std::int32_t> sizes) {
+      const Buffer b(simulator, std::vector<std::uint8_t>(3 * elements));
+      for (const std::size_t group : {0U, 2U})
+        simulator.forbid(b.address() + group * elements, elements);
+      LauncherArguments arguments{{"m", side},
+                                  {"n", side},
+                                  {"k", side},
+                                  {"b", b.argument()},
+                                  {"d", d.argument()},
+                                  {"stride_b", side * side},
+                                  {"stride_d", side * side}};
+      for (const char* name : {"a", "scale_a", "zero_a"}) arguments[name] = inputs.argument();
+      const PlacedRouting routing(simulator, {kind, std::move(sizes)});
+      routing.pass(arguments);
+      const auto bytes =
+          static_cast<std::size_t>(run_host(*launcher.workspace_bytes, arguments, {}, simulator));
+      const Buffer workspace(simulator, std::vector<std::uint8_t>(bytes));
+      arguments["workspace"] = workspace.argument();
+      return run_launcher(launcher, arguments, simulator);
+    };
+    CHECK(launch({0, 9, kind == Grouping::rows ? 9 : 0}) == ir::Status::ok);
+    CHECK(failure_of([&] { launch({0, 9, 10}); }).first == Exit::wrong_result);
+  }
+}
+
 TEST_CASE("groups: the checks find a write past a group, and a missing wait") {
   const Resolution resolution = grouped(
       "sm_90a", bf16,

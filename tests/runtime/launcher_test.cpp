@@ -2,6 +2,7 @@
 #include "emit/toy_gemm.hpp"
 #include "generate/artifact.hpp"
 #include "host_device.hpp"
+#include "ir/value.hpp"
 #include "runtime/interpreter.hpp"
 #include "support/system/files.hpp"
 #include "testing.hpp"
@@ -79,6 +80,47 @@ TEST_CASE("the batches of D may follow each other or interleave, but not overlap
   CHECK(status(3, 8, 4) == Status::short_stride);
   CHECK(status(2, 4, 15) == Status::short_stride);
   CHECK(status(2, 4, 0) == Status::short_stride);
+}
+
+TEST_CASE("an input may be D only where its elements lie as their results do, as the header says") {
+  HostDevice device;
+  device.kernel = [](int, const auto&) {};
+  for (
+      const auto& [keys, formula, c_may, x_may, notes] :
+      {std::tuple{"", R"("formula":"acc + x")", true, true, std::vector<std::string>{"m x k,"}},
+       {"",
+        R"("pairs":"interleaved","formula":"gate * up + x")",
+        false,
+        true,
+        {"m x n, f32, row-major; it cannot be d", "m x n / 2, f32, row-major; it may be d"}},
+       {R"("grouped":"rows","gather":true,"scatter":true,"scale":{"a":{"format":"f32","block":"row"}},)",
+        R"("formula":"acc + x")",
+        false,
+        false,
+        {"a_row_count x k,", "a_row_count x 1,", "d_row_count x n,", "m x n, f32"}}}) {
+    INFO(keys << formula);
+    const Resolution resolution = resolve_one(formatted(
+        R"({{"op":"gemm","target":"sm_80","shape":[8,8,8],"dtypes":{{"a":"f16"}},{}
+            "epilogue":{{"beta":true,"inputs":{{"x":{{"per":"element"}}}},{}}}}})",
+        keys, formula));
+    const ir::Module module = module_for(resolution);
+    const auto status = [&](const char* input, double beta) {
+      LauncherArguments arguments = valid_with(
+          {{"m", 8}, {"n", 8}, {"k", 8}, {"beta", ir::bits_of_real(ir::Scalar::f32, beta)}});
+      for (const char* name : {"c", "x", "scale_a", "group_ends", "a_rows", "d_rows"})
+        arguments[name] = 256;
+      for (const char* name : {"groups", "a_row_count", "d_row_count"}) arguments[name] = 8;
+      arguments[input] = arguments["d"];
+      return run_launcher(present(module.launcher), arguments, device);
+    };
+    CHECK(status("c", 0) == Status::ok);
+    CHECK(status("c", 1) == (c_may ? Status::ok : Status::short_stride));
+    CHECK(status("x", 1) == (x_may ? Status::ok : Status::short_stride));
+    const std::string header = generate({resolution}, ArtifactKind::decls).content;
+    CHECK(has(header, "may be d") == x_may);
+    CHECK(has(header, "cannot be d") == !c_may);
+    for (const std::string& note : notes) CHECK(has(header, note));
+  }
 }
 
 TEST_CASE("the grid has a cluster for each tile, up to what the device holds") {

@@ -190,28 +190,10 @@ void check_switched(const RunArguments& options, const Spec& spec) {
   }
 }
 
-std::optional<double> number_in(const std::string& text) {
+UserArray number_or_file(const std::string& flag, const std::string& text) {
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
-  return *end == '\0' ? std::optional(number) : std::nullopt;
-}
-
-std::vector<double> global_scales_from(Role role, const std::string& text, const Spec& spec) {
-  if (const auto number = number_in(text)) return {*number};
-  const bool has_halves = role == Role::b && spec.gemm.epilogue.pairs == Pairs::halves;
-  const UserArray array(formatted("--global-scale-{}", role), text, warn);
-  if (role != Role::b || !spec.gemm.is_grouped()) return array.numbers(has_halves ? 2 : 1);
-  if (array.shape().size() != 2) return array.numbers(max_groups);
-  array.require_shape(
-      {std::min<std::int64_t>(array.shape().front(), max_groups), has_halves ? 2 : 1},
-      "groups x halves");
-  Matrix scales(Element::f32, array.shape().front(), array.shape().back());
-  array.copy_to(scales);
-  std::vector<double> all;
-  all.reserve(static_cast<std::size_t>(scales.rows() * scales.cols()));
-  for (std::int64_t i = 0; i < scales.rows() * scales.cols(); ++i)
-    all.push_back(scales.at(i / scales.cols(), i % scales.cols()));
-  return all;
+  return *end == '\0' ? UserArray(flag, number, warn) : UserArray(flag, text, warn);
 }
 
 void read_named_inputs(const RunArguments& options, const Spec& spec, RunInputs& inputs) {
@@ -219,11 +201,9 @@ void read_named_inputs(const RunArguments& options, const Spec& spec, RunInputs&
   const auto files = files_by_name("--input", options.inputs, texts(wanted, &EpilogueInput::name));
   for (const auto& [name, per, type] : wanted) {
     if (!files.contains(name)) fail(Exit::usage, "{} needs --input {}=FILE", spec.name, name);
-    if (const auto number = number_in(files.at(name)); number && per == Per::launch) {
-      inputs.numbers[name] = *number;
-    } else {
-      inputs.named.try_emplace(name, "--input " + name, files.at(name), warn);
-    }
+    const std::string flag = "--input " + name;
+    inputs.named.emplace(name, per == Per::launch ? number_or_file(flag, files.at(name))
+                                                  : UserArray(flag, files.at(name), warn));
   }
 }
 
@@ -249,7 +229,9 @@ RunInputs read_run_inputs(const RunArguments& options, const Resolution& resolut
   }
   inputs.d_row_count = options.d_row_count;
   for (const auto& [role, text] : options.global_scales) {
-    if (!text.empty()) inputs.global_scales[role] = global_scales_from(role, text, resolution.spec);
+    if (!text.empty())
+      inputs.global_scales.emplace(role,
+                                   number_or_file(formatted("--global-scale-{}", role), text));
   }
   read_named_inputs(options, resolution.spec, inputs);
   return inputs;

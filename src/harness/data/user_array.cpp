@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "support/error.hpp"
 
@@ -32,8 +33,10 @@ std::string shortest(long double value) {
   return near == value ? formatted("{}", near) : formatted("{:.21}", value);
 }
 
+}  // namespace
+
 /// Which values a type takes.
-class Range {
+class UserArray::Range {
  public:
   explicit Range(Element type)
       : type_(type),
@@ -43,6 +46,7 @@ class Range {
         highest_(largest(type)),
         lowest_(signed_ ? -highest_ - 1 : 0) {}
 
+  [[nodiscard]] Element type() const { return type_; }
   [[nodiscard]] bool takes(long double value) const {
     if (std::isnan(value)) return has_nan_;
     if (whole_) return value >= lowest_ && value <= highest_ && value == std::floor(value);
@@ -69,14 +73,15 @@ class Range {
   double lowest_;  ///< Of an integer type.
 };
 
-}  // namespace
-
 UserArray::UserArray(std::string_view flag, const std::string& path, Warn warn)
     : name_(formatted("{} {}", flag, path)), path_(path), warn_(std::move(warn)) {
   const std::optional<NpyHeader> header = read_as(name_, path_, peek_at_npy);
   if (!header) array_ = read_as(name_, path_, read_npy);
   shape_ = header ? header->shape : present(array_).shape();
 }
+
+UserArray::UserArray(std::string_view flag, double number, Warn warn)
+    : name_(flag), number_(number), warn_(std::move(warn)) {}
 
 const NpyArray& UserArray::array() const {
   if (!array_) array_ = read_as(name_, path_, read_npy);
@@ -94,43 +99,50 @@ void UserArray::require_shape(const ArrayShape& wanted, std::string_view axes) c
        excerpt(shape_text(shape())), shape_text(wanted), axes, transposed ? "; transpose it" : "");
 }
 
-std::vector<double> UserArray::numbers(int most) const {
-  const auto longest = std::ranges::max_element(shape());
-  const std::int64_t count = longest == shape().end() ? 1 : *longest;
-  if (std::ranges::count(shape(), 1) != std::ssize(shape()) - (count == 1 ? 0 : 1) || count < 1 ||
-      count > most)
-    require_shape({}, most == 1 ? "one number" : "one number, or one for each half of B");
-  std::vector<double> all;
-  ArrayShape index(shape().size());
-  for (std::int64_t i = 0; i < count; ++i) {
-    if (i > 0) index.at(static_cast<std::size_t>(longest - shape().begin())) = i;
-    all.push_back(rounded_to_odd(array().at(index)));
+std::int64_t UserArray::size() const {
+  if (contains(shape_, 0)) return 0;
+  return std::accumulate(shape_.begin(), shape_.end(), std::int64_t{1}, std::multiplies());
+}
+
+std::uint64_t UserArray::code_at(std::span<const std::int64_t> index, const Range& range) const {
+  const Element type = range.type();
+  const long double value = number_ ? *number_ : array().at(index);
+  const auto element = [&] {
+    return formatted("{}: {} is {}", name_,
+                     index.empty() ? "it" : formatted("[{}]", join(texts(index), ", ")),
+                     shortest(value));
+  };
+  if (!range.takes(value)) fail(Exit::refused, "{}, but {}", element(), range.rule());
+  const std::uint64_t code =
+      encode(type, type == Element::f64 ? static_cast<double>(value) : rounded_to_odd(value));
+  if (!warned_ && range.overflowed(value, code)) {
+    warn_(formatted("{}, which is past the range of {} and becomes {}", element(), type,
+                    decode(type, code)));
+    warned_ = true;
   }
-  return all;
+  return code;
 }
 
 void UserArray::copy_to(Matrix& matrix, std::int64_t leading) const {
-  const Element type = matrix.type();
-  const Range range(type);
-  const NpyArray& values = array();
+  const Range range(matrix.type());
+  if (!number_) std::ignore = array();  // A faulty file is refused even if nothing of it is needed.
   for (std::int64_t row = 0; row < matrix.rows(); ++row) {
     for (std::int64_t col = 0; col < matrix.cols(); ++col) {
       const std::array place{leading, row, shape().size() == 1 ? row + col : col};
-      const auto index = std::span(place).last(shape().size());
-      const long double value = values.at(index);
-      const auto element = [&] {
-        return formatted("{}: [{}] is {}", name_, join(texts(index), ", "), shortest(value));
-      };
-      if (!range.takes(value)) fail(Exit::refused, "{}, but {}", element(), range.rule());
-      const std::uint64_t code =
-          encode(type, type == Element::f64 ? static_cast<double>(value) : rounded_to_odd(value));
-      if (!warned_ && range.overflowed(value, code)) {
-        warn_(formatted("{}, which is past the range of {} and becomes {}", element(), type,
-                        decode(type, code)));
-        warned_ = true;
-      }
-      matrix.set_code(row, col, code);
+      matrix.set_code(row, col, code_at(std::span(place).last(shape().size()), range));
     }
+  }
+}
+
+void UserArray::copy_part_to(Matrix& vector, std::int64_t part, std::int64_t parts) const {
+  const Range range(vector.type());
+  const std::int64_t length = size() / parts;
+  ArrayShape index(shape_.size());
+  for (std::int64_t i = 0; i < vector.rows() * vector.cols(); ++i) {
+    std::int64_t rest = part * length + i % length;
+    for (std::size_t axis = index.size(); axis-- > 0; rest /= shape_[axis])
+      index[axis] = rest % shape_[axis];
+    vector.set_code(i / vector.cols(), i % vector.cols(), code_at(index, range));
   }
 }
 

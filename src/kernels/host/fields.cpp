@@ -47,23 +47,31 @@ std::string order_text(const GemmInput& input) {
   return input.k_contiguous == (input.role == Role::a) ? "row" : "col";
 }
 
-std::string input_note(const GemmInput& input, WeightOrder order) {
+/// The field that counts a matrix's rows as they lie in memory, or B's columns.
+std::string lines_text(const Gemm& gemm, Role matrix) {
+  if (matrix == Role::b) return "n";
+  const bool is_indexed = matrix == Role::a ? gemm.options.gather : gemm.options.scatter;
+  return is_indexed ? formatted("{}_row_count", matrix) : "m";
+}
+
+std::string input_note(const Gemm& gemm, const GemmInput& input) {
+  const WeightOrder order = gemm.options.weights.order;
   const std::string lying = input.role == Role::b && order != WeightOrder::plain
                                 ? formatted("as {}'s qweight", order)
                                 : order_text(input) + "-major";
-  return formatted("{}, {}, {}{}.", input.role == Role::a ? "m x k" : "k x n", input.type, lying,
-                   Gemm::packs(input) ? "; for a launch, what packing wrote" : "");
+  return formatted("{}, {}, {}{}.",
+                   input.role == Role::a ? lines_text(gemm, Role::a) + " x k" : "k x n", input.type,
+                   lying, Gemm::packs(input) ? "; for a launch, what packing wrote" : "");
 }
 
-std::string scales_note(const GemmInput& input, bool is_checkpoint) {
+std::string scales_note(const Gemm& gemm, const GemmInput& input, bool is_checkpoint) {
   const Scaling& scaling = present(input.scaling);
   const auto count = [](const std::string& size, int block) {
     if (block == Scaling::whole) return std::string("1");
     return block == 1 ? size : formatted("ceil({} / {})", size, block);
   };
   const bool is_for_halves = scaling.rows == Scaling::whole && input.pairs == Pairs::halves;
-  const std::string down =
-      is_for_halves ? "2" : count(input.role == Role::b ? "n" : "m", scaling.rows);
+  const std::string down = is_for_halves ? "2" : count(lines_text(gemm, input.role), scaling.rows);
   const std::string along =
       input.role == Role::d
           ? formatted("ceil(d's columns / {})", scaling.k)
@@ -75,9 +83,21 @@ std::string scales_note(const GemmInput& input, bool is_checkpoint) {
 
 std::string columns_text(const Gemm& gemm) { return gemm.b.pairs == Pairs::none ? "n" : "n / 2"; }
 
+/// Whether a launch reads each element of an input where it writes its result. Else one tile's
+/// stores would race with another's loads. C has B's columns, and a formula's input has D's.
+bool lines_up_with_d(const Gemm& gemm, bool has_columns_of_b) {
+  return !gemm.options.scatter && !(has_columns_of_b && gemm.b.pairs != Pairs::none);
+}
+
+std::string element_input_note(const Gemm& gemm, Element type, bool has_columns_of_b) {
+  const bool may_be_d = lines_up_with_d(gemm, has_columns_of_b) && bits_of(type) == bits_of(gemm.d);
+  return formatted("m x {}, {}, {}-major; it {} be d.", has_columns_of_b ? "n" : columns_text(gemm),
+                   type, gemm.layout_d, may_be_d ? "may" : "cannot");
+}
+
 std::string formula_input_note(const Gemm& gemm, const EpilogueInput& input) {
   if (input.per == Per::launch) return formatted("One {} on the device.", input.type);
-  if (input.per == Per::element) return formatted("As d, in {}; it may be d.", input.type);
+  if (input.per == Per::element) return element_input_note(gemm, input.type, false);
   return formatted("{} of {}.", input.per == Per::row ? "m" : columns_text(gemm), input.type);
 }
 
@@ -98,19 +118,18 @@ GemmFields::GemmFields(const Gemm& gemm) : gemm_(gemm), term_inputs_(inputs_of(t
     add(name, i64, fixed ? formatted("Must be {}.", *fixed) : if_open);
   }
   for (const GemmInput* input : {&gemm.a, &gemm.b}) {
-    add(std::string(name_of(input->role)), pointer_to_const(none),
-        input_note(*input, gemm.options.weights.order));
+    add(std::string(name_of(input->role)), pointer_to_const(none), input_note(gemm, *input));
   }
   std::vector<std::string> matrices{"a", "b"};
   for (const TermInput& input : term_inputs_) {
     if (input.per != Per::element) continue;
     add(matrices.emplace_back(input.name), pointer_to_const(none),
-        formatted("As d, in {}; {}.{}", input.type,
-                  gemm.b.pairs == Pairs::none ? "it may be d" : "but m x n",
-                  input.factor.empty() ? "" : formatted(" Not read if {} is 0.", input.factor)));
+        element_input_note(gemm, input.type, true) +
+            (input.factor.empty() ? "" : formatted(" Not read if {} is 0.", input.factor)));
   }
   add(matrices.emplace_back("d"), pointer_to(none),
-      formatted("m x {}, {}, {}-major.", columns_text(gemm), gemm.d, gemm.layout_d));
+      formatted("{} x {}, {}, {}-major.", lines_text(gemm, Role::d), columns_text(gemm), gemm.d,
+                gemm.layout_d));
   add_strides(matrices);
   for (const TermInput& input : term_inputs_) {
     if (input.per == Per::launch) add(input.name, storage_for(input.type));
@@ -164,7 +183,7 @@ void GemmFields::add_groups() {
   }
   if (options.gather) {
     add_array("a_rows", "the row of a, and of its scales, that each of the m rows reads");
-    add("a_row_count", i64, "The rows of a.");
+    add("a_row_count", i64, "The rows of a; at least 1.");
   }
   if (options.scatter) {
     add_array("d_rows", "the row of d that each of the m rows goes to; no two are the same");
@@ -193,7 +212,7 @@ void GemmFields::add_scales(const GemmInput& input) {
   const std::string name = formatted("scale_{}", input.role);
   const Scaling& scaling = *input.scaling;
   add(name, input.role == Role::d ? pointer_to(none) : pointer_to_const(none),
-      scales_note(input, is_checkpoint(input)));
+      scales_note(gemm_, input, is_checkpoint(input)));
   if (scaling.layout == ScaleLayout::linear && !is_checkpoint(input)) {
     if (input.has_rows_of_scales())
       add("ld_" + name, i64, "From one row of scales to the next; 0 means packed.");
@@ -341,6 +360,13 @@ Value GemmFields::columns_of_d() const {
   return across(gemm_.b) / (gemm_.b.pairs == Pairs::none ? 1 : 2);
 }
 
+void GemmFields::check_apart_from_d(Builder& b, const std::string& name,
+                                    const Value& is_used) const {
+  const Value input = (*this)[name];
+  give_if(b, is_used && input != 0 && cast(u64, input) == cast(u64, (*this)["d"]),
+          Status::short_stride);
+}
+
 MatrixArguments GemmFields::check_term_input(Builder& b, const TermInput& input) const {
   const GemmFields& field = *this;
   const Value is_used = input.factor.empty()
@@ -353,6 +379,7 @@ MatrixArguments GemmFields::check_term_input(Builder& b, const TermInput& input)
       return {.data = check_array(b, input.name, input.type, is_used),
               .stride = check_stride(b, input.name)};
     case Per::element:
+      if (!lines_up_with_d(gemm_, true)) check_apart_from_d(b, input.name, is_used);
       return {cast(pointer_to_const(storage_for(input.type)), field[input.name]),
               check_matrix(b, input.name, input.type, lines_of(across(gemm_.b)).second, is_used),
               field["stride_" + input.name]};
@@ -365,6 +392,7 @@ MatrixArguments GemmFields::check_formula_input(Builder& b, const EpilogueInput&
   const Value always = literal(boolean, 1);
   if (per == Per::launch) return {check_array(b, name, type, always)};
   if (per == Per::element) {
+    if (!lines_up_with_d(gemm_, false)) check_apart_from_d(b, name, always);
     return {cast(pointer_to_const(storage_for(type)), (*this)[name]),
             check_matrix(b, name, type, lines_of(columns_of_d()).second, always),
             (*this)["stride_" + name]};

@@ -62,6 +62,7 @@ class GemmFields {
   void check_scales(ir::Builder& b, const GemmInput& input, ScaleArguments& found) const;
   /// The lines of a matrix in D's order that has `cols` columns, and their length.
   [[nodiscard]] std::pair<ir::Value, ir::Value> lines_of(const ir::Value& cols) const;
+  void check_apart_from_d(ir::Builder& b, const std::string& name, const ir::Value& is_used) const;
   MatrixArguments check_term_input(ir::Builder& b, const TermInput& input) const;
   MatrixArguments check_formula_input(ir::Builder& b, const EpilogueInput& input) const;
   /// For D or a further output.

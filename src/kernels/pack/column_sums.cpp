@@ -87,6 +87,16 @@ FunctionRef run_adder(const KernelContext& context, const Gemm& gemm) {
   return b.finish();
 }
 
+/// Whether the product may read a group's sums. One whose ends are wrong may count though empty.
+Value is_needed(Scope& b, const Value& group) {
+  const GroupArguments& groups = b.args.groups;
+  const Value begin = b.variable("group_begin", 0);
+  if (groups.kind == Grouping::rows)
+    b.when(group > 0, [&] { b.assign(begin, groups.sizes[group - 1]); });
+  const Value are_shared = b.args.column_sums.stride == 0;
+  return b.let("is_needed", are_shared || groups.sizes[group] > begin);
+}
+
 FunctionRef sums_kernel(std::string name, const KernelContext& context, const Gemm& gemm,
                         const Value& count, int lanes) {
   Scope b(context,
@@ -104,8 +114,11 @@ FunctionRef sums_kernel(std::string name, const KernelContext& context, const Ge
     const Value batch = b.args.has_batches() ? b.let("batch", cast(i32, line / blocks)) : 0;
     const Value block = of_a.varies_along_k() ? b.let("block", cast(i32, line % blocks)) : 0;
     const Value begin = b.let("begin", block * of_a.k);
-    const Value end =
-        of_a.varies_along_k() ? b.let("end", smaller(begin + of_a.k, b.args.k)) : b.args.k;
+    Value end = of_a.varies_along_k() ? b.let("end", smaller(begin + of_a.k, b.args.k)) : b.args.k;
+    if (b.args.groups.are_of_rows()) {
+      b.note("An empty group reads no weights.");
+      end = b.let("needed_end", select(is_needed(b, batch), end, 0));
+    }
     const Value sum = b.variable("sum", real(f32, 0));
     b.loop("first", {begin + lane * run_k, end, lanes * run_k}, [&](const Value& first) {
       b.assign(sum,

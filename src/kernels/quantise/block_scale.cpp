@@ -21,8 +21,7 @@ Value greater_bits(const Value& first, const Value& second) {
   return call(b.finish(), {first, second});
 }
 
-/// Markstein's correction. Without it, the many quotients that are ties of the narrow type would
-/// fall to either side.
+/// Markstein's correction, which holds for the smallest quotients too. One that overflows is NaN.
 Value divided(Vendor vendor, const Value& dividend, const Value& divisor, const Value& inverse) {
   Builder b({.name = "divided",
              .summary = "x / y, nearly always rounded as a division would, from about 1 / y.",
@@ -53,8 +52,9 @@ FunctionRef scale_encoder(const KernelContext& context, const Quantised& matrix)
   const Value least = real(f32, std::max(decode(format, 1), 0x1p-126));
   const Value most = real(f32, std::min(largest(format), 0x1p126));
   const Value quotient = divided(b.vendor, ops::bit_cast(f32, bits), range, inverse);
+  b.note("In this order, the NaN of an overflow becomes the largest scale.");
   const Value wanted =
-      b.let("wanted", ops::minimum(b.vendor, ops::maximum(b.vendor, quotient, least), most));
+      b.let("wanted", ops::maximum(b.vendor, ops::minimum(b.vendor, quotient, most), least));
   Value code = ops::bit_cast(u32, wanted);
   if (format == Element::ue8m0) {
     code = (code + hexadecimal(u32, 0x7fffff)) >> 23;
@@ -87,8 +87,15 @@ BlockScale::BlockScale(Scope& b, const Quantised& matrix, const ScaleArguments& 
   if (scaling_.has_global) arguments.push_back(b.let("global", scales.global[0]));
   code_ = b.let("code", call(scale_encoder(b.context, matrix), arguments));
   const Value scale = value_of_scale(b.target, scaling_.format, code_);
-  divisor_ = b.let("divisor", scaling_.has_global ? scale * arguments.back() : scale);
-  inverse_ = b.let("inverse", ops::reciprocal(b.vendor, divisor_));
+  const Value divisor =
+      b.let("divisor", scaling_.has_global
+                           ? ops::maximum(b.vendor, scale * arguments.back(), real(f32, 0x1p-126))
+                           : scale);
+  const Value about = b.let("about", ops::reciprocal(b.vendor, divisor));
+  b.note("1 / divisor is the sum of these two. Both are positive, so an overflow keeps its sign.");
+  inverse_ = b.let("inverse", about * real(f32, 1 - 0x1p-22));
+  remainder_ = b.let("inverse_rest",
+                     ops::fma(b.vendor, divisor * real(f32, -1), inverse_, real(f32, 1)) * about);
 }
 
 void BlockScale::store(const ScalePlace& place, const Value& blocks) const {
@@ -100,6 +107,10 @@ void BlockScale::store(const ScalePlace& place, const Value& blocks) const {
             stored == f32 ? ops::bit_cast(f32, code_) : cast(stored, code_));
 }
 
-Value BlockScale::scaled(const Value& x) const { return divided(b_.vendor, x, divisor_, inverse_); }
+/// With a reciprocal of only 24 bits, the many quotients that are ties of the narrow type would
+/// fall to either side.
+Value BlockScale::scaled(const Value& x) const {
+  return ops::fma(b_.vendor, x, inverse_, x * remainder_);
+}
 
 }  // namespace mmagen::kernels

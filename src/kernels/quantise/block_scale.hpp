@@ -27,8 +27,8 @@ class BlockScale {
   Scaling scaling_;
   const ScaleArguments& scales_;
   ir::Value code_;
-  ir::Value divisor_;
   ir::Value inverse_;
+  ir::Value remainder_;
 };
 
 }  // namespace mmagen::kernels
