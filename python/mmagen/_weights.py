@@ -131,6 +131,8 @@ class Weights(Generic[_Call]):
         self.parts = parts
         # Empty, with the device and the type of the activations.
         self.place = torch.empty(0, dtype=dtype, device="meta")
+        # torch.compile would check all of a tensor at each call, to read its type.
+        self.dtype = dtype
         self._forget()
 
     def layout(self, part: int) -> Layout:
@@ -139,11 +141,11 @@ class Weights(Generic[_Call]):
     def move(self, change: Callable[[Tensor], Tensor]) -> None:
         """As a module's `_apply`. A type that no kernel takes leaves the type as it was."""
         place = change(self.place)
-        self.move_to(place.device, place.dtype if place.dtype in ELEMENTS else self.place.dtype)
+        self.move_to(place.device, place.dtype if place.dtype in ELEMENTS else self.dtype)
 
     def move_to(self, device: torch.device, dtype: torch.dtype) -> None:
         place = torch.empty(0, dtype=dtype, device=device)
-        if (place.device, dtype) != (self.place.device, self.place.dtype):
+        if (place.device, dtype) != (self.place.device, self.dtype):
             self._update(self.parts, place)
 
     def load(self, parts: Mapping[int, Stored], device: torch.device | None = None) -> None:
@@ -162,7 +164,7 @@ class Weights(Generic[_Call]):
                 self._prepare(codes, place.dtype)
         else:
             self._forget()
-        self.parts, self.place = parts, place
+        self.parts, self.place, self.dtype = parts, place, place.dtype
 
     def _prepare(self, parts: list[Codes], dtype: torch.dtype) -> None:
         raise NotImplementedError

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, get_autocast_dtype, is_autocast_enabled
 
 from mmagen._checkpoints.formats import ELEMENTS
 from mmagen._checkpoints.layouts import Stored
@@ -29,7 +29,7 @@ def bare(kind: type[_Module], like: torch.nn.Module | None = None) -> _Module:
 
 def autocast_dtype(simulate: bool) -> torch.dtype | None:
     device_type = "cpu" if simulate else "cuda"
-    return torch.get_autocast_dtype(device_type) if torch.is_autocast_enabled(device_type) else None
+    return get_autocast_dtype(device_type) if is_autocast_enabled(device_type) else None
 
 
 def activations_dtype(weights: torch.dtype) -> torch.dtype:
@@ -93,7 +93,7 @@ class Frozen(torch.nn.Module):
     def prepare(self, device: torch.device) -> None:
         """Packs the weights on a device, and compiles the kernels."""
         for weights in self._all_weights():
-            weights.move_to(device, weights.place.dtype)
+            weights.move_to(device, weights.dtype)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
         for weights in self._all_weights():

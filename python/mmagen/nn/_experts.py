@@ -126,8 +126,8 @@ class Experts(torch.nn.Module):
         assert down is not None
         bias = self._bias(1, x.dtype)
         rows = grouped(down.spec, self.simulate, self._gated(x, tokens), bias, choices, down.stack)
-        # Summing each token's own rows, in place of adding into it, gives the same bits every time.
-        return rows.view(*top_k_index.shape, self.hidden_size).sum(1).to(hidden_states.dtype)
+        rows = rows.view(*top_k_index.shape, self.hidden_size)
+        return _routing.summed(rows).to(hidden_states.dtype)
 
     def _gated(self, x: Tensor, rows: Rows) -> Tensor:
         """One launch, unless a gradient or the format needs the gate and the up apart."""
@@ -231,7 +231,7 @@ class QuantisedExperts(_base.Frozen, Experts):
         return [f"{expert}.{name}" for expert in range(self.num_experts) for name in names]
 
     def _dtype(self) -> torch.dtype:
-        return self._weights[0].place.dtype
+        return self._weights[0].dtype
 
     def _projection(self, projection: int, dtype: torch.dtype) -> Projection:
         return self._weights[projection].call(0)

@@ -6,12 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mmagen import _dispatch
 from mmagen._checkpoints.formats import ELEMENTS
+from mmagen._dispatch import needs_gradient
 from mmagen._launcher import launcher_for
 from mmagen._linear import linear
 from mmagen._weights import LayerWeights, can_run_on, layer_spec, plain_keys
-from mmagen.nn import _base, _joining
+from mmagen.nn._base import Frozen, autocast_dtype
+from mmagen.nn._joining import join_parameters, joint_product
 
 
 class Joint:
@@ -30,7 +31,7 @@ class Joint:
             return
         if activation and len({*sizes}) > 1:
             return
-        if isinstance(first, _base.Frozen):
+        if isinstance(first, Frozen):
             _share_codes(layers, activation)
             return
         epilogue = {"activation": activation} if activation else {}
@@ -42,7 +43,7 @@ class Joint:
     def gather(self, layers: Sequence[Any]) -> None:
         """For whenever their Parameters may have moved."""
         if self._specs and all(type(x) is self._kind for x in layers):
-            _joining.join_parameters([x.weight for x in layers])
+            join_parameters([x.weight for x in layers])
 
     def prepare(self, layers: Sequence[Any], device: torch.device) -> None:
         first = layers[0]
@@ -58,14 +59,14 @@ class Joint:
             if type(layer) is not self._kind or layer._parameters["bias"] is not None:
                 return None
         first = layers[0]
-        if _base.autocast_dtype(first.simulate) not in (None, x.dtype):
+        if autocast_dtype(first.simulate) not in (None, x.dtype):
             return None
         if spec := self._specs.get(x.dtype):
-            return _joining.joint_product(spec, first.simulate, x, [each.weight for each in layers])
-        if not isinstance(first, _base.Frozen) or _dispatch.needs_gradient(x):
+            return joint_product(spec, first.simulate, x, [each.weight for each in layers])
+        if not isinstance(first, Frozen) or needs_gradient(x):
             return None
         shared = layers[0]._weights
-        if shared.joint is None or shared.place.dtype != x.dtype:
+        if shared.joint is None or shared.dtype != x.dtype:
             return None
         if any(each._weights is not shared or each._part != i for i, each in enumerate(layers)):
             return None
@@ -75,11 +76,11 @@ class Joint:
 def _share_codes(layers: Sequence[Any], activation: str | None) -> None:
     olds: list[LayerWeights] = [layer._weights for layer in layers]
     first = olds[0]
-    if any((x.format, x.place.dtype) != (first.format, first.place.dtype) for x in olds):
+    if any((x.format, x.dtype) != (first.format, first.dtype) for x in olds):
         return
     parts = [old.parts[layer._part] for old, layer in zip(olds, layers, strict=True)]
     sizes = [layer.out_features for layer in layers]
-    shared = LayerWeights(first.format, sizes, first.k, parts, first.place.dtype, first.simulate)
+    shared = LayerWeights(first.format, sizes, first.k, parts, first.dtype, first.simulate)
     shared.activation = activation
     for part, layer in enumerate(layers):
         layer._hold(shared, None, part)

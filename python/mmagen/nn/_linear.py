@@ -12,6 +12,7 @@ from mmagen._launcher import launcher_for
 from mmagen._linear import linear, transposed_weights
 from mmagen._weights import LayerWeights, can_run_on, layer_spec, plain_keys
 from mmagen.nn import _base
+from mmagen.nn._base import autocast_dtype
 from mmagen.nn._shards import Shard
 
 
@@ -57,6 +58,7 @@ class Linear(torch.nn.Linear):
 
     def _adopt(self, weight: Any, bias: Parameter | None, simulate: bool) -> None:
         self.simulate = simulate
+        self._own_attributes()
         for name, parameter in ("weight", weight), ("bias", bias):
             self.register_parameter(name, parameter)
         n, k = self.out_features, self.in_features = weight.shape
@@ -69,10 +71,14 @@ class Linear(torch.nn.Linear):
             if n and k
         }
 
+    def _own_attributes(self) -> None:
+        """torch.compile guards an attribute of the class by searching its bases at each call."""
+        self.sharding, self._turn = self.sharding, self._turn
+
     def forward(self, input: Tensor) -> Tensor:
         if self._turn is not None and (y := self._turn.result_for(self, input)) is not None:
             return cast(Tensor, y)
-        bias, sharding = self.bias, self.sharding
+        bias, sharding = _parameter(self, "bias"), self.sharding
         if sharding is None:
             return self._product(input, bias)
         if sharding.axis == "n":
@@ -81,8 +87,8 @@ class Linear(torch.nn.Linear):
         return y if bias is None else y + bias.to(y.dtype)
 
     def _product(self, x: Tensor, bias: Tensor | None) -> Tensor:
-        weight: Tensor = self.weight
-        if (dtype := _base.autocast_dtype(self.simulate)) and weight.dtype != torch.float64:
+        weight: Tensor = _parameter(self, "weight")
+        if (dtype := autocast_dtype(self.simulate)) and weight.dtype != torch.float64:
             x, weight, bias = (
                 x.to(dtype),
                 weight.to(dtype),
@@ -91,7 +97,7 @@ class Linear(torch.nn.Linear):
         specs = self._specs.get(weight.dtype)
         if specs is None:  # No matrix instruction has the precision of f32.
             return torch.nn.functional.linear(x, weight, bias)
-        return linear(specs[bias is not None], self.simulate, x, bias, weight)
+        return linear(specs[0 if bias is None else 1], self.simulate, x, bias, weight)
 
     def _fuses_bias(self) -> bool:
         return self.bias is not None and (self.sharding is None or self.sharding.axis == "n")
@@ -133,6 +139,12 @@ class Linear(torch.nn.Linear):
 
     def extra_repr(self) -> str:
         return super().extra_repr() + (f", shard={self.sharding.axis}" if self.sharding else "")
+
+
+def _parameter(layer: Linear, name: str) -> Any:
+    """A Module finds one only after Python's own search fails. Pruning moves it elsewhere."""
+    parameters = layer._parameters
+    return parameters[name] if name in parameters else getattr(layer, name)
 
 
 def _narrowed(whole: Tensor, *span: int) -> Parameter:
@@ -190,6 +202,7 @@ class QuantisedLinear(_base.Frozen, Linear):
 
     def _hold(self, weights: LayerWeights, bias: Parameter | None, part: int = 0) -> None:
         self._weights, self._part, self.simulate = weights, part, weights.simulate
+        self._own_attributes()
         self.out_features, self.in_features = weights.sizes[part], weights.k
         self.register_parameter("bias", bias)
         weights.has_bias = self._fuses_bias()
@@ -204,7 +217,7 @@ class QuantisedLinear(_base.Frozen, Linear):
         layout = layout_for(format, n, k)
         layout.require_whole_words()
         stored = layout.write(sliced(format, codes, *span))
-        self._hold(LayerWeights(format, [n], k, [stored], old.place.dtype, old.simulate), bias)
+        self._hold(LayerWeights(format, [n], k, [stored], old.dtype, old.simulate), bias)
         self.prepare(old.place.device)
 
     @property
@@ -218,7 +231,7 @@ class QuantisedLinear(_base.Frozen, Linear):
     @property
     def compute_dtype(self) -> torch.dtype:
         """That of the activations in the kernels. PEFT gives it to adapters."""
-        return self._weights.place.dtype
+        return self._weights.dtype
 
     def dequantize(self) -> Tensor:
         """The N x K weights that the kernels multiply by."""
@@ -229,8 +242,8 @@ class QuantisedLinear(_base.Frozen, Linear):
 
     def _product(self, x: Tensor, bias: Tensor | None) -> Tensor:
         weights = self._weights
-        call, dtype = weights.call(self._part), weights.place.dtype
-        wanted = _base.autocast_dtype(self.simulate) or x.dtype
+        call, dtype = weights.call(self._part), weights.dtype
+        wanted = autocast_dtype(self.simulate) or x.dtype
         if x.dtype != dtype:
             if not x.is_floating_point():
                 raise TypeError(f"the input is {x.dtype}, and must be of floats")

@@ -18,3 +18,14 @@ def routed(index: Tensor, weights: Tensor, experts: int) -> tuple[Rows, Rows]:
     ends = torch.searchsorted(keys, numbers, right=True, out_int32=True)
     choices, factors = order.int(), weights.flatten().index_select(0, order).float()
     return Rows(ends, choices // index.shape[1]), Rows(ends, None, choices, factors)
+
+
+def summed(rows: Tensor) -> Tensor:
+    """Of tokens x k x hidden. Unlike adding into each token, it gives the same bits every time."""
+    if not torch.compiler.is_compiling() or rows.shape[1] == 0:
+        return rows.sum(1)
+    # Inductor's reduction over so short an axis reads at a third of the memory's rate.
+    first, *others = rows.float().unbind(1)
+    for other in others:
+        first = first + other
+    return first.to(rows.dtype)
