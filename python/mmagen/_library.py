@@ -1,6 +1,7 @@
 """libmmagen through ctypes. include/mmagen.h says what each function does."""
 
 import ctypes
+import functools
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
@@ -32,7 +33,9 @@ for _name, _result, _parameters in [
     _function = getattr(_library, f"mmagen_{_name}")
     _function.restype, _function.argtypes = _result, _parameters
 
-_call = _library.mmagen_gemm_call
+# Without argtypes, whose conversions take half of a call's time. A number must be a C object.
+_call = _library["mmagen_gemm_call"]
+_size, _pointer = functools.cache(c_size_t), functools.lru_cache(maxsize=256)(c_void_p)
 VERSION: str = _library.mmagen_version().decode()
 
 
@@ -86,7 +89,9 @@ class OpenGemm:
 
     def start(self, function: bytes, values: bytes, count: int, stream: int) -> None:
         """`call` for a GPU and a function that returns no size, in fewer steps."""
-        if status := _call(self._handle, function, values, count, None, stream, None):
+        if status := _call(
+            self._handle, function, values, _size(count), None, _pointer(stream), None
+        ):
             _check(status)
 
     def capture_on(self, stream: int) -> int:
