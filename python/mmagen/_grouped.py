@@ -14,7 +14,6 @@ from torch import Tensor
 from mmagen import _dispatch
 from mmagen._launcher import Plan
 from mmagen._linear import Product
-from mmagen._matrices import zeros_strided
 
 # The epilogue's input for the factors.
 FACTOR = "factor"
@@ -57,11 +56,8 @@ class GroupedProduct(Product):
     def __init__(self, spec: str, simulate: bool) -> None:
         super().__init__(spec, simulate)
         self.has_bias = "bias" in self._problem.fields
-        self.scatters = "d_rows" in self._problem.fields
         self.is_transposed = self._problem.matrices["b"].row_major
         self._gathers = "a_rows" in self._problem.fields
-        if self.scatters:
-            self._new_strided = zeros_strided
 
     def project(self, x: Tensor, bias: Tensor | None, rows: Rows, stack: Stack) -> Tensor:
         """On real tensors."""
@@ -73,7 +69,7 @@ class GroupedProduct(Product):
             groups = rows.groups(x).clamp_(max=len(rows.ends) - 1)
             x = x if stack.columns is None else x.gather(1, stack.columns[groups])
             input_scale = None if input_scale is None else input_scale[groups]
-        a, scale_a = self._quantised(x, input_scale)
+        a, scale_a = self.rounded(x, input_scale)
         return self.launch(a, stack.weight, bias, scale_a, *stack[1:3], *rows)
 
     def _plan_for(self, named: Mapping[str, Tensor]) -> Plan:

@@ -99,24 +99,24 @@ class Launcher:
 
     def start(self, plan: Plan, tensors: Sequence[Tensor]) -> None:
         """Every layer's call comes through here, so it does no more than it must."""
-        values: list[Any] = plan.values.copy()
+        function, constants, slots, packer, place, size, _, _ = plan
+        values: list[Any] = constants.copy()
         if self._simulate:
-            for slot, tensor in zip(plan.slots, tensors, strict=True):
+            for slot, tensor in zip(slots, tensors, strict=True):
                 values[slot] = tensor
-            self._call(plan.function, values, plan.device)
+            self._call(function, values, place)
             return
-        for index, slot in enumerate(plan.slots):
+        for index, slot in enumerate(slots):
             values[slot] = tensors[index].data_ptr()
-        device = plan.device.index
+        device = place.index
         gemm = self._opened.get(device) or self._on(device)
-        stream = _current_stream(device)
-        size = plan.workspace_bytes
+        stream = torch._C._cuda_getCurrentRawStream(device)
         if workspace := size and _workspaces.workspace_for(gemm, device, stream, size):
             values[self._slots["workspace"]] = workspace.address
             with workspace.lock:
-                gemm.start(plan.function, plan.packer.pack(*values), len(values), stream)
+                gemm.start(function, packer.pack(*values), len(values), stream)
         else:
-            gemm.start(plan.function, plan.packer.pack(*values), len(values), stream)
+            gemm.start(function, packer.pack(*values), len(values), stream)
 
     def open(self, device: torch.device) -> None:
         """Compiles and loads the kernels now, as the first call would."""
@@ -158,17 +158,18 @@ class Launcher:
             x.new_empty(scales, dtype=self.problem.result_dtype("scale_a")),
         )
 
-    def quantize(
-        self, x: Tensor, global_scale: Tensor | None, shape: Sequence[int] = ()
-    ) -> tuple[Tensor, Tensor]:
-        """`shape` is A's, if it is to differ from x's."""
+    def quantize(self, x: Tensor, global_scale: Tensor | None) -> tuple[Tensor, Tensor]:
         given = [x] if global_scale is None else [x, global_scale]
         plan, a_shape, scales_shape = self._plan_quantising(*map(_form_of, given))
         a_dtype, scale_dtype = self._quantised_dtypes
-        a = torch.empty(shape or a_shape, dtype=a_dtype, device=plan.device)
+        a = torch.empty(a_shape, dtype=a_dtype, device=plan.device)
         scales = torch.empty(scales_shape, dtype=scale_dtype, device=plan.device)
         self.start(plan, (a, scales, *given))
         return a, scales
+
+    def quantising_plan_for(self, x: Tensor) -> Plan:
+        """Of a launch on what `new_quantised` gives, and then on a tensor like this."""
+        return self._plan_quantising(_form_of(x))[0]
 
     @functools.cached_property
     def _quantised_dtypes(self) -> tuple[torch.dtype, torch.dtype]:

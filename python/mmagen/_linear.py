@@ -12,13 +12,14 @@ import torch
 from torch import Tensor
 
 from mmagen import _dispatch, _rounding
+from mmagen._dispatch import may_skip_dispatcher
 from mmagen._launcher import Plan, launcher_for
 from mmagen._matmul import Multiplier
-from mmagen._matrices import contiguous_strides
+from mmagen._tensors import Allocator, allocator_for
 
 # Rows of the identity that one launch turns into weights.
 _IDENTITY_ROWS = 2048
-_MOST_PLANS = 4096
+_MOST_ROUTINES = 4096
 
 
 class Operands(NamedTuple):
@@ -36,6 +37,15 @@ class Operands(NamedTuple):
         return Operands(change(self.weight), *(x if x is None else change(x) for x in self[1:]))
 
 
+class _Routine(NamedTuple):
+    """All that a launch does with tensors of some forms, decided once."""
+
+    plan: Plan
+    new_result: Allocator
+    # If x is to be quantised: that plan, and what makes A and its scales.
+    quantising: tuple[Plan, Allocator, Allocator] | None
+
+
 class Product:
     _FIELDS: tuple[str, ...] = ("a", "b", "bias", "scale_a", "scale_b", "global_scale_b")
 
@@ -49,36 +59,15 @@ class Product:
         self.multiplier = Multiplier(spec, simulate)
         self._input_scale = problem.scales.get("scale_a")
         self._packed_shape = (self.k, problem.fixed["n"]) if problem.packed else None
-        self._new_strided: Callable[..., Tensor] = torch.empty_strided
-        self._plans: dict[tuple[object, ...], Plan] = {}
-
-    def __call__(
-        self,
-        x: Tensor,
-        bias: Tensor | None,
-        weight: Tensor,
-        scale: Tensor | None = None,
-        global_scale: Tensor | None = None,
-        input_scale: Tensor | None = None,
-    ) -> Tensor:
-        """On real tensors."""
-        a, scale_a = self._quantised(x, input_scale)
-        return self.launch(a, weight, bias, scale_a, scale, global_scale)
-
-    def _quantised(self, x: Tensor, input_scale: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        if self._input_scale is None:
-            return x, None
-        if input_scale is not None or not self._problem.has_quantiser:
-            return self.rounded(x, input_scale)
-        self._check_features(x)
-        return self._launcher.quantize(x.contiguous().view(-1, self.k), None, x.shape)
+        self.scatters = "d_rows" in problem.fields
+        self._routines: dict[tuple[object, ...], _Routine] = {}
 
     def rounded(self, x: Tensor, input_scale: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        """A and its scales by PyTorch's own operators, which a compiler fuses with what made x."""
-        if self._input_scale is None:
+        """A and its scales by PyTorch's own operators, or just x if a launch can take that."""
+        scale = self._input_scale
+        if scale is None or (input_scale is None and self._problem.has_quantiser):
             return x, None
         self._check_features(x)
-        scale = self._input_scale
         codes, scales = _rounding.symmetric(
             x.reshape(-1, self.k),
             self._problem.result_dtype("a"),
@@ -89,7 +78,7 @@ class Product:
         return codes.view(x.shape), scales
 
     def launch(self, a: Tensor, b: Tensor, *others: Tensor | None) -> Tensor:
-        """The arguments are _FIELDS."""
+        """The arguments are _FIELDS, as real tensors. An A that lacks its scales is quantised."""
         tensors = [a.contiguous(), b.contiguous()]
         key: tuple[object, ...] = a.shape, a.dtype, a.get_device(), b.shape, b.dtype, b.get_device()
         for other in others:
@@ -98,9 +87,17 @@ class Product:
             else:
                 tensors.append(other.contiguous())
                 key += (other.shape, other.dtype, other.get_device())
-        plan = self._plans.get(key) or self._add_plan(key, (a, b, *others))
-        y = self._new_strided(plan.shape, plan.strides, dtype=self.dtype, device=plan.device)
+        routine = self._routines.get(key) or self._add_routine(key, (a, b, *others))
+        plan, new_result, quantising = routine
+        y = new_result()
+        if quantising:
+            first, new_a, new_scales = quantising
+            x, tensors[0] = tensors[0], new_a()
+            tensors.append(new_scales())
+            self._launcher.start(first, (tensors[0], tensors[-1], x))
         tensors.append(y)
+        if self.scatters:
+            y.zero_()
         try:
             self._launcher.start(plan, tensors)
         except ValueError:
@@ -117,22 +114,31 @@ class Product:
         if x.dim() == 0 or x.shape[-1] != self.k:
             raise ValueError(f"x has shape {tuple(x.shape)}, and the layer takes {self.k} features")
 
-    def _add_plan(self, key: tuple[object, ...], given: tuple[Tensor | None, ...]) -> Plan:
-        if len(self._plans) == _MOST_PLANS:
-            self._plans.clear()
-        named = zip(self._FIELDS, given, strict=True)
-        self._plans[key] = plan = self._plan_for(
-            {n: x.contiguous() for n, x in named if x is not None}
-        )
-        return plan
+    def _add_routine(self, key: tuple[object, ...], given: tuple[Tensor | None, ...]) -> _Routine:
+        fields = zip(self._FIELDS, given, strict=False)
+        named = {name: each.contiguous() for name, each in fields if each is not None}
+        x, quantising = named["a"], None
+        self._check_features(x)
+        if self._input_scale and "scale_a" not in named:
+            rows = x.view(-1, self.k)
+            first = self._launcher.quantising_plan_for(rows)
+            a, scales = self._launcher.new_quantised(rows)
+            new_a, new_scales = (allocator_for(t.shape, t.dtype, t.device) for t in (a, scales))
+            quantising = first, new_a, new_scales
+            named["a"], named["scale_a"] = a.view(x.shape), scales
+        plan = self._plan_for(named)
+        if len(self._routines) >= _MOST_ROUTINES:
+            self._routines.clear()
+        new_result = allocator_for(plan.shape, self.dtype, plan.device)
+        self._routines[key] = routine = _Routine(plan, new_result, quantising)
+        return routine
 
     def _plan_for(self, named: Mapping[str, Tensor]) -> Plan:
-        self._check_features(named["a"])
         shape = (*named["a"].shape[:-1], self.n)
         tensors = {n: x.t() if n in ("b", "scale_b") else x for n, x in named.items()}
         tensors["a"] = named["a"].view(-1, self.k)
         plan = self._launcher.plan_for(tensors, self._packed_shape)
-        return plan._replace(shape=shape, strides=contiguous_strides(shape))
+        return plan._replace(shape=shape)
 
 
 @functools.cache
@@ -140,11 +146,22 @@ def product_for(spec: str, simulate: bool) -> Product:
     return Product(spec, simulate)
 
 
-def linear(spec: str, simulate: bool, x: Tensor, bias: Tensor | None, *operands: Any) -> Tensor:
-    """`operands` are the fields of `Operands`."""
-    if _dispatch.may_skip_dispatcher((x, bias, operands[0])):
-        return product_for(spec, simulate)(x, bias, *operands)
-    return _linear(spec, simulate, x, bias, *operands)
+def linear(
+    spec: str,
+    simulate: bool,
+    x: Tensor,
+    bias: Tensor | None,
+    weight: Tensor,
+    scale: Tensor | None = None,
+    global_scale: Tensor | None = None,
+    input_scale: Tensor | None = None,
+) -> Tensor:
+    """The last four are the fields of `Operands`."""
+    if not may_skip_dispatcher((x, bias, weight)):
+        return _linear(spec, simulate, x, bias, weight, scale, global_scale, input_scale)
+    product = product_for(spec, simulate)
+    a, scale_a = product.rounded(x, input_scale)
+    return product.launch(a, weight, bias, scale_a, scale, global_scale)
 
 
 def transposed_weights(
@@ -205,10 +222,7 @@ def _decompose(spec: str, simulate: bool, x: Tensor, bias: Tensor | None, *given
     operands = Operands(*given)
     if _dispatch.needs_gradient(x, bias, operands.weight):
         return _dispatch.recorded(_Differentiable, spec, simulate, x, bias, *operands)
-    product = product_for(spec, simulate)
-    if _dispatch.may_skip_dispatcher((x, bias, *operands)):
-        return product(x, bias, *operands)
-    a, scale_a = product.rounded(x, operands.input_scale)
+    a, scale_a = product_for(spec, simulate).rounded(x, operands.input_scale)
     return _kernel(spec, simulate, a, operands.weight, bias, scale_a, *operands[1:3])
 
 

@@ -4,6 +4,7 @@ The spec itself is an argument, so a compiled or exported graph depends on no ot
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NoReturn
 
 import torch
@@ -118,8 +119,11 @@ _no_gradient = _dispatch.define_kernel(
     "no_gradient(Tensor[] gradients, SymInt[] shape, ScalarType dtype) -> Tensor",
     _refuse_backward,
     lambda gradients, shape, dtype: gradients[0].new_empty(shape, dtype=dtype),
+    itemgetter(0),
 )
-_kernel = _dispatch.define_kernel(f"gemm_kernel{_PARAMETERS} -> Tensor[]", _launch, _trace)
+_kernel = _dispatch.define_kernel(
+    f"gemm_kernel{_PARAMETERS} -> Tensor[]", _launch, _trace, itemgetter(3)
+)
 gemm = _dispatch.define(f"gemm{_PARAMETERS} -> Tensor", lambda *x: _decompose(*x)[0])
 gemm_with_outputs = _dispatch.define(f"gemm_with_outputs{_PARAMETERS} -> Tensor[]", _decompose)
 

@@ -9,6 +9,7 @@ import torch
 from conftest import distance
 from safetensors.torch import load, save
 from torch.nn import functional
+from torch.nn.utils import prune
 
 import mmagen
 from mmagen.nn import Linear
@@ -17,6 +18,12 @@ FORMATS = sorted(path.stem for path in (mmagen.SPECS / "quantised").glob("*.json
 N, K = 40, 256
 # Of a result in bf16 from exact inputs.
 ROUNDING = 2**-8
+OPCHECKS = (
+    "test_schema",
+    "test_autograd_registration",
+    "test_faketensor",
+    "test_aot_dispatch_dynamic",
+)
 
 
 def layer_on(site, format=None, n=N, k=K, bias=True, dtype=torch.bfloat16):
@@ -45,6 +52,21 @@ def test_odd_sizes_views_and_unaligned_memory(site):
             views = site.normal(3 * k + 1)[1:].view(3, k), site.normal(k, 5).t()
             for x in *views, site.normal(k).expand(4, k), site.normal(2, 3, k)[:, -1]:
                 assert distance(layer(x), exact(layer, x)) < ROUNDING
+
+
+@pytest.mark.parametrize("format", ["fp8_channel", "fp8_blocks"])
+def test_views_and_unaligned_memory_are_quantised_like_their_copies(site, format):
+    layer = layer_on(site, format).requires_grad_(False)
+    for x in site.normal(3 * K + 1)[1:].view(3, K), site.normal(K, 3).t(), site.normal(2, 0, K):
+        assert torch.equal(layer(x), layer(x.clone(memory_format=torch.contiguous_format)))
+
+
+@torch.no_grad()
+def test_a_weight_that_is_the_input_or_no_parameter(site):
+    layer, x = layer_on(site), site.normal(3, K)
+    assert distance(layer(layer.weight), exact(layer, layer.weight)) < ROUNDING
+    prune.l1_unstructured(layer, "weight", 0.5)
+    assert distance(layer(x), exact(layer, x, layer.weight_orig * layer.weight_mask)) < ROUNDING
 
 
 @pytest.mark.parametrize("compiles", [False, True])
@@ -123,8 +145,7 @@ def test_compiles_whole_with_dynamic_rows(site, format):
         x = site.normal(rows, K)
         x[0] = 0
         with torch.compiler.set_stance(stance):
-            # PyTorch's own operators quantise x here, and may round a tie the other way.
-            assert distance(compiled(x), layer(x)) < 2 * ROUNDING
+            assert torch.equal(compiled(x), layer(x))
 
 
 def test_export(site):
@@ -135,14 +156,17 @@ def test_export(site):
     assert torch.equal(program.module()(-x), model(-x))
 
 
-@pytest.mark.parametrize("format", [None, "int4_weights"])
+@pytest.mark.parametrize("format", [None, "int4_weights", "fp8_channel"])
 def test_operator_passes_opcheck(site, format):
     layer, x = layer_on(site, format), site.normal(2, 3, K).requires_grad_()
     if format:
         _, spec, operands, _ = layer._weights.call(0)
     else:
         spec, operands = layer._specs[x.dtype][True], [layer.weight]
-    torch.library.opcheck(torch.ops.mmagen.linear, (spec, site.simulate, x, layer.bias, *operands))
+    # The first compares the arguments before and after, which PyTorch cannot do in FP8.
+    tests = OPCHECKS[format == "fp8_channel" :]
+    arguments = spec, site.simulate, x, layer.bias, *operands
+    torch.library.opcheck(torch.ops.mmagen.linear, arguments, test_utils=tests)
 
 
 def test_copies_and_moves_keep_the_weights(site):

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mmagen import _dispatch
+from mmagen._dispatch import define_kernel, may_skip_dispatcher, needs_gradient
 from mmagen._linear import product_for
 
 
@@ -24,9 +24,9 @@ def join_parameters(weights: Sequence[Any]) -> None:
 
 def joint_product(spec: str, simulate: bool, x: Tensor, weights: list[Tensor]) -> Tensor | None:
     """None if the layers must be called apart, for a gradient or to refuse x."""
-    if _dispatch.needs_gradient(x, *weights) or not _are_alike(x, weights):
+    if needs_gradient(x, *weights) or not _are_alike(x, weights):
         return None
-    run = _launch if _dispatch.may_skip_dispatcher((x, *weights)) else _kernel
+    run = _launch if may_skip_dispatcher((x, *weights)) else _kernel
     return run(spec, simulate, x, weights)
 
 
@@ -58,11 +58,12 @@ def _joined(weights: Sequence[Tensor]) -> Tensor:
 
 
 def _launch(spec: str, simulate: bool, x: Tensor, weights: list[Tensor]) -> Tensor:
-    return product_for(spec, simulate)(x, None, _joined(weights))
+    return product_for(spec, simulate).launch(x, _joined(weights))
 
 
-_kernel = _dispatch.define_kernel(
+_kernel = define_kernel(
     "joint_kernel(str spec, bool simulate, Tensor x, Tensor[] weights) -> Tensor",
     _launch,
     lambda spec, simulate, x, _weights: product_for(spec, simulate).new_result(x),
+    lambda arguments: (arguments[2], *arguments[3]),
 )
