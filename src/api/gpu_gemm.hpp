@@ -14,9 +14,6 @@ class GpuGemm : public OpenGemm {
       : OpenGemm(spec.module_for(gpu->target())),
         gpu_(std::move(gpu)),
         workspaces_(*gpu_),
-        index_of_d_(static_cast<std::size_t>(
-            std::ranges::find(launcher().fields, "d", &ir::Variable::name) -
-            launcher().fields.begin())),
         granule_(std::max(spec.alignment(), least_granule)),
         image_kind_(image_kind_for(*module().target, gpu_->target())) {}
 
@@ -48,7 +45,7 @@ class GpuGemm : public OpenGemm {
 
   std::unique_ptr<RecordingGpu> gpu_;
   Workspaces workspaces_;
-  std::size_t index_of_d_;
+  std::size_t index_of_d_ = index_of_field("d");
   int granule_;
   Key key_;
   std::vector<std::int64_t> bases_;  ///< For each value, and last for the workspace.

@@ -39,6 +39,12 @@ std::size_t OpenGemm::call(const Call& call) {
   return run(function, call);
 }
 
+std::size_t OpenGemm::index_of_field(std::string_view name) const {
+  const auto& fields = launcher().fields;
+  return static_cast<std::size_t>(std::ranges::find(fields, name, &ir::Variable::name) -
+                                  fields.begin());
+}
+
 std::size_t OpenGemm::interpret(const ir::Function& function, std::span<const std::int64_t> values,
                                 Device& device) {
   for (std::size_t i = 0; i < slots_.size(); ++i) *slots_[i] = values[i];

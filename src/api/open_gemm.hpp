@@ -34,6 +34,7 @@ class OpenGemm {
 
  protected:
   [[nodiscard]] const ir::Launcher& launcher() const;
+  [[nodiscard]] std::size_t index_of_field(std::string_view name) const;
   /// What a call's value at `index` is for: a field, or a parameter of the function.
   [[nodiscard]] const ir::Variable& variable_at(const ir::Function& function,
                                                 std::size_t index) const;

@@ -55,19 +55,40 @@ class Mirror {
   Buffer buffer_;
 };
 
+/// Lets a launcher judge its arguments, and runs no kernel.
+class Rehearsal : public sim::Simulator {
+ public:
+  using Simulator::Simulator;
+  void launch(const ir::Function& /*kernel*/, int /*blocks*/,
+              const std::vector<Argument>& /*arguments*/) override {}
+};
+
 }  // namespace
 
 std::size_t SimulatedGemm::run(const ir::Function& function, const Call& call) {
   if (call.extents.empty()) fail(Exit::usage, "the simulator needs the extents of its pointers");
   std::vector<std::int64_t> values(call.values.begin(), call.values.end());
+  const std::int64_t d = values[index_of_field("d")];
+  std::deque<Mirror> mirrors;
   std::vector<std::size_t> pointers;
   std::vector<HostRange> ranges;
+  std::deque<Mirror> in_place;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!variable_at(function, i).type.is_pointer() || values[i] == 0) continue;
+    const ir::Type type = variable_at(function, i).type;
+    if (!type.is_pointer() || values[i] == 0) continue;
+    const HostRange range{values[i], values[i] + static_cast<std::int64_t>(call.extents[i])};
+    // Lanes past an edge of D read its last elements again, and drop them. In an input that is D
+    // that would count as a race, so it gets a copy, once the launcher has allowed it.
+    if (values[i] == d && type.pointer != ir::Pointer::to_mutable) {
+      Rehearsal rehearsal(module());
+      interpret(function, call.values, rehearsal);
+      values[i] =
+          static_cast<std::int64_t>(in_place.emplace_back(simulator_, range).address_of(range));
+      continue;
+    }
     pointers.push_back(i);
-    ranges.push_back({values[i], values[i] + static_cast<std::int64_t>(call.extents[i])});
+    ranges.push_back(range);
   }
-  std::deque<Mirror> mirrors;
   for (const HostRange& whole : joined(ranges)) mirrors.emplace_back(simulator_, whole);
   std::vector<std::pair<HostRange, DeviceAddress>> written;
   for (auto range = ranges.begin(); const std::size_t i : pointers) {

@@ -64,7 +64,6 @@ bool check_shape(const UserArray& array, Role role, const Gemm& gemm, const Gemm
   return has_batches;
 }
 
-bool is_scale(Role role) { return is_one_of(role, {Role::scale_a, Role::scale_b}); }
 Role scaled_by(Role scales) { return scales == Role::scale_a ? Role::a : Role::b; }
 
 void copy_scales(const UserScales& scales, std::vector<Matrix>& matrices) {
@@ -191,6 +190,20 @@ void copy_inputs(const RunInputs& inputs, const Gemm& gemm, const GemmShape& in_
   data.beta = scalar_for(gemm, "--beta", inputs.beta.value_or(arrays.contains(Role::c) ? 1 : 0));
 }
 
+/// Rows that a launch leaves alone are 0.
+std::vector<Matrix> product_of(const ir::Module& module, const Gemm& gemm, GemmData& data,
+                               Device& device) {
+  try {
+    run_gemm(module, gemm, data, device);
+  } catch (const Unpackable& error) {
+    fail(Exit::refused, "{}", error.what());
+  }
+  for_each_row_left_alone(gemm, data, [](Matrix& matrix, std::int64_t row) {
+    for (std::int64_t col = 0; col < matrix.cols(); ++col) matrix.set_code(row, col, 0);
+  });
+  return std::move(data.matrices.at(Role::d));
+}
+
 }  // namespace
 
 PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
@@ -232,15 +245,7 @@ PreparedRun prepare_gemm(const Spec& spec, const RunInputs& inputs) {
   copy_inputs(inputs, gemm, in_memory, *data);
   return {shape,
           [gemm, data](const ir::Module& module, Device& device) {
-            try {
-              run_gemm(module, gemm, *data, device);
-            } catch (const Unpackable& error) {
-              fail(Exit::refused, "{}", error.what());
-            }
-            for_each_row_left_alone(gemm, *data, [](Matrix& matrix, std::int64_t row) {
-              for (std::int64_t col = 0; col < matrix.cols(); ++col) matrix.set_code(row, col, 0);
-            });
-            return std::move(data->matrices.at(Role::d));
+            return product_of(module, gemm, *data, device);
           },
           products, has_batch_axis,
           [data](const std::string& name) {

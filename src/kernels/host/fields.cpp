@@ -86,7 +86,7 @@ std::string columns_text(const Gemm& gemm) { return gemm.b.pairs == Pairs::none 
 /// Whether a launch reads each element of an input where it writes its result. Else one tile's
 /// stores would race with another's loads. C has B's columns, and a formula's input has D's.
 bool lines_up_with_d(const Gemm& gemm, bool has_columns_of_b) {
-  return !gemm.options.scatter && !(has_columns_of_b && gemm.b.pairs != Pairs::none);
+  return !gemm.options.scatter && (!has_columns_of_b || gemm.b.pairs == Pairs::none);
 }
 
 std::string element_input_note(const Gemm& gemm, Element type, bool has_columns_of_b) {
