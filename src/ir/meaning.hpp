@@ -99,6 +99,8 @@ enum class Meaning : std::uint8_t {
   copy_async,
   commit_copies,    ///< Makes a group, perhaps empty, of this thread's copies that are in none.
   wait_for_copies,  ///< <pending>: until all but this thread's latest `pending` groups are done.
+  /// Each lane arrives at `barrier` once its copies so far are done. It does not wait for them.
+  arrive_after_copies,
   /// With `ctas`, to the blocks of that mask. A `rank` names the block of its barrier.
   tma_load,
   tma_prefetch,  ///< Of a box, into L2. It reads nothing that a kernel could see.

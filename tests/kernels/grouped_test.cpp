@@ -158,8 +158,8 @@ TEST_CASE("groups: the checks find a write past a group, and a missing wait") {
     CHECK(find_match(message, pattern));
   };
   finds("store_subtile", ignore_bound("end"), "out-of-bounds|race|no group");
-  finds("gather_rows", add_to("wait_for_copies", 1), "asynchronous copy");
-  finds("gather_rows", drop("fence_async_shared"), "proxy fence");
+  finds("gather_rows", drop("arrive_after_copies"), "deadlock");
+  finds("consume", drop("fence_async_shared"), "proxy fence");
   finds("g_kernel", drop("sync_block"), "race|unwritten");
 }
 

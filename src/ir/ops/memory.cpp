@@ -240,4 +240,16 @@ FunctionRef wait_for_copies() {
                        {immediate("pending")}, {"cp.async.wait_group $pending;"});
 }
 
+FunctionRef arrive_after_copies() {
+  return ptx_statement(Meaning::arrive_after_copies, "arrive_after_copies",
+                       "Arrives once this thread's copies have landed, and does not wait for that.",
+                       {{"barrier", u32}},
+                       {"cp.async.mbarrier.arrive.noinc.shared::cta.b64 [$barrier];"});
+}
+
+FunctionRef prefetch_to_l1() {
+  return ptx_statement(Meaning::hint, "prefetch_to_l1", "", {{"memory", pointer_to_const(none)}},
+                       {"prefetch.global.L1 [$memory];"});
+}
+
 }  // namespace mmagen::ir::ops

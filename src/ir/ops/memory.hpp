@@ -38,6 +38,10 @@ FunctionRef store_matrices(int count = 4, Order order = Order::row);
 /// `zero_fills`.
 FunctionRef copy_async(int bytes, bool zero_fills);
 FunctionRef commit_copies();
-FunctionRef wait_for_copies();  ///< <pending>
+FunctionRef wait_for_copies();      ///< <pending>
+FunctionRef arrive_after_copies();  ///< (barrier)
+
+/// (memory), on NVIDIA.
+FunctionRef prefetch_to_l1();
 
 }  // namespace mmagen::ir::ops

@@ -76,14 +76,16 @@ class Consumer {
     return atoms;
   }
 
-  /// False where a group ends above this warpgroup's part of the tile.
+  /// False where a group of one slab ends above this warpgroup's part of it. In a taller group all
+  /// tiles keep one pace: a CTA that ran ahead would no longer share its loads with the others.
   [[nodiscard]] Value has_rows(const Work& work) const {
     const bool is_alone =
         plan_.mainloop.warps == warps_per_warpgroup && plan_.schedule.cluster_rows == 1;
     if (!plan_.gemm.options.groups_rows() || plan_.gemm.is_transposed() || is_alone)
       return literal(boolean, 1);
     const Value first = work.tile.row + cast(i32, warp_.first_atom * accumulator_.atom_rows);
-    return ops::warp_uniform(work.bounds.rows - first, Vendor::nvidia) > 0;
+    const Value is_tall = work.group_rows > plan_.schedule.tile.m * plan_.schedule.cluster_rows;
+    return ops::warp_uniform(select(is_tall, 1, work.bounds.rows - first), Vendor::nvidia) > 0;
   }
 
   void pass_over(const Work& work) {
@@ -106,7 +108,10 @@ class Consumer {
     b_.when(work.k_begin < work.k_end, [&] {
       if (stagger_) stagger_->begin(work);
       const bool looks_ahead = mainloop_->looks_ahead();
-      if (looks_ahead) ring_.wait_until_full(b_, place_);
+      if (looks_ahead) {
+        ring_.wait_until_full(b_, place_);
+        mainloop_->look_at_first_stage();
+      }
       const Value& depth = scheduler_.tiling.k;
       b_.loop("k_first", {work.k_begin, work.k_end, depth}, [&](const Value& k_first) {
         if (stagger_) stagger_->hold_back(k_first);

@@ -28,13 +28,13 @@ class Gatherer {
                      .summary = "Spare warps copy the rows of A that `a_rows` names."}) {}
 
   FunctionRef build() {
+    plan_.lag ? copy_and_mark(*plan_.lag) : copy_and_signal();
+    return b_.finish();
+  }
+
+ private:
+  void copy_stages(const std::function<void(const RingPlace&)>& after_each) {
     const RingPlace place = Ring::start(b_);
-    const RingPlace unmarked = Ring::start(b_, "unmarked_");
-    const Value pending = b_.variable("pending", 0);
-    const auto mark = [&] {
-      ring_.mark_filled(b_, unmarked);
-      ring_.advance(b_, unmarked);
-    };
     b_.run(ops::pdl_wait());
     scheduler_.for_each_work(b_, [&](const Work& work) {
       const Value rows = find_rows(work);
@@ -44,18 +44,37 @@ class Gatherer {
                 copy(rows, k_first, b_.let("address", ring_.stage_address(place) + load_.offset));
                 if (plan_.scales)
                   copy_scales(*plan_.scales, rows, k_first, ring_.stage_address(place));
+                after_each(place);
                 ring_.advance(b_, place);
-                b_.run(ops::commit_copies());
-                b_.run(ops::wait_for_copies(), {plan_.lag});
-                b_.when(pending == plan_.lag, mark, [&] { b_.assign(pending, pending + 1); });
               });
+    });
+  }
+
+  /// A proxy fence here would wait for the copies of later stages too, and so leave one in flight.
+  void copy_and_signal() {
+    copy_stages([&](const RingPlace& place) {
+      b_.run(ops::arrive_after_copies(), {ring_.full_barrier(place)});
+    });
+    b_.run(ops::commit_copies());
+    b_.run(ops::wait_for_copies(), {0});
+  }
+
+  void copy_and_mark(int lag) {
+    const RingPlace unmarked = Ring::start(b_, "unmarked_");
+    const Value pending = b_.variable("pending", 0);
+    const auto mark = [&] {
+      ring_.mark_filled(b_, unmarked);
+      ring_.advance(b_, unmarked);
+    };
+    copy_stages([&](const RingPlace& /*place*/) {
+      b_.run(ops::commit_copies());
+      b_.run(ops::wait_for_copies(), {lag});
+      b_.when(pending == lag, mark, [&] { b_.assign(pending, pending + 1); });
     });
     b_.run(ops::wait_for_copies(), {0});
     b_.loop("i", {.end = pending}, [&](const Value& /*i*/) { mark(); });
-    return b_.finish();
   }
 
- private:
   [[nodiscard]] Value line_of(const Value& step, const Value& within) const {
     return (step * plan_.warps + warp_) * lines_in_step + within;
   }
@@ -92,13 +111,18 @@ class Gatherer {
           "named_row", ops::shuffle(b_.target, warp_threads, rows[step / lanes_in_line],
                                     step % lanes_in_line * lines_in_step + lane_ / lanes_in_line));
       const Value line = b_.let("line", line_of(step, lane_ / lanes_in_line));
+      b_.note("The swizzle repeats after two steps, so all addresses come from two registers.");
+      const Value place = b_.let(
+          "place", address +
+                       cast(u32, SharedTile(tile.lines, tile.width)
+                                     .offset(line_of(step % 2, lane_ / lanes_in_line), byte)) +
+                       step / 2 * (2 * plan_.warps * lines_in_step * tile.width));
       const int whole_steps = tile.lines / (lines_in_step * plan_.warps);
       b_.when(whole_steps == steps_ ? literal(boolean, 1) : step < whole_steps || line < tile.lines,
               [&] {
                 b_.unrolled("panel", tile.panels(), [&](const Value& panel) {
                   b_.run(ops::copy_async(chunk_bytes, /*zero_fills=*/true),
-                         {address + panel * tile.panel_bytes() +
-                              cast(u32, SharedTile(tile.lines, tile.width).offset(line, byte)),
+                         {place + panel * tile.panel_bytes(),
                           source + (row * row_bytes_ + panel * tile.width),
                           select(row < 0, 0, clamped(left - panel * tile.width, chunk_bytes))});
                 });

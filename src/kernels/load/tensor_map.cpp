@@ -48,8 +48,9 @@ ops::TensorMapSource map_source(Scope& b, const TmaLoadPlan& load, const Value& 
   source.is_tf32 = load.rounds_to_tf32;
   source.promotion_bytes = load.promotion_bytes;
   if (load.is_packed() && load.is_swizzled) source.stride = source.stride * load.rows_per_line;
-  // Packing pads its lines to their stride.
-  Value along = load.is_packed() ? source.stride : elements_along_k(args, load);
+  // Packing pads its lines to their stride. Zeros will do for codes, and cost no read.
+  const bool reads_padding = load.is_packed() && load.matrix != LoadedMatrix::codes;
+  Value along = reads_padding ? source.stride : elements_along_k(args, load);
   if (load.unpacks) {
     source.unpacked_bits = load.narrow_bits;
   } else if (load.narrow_bits != 0) {

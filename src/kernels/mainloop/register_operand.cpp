@@ -45,32 +45,39 @@ void RegisterOperand::add_reader(const TmaLoadPlan& source, int words, const Val
                              source.offset + row_group * source.box_bytes + byte)});
 }
 
-void RegisterOperand::fetch(Reader& reader, const Value& stage,
-                            const std::function<void(const Registers&, const Value&)>& load) const {
-  const TmaLoadPlan& source = reader.source;
-  const int units = mmagen::ceil_div(loop_.k_steps * loop_.mma.form.k, source.unit_k);
-  reader.fetched =
-      b_.declare(array_of(formatted("fetched_{}", source.matrix), u32,
-                          units * loop_.accumulator.atoms * reader.words, Storage::variable));
-  b_.unrolled("unit", units, [&](const Value& unit) {
-    Value byte = unit * (source.unit_elements * source.element_bytes);
-    if (source.boxes() > 1)
-      byte = byte / source.box_bytes * source.panel_bytes() + byte % source.box_bytes;
-    b_.unrolled("atom", loop_.accumulator.atoms, [&](const Value& atom) {
-      load({reader.fetched, (unit * loop_.accumulator.atoms + atom) * reader.words},
-           stage + reader.own + byte +
-               atom * (loop_.accumulator.warps_per_atom() * source.box_bytes));
-    });
-  });
+int RegisterOperand::units_of(const Reader& reader) const {
+  return mmagen::ceil_div(loop_.k_steps * loop_.mma.form.k, reader.source.unit_k);
+}
+
+void RegisterOperand::load(const Reader& reader, const Registers& into,
+                           const Value& address) const {
+  if (!expander_)
+    return b_.assign(into.array[into.first], ops::load_shared(u32, address, Vendor::nvidia));
+  &reader == &readers_.front() ? expander_->load_codes(b_, into, address)
+                               : expander_->load_factors(b_, into, address);
 }
 
 void RegisterOperand::fetch(const Value& stage) {
   for (Reader& reader : readers_) {
-    fetch(reader, stage, [&](const Registers& into, const Value& address) {
-      if (!expander_)
-        return b_.assign(into.array[into.first], ops::load_shared(u32, address, Vendor::nvidia));
-      &reader == &readers_.front() ? expander_->load_codes(b_, into, address)
-                                   : expander_->load_factors(b_, into, address);
+    reader.fetched = b_.declare(array_of(formatted("fetched_{}", reader.source.matrix), u32,
+                                         units_of(reader) * loop_.accumulator.atoms * reader.words,
+                                         Storage::variable));
+  }
+  fetch_again(stage);
+}
+
+void RegisterOperand::fetch_again(const Value& stage) const {
+  for (const Reader& reader : readers_) {
+    const TmaLoadPlan& source = reader.source;
+    b_.unrolled("unit", units_of(reader), [&](const Value& unit) {
+      Value byte = unit * (source.unit_elements * source.element_bytes);
+      if (source.boxes() > 1)
+        byte = byte / source.box_bytes * source.panel_bytes() + byte % source.box_bytes;
+      b_.unrolled("atom", loop_.accumulator.atoms, [&](const Value& atom) {
+        load(reader, {reader.fetched, (unit * loop_.accumulator.atoms + atom) * reader.words},
+             stage + reader.own + byte +
+                 atom * (loop_.accumulator.warps_per_atom() * source.box_bytes));
+      });
     });
   }
 }
@@ -109,7 +116,6 @@ void RegisterOperand::fill(const Value& atom, const Value& k_step) const {
 }
 
 Value RegisterOperand::scale(int atom, const Value& k_step, const Value& row) const {
-  if (present(plan_.weights).scale_bytes == 0) return {};
   const Registers factors = fetched(readers_.back(), atom, k_step);
   return ops::bit_cast(f32, factors.array[factors.first + row]);
 }

@@ -16,12 +16,13 @@ class RegisterOperand {
 
   /// Starts all of a k-block's loads, from the stage at this address. They queue behind wgmma's.
   void fetch(const ir::Value& stage);
+  /// The same into the registers of the last `fetch`, which must be in scope.
+  void fetch_again(const ir::Value& stage) const;
   /// Makes the registers of the k-block's batch number `batch` from what was fetched.
   void fill(const ir::Value& batch) const;
   /// The same for one instruction.
   void fill(const ir::Value& atom, const ir::Value& k_step) const;
-  /// The scale of the lane's `row` in a k-step of weights that expand to bytes. Empty if they have
-  /// none along K.
+  /// The scale of the lane's `row` in a k-step of weights that expand to bytes.
   [[nodiscard]] ir::Value scale(int atom, const ir::Value& k_step, const ir::Value& row) const;
   /// wgmma's operands for one k-step.
   [[nodiscard]] std::vector<ir::Value> of(int atom, const ir::Value& k_step) const;
@@ -39,8 +40,8 @@ class RegisterOperand {
 
   void add_reader(const TmaLoadPlan& source, int words, const ir::Value& row_group,
                   const ir::Value& byte);
-  void fetch(Reader& reader, const ir::Value& stage,
-             const std::function<void(const Registers&, const ir::Value&)>& load) const;
+  [[nodiscard]] int units_of(const Reader& reader) const;
+  void load(const Reader& reader, const Registers& into, const ir::Value& address) const;
   [[nodiscard]] Registers fetched(const Reader& reader, const ir::Value& atom,
                                   const ir::Value& k_step) const;
   [[nodiscard]] ir::Value first_register(const ir::Value& atom, const ir::Value& k_step) const;

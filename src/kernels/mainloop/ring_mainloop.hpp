@@ -44,6 +44,8 @@ class RingMainloop {
   [[nodiscard]] virtual bool looks_ahead() const { return false; }
   /// Before a tile's first k-block.
   virtual void begin_tile() {}
+  /// For a loop that looks ahead, once a tile's first stage has arrived.
+  virtual void look_at_first_stage() {}
   virtual void multiply(const Accumulator& accumulator, const KBlock& k_block) = 0;
   /// After its last, if there was any. The accumulator must then be complete, and every stage
   /// released.

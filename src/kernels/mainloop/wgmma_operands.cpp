@@ -54,7 +54,15 @@ Value WgmmaOperands::describe(Role role, const TmaLoadPlan& load, const Value& o
 }
 
 void WgmmaOperands::begin_stage() {
+  fetch();
+  describe_stage();
+}
+
+void WgmmaOperands::fetch() {
   if (registers_) registers_->fetch(b_.let("address", parts_.ring.stage_address(parts_.place)));
+}
+
+void WgmmaOperands::describe_stage() {
   b_.note("From the descriptors of stage 0 to those of this stage, in their unit of 16 bytes.");
   const Value chunks = b_.let(
       "to_stage", parts_.place.stage * (parts_.ring.stage_bytes() / SharedTile::chunk_bytes));
@@ -97,9 +105,10 @@ void WgmmaOperands::fence(const std::vector<Value>& arrays) const {
 const RegisterOperand& WgmmaOperands::registers() const { return present(registers_); }
 
 void WgmmaOperands::wait(std::vector<Value> arrays, int pending) const {
-  const FunctionRef named = naming_registers(b_.context, *ops::wgmma_wait(variables_of(arrays)));
+  FunctionRef wait = ops::wgmma_wait(variables_of(arrays));
+  if (!arrays.empty()) wait = naming_registers(b_.context, *wait);
   arrays.emplace_back(pending);
-  b_.run(named, arrays);
+  b_.run(wait, arrays);
 }
 
 }  // namespace mmagen::kernels

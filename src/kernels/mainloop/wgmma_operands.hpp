@@ -12,6 +12,9 @@ class WgmmaOperands {
 
   /// Starts on the stage that has just arrived.
   void begin_stage();
+  /// Its two halves, for a main loop that fetches a stage early.
+  void fetch();
+  void describe_stage();
   /// Before the wgmmas of the k-block's batch number `batch`.
   void begin_batch(const ir::Value& batch) const;
   /// One wgmma, the atom's number `across`. Unless it `accumulates`, it overwrites `acc`.

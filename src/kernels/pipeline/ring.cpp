@@ -160,6 +160,7 @@ void Ring::drain(Builder& b, const RingPlace& place) const {
 
 void Ring::wait_until_full(Builder& b, const RingPlace& place) const {
   b.run(ops::barrier_wait(), {full_barrier(place), place.phase});
+  if (plan_.fences_after_wait) b.run(ops::fence_async_shared());
 }
 
 void Ring::release(Builder& b, const Value& stage) const { b.run(release_, {stage}); }

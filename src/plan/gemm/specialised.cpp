@@ -247,7 +247,6 @@ class Planner {
     const int stages = tuning_.stages.value_or(usual);
     lay_out(stages, stages > with_two ? 1 : 2);
     check_stages(stages, most, plan_.shared_bytes, most_bytes_, target_);
-    if (pipeline_.gather) pipeline_.gather->lag = gather_lag(stages);
   }
 
   void choose_cache_use() {
@@ -272,9 +271,7 @@ class Planner {
   void choose_stagger() {
     if (consumers_of(plan_) != 2) return;
     const int usual = store_ && !is_small(schedule_.tile) && !plan_.mainloop.promotes() ? 2 : 0;
-    const int unmarked = pipeline_.gather ? std::max(pipeline_.gather->lag, 1) : 1;
-    pipeline_.stagger =
-        std::min(tuning_.head_start.value_or(usual), pipeline_.ring.stages - 1 - unmarked);
+    pipeline_.stagger = std::min(tuning_.head_start.value_or(usual), pipeline_.ring.stages - 2);
   }
 
   const Target& target_;

@@ -50,7 +50,7 @@ int most_with_handover(const KernelPlan& plan) {
   const bool is_plain = plan.epilogue.is_plain(plan.mainloop.accumulator);
   if (has_three) return is_plain && !gemm.scales_partial_sums() ? 128 : 104;
   if (gemm.scales_partial_sums()) return is_plain && is_buffered ? 200 : 168;
-  if (plan.epilogue.lanes_reach_memory()) return promotes ? 192 : 160;
+  if (plan.epilogue.lanes_reach_memory()) return promotes ? 192 : 160 - for_groups(gemm);
   if (is_plain || plan.schedule.tile.m < 256) return 208 - for_groups(gemm);
   return promotes ? 176 : 192;
 }

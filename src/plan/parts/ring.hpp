@@ -26,6 +26,8 @@ struct RingPlan {
   int releasing_warps = 0;  ///< In each CTA of the cluster.
   Release release = Release::one_lane;
   Fence fence = Fence::nobody;
+  /// cp.async completes the full barriers, so whoever waits for one runs the proxy fence.
+  bool fences_after_wait = false;
   /// With 2, a pair of CTAs fills each stage for one tcgen05.mma. Only the even CTA's full barrier
   /// is used, and `filling_threads` counts the arrivals of both.
   int cta_group = 1;

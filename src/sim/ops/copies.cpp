@@ -140,6 +140,13 @@ void start_copies(const Call& call) {
   }
 }
 
+void arrive_once_landed(const Call& call) {
+  call.require_whole_warp();
+  const Clock landed = call.warp.timeline.after_copies();
+  for (const int lane : call.lanes())
+    arrive(call.cluster, barrier_at(call.block, call.agent(lane), call["barrier"][lane]), landed);
+}
+
 }  // namespace
 
 void copy_asynchronously(const Call& call) {
@@ -154,6 +161,7 @@ void copy_asynchronously(const Call& call) {
     case ir::Meaning::wait_for_copies:
       call.require_whole_warp();
       return timeline.wait(Stream::copy, static_cast<Stamp>(call.uniform("pending")));
+    case ir::Meaning::arrive_after_copies: return arrive_once_landed(call);
     case ir::Meaning::tma_load:
       for (const int lane : call.lanes()) start_load(call, lane);
       return;

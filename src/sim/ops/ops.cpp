@@ -67,6 +67,7 @@ void run(const Call& call) {
     case copy_async:
     case commit_copies:
     case wait_for_copies:
+    case arrive_after_copies:
     case tma_load:
     case tma_prefetch:
     case tma_store:

@@ -42,6 +42,13 @@ Clock Timeline::release_after_products() {
   return clock;
 }
 
+Clock Timeline::after_copies() {
+  Clock clock = known();
+  clock.raise(actor(Stream::copy), now(Stream::copy));
+  commit(Stream::copy);
+  return clock;
+}
+
 void Timeline::count_in(int lane, Clock& counter) {
   if (counting_lane_ != lane) counted_ = {};
   counting_lane_ = lane;

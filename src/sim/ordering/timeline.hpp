@@ -75,6 +75,8 @@ class Timeline {
   [[nodiscard]] Clock known() const;
   /// As `release`, once the products started so far are over.
   Clock release_after_products();
+  /// As `known`, once the copies started so far are over. They become a group.
+  Clock after_copies();
   void acquire(const Clock& clock) { seen_.join(clock); }
 
   /// An acq_rel atomic add by `lane`: joins its clock with the counter's. The warp's other lanes

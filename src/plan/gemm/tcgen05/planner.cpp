@@ -182,7 +182,8 @@ class Tcgen05Planner {
     const int stages = tuning_.stages.value_or(with_two < 5 ? most : std::min(with_two, 12));
     lay_out(stages, stages > with_two ? 1 : 2);
     check_stages(stages, most, plan_.shared_bytes, target_.shared_bytes, target_);
-    if (pipeline_.gather) pipeline_.gather->lag = gather_lag(stages);
+    if (pipeline_.gather && pipeline_.ring.cta_group == 2)
+      pipeline_.gather->lag = gather_lag(stages);
   }
 
   void choose_cache_use() {

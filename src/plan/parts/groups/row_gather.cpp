@@ -1,5 +1,6 @@
 #include "plan/parts/groups/row_gather.hpp"
 
+#include "plan/parts/warp_roles.hpp"
 #include "support/error.hpp"
 
 namespace mmagen {
@@ -17,7 +18,8 @@ RowGatherPlan take_row_gather(std::vector<TmaLoadPlan>& loads, RingPlan& ring, i
   const RowGatherPlan plan{*found, warps};
   loads.erase(found);
   ring.arriving_bytes -= plan.load.arriving_bytes();
-  ring.filling_threads += warps * ring.cta_group;
+  ring.filling_threads += warps * (ring.cta_group == 1 ? warp_threads : ring.cta_group);
+  ring.fences_after_wait = ring.cta_group == 1;
   return plan;
 }
 

@@ -11,8 +11,9 @@ namespace mmagen {
 struct RowGatherPlan {
   TmaLoadPlan load;  ///< The one that it stands in for.
   int warps = 0;
-  /// A warp marks a stage as filled only after it has started the copies of so many more.
-  int lag = 0;
+  /// cp.async cannot arrive at another CTA's barrier. So in a pair each warp waits for its copies
+  /// and arrives itself, after it has started those of so many more stages.
+  std::optional<int> lag;
   std::optional<StageScalesPlan> scales;  ///< If the rows' own come with them.
 };
 
@@ -26,7 +27,8 @@ constexpr int gathering_warps(bool beside_scales) { return beside_scales ? 2 : 3
 /// Takes the load of the caller's A out of `loads`, and has `ring` wait for the warps instead.
 RowGatherPlan take_row_gather(std::vector<TmaLoadPlan>& loads, RingPlan& ring, int warps);
 
-/// A consumer may hold one stage while it waits for the next, so this is at most `stages` - 2.
+/// For a pair. A consumer may hold one stage while it waits for the next, so this is at most
+/// `stages` - 2.
 constexpr int gather_lag(int stages) { return std::min((stages - 1) / 2, 3); }
 
 }  // namespace mmagen
