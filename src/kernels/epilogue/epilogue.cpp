@@ -39,13 +39,15 @@ GemmEpilogue::GemmEpilogue(Scope& b, KernelContext& context, const EpiloguePlan&
                            const AccumulatorPlan& accumulator, const WarpPlace& warp)
     : b_(b), plan_(plan), accumulator_(accumulator) {
   TermContext of_terms{.tile_n = accumulator.layout.extent().col};
+  if (warp.row_group) {
+    const Value first_row = cast(
+        Scalar::i32, warp.row_group * accumulator.warp_rows + ops::thread_index(b.vendor) % 32 / 4);
+    for (int i = 0; i < 2 * accumulator.atoms; ++i)
+      of_terms.lane_rows.push_back(first_row + (i / 2 * accumulator.atom_rows + i % 2 * 8));
+  }
   per_atom_ = codes_for(plan.per_atom, of_terms);
   if (!plan.buffered) return;
   of_terms.is_per_subtile = true;
-  const Value first_row = cast(
-      Scalar::i32, warp.row_group * accumulator.warp_rows + ops::thread_index(b.vendor) % 32 / 4);
-  for (int i = 0; i < 2 * accumulator.atoms; ++i)
-    of_terms.lane_rows.push_back(first_row + (i / 2 * accumulator.atom_rows + i % 2 * 8));
   per_subtile_ = codes_for(plan.per_subtile, of_terms);
   buffered_.emplace(
       b, context, *plan.buffered, accumulator, warp.warp, [&](Scope& in, std::vector<Value> acc) {

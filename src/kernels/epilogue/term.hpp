@@ -61,7 +61,8 @@ class TermCode {
 struct TermContext {
   int tile_n = 0;
   bool is_per_subtile = false;
-  /// For a subtile's terms: where in a tile the lane's rows lie, two for each atom.
+  /// Where in a tile the lane's rows lie, two for each atom. Empty if no main loop follows
+  /// `prefetch`.
   std::vector<ir::Value> lane_rows;
   /// What a ScaleTerm leaves for a ColumnScaleTerm to apply last; see terms/scale.cpp.
   std::shared_ptr<ir::Value> excess = std::make_shared<ir::Value>();

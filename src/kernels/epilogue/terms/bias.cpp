@@ -1,5 +1,6 @@
 #include "ir/ops/numbers.hpp"
 #include "kernels/epilogue/term.hpp"
+#include "kernels/epilogue/terms/prefetch.hpp"
 #include "kernels/epilogue/tile_columns.hpp"
 #include "kernels/numbers.hpp"
 
@@ -14,8 +15,12 @@ class AddBias : public TermCode {
   AddBias(const BiasTerm& term, TermContext context) : term_(term), context_(std::move(context)) {}
 
   void prefetch(Scope& b, const Work& work) override {
-    if (!context_.is_per_subtile) return;
     const Value bias = of_batch(b, work.tile.batch);
+    if (!context_.is_per_subtile) {
+      const InputArguments& weights = term_.is_transposed ? b.args.a : b.args.b;
+      return prefetch_entries(b, context_, work, !term_.is_transposed,
+                              [&](const Value& n) { return bias + weights.callers_line(n); });
+    }
     if (term_.is_transposed) {
       for (const Value& row : context_.lane_rows) {
         const std::string name = formatted("bias_{}", of_rows_.size());

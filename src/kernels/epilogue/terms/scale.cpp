@@ -6,6 +6,7 @@
 
 #include "ir/ops/numbers.hpp"
 #include "kernels/epilogue/term.hpp"
+#include "kernels/epilogue/terms/prefetch.hpp"
 #include "kernels/numbers.hpp"
 #include "kernels/scale_reader.hpp"
 #include "layout/distinct.hpp"
@@ -183,19 +184,28 @@ class Factors {
 
 class ApplyScales : public TermCode {
  public:
-  ApplyScales(const ScaleTerm& term, const TermContext& context)
-      : term_(term), excess_(context.excess) {}
+  ApplyScales(const ScaleTerm& term, TermContext context)
+      : term_(term), context_(std::move(context)) {}
 
-  void prefetch(Scope& b, const Work& /*work*/) override {
+  void prefetch(Scope& b, const Work& work) override {
     if (term_.leaves_columns)
-      *excess_ = b.declare(array_of("excess", f32, lane_rows, Storage::variable));
+      *context_.excess = b.declare(array_of("excess", f32, lane_rows, Storage::variable));
+    for (const Role side : {Role::a, Role::b}) {
+      const InputArguments& input = b.args.input(side);
+      // To look up a gathered row would hold the main loop back.
+      if (!term_.of(side).scales_lines() || input.gather) continue;
+      const ScaleReader reader(b.context, present(term_.of(side).scaling), side);
+      prefetch_entries(b, context_, work, side == Role::b, [&](const Value& line) {
+        return input.scales.data + reader.index_of({line, 0, work.tile.batch});
+      });
+    }
   }
 
   void apply(Results& results) const override {
     const Factors factors(term_, results);
     if (!term_.leaves_columns) return results.update(std::bind_front(&Factors::applied, &factors));
     results.update(std::bind_front(&Factors::without_excess, &factors));
-    const Value& excess = *excess_;
+    const Value& excess = *context_.excess;
     results.b.unrolled("i", lane_rows,
                        [&](const Value& i) { results.b.assign(excess[i], factors.excess(i)); });
   }
@@ -204,7 +214,7 @@ class ApplyScales : public TermCode {
   static constexpr int lane_rows = 2;  ///< In a subtile.
 
   const ScaleTerm& term_;
-  std::shared_ptr<Value> excess_;
+  TermContext context_;
 };
 
 }  // namespace
