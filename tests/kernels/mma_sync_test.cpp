@@ -172,7 +172,7 @@ TEST_CASE("mma.sync: by each card's own data, the launcher picks well among its 
             2.0 * static_cast<double>(m) * side * side / card->tera_ops.at(Element::f16);
         const double time =
             cost::Estimate(*chosen, cost::Rates(*chosen, *card), m, side, side).nanoseconds;
-        CHECK(time < (m < 16 ? 1.4 : 2.5) * 1e-3 * std::max(reading, multiplying));
+        CHECK(time < (m < 16 ? 1.4 : 2.7) * 1e-3 * std::max(reading, multiplying));
       }
     }
   }

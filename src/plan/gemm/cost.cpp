@@ -89,6 +89,7 @@ class Units {
         slowest_of({tensor_cores(), arriving_lines() * costs_.arrival, loads(), shared_reads(),
                     latency / (plan_.stages() - 1), scale_loads()});
     const double penalty = (plan_.mainloop.accumulator.atoms == 2 ? costs_.two_atoms_factor : 1) *
+                           (consumers_of(plan_) == 3 ? costs_.three_atoms_factor : 1) *
                            (plan_.stages() == 3 ? costs_.three_stages_factor : 1);
     return slowest * penalty + handover() + own_lines() * costs_.issue;
   }
@@ -246,6 +247,10 @@ void set_ring_rates(Rates& rates, const KernelPlan& plan, const Card& card) {
   };
   rates.crowding = with_l2(true);
   rates.lone_crowding = with_l2(false) - rates.crowding;
+  const double unshared = slowest_of({k_block, units.arriving_lines() * costs.l2_line});
+  rates.drift =
+      std::llround((unshared - slowest_of({k_block, units.l2(true)})) *
+                   (plan.schedule.cluster() == 1 ? costs.neighbour_drift : costs.multicast_drift));
   rates.idle_gain = std::llround(k_block * costs.idle_gain);
   if (plan.schedule.split.splits())
     rates.sharing = std::llround(k_block * (1 - costs.splitting_factor));

@@ -24,6 +24,7 @@ struct Rates {
       0;                      ///< What a dynamic K adds to that, if its rows straddle cache lines.
   std::int64_t crowding = 0;  ///< What L2 adds to it while every SM is busy.
   std::int64_t lone_crowding = 0;  ///< What it adds further if one tile has all the tokens.
+  std::int64_t drift = 0;          ///< And what it adds if `drifting_readers` tiles share them.
   std::int64_t idle_gain = 0;      ///< What it would take less if every other SM were idle.
   std::int64_t sharing = 0;        ///< What it takes less while an SM has all the CTAs that fit.
   std::int64_t own_loads = 0;      ///< The loads' part of a k-block.
@@ -43,6 +44,8 @@ struct Rates {
   std::int64_t idle_divisor = 0;
   int multiprocessors;
 };
+/// The more tiles read the same weights, up to so many, the less often they do so in step.
+constexpr int drifting_readers = 16;
 /// Rows that are a multiple of this load at full speed; unaligned ones are copied to be so.
 constexpr int half_line_bytes = 64;
 
@@ -165,9 +168,12 @@ Number nanoseconds(const KernelPlan& plan, const Rates& rates, const Sizes<Numbe
                             : most(tile_tokens - tokens, 0);
   if (plan.gemm.options.groups_rows()) rows_outside = 0;  // The next group's rows lie there.
   Number crowding = rates.crowding;
-  if (rates.lone_crowding != 0)
-    crowding = name("crowding",
-                    crowding + (1 - least((tokens - 1) / tile_tokens, 1)) * rates.lone_crowding);
+  if (rates.lone_crowding != 0 || rates.drift != 0) {
+    const Number others =
+        name("other_readers", least((tokens - 1) / tile_tokens, drifting_readers));
+    crowding = name("crowding", crowding + (1 - least(others, 1)) * rates.lone_crowding +
+                                    others * rates.drift / drifting_readers);
+  }
   // In sixteenths of the SMs. L2's part falls quickly with them.
   const Number busy =
       name("busy", (load.tiles - full_waves * load.resident) * parts * 16 / load.resident);

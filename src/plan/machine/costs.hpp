@@ -61,6 +61,9 @@ struct Costs {
   /// multicast.
   double neighbour_factor = 0;
   double multicast_factor = 0;
+  /// The share of what either saves that is lost where many tiles read the same weights.
+  double neighbour_drift = 0;
+  double multicast_drift = 0;
   /// For a line of a box that lies outside its matrix.
   double overhang = 0;
   double between_tiles = 0;
@@ -100,9 +103,10 @@ struct Costs {
   double idle_divisor = 0;
   /// The share of a k-block that it would save with every other SM idle, mostly by a faster clock.
   double idle_gain = 0;
-  /// These multiply the time of a k-block: with two atoms for each consumer, with three stages, and
-  /// in the whole tiles of a kernel that can split K.
+  /// These multiply the time of a k-block: with two atoms for each consumer, with three consumers,
+  /// with three stages, and in the whole tiles of a kernel that can split K.
   double two_atoms_factor = 0;
+  double three_atoms_factor = 0;
   double three_stages_factor = 0;
   double splitting_factor = 0;
 };
@@ -139,6 +143,8 @@ inline constexpr auto cost_keys = std::to_array<std::pair<std::string_view, doub
     {"l2_line", &Costs::l2_line},
     {"neighbour_factor", &Costs::neighbour_factor},
     {"multicast_factor", &Costs::multicast_factor},
+    {"neighbour_drift", &Costs::neighbour_drift},
+    {"multicast_drift", &Costs::multicast_drift},
     {"overhang", &Costs::overhang},
     {"between_tiles", &Costs::between_tiles},
     {"store_byte", &Costs::store_byte},
@@ -162,6 +168,7 @@ inline constexpr auto cost_keys = std::to_array<std::pair<std::string_view, doub
     {"idle_divisor", &Costs::idle_divisor},
     {"idle_gain", &Costs::idle_gain},
     {"two_atoms_factor", &Costs::two_atoms_factor},
+    {"three_atoms_factor", &Costs::three_atoms_factor},
     {"three_stages_factor", &Costs::three_stages_factor},
     {"splitting_factor", &Costs::splitting_factor},
 });
