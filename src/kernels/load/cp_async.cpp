@@ -53,7 +53,8 @@ class CpAsyncCopy : public Copy {
     if (lines_left) b.assign(lines_left, tile.across_left - own.first_line);
     b.assign(is_interior,
              tile.is_aligned() && (lines_left ? tile.has_whole_k() : tile.is_inside()));
-    b.when(!is_interior, [&] {
+    b.note("The main loop reads ahead into the first k-block past K, and into no later one.");
+    b.when(!is_interior && tile.k_left > -tile.depth(), [&] {
       b.when(
           tile.is_aligned() && in_whole_bytes && tile.has_whole_starts(),
           [&] { copy_at_edge(b, tile, own); }, [&] { tile.gather(own); });

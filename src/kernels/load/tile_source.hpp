@@ -19,6 +19,9 @@ class TileSource {
   /// The same for a rare path, whose addresses must not be hoisted out of the main loop.
   [[nodiscard]] Chunks rare_chunks() const;
 
+  /// The tile's elements along K.
+  [[nodiscard]] int depth() const;
+
   /// Whether whole chunks lie in memory as they do in the tile.
   [[nodiscard]] ir::Value is_aligned() const;
   [[nodiscard]] ir::Value has_whole_k() const { return k_left == depth() && starts_inside(); }
@@ -57,8 +60,6 @@ class TileSource {
   [[nodiscard]] ir::Value starts_inside() const {
     return groups_k() ? k_skipped_ <= 0 : ir::literal(ir::Scalar::boolean, 1);
   }
-  /// The tile's elements along K.
-  [[nodiscard]] int depth() const;
 
   Scope& b_;
   const CopyParts& parts_;

@@ -29,7 +29,7 @@ constexpr Budget for_specialised{28};
 constexpr Budget for_grouped{10};
 constexpr Budget for_interleaved{8};
 /// A kernel on mma.sync takes longer, and its estimate is too coarse for smaller gains.
-constexpr Budget for_mma_sync{8, 0.002, true};
+constexpr Budget for_mma_sync{12, 0.002, true};
 constexpr Budget for_fallback{2, 0.002, true};
 
 struct GemmSizes {

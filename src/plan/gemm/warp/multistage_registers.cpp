@@ -46,6 +46,10 @@ int registers_needed(const KernelPlan& plan) {
   int count = accumulator * width + (is_amd ? 56 : 40);
   if (plan.gemm.scales_partial_sums()) {
     count += accumulator * 5 / 4;  // The totals, and the scales.
+    // With groups, no uniform register holds the place of each column's own scale.
+    if (plan.gemm.options.groups_rows() && plan.gemm.b.scales_sums() &&
+        plan.gemm.b.lines_sharing_scales() == 1 && !is_amd)
+      count += 24;
   } else if (plan.mainloop.promotes()) {
     count += 32;  // For the products not yet added.
   }
@@ -59,11 +63,14 @@ int registers_needed(const KernelPlan& plan) {
   const int for_inputs = options.groups_rows() && mma.emulation.empty()
                              ? 12 * static_cast<int>(options.epilogue.inputs.size())
                              : 0;
+  // The loads of C are in flight beside results that scales have made.
+  const int for_c =
+      options.epilogue.beta && !is_amd && (plan.gemm.a.scaling || plan.gemm.b.scaling) ? 32 : 0;
   if (options.groups_rows() && !plan.operands().front().copy.is_asynchronous() && !is_amd)
     count += 24;
   // The epilogue widens f16 accumulators.
   return std::max(count, accumulator * 32 / std::min(bits_of(plan.gemm.accumulator), 32) * width +
-                             96 + for_inputs);
+                             96 + for_inputs + for_c);
 }
 
 int registers_to_spare(const KernelPlan& plan) {
