@@ -163,6 +163,24 @@ TEST_CASE("groups: the checks find a write past a group, and a missing wait") {
   finds("g_kernel", drop("sync_block"), "race|unwritten");
 }
 
+TEST_CASE("groups: the warps that gather the tallest tiles do not spill") {
+  if (!can_compile_for(*find_target("sm_90a"))) return;
+  constexpr std::string_view fp8 = R"("dtypes":{"a":"e4m3","d":"bf16"},"scale":{
+      "a":{"format":"f32","block":[1,128]},"b":{"format":"f32","block":[128,128]}})";
+  for (const auto& [types, tile] : {std::pair{bf16, "192,192,64"}, {fp8, "256,128,128"}}) {
+    const Resolution resolution = grouped(
+        "sm_90a", types,
+        formatted(
+            R"("grouped":"rows","gather":true,"alignment":16,"tuning":{{"tile":[{}],"plan":{{"cluster":1}}}})",
+            tile));
+    for (const KernelReport& report :
+         generate({resolution}, ArtifactKind::cubin, Route::llvm).reports) {
+      INFO(to_text(report));
+      CHECK_FALSE(report.is_slow());
+    }
+  }
+}
+
 TEST_CASE("groups: what cannot have them is refused, and its nearest spec passes") {
   for (const auto& [keys, field] :
        {std::pair{R"("gather":true)", "gather"},
