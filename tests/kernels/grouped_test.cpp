@@ -1,4 +1,5 @@
 // Grouped gemms. The drawn ones of other tests have groups too.
+#include "generate/artifact.hpp"
 #include "harness/verify/gemm.hpp"
 #include "sim/mutation.hpp"
 #include "testing.hpp"
