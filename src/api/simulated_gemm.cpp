@@ -68,39 +68,41 @@ class Rehearsal : public sim::Simulator {
 std::size_t SimulatedGemm::run(const ir::Function& function, const Call& call) {
   if (call.extents.empty()) fail(Exit::usage, "the simulator needs the extents of its pointers");
   std::vector<std::int64_t> values(call.values.begin(), call.values.end());
+  const auto range_of = [&](std::size_t i) {
+    return HostRange{call.values[i], call.values[i] + static_cast<std::int64_t>(call.extents[i])};
+  };
+  const auto is_written = [&](std::size_t i) {
+    return variable_at(function, i).type.pointer == ir::Pointer::to_mutable;
+  };
+  // Lanes past an edge of D read its last elements again, and drop them. In an input that is D
+  // that would count as a race, so it gets a copy, once the launcher has allowed it.
   const std::int64_t d = values[index_of_field("d")];
-  std::deque<Mirror> mirrors;
+  const auto is_in_place = [&](std::size_t i) { return call.values[i] == d && !is_written(i); };
   std::vector<std::size_t> pointers;
   std::vector<HostRange> ranges;
-  std::deque<Mirror> in_place;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const ir::Type type = variable_at(function, i).type;
-    if (!type.is_pointer() || values[i] == 0) continue;
-    const HostRange range{values[i], values[i] + static_cast<std::int64_t>(call.extents[i])};
-    // Lanes past an edge of D read its last elements again, and drop them. In an input that is D
-    // that would count as a race, so it gets a copy, once the launcher has allowed it.
-    if (values[i] == d && type.pointer != ir::Pointer::to_mutable) {
-      Rehearsal rehearsal(module());
-      interpret(function, call.values, rehearsal);
-      values[i] =
-          static_cast<std::int64_t>(in_place.emplace_back(simulator_, range).address_of(range));
-      continue;
-    }
+    if (!variable_at(function, i).type.is_pointer() || values[i] == 0) continue;
     pointers.push_back(i);
-    ranges.push_back(range);
+    if (!is_in_place(i)) ranges.push_back(range_of(i));
   }
+  if (std::ranges::any_of(pointers, is_in_place)) {
+    Rehearsal rehearsal(module());
+    interpret(function, call.values, rehearsal);
+  }
+  std::deque<Mirror> mirrors;
   for (const HostRange& whole : joined(ranges)) mirrors.emplace_back(simulator_, whole);
-  std::vector<std::pair<HostRange, DeviceAddress>> written;
-  for (auto range = ranges.begin(); const std::size_t i : pointers) {
-    const auto has_it = [&](const Mirror& mirror) { return mirror.has(*range); };
-    const DeviceAddress address = std::ranges::find_if(mirrors, has_it)->address_of(*range);
-    values[i] = static_cast<std::int64_t>(address);
-    if (variable_at(function, i).type.pointer == ir::Pointer::to_mutable)
-      written.emplace_back(*range, address);
-    ++range;
+  for (const std::size_t i : pointers) {
+    const HostRange range = range_of(i);
+    const auto has_it = [&](const Mirror& each) { return each.has(range); };
+    const Mirror& mirror = is_in_place(i) ? mirrors.emplace_back(simulator_, range)
+                                          : *std::ranges::find_if(mirrors, has_it);
+    values[i] = static_cast<std::int64_t>(mirror.address_of(range));
   }
   const std::size_t size = interpret(function, values, simulator_);
-  for (const auto& [range, address] : written) simulator_.download(range.bytes(), address);
+  for (const std::size_t i : pointers) {
+    if (is_written(i))
+      simulator_.download(range_of(i).bytes(), static_cast<DeviceAddress>(values[i]));
+  }
   return size;
 }
 

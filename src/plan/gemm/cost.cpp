@@ -242,14 +242,13 @@ void set_ring_rates(Rates& rates, const KernelPlan& plan, const Card& card) {
   const double k_block = units.k_block();
   rates.k_block = std::llround(k_block);
   rates.straddling = std::llround(straddling_time(plan, card));
-  const auto with_l2 = [&](bool has_several_readers) {
-    return std::llround(slowest_of({k_block, units.l2(has_several_readers)})) - rates.k_block;
-  };
-  rates.crowding = with_l2(true);
-  rates.lone_crowding = with_l2(false) - rates.crowding;
+  const double shared = slowest_of({k_block, units.l2(true)});
+  const double alone = slowest_of({k_block, units.l2(false)});
   const double unshared = slowest_of({k_block, units.arriving_lines() * costs.l2_line});
+  rates.crowding = std::llround(shared) - rates.k_block;
+  rates.lone_crowding = std::llround(alone) - std::llround(shared);
   rates.drift =
-      std::llround((unshared - slowest_of({k_block, units.l2(true)})) *
+      std::llround((unshared - shared) *
                    (plan.schedule.cluster() == 1 ? costs.neighbour_drift : costs.multicast_drift));
   rates.idle_gain = std::llround(k_block * costs.idle_gain);
   if (plan.schedule.split.splits())
