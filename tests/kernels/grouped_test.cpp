@@ -145,12 +145,18 @@ TEST_CASE("groups: nor does an empty one sum its weights for A's zero points") {
 }
 
 TEST_CASE("groups: the checks find a write past a group, and a missing wait") {
-  const Resolution resolution = grouped(
+  const Resolution hopper = grouped(
       "sm_90a", bf16,
       formatted(
           R"({},"alignment":16,"tuning":{{"tile":[128,64,64],"stages":3,"plan":{{"cluster":1}}}})",
           routed));
-  const auto finds = [&](const char* within, const Mutation::Change& change, const char* pattern) {
+  const Resolution pair = grouped(
+      "sm_100a", bf16,
+      formatted(
+          R"({},"alignment":16,"tuning":{{"tile":[128,64,64],"stages":3,"plan":{{"cluster":2}}}})",
+          routed));
+  const auto finds = [&](const Resolution& resolution, const char* within,
+                         const Mutation::Change& change, const char* pattern) {
     const ir::Module module = Mutation(within, change)(module_for(resolution));
     const auto [status, message] =
         failure_of([&] { verify(resolution, module, {200, 64, 320}, 5); });
@@ -158,10 +164,12 @@ TEST_CASE("groups: the checks find a write past a group, and a missing wait") {
     CHECK(status == Exit::wrong_result);
     CHECK(find_match(message, pattern));
   };
-  finds("store_subtile", ignore_bound("end"), "out-of-bounds|race|no group");
-  finds("gather_rows", drop("arrive_after_copies"), "deadlock");
-  finds("consume", drop("fence_async_shared"), "proxy fence");
-  finds("g_kernel", drop("sync_block"), "race|unwritten");
+  finds(hopper, "store_subtile", ignore_bound("end"), "out-of-bounds|race|no group");
+  finds(hopper, "gather_rows", drop("arrive_after_copies"), "deadlock");
+  finds(hopper, "consume", drop("fence_async_shared"), "proxy fence");
+  finds(hopper, "g_kernel", drop("sync_block"), "race|unwritten");
+  finds(pair, "gather_rows", add_to("wait_for_copies", 1), "asynchronous copy");
+  finds(pair, "gather_rows", drop("fence_async_shared"), "proxy fence");
 }
 
 TEST_CASE("groups: the warps that gather the tallest tiles do not spill") {

@@ -172,7 +172,9 @@ TEST_CASE("mma.sync: by each card's own data, the launcher picks well among its 
             2.0 * static_cast<double>(m) * side * side / card->tera_ops.at(Element::f16);
         const double time =
             cost::Estimate(*chosen, cost::Rates(*chosen, *card), m, side, side).nanoseconds;
-        CHECK(time < (m < 16 ? 1.4 : 2.7) * 1e-3 * std::max(reading, multiplying));
+        // L2's rate is scaled by the memory's, so tiles that drift apart cost this card most.
+        const double of_large = card->name == "DGX Spark" ? 2.6 : 2.5;
+        CHECK(time < (m < 16 ? 1.4 : of_large) * 1e-3 * std::max(reading, multiplying));
       }
     }
   }
