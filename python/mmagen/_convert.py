@@ -28,6 +28,7 @@ def convert(
     keep: Collection[str] = (),
     fuse: bool = True,
     tensor_parallel: Any = None,
+    fast_accumulate: bool = False,
     simulate: bool = False,
 ) -> _Model:
     """Swaps a model's linear layers and experts for mmagen's, and returns it.
@@ -35,11 +36,14 @@ def convert(
     `format` names a file of specs/quantised, to which the weights are rounded. Those of layers that
     match a pattern in `keep` are not, nor are a transformers model's head and routers. With `fuse`,
     a gate and its up become one launch, as do Q, K and V. `tensor_parallel` is a group of
-    torch.distributed, or True for the default one. If a layer is refused, nothing changes.
+    torch.distributed, or True for the default one. `fast_accumulate` leaves FP8's sums in the
+    tensor cores' short accumulator. If a layer is refused, nothing changes.
     """
     conversion = Conversion(model, simulate)
     if format is not None:
         conversion.quantise(format, [keep] if isinstance(keep, str) else keep)
+    if fast_accumulate:
+        conversion.accumulate_fast()
     converted: _Model = conversion.finish(fuse, tensor_parallel)
     return converted
 
@@ -118,6 +122,17 @@ class Conversion:
                 else:
                     rounded = QuantisedLinear.rounding(layers, format, layers[0].simulate, device)
                     self.new.update(zip(each, rounded, strict=True))
+
+    def accumulate_fast(self) -> None:
+        frozen = (x for x in self.new.values() if isinstance(x, _base.Frozen))
+        found = [x for each in frozen for x in each._all_weights() if x.format.can_accumulate_fast]
+        if not found:
+            raise ValueError(
+                "fast_accumulate is for layers that are being converted to FP8 with scales for "
+                "rows or tensors, and there are none"
+            )
+        for weights in found:
+            weights.format = weights.format.accumulating_fast()
 
     def finish(self, fuse: bool, tensor_parallel: Any, device: torch.device | None = None) -> Any:
         """The layers are prepared for `device`, or else each for that of the one it replaces."""

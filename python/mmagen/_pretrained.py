@@ -18,6 +18,7 @@ def from_pretrained(
     model_class: Any = None,
     fuse: bool = True,
     tensor_parallel: Any = None,
+    fast_accumulate: bool = False,
     simulate: bool = False,
     **options: Any,
 ) -> Any:
@@ -43,6 +44,8 @@ def from_pretrained(
     conversion.new.update(layers)
     if format is not None:
         conversion.quantise(format, (), place)
+    if fast_accumulate:
+        conversion.accumulate_fast()
     conversion.finish(fuse, tensor_parallel, place)
     if format is not None or layers:
         model.requires_grad_(False)

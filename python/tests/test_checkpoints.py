@@ -71,6 +71,14 @@ def test_gives_what_its_own_loader_does_and_saves_what_it_read(site, tmp_path, k
     assert settings[0]["quantization_config"] == settings[1]["quantization_config"]
 
 
+@pytest.mark.parametrize("kind", ["ct_fp8", "ct_fp8_experts", "modelopt_fp8"])
+def test_fast_accumulation(site, kind):
+    model = loaded(site, FOLDER / kind, fast_accumulate=True)
+    assert "fast_accumulate" in model.model.layers[0].self_attn.o_proj._weights.call(0).spec
+    wanted = load_file(FOLDER / kind / "expected.safetensors")["logits"]
+    assert distance(logits(model, kind)[..., : wanted.shape[-1]], wanted) < 0.1
+
+
 def seeded(kind, tmp_path, **sizes):
     """A plain checkpoint, with tied embeddings."""
     config = transformers.AutoConfig.from_pretrained(FOLDER / kind, **sizes)

@@ -93,6 +93,23 @@ def test_a_fused_block_is_its_layers(site, launches, format):
         assert distance(result, y) < 0.01
 
 
+@pytest.mark.parametrize("format", ["fp8_channel", "fp8_tensor", "sparse_fp8"])
+def test_fast_accumulation_is_asked_for(site, format):
+    (_, usual), x = models(site, format=format), site.normal(3, WIDTH)
+    _, fast = models(site, format=format, fast_accumulate=True)
+    fast.load_state_dict(usual.state_dict())
+    for model, is_fast in (usual, False), (fast, True), (copy.deepcopy(fast), True):
+        specs = [call.spec for layer in model[0].children() for call in layer._weights.calls]
+        assert {"fast_accumulate" in spec for spec in specs} == {is_fast}
+    assert distance(fast(x), usual(x)) < 0.04
+
+
+@pytest.mark.parametrize("format", [None, "fp8_blocks", "fp8_weights", "int4_fp8", "int8_channel"])
+def test_fast_accumulation_is_refused_where_it_would_change_nothing(site, format):
+    with pytest.raises(ValueError, match="fast_accumulate is for layers"):
+        models(site, format=format, fast_accumulate=True)
+
+
 def test_fused_weights_take_no_more_memory(site):
     _, ours = models(site)
     assigned = models(site)[1]

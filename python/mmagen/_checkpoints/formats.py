@@ -80,6 +80,15 @@ class Format:
         weights = {**self._keys.get("weights", {}), "g_idx": True, "shards": count}
         return replace(self, text=json.dumps(self._keys | {"weights": weights}))
 
+    @property
+    def can_accumulate_fast(self) -> bool:
+        """Sums that are scaled along K are always added in f32."""
+        blocks = (x["block"] for x in self._keys.get("scale", {}).values())
+        return self._keys["dtypes"]["a"] == "e4m3" and all(x in ("row", "tensor") for x in blocks)
+
+    def accumulating_fast(self) -> "Format":
+        return replace(self, text=json.dumps(self._keys | {"fast_accumulate": True}))
+
     def blocks(self, n: int, k: int) -> tuple[int, int]:
         k *= self.shards or 1
         rows, depth = self.block
