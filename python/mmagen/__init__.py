@@ -1,6 +1,6 @@
 """Generated GEMMs as functions on PyTorch's CUDA tensors, and as the layers of its models."""
 
-from mmagen import nn
+from mmagen import _compiled, nn  # noqa: F401
 from mmagen._convert import convert
 from mmagen._gemm import Gemm, Packed, check, gemm
 from mmagen._library import SPECS, VERSION

@@ -4,6 +4,7 @@ Each comes as two. NAME is what tracers and autograd see, and it decomposes into
 has no autograd of its own: a compiled graph would otherwise pay for that on every call.
 """
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -25,6 +26,8 @@ _PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
 # Modes that trace before autograd have a stack of their own.
 _PRE_DISPATCH = torch._C.DispatchKey.PreDispatch
 _AFTER_THE_SPEC = itemgetter(slice(2, None))
+# Lowering uses private parts of Inductor, so a release that has not been tried calls the operators.
+CAN_LOWER = torch.__version__ < "2.14.dev0"
 
 
 def _operator(name: str) -> Callable[..., Any]:
@@ -52,8 +55,21 @@ def define_kernel(
     _add_shortcut(_operator(name), run, tensors_among)
     _library.impl(name, run, "CompositeExplicitAutograd")
     _library.impl(name, torch.library.fallthrough_kernel, "Autograd")
-    torch.library.register_fake(f"mmagen::{name}", trace, lib=_library)
+
+    def fake(*arguments: Any) -> object:
+        _offer_lowering()
+        return trace(*arguments)
+
+    torch.library.register_fake(f"mmagen::{name}", fake, lib=_library)
     return _operator(name)
+
+
+def _offer_lowering() -> None:
+    """Inductor takes a second to import, and traces each operator before it lowers it."""
+    if CAN_LOWER and "torch._inductor.lowering" in sys.modules:
+        from mmagen import _lowering
+
+        _lowering.register()
 
 
 def _add_shortcut(operator: Any, run: Callable[..., object], tensors_among: _Finder) -> None:

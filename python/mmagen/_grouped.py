@@ -5,7 +5,7 @@ spec that fixes N and K. Rows of no group are 0 if the spec scatters, and else a
 """
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -53,11 +53,20 @@ class Stack(NamedTuple):
 class GroupedProduct(Product):
     _FIELDS = (*Product._FIELDS, "group_ends", "a_rows", "d_rows", FACTOR)
 
-    def __init__(self, spec: str, simulate: bool) -> None:
+    def __init__(self, spec: str, simulate: bool, is_partial: bool) -> None:
+        """A partial one does not write the rows of no group, even if it scatters."""
         super().__init__(spec, simulate)
+        self.scatters = "d_rows" in self._problem.fields
+        self._zeroes = self.scatters and not is_partial
         self.has_bias = "bias" in self._problem.fields
         self.is_transposed = self._problem.matrices["b"].row_major
         self._gathers = "a_rows" in self._problem.fields
+
+    def takes_as_it_is(self, rows: Rows, stack: Stack) -> bool:
+        """Whether `project` would only launch."""
+        rounds = self._input_scale is not None and not self._problem.has_quantiser
+        gathers = rows.a_rows is not None and not self._gathers
+        return not rounds and not gathers and stack.input_scale is None and stack.columns is None
 
     def project(self, x: Tensor, bias: Tensor | None, rows: Rows, stack: Stack) -> Tensor:
         """On real tensors."""
@@ -80,26 +89,33 @@ class GroupedProduct(Product):
 
 
 @functools.cache
-def _product_for(spec: str, simulate: bool) -> GroupedProduct:
-    return GroupedProduct(spec, simulate)
+def grouped_product_for(spec: str, simulate: bool, is_partial: bool = False) -> GroupedProduct:
+    return GroupedProduct(spec, simulate, is_partial)
 
 
 def grouped(
     spec: str, simulate: bool, x: Tensor, bias: Tensor | None, rows: Rows, stack: Stack
 ) -> Tensor:
     if _dispatch.may_skip_dispatcher((x, bias, rows.factors, stack.weight)):
-        return _product_for(spec, simulate).project(x, bias, rows, stack)
+        return grouped_product_for(spec, simulate).project(x, bias, rows, stack)
     return _grouped(spec, simulate, x, bias, *rows, *stack)
 
 
-def _unflattened(tensors: tuple[Any, ...]) -> tuple[Tensor, Tensor | None, Rows, Stack]:
+def partial_grouped(
+    spec: str, simulate: bool, x: Tensor, bias: Tensor | None, rows: Rows, stack: Stack
+) -> Tensor:
+    """For compiled code, which can skip the rows of no group for less than zeroing them costs."""
+    return _partial(spec, simulate, x, bias, *rows, *stack)
+
+
+def unflattened(tensors: tuple[Any, ...]) -> tuple[Tensor, Tensor | None, Rows, Stack]:
     x, bias, *rest = tensors
     return x, bias, Rows(*rest[: len(Rows._fields)]), Stack(*rest[len(Rows._fields) :])
 
 
 def _transposed_weights(spec: str, simulate: bool, stack: Stack, ks: Tensor, groups: int) -> Tensor:
     """These rows of each group's W^T. As for a layer, the kernel makes them from the identity."""
-    product, count = _product_for(spec, simulate), ks.shape[0]
+    product, count = grouped_product_for(spec, simulate), ks.shape[0]
     identity = (ks[:, None] == torch.arange(product.k, device=ks.device)).to(product.dtype)
     places = torch.arange(groups * count, dtype=torch.int32, device=ks.device)
     rows = Rows(places[count - 1 :: count] + 1, places % count)
@@ -115,7 +131,7 @@ def _input_gradient(
     spec: str, simulate: bool, gradient: Tensor, ends: Tensor, stack: Stack
 ) -> Tensor:
     """Of the routed rows. It passes through the rounding of x unchanged."""
-    product, groups = _product_for(spec, simulate), ends.shape[0]
+    product, groups = grouped_product_for(spec, simulate), ends.shape[0]
     n, k = product.n, product.k
     if product.is_plain:
         weights = stack.weight.mT if product.is_transposed else stack.weight
@@ -146,9 +162,9 @@ class _Differentiable(torch.autograd.Function):
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        x, bias, rows, stack = _unflattened(context.saved_tensors)
-        needs_x, needs_bias, row_needs, stack_needs = _unflattened(context.needs_input_grad[2:])
-        product = _product_for(context.spec, context.simulate)
+        x, bias, rows, stack = unflattened(context.saved_tensors)
+        needs_x, needs_bias, row_needs, stack_needs = unflattened(context.needs_input_grad[2:])
+        product = grouped_product_for(context.spec, context.simulate)
         groups, count = rows.groups(x), rows.ends.shape[0]
         gradient = gradient.contiguous() if rows.d_rows is None else gradient[rows.d_rows]
         of_x = of_bias = of_factors = of_weight = None
@@ -180,15 +196,21 @@ class _Differentiable(torch.autograd.Function):
         return None, None, of_x, of_bias, None, None, None, of_factors, *of_stack
 
 
-def _decompose(spec: str, simulate: bool, *tensors: Tensor | None) -> Tensor:
+def _decompose(
+    kernel: Callable[..., Tensor], spec: str, simulate: bool, *tensors: Tensor | None
+) -> Tensor:
     if _dispatch.needs_gradient(*tensors):
         return _dispatch.recorded(_Differentiable, spec, simulate, *tensors)
-    return _kernel(spec, simulate, *tensors)
+    return kernel(spec, simulate, *tensors)
+
+
+def _run(is_partial: bool, spec: str, simulate: bool, *tensors: Tensor | None) -> Tensor:
+    return grouped_product_for(spec, simulate, is_partial).project(*unflattened(tensors))
 
 
 def _trace(spec: str, simulate: bool, *tensors: Tensor | None) -> Tensor:
-    x, _, rows, _ = _unflattened(tensors)
-    return _product_for(spec, simulate).new_result(rows.gathered(x))
+    x, _, rows, _ = unflattened(tensors)
+    return grouped_product_for(spec, simulate).new_result(rows.gathered(x))
 
 
 _SCHEMA = (
@@ -197,8 +219,12 @@ _SCHEMA = (
     "Tensor? input_scale, Tensor? columns) -> Tensor"
 )
 _kernel = _dispatch.define_kernel(
-    f"grouped_kernel{_SCHEMA}",
-    lambda spec, simulate, *tensors: _product_for(spec, simulate).project(*_unflattened(tensors)),
-    _trace,
+    f"grouped_kernel{_SCHEMA}", functools.partial(_run, False), _trace
 )
-_grouped = _dispatch.define(f"grouped{_SCHEMA}", _decompose)
+_partial_kernel = _dispatch.define_kernel(
+    f"partial_grouped_kernel{_SCHEMA}", functools.partial(_run, True), _trace
+)
+_grouped = _dispatch.define(f"grouped{_SCHEMA}", functools.partial(_decompose, _kernel))
+_partial = _dispatch.define(
+    f"partial_grouped{_SCHEMA}", functools.partial(_decompose, _partial_kernel)
+)

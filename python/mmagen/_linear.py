@@ -37,7 +37,7 @@ class Operands(NamedTuple):
         return Operands(change(self.weight), *(x if x is None else change(x) for x in self[1:]))
 
 
-class _Routine(NamedTuple):
+class Routine(NamedTuple):
     """All that a launch does with tensors of some forms, decided once."""
 
     plan: Plan
@@ -59,8 +59,8 @@ class Product:
         self.multiplier = Multiplier(spec, simulate)
         self._input_scale = problem.scales.get("scale_a")
         self._packed_shape = (self.k, problem.fixed["n"]) if problem.packed else None
-        self.scatters = "d_rows" in problem.fields
-        self._routines: dict[tuple[object, ...], _Routine] = {}
+        self._zeroes = False
+        self._routines: dict[tuple[object, ...], Routine] = {}
 
     def rounded(self, x: Tensor, input_scale: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """A and its scales by PyTorch's own operators, or just x if a launch can take that."""
@@ -88,15 +88,18 @@ class Product:
                 tensors.append(other.contiguous())
                 key += (other.shape, other.dtype, other.get_device())
         routine = self._routines.get(key) or self._add_routine(key, (a, b, *others))
-        plan, new_result, quantising = routine
-        y = new_result()
+        return self.run(routine, tensors, routine.new_result())
+
+    def run(self, routine: Routine, tensors: list[Tensor], y: Tensor) -> Tensor:
+        """`tensors` are those of _FIELDS that the routine has, and are contiguous."""
+        plan, _, quantising = routine
         if quantising:
             first, new_a, new_scales = quantising
             x, tensors[0] = tensors[0], new_a()
             tensors.append(new_scales())
             self._launcher.start(first, (tensors[0], tensors[-1], x))
         tensors.append(y)
-        if self.scatters:
+        if self._zeroes:
             y.zero_()
         try:
             self._launcher.start(plan, tensors)
@@ -104,7 +107,8 @@ class Product:
             # A layer's spec promises alignment, which a view into a larger tensor may lack.
             if not any(each.data_ptr() % 16 for each in tensors):
                 raise
-            self._launcher.start(plan, [*(each.clone() for each in tensors[:-1]), y])
+            aligned = [x.clone() if x.data_ptr() % 16 else x for x in tensors[:-1]]
+            self._launcher.start(plan, [*aligned, y])
         return y
 
     def new_result(self, x: Tensor) -> Tensor:
@@ -114,7 +118,13 @@ class Product:
         if x.dim() == 0 or x.shape[-1] != self.k:
             raise ValueError(f"x has shape {tuple(x.shape)}, and the layer takes {self.k} features")
 
-    def _add_routine(self, key: tuple[object, ...], given: tuple[Tensor | None, ...]) -> _Routine:
+    def _add_routine(self, key: tuple[object, ...], given: tuple[Tensor | None, ...]) -> Routine:
+        if len(self._routines) >= _MOST_ROUTINES:
+            self._routines.clear()
+        self._routines[key] = routine = self.routine_for(*given)
+        return routine
+
+    def routine_for(self, *given: Tensor | None) -> Routine:
         fields = zip(self._FIELDS, given, strict=False)
         named = {name: each.contiguous() for name, each in fields if each is not None}
         x, quantising = named["a"], None
@@ -127,11 +137,7 @@ class Product:
             quantising = first, new_a, new_scales
             named["a"], named["scale_a"] = a.view(x.shape), scales
         plan = self._plan_for(named)
-        if len(self._routines) >= _MOST_ROUTINES:
-            self._routines.clear()
-        new_result = allocator_for(plan.shape, self.dtype, plan.device)
-        self._routines[key] = routine = _Routine(plan, new_result, quantising)
-        return routine
+        return Routine(plan, allocator_for(plan.shape, self.dtype, plan.device), quantising)
 
     def _plan_for(self, named: Mapping[str, Tensor]) -> Plan:
         shape = (*named["a"].shape[:-1], self.n)

@@ -33,7 +33,8 @@ def test_compiled_code_bypasses_the_dispatcher(site, layer, monkeypatch):
         callers.append(traceback.extract_stack()[-3].line)
         return launch(*arguments)
 
-    compiled = site.compiled(layer)
+    torch.compiler.reset()
+    compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
     expected = compiled(x)
     monkeypatch.setattr(_linear.Product, "launch", spy)
     assert torch.equal(compiled(x), expected)

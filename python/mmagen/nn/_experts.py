@@ -3,6 +3,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 from torch.nn import Parameter
 
 from mmagen import _dispatch
@@ -10,7 +11,7 @@ from mmagen._checkpoints.codes import rounded
 from mmagen._checkpoints.formats import ELEMENTS, Format
 from mmagen._checkpoints.layouts import Stored, layout_for
 from mmagen._expert_weights import ExpertWeights, Launch, Projection, Role
-from mmagen._grouped import Rows, Stack, grouped
+from mmagen._grouped import Rows, Stack, grouped, partial_grouped
 from mmagen._groups import check_count
 from mmagen._launcher import launcher_for
 from mmagen._weights import can_run_on, plain_keys
@@ -125,9 +126,12 @@ class Experts(torch.nn.Module):
         down, _ = self._projection(1, x.dtype)
         assert down is not None
         bias = self._bias(1, x.dtype)
-        rows = grouped(down.spec, self.simulate, self._gated(x, tokens), bias, choices, down.stack)
-        rows = rows.view(*top_k_index.shape, self.hidden_size)
-        return _routing.summed(rows).to(hidden_states.dtype)
+        arguments = down.spec, self.simulate, self._gated(x, tokens), bias, choices, down.stack
+        shape = *top_k_index.shape, self.hidden_size
+        if not is_compiling():
+            return grouped(*arguments).view(shape).sum(1).to(hidden_states.dtype)
+        rows = partial_grouped(*arguments).view(shape)
+        return _routing.summed(rows, top_k_index, self.num_experts).to(hidden_states.dtype)
 
     def _gated(self, x: Tensor, rows: Rows) -> Tensor:
         """One launch, unless a gradient or the format needs the gate and the up apart."""

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from mmagen._dispatch import define_kernel, may_skip_dispatcher, needs_gradient
 from mmagen._linear import product_for
+from mmagen._tensors import joined_rows
 
 
 def join_parameters(weights: Sequence[Any]) -> None:
@@ -17,7 +18,7 @@ def join_parameters(weights: Sequence[Any]) -> None:
         return
     if all(type(x) is torch.nn.Parameter for x in weights) and _are_alike(first, weights):
         with torch.inference_mode(first.is_inference()):
-            parts = _joined([x.detach() for x in weights]).split([len(x) for x in weights])
+            parts = joined_rows([x.detach() for x in weights]).split([len(x) for x in weights])
             for weight, part in zip(weights, parts, strict=True):
                 weight.data = part
 
@@ -35,30 +36,8 @@ def _are_alike(first: Tensor, others: Sequence[Tensor]) -> bool:
     return all(x.dtype == dtype and x.device == device for x in others)
 
 
-def _joined(weights: Sequence[Tensor]) -> Tensor:
-    """A copy, unless they are still parts of one matrix. Anyone may have replaced one's memory."""
-    first, rows = weights[0], 0
-    k, start = first.shape[1], first.data_ptr()
-    row_bytes = k * first.itemsize
-    for weight in weights:
-        n, columns = weight.shape
-        if (
-            weight.data_ptr() != start + rows * row_bytes
-            or columns != k
-            or not weight.is_contiguous()
-        ):
-            return torch.cat([*weights])
-        rows += n
-    if (
-        first.storage_offset() * first.itemsize + rows * row_bytes
-        > first.untyped_storage().nbytes()
-    ):
-        return torch.cat([*weights])
-    return first.as_strided((rows, k), (k, 1))
-
-
 def _launch(spec: str, simulate: bool, x: Tensor, weights: list[Tensor]) -> Tensor:
-    return product_for(spec, simulate).launch(x, _joined(weights))
+    return product_for(spec, simulate).launch(x, joined_rows(weights))
 
 
 _kernel = define_kernel(

@@ -20,12 +20,13 @@ def routed(index: Tensor, weights: Tensor, experts: int) -> tuple[Rows, Rows]:
     return Rows(ends, choices // index.shape[1]), Rows(ends, None, choices, factors)
 
 
-def summed(rows: Tensor) -> Tensor:
-    """Of tokens x k x hidden. Unlike adding into each token, it gives the same bits every time."""
-    if not torch.compiler.is_compiling() or rows.shape[1] == 0:
+def summed(rows: Tensor, index: Tensor, experts: int) -> Tensor:
+    """For a compiler to fuse. `rows` is tokens x k x hidden, and has anything for no expert."""
+    if rows.shape[1] == 0:
         return rows.sum(1)
+    counts = (index >= 0) & (index < experts)
     # Inductor's reduction over so short an axis reads at a third of the memory's rate.
-    first, *others = rows.float().unbind(1)
+    first, *others = rows.where(counts[..., None], 0).float().unbind(1)
     for other in others:
         first = first + other
     return first.to(rows.dtype)
