@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from mmagen import _dispatch
+from mmagen._forward_only import forward_only
 from mmagen._launcher import Plan
 from mmagen._linear import Product
 
@@ -199,9 +200,9 @@ class _Differentiable(torch.autograd.Function):
 def _decompose(
     kernel: Callable[..., Tensor], spec: str, simulate: bool, *tensors: Tensor | None
 ) -> Tensor:
-    if _dispatch.needs_gradient(*tensors):
+    if _dispatch.needs_gradient(*tensors) and not grouped_product_for(spec, simulate).is_gated:
         return _dispatch.recorded(_Differentiable, spec, simulate, *tensors)
-    return kernel(spec, simulate, *tensors)
+    return forward_only(functools.partial(kernel, spec, simulate), *tensors)
 
 
 def _run(is_partial: bool, spec: str, simulate: bool, *tensors: Tensor | None) -> Tensor:

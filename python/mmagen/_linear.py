@@ -5,6 +5,7 @@ backward pass, and its arguments are so few that a call costs the host little.
 """
 
 import functools
+import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from mmagen import _dispatch, _rounding
 from mmagen._dispatch import may_skip_dispatcher
+from mmagen._forward_only import forward_only
 from mmagen._launcher import Plan, launcher_for
 from mmagen._matmul import Multiplier
 from mmagen._tensors import Allocator, allocator_for
@@ -56,6 +58,7 @@ class Product:
         self.n = problem.fixed["n"] // problem.columns_per_result
         self.dtype = problem.result_dtype()
         self.is_plain = not problem.packed and not problem.scales
+        self.is_gated = _is_gated(json.loads(spec).get("epilogue", {}))
         self.multiplier = Multiplier(spec, simulate)
         self._input_scale = problem.scales.get("scale_a")
         self._packed_shape = (self.k, problem.fixed["n"]) if problem.packed else None
@@ -147,6 +150,10 @@ class Product:
         return plan._replace(shape=shape)
 
 
+def _is_gated(epilogue: Mapping[str, Any]) -> bool:
+    return "activation" in epilogue or epilogue.get("pairs") == "interleaved"
+
+
 @functools.cache
 def product_for(spec: str, simulate: bool) -> Product:
     return Product(spec, simulate)
@@ -225,10 +232,12 @@ class _Differentiable(torch.autograd.Function):
 
 
 def _decompose(spec: str, simulate: bool, x: Tensor, bias: Tensor | None, *given: Any) -> Tensor:
-    operands = Operands(*given)
+    operands, product = Operands(*given), product_for(spec, simulate)
     if _dispatch.needs_gradient(x, bias, operands.weight):
+        if product.is_gated:
+            return forward_only(functools.partial(_decompose, spec, simulate), x, bias, *given)
         return _dispatch.recorded(_Differentiable, spec, simulate, x, bias, *operands)
-    a, scale_a = product_for(spec, simulate).rounded(x, operands.input_scale)
+    a, scale_a = product.rounded(x, operands.input_scale)
     return _kernel(spec, simulate, a, operands.weight, bias, scale_a, *operands[1:3])
 
 

@@ -3,14 +3,15 @@
 The spec itself is an argument, so a compiled or exported graph depends on no other state.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from operator import itemgetter
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from mmagen import _dispatch
+from mmagen._forward_only import forward_only
 from mmagen._groups import Shapes
 from mmagen._launcher import launcher_for
 from mmagen._problem import Problem
@@ -78,49 +79,11 @@ def check_like(name: str, given: Tensor, result: Tensor) -> None:
         raise ValueError(f"{name} must have the result's shape, dtype and device")
 
 
-def _refuse_backward(*_arguments: object) -> NoReturn:
-    raise RuntimeError(
-        "an mmagen GEMM has no backward pass; call it under torch.no_grad(), or from your own "
-        "torch.autograd.Function, or use mmagen.nn.Linear"
-    )
-
-
-class _ForwardOnly(torch.autograd.Function):
-    """Its backward pass fails when it runs. torch.compile traces one even if none will."""
-
-    @staticmethod
-    def forward(context: Any, run: Callable[..., Any], *tensors: Tensor | None) -> Any:
-        context.forms = [x if x is None else (x.shape, x.dtype) for x in tensors]
-        results = run(*tensors)
-        return tuple(results) if isinstance(results, list) else results
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        needs = zip(context.forms, context.needs_input_grad[1:], strict=True)
-        return None, *(
-            _no_gradient([*gradients], *x) if is_needed else None for x, is_needed in needs
-        )
-
-
-def _forward_only(run: Callable[..., Any], *tensors: Tensor | None) -> Any:
-    return (
-        _dispatch.recorded(_ForwardOnly, run, *tensors)
-        if _dispatch.needs_gradient(*tensors)
-        else run(*tensors)
-    )
-
-
 def _decompose(*arguments: Any) -> list[Tensor]:
     before, tensors, after = arguments[:3], arguments[3], arguments[4:]
-    return [*_forward_only(lambda *each: _kernel(*before, each, *after), *tensors)]
+    return [*forward_only(lambda *each: _kernel(*before, each, *after), *tensors)]
 
 
-_no_gradient = _dispatch.define_kernel(
-    "no_gradient(Tensor[] gradients, SymInt[] shape, ScalarType dtype) -> Tensor",
-    _refuse_backward,
-    lambda gradients, shape, dtype: gradients[0].new_empty(shape, dtype=dtype),
-    itemgetter(0),
-)
 _kernel = _dispatch.define_kernel(
     f"gemm_kernel{_PARAMETERS} -> Tensor[]", _launch, _trace, itemgetter(3)
 )
@@ -135,5 +98,5 @@ _quantize_kernel = _dispatch.define_kernel(
 )
 quantize = _dispatch.define(
     f"quantize{_QUANTIZE}",
-    lambda *x: _forward_only(lambda *tensors: _quantize_kernel(*x[:2], *tensors), *x[2:]),
+    lambda *x: forward_only(lambda *tensors: _quantize_kernel(*x[:2], *tensors), *x[2:]),
 )

@@ -110,6 +110,17 @@ def test_fast_accumulation_is_refused_where_it_would_change_nothing(site, format
         models(site, format=format, fast_accumulate=True)
 
 
+@pytest.mark.parametrize("format", [None, "int4_weights"])
+def test_a_block_that_was_exported_fused_refuses_a_backward_pass(site, format):
+    (_, model), x = models(site, format=format), site.normal(3, WIDTH)
+    with torch.no_grad():
+        exported, wanted = torch.export.export(model, (x,)).module(), model(x)
+    y = exported(x.requires_grad_())
+    assert torch.equal(y, wanted)
+    with pytest.raises(RuntimeError, match="when it was exported"):
+        (y + x).sum().backward()
+
+
 def test_fused_weights_take_no_more_memory(site):
     _, ours = models(site)
     assigned = models(site)[1]

@@ -171,6 +171,26 @@ def test_compiles_whole(site, kind, format):
             assert distance(compiled(*given), ours(*given)) < 0.01
 
 
+@pytest.mark.parametrize(("kind", "format"), [("qwen", None), ("gpt_oss", "mxfp4_weights")])
+def test_exported_without_gradients_it_refuses_a_backward_pass(site, kind, format):
+    (_, ours), inputs = both(site, kind, format), routed(site, 3)
+    with torch.no_grad():
+        exported, wanted = torch.export.export(ours, inputs).module(), ours(*inputs)
+    y = exported(*inputs)
+    assert distance(y, wanted) < 0.01
+    with pytest.raises(RuntimeError, match="when it was exported"):
+        y.sum().backward()
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int8, torch.int32])
+def test_indices_of_any_width(site, dtype):
+    experts = mmagen.nn.Experts(128, 16, 16, site.device, torch.bfloat16, simulate=site.simulate)
+    x, weights = site.normal(2, 16), site.normal(2, 2)
+    index = torch.tensor([[0, 127], [5, 0]], device=site.device)
+    with torch.no_grad():
+        assert torch.equal(experts(x, index.to(dtype), weights), experts(x, index, weights))
+
+
 @pytest.fixture
 def _new_tensors_hold_nan():
     torch.use_deterministic_algorithms(True, warn_only=True)

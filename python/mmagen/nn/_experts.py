@@ -121,6 +121,7 @@ class Experts(torch.nn.Module):
             raise ValueError(f"the shapes {shapes} are not tokens x hidden, and tokens x k twice")
         if top_k_index.is_floating_point():
             raise TypeError(f"top_k_index is {top_k_index.dtype}, and must hold integers")
+        top_k_index = top_k_index.long()  # A narrower type may not hold -1, or the experts' number.
         tokens, choices = _routing.routed(top_k_index, top_k_weights, self.num_experts)
         x = hidden_states.to(self._dtype())
         down, _ = self._projection(1, x.dtype)

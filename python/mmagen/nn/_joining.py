@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mmagen._dispatch import define_kernel, may_skip_dispatcher, needs_gradient
+from mmagen._dispatch import define, define_kernel, may_skip_dispatcher, needs_gradient
+from mmagen._forward_only import forward_only
 from mmagen._linear import product_for
 from mmagen._tensors import joined_rows
 
@@ -27,7 +28,7 @@ def joint_product(spec: str, simulate: bool, x: Tensor, weights: list[Tensor]) -
     """None if the layers must be called apart, for a gradient or to refuse x."""
     if needs_gradient(x, *weights) or not _are_alike(x, weights):
         return None
-    run = _launch if may_skip_dispatcher((x, *weights)) else _kernel
+    run = _launch if may_skip_dispatcher((x, *weights)) else _joint
     return run(spec, simulate, x, weights)
 
 
@@ -40,9 +41,16 @@ def _launch(spec: str, simulate: bool, x: Tensor, weights: list[Tensor]) -> Tens
     return product_for(spec, simulate).launch(x, joined_rows(weights))
 
 
+def _decompose(spec: str, simulate: bool, x: Tensor, weights: list[Tensor]) -> Tensor:
+    """An exported model may be given an input that needs a gradient."""
+    return forward_only(lambda a, *parts: _kernel(spec, simulate, a, [*parts]), x, *weights)
+
+
+_SCHEMA = "(str spec, bool simulate, Tensor x, Tensor[] weights) -> Tensor"
 _kernel = define_kernel(
-    "joint_kernel(str spec, bool simulate, Tensor x, Tensor[] weights) -> Tensor",
+    f"joint_kernel{_SCHEMA}",
     _launch,
     lambda spec, simulate, x, _weights: product_for(spec, simulate).new_result(x),
     lambda arguments: (arguments[2], *arguments[3]),
 )
+_joint = define(f"joint{_SCHEMA}", _decompose)
