@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from mmagen import _images, _library, _workspaces
+from mmagen import _images, _library
 from mmagen._matrices import Form, Matrix, contiguous_strides, is_contiguous, zeros_strided
 from mmagen._problem import Problem
+from mmagen._tensors import Allocator, allocator_for
+from mmagen._workspaces import SPARE_BYTES, workspace_for
 
 # Each value takes 8 bytes.
 _FORMATS = {"f32": "f4x", "f64": "d"}
+_ALIGNMENT = 256
 
 Value = Tensor | float
 # A Form that is quicker to make.
@@ -36,6 +39,16 @@ class Plan(NamedTuple):
     # Of D.
     shape: Sequence[int] = ()
     strides: Sequence[int] = ()
+
+
+class Quantising(NamedTuple):
+    """How a launch gets A and its scales from x."""
+
+    plan: Plan
+    new_a: Allocator
+    new_scales: Allocator
+    # Where the scales follow A in a workspace's spare bytes, or 0 if those are too few.
+    scales_at: int
 
 
 class Launcher:
@@ -97,26 +110,50 @@ class Launcher:
         forms = map(_form_of, tensors.values())
         return self._plan(packed_shape, expected_rows, tuple(tensors), *forms)
 
-    def start(self, plan: Plan, tensors: Sequence[Tensor]) -> None:
-        """Every layer's call comes through here, so it does no more than it must."""
+    def start(
+        self, plan: Plan, tensors: Sequence[Tensor], quantising: Quantising | None = None
+    ) -> None:
+        """Every layer's call comes through here, so it does no more than it must.
+
+        With `quantising` the first tensor is x, and the plan's last slot is for A's scales.
+        """
         function, constants, slots, packer, place, size, _, _ = plan
         values: list[Any] = constants.copy()
         if self._simulate:
+            tensors = self._quantised(quantising, tensors) if quantising else tensors
             for slot, tensor in zip(slots, tensors, strict=True):
                 values[slot] = tensor
             self._call(function, values, place)
             return
-        for index, slot in enumerate(slots):
-            values[slot] = tensors[index].data_ptr()
         device = place.index
         gemm = self._opened.get(device) or self._on(device)
         stream = torch._C._cuda_getCurrentRawStream(device)
-        if workspace := size and _workspaces.workspace_for(gemm, device, stream, size):
-            values[self._slots["workspace"]] = workspace.address
-            with workspace.lock:
-                gemm.start(function, packer.pack(*values), len(values), stream)
-        else:
+        # Allocating A and its scales takes as long as a launch.
+        wants_spare = quantising and quantising.scales_at
+        workspace = workspace_for(gemm, device, stream, size) if size or wants_spare else None
+        if quantising and not (wants_spare and workspace):
+            tensors, quantising = self._quantised(quantising, tensors), None
+        for index, tensor in enumerate(tensors):
+            values[slots[index]] = tensor.data_ptr()
+        if workspace is None:
             gemm.start(function, packer.pack(*values), len(values), stream)
+            return
+        if size:
+            values[self._slots["workspace"]] = workspace.address
+        with workspace.lock:
+            if quantising:
+                first = quantising.plan
+                own, (a, scales, x) = first.values.copy(), first.slots
+                own[x] = values[slots[0]]
+                own[a] = values[slots[0]] = workspace.spare
+                own[scales] = values[slots[-1]] = workspace.spare + quantising.scales_at
+                gemm.start(first.function, first.packer.pack(*own), len(own), stream)
+            gemm.start(function, packer.pack(*values), len(values), stream)
+
+    def _quantised(self, quantising: Quantising, tensors: Sequence[Tensor]) -> list[Tensor]:
+        a, scales = quantising.new_a(), quantising.new_scales()
+        self.start(quantising.plan, (a, scales, tensors[0]))
+        return [a, *tensors[1:], scales]
 
     def open(self, device: torch.device) -> None:
         """Compiles and loads the kernels now, as the first call would."""
@@ -167,9 +204,13 @@ class Launcher:
         self.start(plan, (a, scales, *given))
         return a, scales
 
-    def quantising_plan_for(self, x: Tensor) -> Plan:
-        """Of a launch on what `new_quantised` gives, and then on a tensor like this."""
-        return self._plan_quantising(_form_of(x))[0]
+    def quantising_for(self, x: Tensor) -> Quantising:
+        plan, *shapes = self._plan_quantising(_form_of(x))
+        forms = [*zip(shapes, self._quantised_dtypes, strict=True)]
+        new_a, new_scales = (allocator_for(*form, plan.device) for form in forms)
+        a_bytes, scales_bytes = (math.prod(shape) * dtype.itemsize for shape, dtype in forms)
+        at = -(-a_bytes // _ALIGNMENT) * _ALIGNMENT
+        return Quantising(plan, new_a, new_scales, at if at + scales_bytes <= SPARE_BYTES else 0)
 
     @functools.cached_property
     def _quantised_dtypes(self) -> tuple[torch.dtype, torch.dtype]:

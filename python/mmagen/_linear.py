@@ -15,7 +15,7 @@ from torch import Tensor
 from mmagen import _dispatch, _rounding
 from mmagen._dispatch import may_skip_dispatcher
 from mmagen._forward_only import forward_only
-from mmagen._launcher import Plan, launcher_for
+from mmagen._launcher import Plan, Quantising, launcher_for
 from mmagen._matmul import Multiplier
 from mmagen._tensors import Allocator, allocator_for
 
@@ -44,8 +44,7 @@ class Routine(NamedTuple):
 
     plan: Plan
     new_result: Allocator
-    # If x is to be quantised: that plan, and what makes A and its scales.
-    quantising: tuple[Plan, Allocator, Allocator] | None
+    quantising: Quantising | None
 
 
 class Product:
@@ -96,22 +95,17 @@ class Product:
     def run(self, routine: Routine, tensors: list[Tensor], y: Tensor) -> Tensor:
         """`tensors` are those of _FIELDS that the routine has, and are contiguous."""
         plan, _, quantising = routine
-        if quantising:
-            first, new_a, new_scales = quantising
-            x, tensors[0] = tensors[0], new_a()
-            tensors.append(new_scales())
-            self._launcher.start(first, (tensors[0], tensors[-1], x))
         tensors.append(y)
         if self._zeroes:
             y.zero_()
         try:
-            self._launcher.start(plan, tensors)
+            self._launcher.start(plan, tensors, quantising)
         except ValueError:
             # A layer's spec promises alignment, which a view into a larger tensor may lack.
             if not any(each.data_ptr() % 16 for each in tensors):
                 raise
             aligned = [x.clone() if x.data_ptr() % 16 else x for x in tensors[:-1]]
-            self._launcher.start(plan, [*aligned, y])
+            self._launcher.start(plan, [*aligned, y], quantising)
         return y
 
     def new_result(self, x: Tensor) -> Tensor:
@@ -133,13 +127,12 @@ class Product:
         x, quantising = named["a"], None
         self._check_features(x)
         if self._input_scale and "scale_a" not in named:
-            rows = x.view(-1, self.k)
-            first = self._launcher.quantising_plan_for(rows)
-            a, scales = self._launcher.new_quantised(rows)
-            new_a, new_scales = (allocator_for(t.shape, t.dtype, t.device) for t in (a, scales))
-            quantising = first, new_a, new_scales
-            named["a"], named["scale_a"] = a.view(x.shape), scales
+            quantising = self._launcher.quantising_for(x.view(-1, self.k))
+            named["a"], named["scale_a"] = quantising.new_a().view(x.shape), quantising.new_scales()
         plan = self._plan_for(named)
+        if quantising:
+            *others, scales, d = plan.slots
+            plan = plan._replace(slots=[*others, d, scales])
         return Routine(plan, allocator_for(plan.shape, self.dtype, plan.device), quantising)
 
     def _plan_for(self, named: Mapping[str, Tensor]) -> Plan:

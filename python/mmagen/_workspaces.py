@@ -17,6 +17,7 @@ from mmagen._library import OpenGemm
 
 # Enough for any split K on NVIDIA, so that a model's first workspace is usually its last.
 _LEAST_BYTES = 20 << 20
+SPARE_BYTES = 4 << 20
 _NO_POOL = (0, 0)
 
 _Pool = tuple[int, ...]
@@ -25,6 +26,8 @@ _Pool = tuple[int, ...]
 class Workspace(NamedTuple):
     address: int
     size: int
+    # The address of SPARE_BYTES more, for what one launch leaves the next under the lock.
+    spare: int
     # A launch may be several kernels, and another thread's must not come between them.
     lock: threading.Lock
     # The last is in use. Graphs go on using the ones that it outgrew.
@@ -37,11 +40,11 @@ _changing = threading.Lock()
 
 
 def workspace_for(gemm: OpenGemm, device: int, stream: int, size: int) -> Workspace | None:
-    """None in a capture that uses no pool of PyTorch's, for which the library has its own."""
+    """None in a capture that needs none or uses no pool of PyTorch's: the library has its own."""
     pool: _Pool = _NO_POOL
     # The default stream cannot capture.
     if stream and (capture := gemm.capture_on(stream)):
-        pool = _pool_of(device, capture)
+        pool = _pool_of(device, capture) if size else _NO_POOL
         if pool == _NO_POOL:
             return None
     key = device, stream, pool
@@ -52,8 +55,10 @@ def workspace_for(gemm: OpenGemm, device: int, stream: int, size: int) -> Worksp
         held = _held.get(key)
         kept = held.tensors if held and pool != _NO_POOL else ()
         size = max(size, _LEAST_BYTES, *(2 * each.nbytes for each in kept))
-        tensor = _allocate(gemm, device, size, is_capturing=pool != _NO_POOL)
-        held = _held[key] = Workspace(tensor.data_ptr(), size, threading.Lock(), (*kept, tensor))
+        tensor = _allocate(gemm, device, SPARE_BYTES + size, is_capturing=pool != _NO_POOL)
+        spare = tensor.data_ptr()
+        held = Workspace(spare + SPARE_BYTES, size, spare, threading.Lock(), (*kept, tensor))
+        _held[key] = held
     return held
 
 

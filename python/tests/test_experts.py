@@ -140,10 +140,16 @@ def test_a_checkpoint_of_layers_that_each_have_their_own_scales(
     results = torch.stack([expert(x.double(), *each) for each in layers], 1)
     wanted = (results.take_along_dim(index[..., None], 1) * weights[..., None]).sum(1)
     limit, started, start = 0.07 if format.element == "e4m3" else 0.01, [], Launcher.start
+
+    def spy(launcher, plan, tensors, quantising=None):
+        if plan.function == b"launch":
+            started.append(2 if quantising else 1)
+        start(launcher, plan, tensors, quantising)
+
     with torch.no_grad(), monkeypatch.context() as patch:
-        patch.setattr(Launcher, "start", lambda *given: started.append(start(*given)))
+        patch.setattr(Launcher, "start", spy)
         assert distance(ours(x, index, weights), wanted) < limit
-    assert len(started) == launches
+    assert sum(started) == launches
     monkeypatch.setattr(_grouped, "_MOST_UNPACKED", COUNT * HIDDEN * 40)
     found, exact = (torch.autograd.grad(y.sum(), x)[0] for y in (ours(x, index, weights), wanted))
     assert distance(found, exact) < limit

@@ -46,6 +46,33 @@ def test_threads_with_streams_of_their_own(gpu):
         assert (torch.stack(found) == product(*operands)).all()
 
 
+@pytest.mark.parametrize("format", ["fp8_channel", "fp8_blocks", "int4_int8"])
+def test_threads_quantise_on_one_stream_and_on_their_own(gpu, format):
+    """Few rows are quantised into the workspace, and many into new tensors."""
+    _, n, k = SIZES
+    layer = mmagen.nn.Linear(k, n, False, "cuda", torch.bfloat16, format=format)
+    inputs = [gpu.normal(rows, k) for rows in (1, 16, 400, 600)]
+    wanted = [layer(x) for x in inputs]
+    for x, y in zip(inputs, wanted, strict=True):
+        assert distance(y, x.float() @ layer.dequantize().float().t()) < 0.05
+    torch.cuda.synchronize()
+
+    def repeat(x, stream):
+        with torch.cuda.stream(stream):
+            return torch.stack([layer(x) for _ in range(50)])
+
+    for streams in [None] * 4, [torch.cuda.Stream() for _ in inputs]:
+        with ThreadPoolExecutor(4) as pool:
+            results = list(pool.map(repeat, inputs, streams))
+        torch.cuda.synchronize()
+        assert all((found == y).all() for found, y in zip(results, wanted, strict=True))
+    for x, y in zip(inputs, wanted, strict=True):
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            found = layer(x)
+        graph.replay()
+        assert torch.equal(found, y)
+
+
 def test_graphs_replay_at_once(gpu):
     f = gpu.gemm(name="first_called_in_a_capture")
     cases = []

@@ -64,6 +64,26 @@ for sizes in [5, 0, 19], [1, 20, 2]:
 print(hip.hipStreamSynchronize(stream), *(torch.equal(*case[:2]) for case in cases))
 """
 
+# The first product finds A and its scales in the workspace, and the second in new tensors.
+QUANTISING = """
+from mmagen import _launcher, _linear
+workspace, kept = lent(32 << 20, dtype=torch.uint8), []
+_workspaces._allocate = lambda *arguments, is_capturing: workspace
+_launcher.allocator_for = _linear.allocator_for = (
+    lambda shape, dtype, device: lambda: kept.append(lent(*shape, dtype=dtype)) or kept[-1]
+)
+x = lent(24, 256, dtype=torch.bfloat16).random_(-3, 4)
+x[:, 0] = 127
+x *= 2.0 ** torch.arange(24)[:, None]
+b, scales = lent(40, 256, dtype=torch.int8).random_(-3, 4), lent(40, 1, dtype=torch.float32)
+wanted = x.float() @ (b * scales.fill_(2)).t()
+for _launcher.SPARE_BYTES in _workspaces.SPARE_BYTES, 24 * 256:
+    y = _linear.Product(sys.argv[2], False).launch(x, b, None, None, scales)
+    hip.hipStreamSynchronize(stream)
+    print(torch.equal(y, wanted), bool(workspace[: _workspaces.SPARE_BYTES].any()))
+    workspace.zero_()
+"""
+
 
 def check_output(folder, program, spec, expected):
     specs = folder / "specs.jsonl"
@@ -86,3 +106,9 @@ def test_launches_a_code_object_on_the_current_stream(tmp_path):
 def test_a_repeated_grouped_launch_reads_the_new_routing(tmp_path):
     keys = {"shape": [24, 40, 64], "grouped": "rows", "gather": True, "scatter": True}
     check_output(tmp_path, GROUPED, SPEC | keys, "0 True True\n")
+
+
+def test_small_activations_are_quantised_into_the_workspace(tmp_path):
+    keys = {"shape": [24, 40, 256], "dtypes": {"a": "s8", "d": "f32"}}
+    keys["scale"] = {"format": "f32", "block": "row"}
+    check_output(tmp_path, QUANTISING, SPEC | keys, "True True\nTrue False\n")

@@ -72,7 +72,8 @@ def test_each_stream_of_each_device_has_one_that_grows(machine):
     assert machine.workspace(size=first.size) is first
     assert len({x.address for x in (first, machine.workspace(0), machine.workspace(device=1))}) == 3
     larger = machine.workspace(size=first.size + 1)
-    assert [each.nbytes for each in larger.tensors] == [first.size + 1]
+    assert [each.nbytes for each in larger.tensors] == [_workspaces.SPARE_BYTES + first.size + 1]
+    assert larger.spare + _workspaces.SPARE_BYTES <= larger.address
     assert machine.waits == 0
 
 
@@ -85,6 +86,12 @@ def test_graphs_share_one_only_within_a_pool_and_a_stream(machine):
     assert machine.waits == 3
     with machine.capturing(0):  # One that PyTorch did not begin.
         assert machine.workspace() is None
+
+
+def test_only_a_stream_gets_one_for_its_spare_bytes_alone(machine):
+    assert machine.workspace(size=0) is machine.workspace()
+    with machine.capturing(1):
+        assert machine.workspace(size=0) is None
 
 
 def test_a_pool_keeps_what_its_graphs_use_until_it_is_gone(machine):
