@@ -11,6 +11,14 @@ const std::string& ggml_header() {
   return text;
 }
 
+std::string user_source() {
+  const std::string adapter = replace_all(
+      replace_all(replace_all(source_text("examples/ggml/mma.cuh"), "#include \"common.cuh\"", ""),
+                  "#pragma once", ""),
+      "#include \"ggml_tiles.hpp\"", ggml_header());
+  return replace_all(source_text("tests/emit/ggml_user.cu"), "#include \"mma.cuh\"", adapter);
+}
+
 TEST_CASE("ggml's header is small enough to vendor, and has nothing of GNU's for MSVC") {
   const std::string& header = ggml_header();
   CHECK(std::ranges::count(header, '\n') < 6000);
@@ -32,13 +40,9 @@ TEST_CASE("ggml's header is small enough to vendor, and has nothing of GNU's for
 }
 
 TEST_CASE("ggml's interface reaches each vendor's instructions through the adapter") {
-  const std::string adapter = replace_all(
-      replace_all(replace_all(source_text("examples/ggml/mma.cuh"), "#include \"common.cuh\"", ""),
-                  "#pragma once", ""),
-      "#include \"ggml_tiles.hpp\"", ggml_header());
-  const std::string source =
-      replace_all(source_text("tests/emit/ggml_user.cu"), "#include \"mma.cuh\"", adapter);
+  const std::string source = user_source();
   for (const auto& [name, instructions] : std::vector<std::pair<std::string, Flags>>{
+           {"sm_75", {"m8n8k16.row.col.s32", "m16n8k8.row.col.f16", "movmatrix", "x4.trans"}},
            {"sm_120a",
             {"m16n8k16.row.col.s32", "m16n8k32.row.col.s32", "kind::mxf4.", "kind::mxf4nvf4",
              "f16.f16.f16.f16", "movmatrix", "x4.trans"}},
@@ -53,6 +57,19 @@ TEST_CASE("ggml's interface reaches each vendor's instructions through the adapt
     for (const std::string& instruction : instructions) check_says(code, instruction);
     for (const char* slow : {"trap", "ds_read_u8", "ds_load_u8"}) CHECK_FALSE(has(code, slow));
   }
+}
+
+// Each of these changes the code of ggml's attention, whose registers decide its grid and its bits.
+TEST_CASE("the adapter has ggml's generic addresses, roundings and words summed in place") {
+  const Target& target = *find_target("sm_90");
+  if (!can_compile_for(target)) return;
+  const std::string code = compile_cuda(user_source(), target, {});
+  for (const char* text : {"m8n8.x2.b16", "m8n8.x4.b16", "m8n8.x4.trans.b16", "cvt.rn.f16.f32",
+                           ".f32.f16.f16.f32 {%r"})
+    check_says(code, text);
+  for (const char* text : {".shared.b16 {", "%laneid", "cvt.rn.f16x2", ".f32 {%f", "trap"})
+    CHECK_FALSE(has(code, text));
+  CHECK_FALSE(has(ggml_header(), "\"r\"(c.regs["));
 }
 
 }  // namespace

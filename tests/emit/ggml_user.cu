@@ -28,6 +28,9 @@ constexpr struct {
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #define TURING_MMA_AVAILABLE
+#if __CUDA_ARCH__ >= 800
+#define AMPERE_MMA_AVAILABLE
+#endif
 #endif
 #define GGML_UNUSED(x) (void)(x)
 #define NO_DEVICE_CODE __builtin_trap()
@@ -85,11 +88,39 @@ extern "C" MMAGEN_KERNEL(64) void user(int* integers, float* floats, half2* halv
   tile<16, 8, half2> values;
   load_ldmatrix_trans(values, &mmagen::dynamic_shared<half2>(), 16);
   tile<16, 8, float> few;
+  mma(few, keys, loaded<tile<8, 8, half2>, half2>());
+#if __CUDA_ARCH__ >= 1200
   const auto nibbles = loaded<tile<16, 8, int>, int>();
   mma_block_scaled_fp4<GGML_TYPE_MXFP4>(few, nibbles, bytes, 1, 2);
   mma_block_scaled_fp4<GGML_TYPE_NVFP4>(few, nibbles, bytes, 3, 4);
+#endif
   tile<16, 4, half2> output;
   mma(output, values, get_transposed(get_half2(few)));
   store(output, halves);
 #endif
 }
+
+// Only the compiler for Blackwell can prove what follows.
+#if !defined(__HIP__) && __CUDA_ARCH__ >= 1200
+template <class Tile, class Fragment, int per_word, bool turned = false>
+MMAGEN_DEVICE void check_places() {
+  const int lane = threadIdx.x;
+#pragma unroll
+  for (int l = 0; l < Tile::ne; ++l) {
+    const int row = Fragment::row(l * per_word, lane), col = Fragment::col(l * per_word, lane);
+    if (Tile::get_i(l) != (turned ? col : row) || Tile::get_j(l) != (turned ? row : col) / per_word)
+      __trap();
+  }
+}
+
+// The compiler drops each trap if a tile's words lie where its fragment has them.
+extern "C" MMAGEN_KERNEL(32) void places() {
+  __builtin_assume(threadIdx.x < 32);
+  check_places<tile<8, 4, int>, s8_16x8x16::b_frag, 4, true>();
+  check_places<tile<8, 8, half2>, f16_16x8x16::b_frag, 2, true>();
+  check_places<tile<16, 4, half2>, f16_f16_16x8x16::c_frag, 2>();
+  check_places<tile<16, 8, half2>, f16_16x8x16::a_frag, 2>();
+  check_places<tile<16, 8, int>, s8_16x8x32::c_frag, 1>();
+  check_places<tile<16, 16, float>, f16_16x16x16::c_frag, 1>();
+}
+#endif

@@ -2,6 +2,7 @@
 
 #include "emit/cpp/code/expression.hpp"
 #include "ir/inline_asm.hpp"
+#include "ir/meaning.hpp"
 #include "ir/ops/amd_arguments.hpp"
 #include "support/error.hpp"
 
@@ -21,6 +22,8 @@ std::string operand_text(const AsmOperand& operand, bool written) {
   if (operand.type == Scalar::tensor_map) value = "&" + value;
   if (operand.type == Scalar::boolean) value = formatted("int({})", value);
   if (operand.type.is_pointer() && operand.type.scalar != Scalar::none) value += ".address";
+  if (operand.type == Scalar::f32 && operand.constraint == "r")
+    value = formatted("reinterpret_cast<mmagen::alias<uint32_t>&>({})", value);
   const std::string_view modifier = operand.read ? "+" : "=";
   return formatted("\"{}{}\"({})", written ? modifier : "", operand.constraint, value);
 }
@@ -50,8 +53,32 @@ std::vector<std::string> literals_of(const std::vector<std::string>& lines) {
   return texts(literals, [](const std::string& each) { return formatted("\"{}\"", each); });
 }
 
+/// One instruction of a tile's product. Only its operands are fragments without an identity.
+bool multiplies_parts(const Function& function) {
+  if (present(function.operation).meaning != Meaning::mma) return false;
+  const FragmentRef& sums = function.parameters.front()->fragment;
+  return sums && sums->identity.empty();
+}
+
+/// Such a product with D in place of C, bound as words. That is no faster, but ggml has it so, and
+/// its kernels keep their machine code on a tile header only if the PTX has the same moves.
+InlineAsm summing_in_place(Function product) {
+  std::erase_if(product.parameters, [](const VariableRef& each) { return each->name == "c"; });
+  Operation operation = present(product.operation);
+  for (std::string& line : operation.assembly) line = replace_all(line, "$c", "$d");
+  product.operation = std::move(operation);
+  InlineAsm code = number_operands(product, '%');
+  for (AsmOperand& sum : code.outputs) {
+    sum.read = true;
+    if (sum.type == Scalar::f32) sum.constraint = "r";
+  }
+  return code;
+}
+
 void print_asm(Writer& out, const Function& function, Effects effects) {
-  const InlineAsm code = number_operands(function, '%');
+  const bool in_place = multiplies_parts(function);
+  if (in_place) out.line("d = c;");
+  const InlineAsm code = in_place ? summing_in_place(function) : number_operands(function, '%');
   std::vector<std::vector<std::string>> sections{
       texts(code.outputs, [](const AsmOperand& each) { return operand_text(each, true); }),
       texts(code.inputs, [](const AsmOperand& each) { return operand_text(each, false); })};
