@@ -55,12 +55,13 @@ struct Rig {
             }};
   }
 
-  std::vector<BenchRow> bench_all(const std::vector<Spec>& specs, int batches = 1) {
+  std::vector<BenchRow> bench_all(const std::vector<Spec>& specs, int batches = 1,
+                                  Peers peers = Peers::raced) {
     std::vector<BenchRow> rows;
     rows.reserve(specs.size());
     for (const Spec& spec : specs) rows.push_back({spec, small_shape, batches});
     std::size_t finished = 0;
-    bench(rows, arena, queue, final_pace, [&](const BenchRow&) { ++finished; });
+    bench(rows, arena, queue, final_pace, [&](const BenchRow&) { ++finished; }, peers);
     CHECK(finished == rows.size());
     return rows;
   }
@@ -171,6 +172,11 @@ TEST_CASE("a fault in the peer's kernel is reported as the peer's") {
   CHECK(failure.status() == Exit::environment);
   CHECK(has(failure.what(), "the vendor's library made the GPU fault"));
   CHECK(has(failure.what(), "reckless"));
+
+  rig.arena.has_faulted = false;
+  const BenchRow alone = rig.bench_all({named("usual_200")}, 1, Peers::left_out).front();
+  CHECK_FALSE(alone.failure);
+  CHECK(is_near(alone.microseconds, 200));
 }
 
 TEST_CASE("bench's check passes right grouped kernels, and counts only the groups that have rows") {

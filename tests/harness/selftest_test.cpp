@@ -96,6 +96,18 @@ TEST_CASE("selftest times what is right, and keeps bench's times or its complain
   CHECK(outcome().verdict == CheckVerdict::wrong);
   CHECK(outcome().message == "D[0][0] is 1");
 
+  // A right kernel is timed alone if its peer faults.
+  time = [&](const std::vector<std::string>& words, const auto&) {
+    if (words.back() == "--no-peer")
+      return Finished{0, source_text("tests/released/v1/bench.json")};
+    reply[0]["rows"][0]["message"] = peer_faulted;
+    return Finished{3, reply.dump()};
+  };
+  const Outcome alone = outcome();
+  CHECK(alone.verdict == CheckVerdict::ok);
+  CHECK(alone.timing);
+  CHECK(contains(alone.remarks, std::string(peer_faulted)));
+
   // The real bench takes the command, and gets as far as asking for a GPU.
   time = [](std::vector<std::string> words, const std::string& spec) {
     words.insert(words.begin(), {"/usr/bin/env", "CUDA_VISIBLE_DEVICES=-1", program_path()});

@@ -19,6 +19,7 @@ struct BenchArguments {
   std::optional<unsigned> seed;
   unsigned sample = 12;
   int rounds = final_pace.rounds;
+  bool no_peer = false;
   std::string from;
 };
 
@@ -36,6 +37,7 @@ void declare(Flags& flags, BenchArguments& options) {
       .needs("--layers");
   flags.add("--rounds", &options.rounds, "N", "Turns that each side gets; by default, 16")
       .between(2, 1000);
+  flags.add_switch("--no-peer", options.no_peer, "Times mmagen alone, and loads no library");
   options.output.add_format(flags, {"table", "json", "svg"});
   flags.add("--from", &options.from, "FILE", "Times nothing, and draws the chart of saved JSON")
       .not_empty()
@@ -114,8 +116,10 @@ Exit execute(const BenchArguments& options) {
     std::fputs(lines.c_str(), stderr);
   };
   show(report.heading());
-  bench(rows, arena, queue, {final_pace.turn_microseconds, options.rounds},
-        [&](const BenchRow& row) { show(report.line_for(row)); });
+  bench(
+      rows, arena, queue, {final_pace.turn_microseconds, options.rounds},
+      [&](const BenchRow& row) { show(report.line_for(row)); },
+      options.no_peer ? Peers::left_out : Peers::raced);
   show(report.summary());
   if (format != "table") {
     const std::string results = json_text(report.json());

@@ -44,8 +44,8 @@ void blame_any_fault_on(const Peer& peer, Arena& arena) {
   try {
     arena.require_alive();
   } catch (const Error&) {
-    fail(Exit::environment, "the vendor's library made the GPU fault, before mmagen's kernel ran{}",
-         peer.remarks.empty() ? "" : ": " + peer.remarks.front());
+    fail(Exit::environment, "{}, before mmagen's kernel ran (--no-peer leaves it out){}",
+         peer_faulted, peer.remarks.empty() ? "" : ": " + peer.remarks.front());
   }
 }
 
@@ -58,16 +58,18 @@ std::optional<PeerTime> time_of(const Peer& peer, std::span<const double> times)
                   peer.difference, peer.weight_bytes};
 }
 
-void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const Pace& pace) {
+void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const Pace& pace,
+                Peers peers) {
   const BenchRow& first = *lineup.front();
   arena.require_alive();
   const Gemm gemm(first.spec);
   const Workload workload(gemm, first.shape, first.batches, arena,
                           rotation_bytes_for(arena, gemm, 1, lineup.size() + 1));
-  const Peer peer = choose_peer(workload);
+  const Peer peer = peers == Peers::raced ? choose_peer(workload) : Peer{};
   blame_any_fault_on(peer, arena);
   const bool is_sparse = first.spec.request.sparsity != Sparsity::dense;
-  const Peer dense = is_sparse ? choose_peer(workload, Zeros::multiplied) : Peer{};
+  const Peer dense =
+      is_sparse && peers == Peers::raced ? choose_peer(workload, Zeros::multiplied) : Peer{};
   blame_any_fault_on(dense, arena);
   Lineup starters;
   std::vector<Contestant> contestants;
@@ -105,7 +107,7 @@ void run_lineup(const Lineup& lineup, Arena& arena, CompileQueue& queue, const P
 }  // namespace
 
 void bench(std::vector<BenchRow>& rows, Arena& arena, CompileQueue& queue, const Pace& pace,
-           const std::function<void(const BenchRow&)>& finished) {
+           const std::function<void(const BenchRow&)>& finished, Peers peers) {
   const std::vector<Lineup> lineups = lineups_of(rows);
   std::vector<Spec> specs;
   for (const Lineup& lineup : lineups)
@@ -113,7 +115,7 @@ void bench(std::vector<BenchRow>& rows, Arena& arena, CompileQueue& queue, const
   queue.expect(specs);
   for (const Lineup& lineup : lineups) {
     try {
-      run_lineup(lineup, arena, queue, pace);
+      run_lineup(lineup, arena, queue, pace, peers);
     } catch (const Error& error) {
       for (BenchRow* row : lineup) row->failure = row->failure.value_or(error);
     }

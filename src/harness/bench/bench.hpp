@@ -48,9 +48,13 @@ struct BenchRow {
   [[nodiscard]] std::optional<double> ratio() const { return ratio_to(peer); }
 };
 
+enum class Peers : std::uint8_t { raced, left_out };
+/// How a row's failure starts if it is the peer's.
+constexpr std::string_view peer_faulted = "the vendor's library made the GPU fault";
+
 /// Checks and times every row. Those of one product and shape share their data and their race. A
 /// row that fails leaves the others be. `finished` is told of each row as soon as it is.
 void bench(std::vector<BenchRow>& rows, Arena& arena, CompileQueue& queue, const Pace& pace,
-           const std::function<void(const BenchRow&)>& finished);
+           const std::function<void(const BenchRow&)>& finished, Peers peers = Peers::raced);
 
 }  // namespace mmagen

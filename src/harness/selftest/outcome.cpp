@@ -4,6 +4,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "harness/bench/bench.hpp"
 #include "harness/selftest/anonymous.hpp"
 #include "support/system/files.hpp"
 
@@ -103,19 +104,27 @@ Outcome run_check(const Check& check, const CheckOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   const std::chrono::seconds limit = time_limit_of(check, options);
   Outcome outcome;
-  const auto run = [&](const std::string& name, const std::vector<GemmShape>& shapes) {
-    const std::vector<std::string> words = command_for(name, shapes, options);
+  const auto run = [&](const std::vector<std::string>& words) {
     outcome.command = "mmagen " + join(words, " ");
     return options.run(words, check.spec, limit);
   };
-  const Finished verified = run("verify", check.verified);
-  judge(verified, take_warnings(verified.errors, outcome), limit, outcome);
-  if (outcome.verdict == CheckVerdict::ok && check.timed) {
-    Finished timed = run("bench", {*check.timed});
+  const auto time_by = [&](const std::vector<std::string>& words) {
+    Finished timed = run(words);
     const std::string errors = take_warnings(timed.errors, outcome);
     const std::optional<std::string> said = take_timing(timed.output, outcome);
     if (timed.status == 0 && !outcome.timing) timed.status = static_cast<int>(Exit::bug);
     judge(timed, said.value_or(errors), limit, outcome);
+  };
+  const Finished verified = run(command_for("verify", check.verified, options));
+  judge(verified, take_warnings(verified.errors, outcome), limit, outcome);
+  if (outcome.verdict == CheckVerdict::ok && check.timed) {
+    std::vector<std::string> words = command_for("bench", {*check.timed}, options);
+    time_by(words);
+    if (outcome.message.starts_with(peer_faulted)) {
+      outcome.remarks.push_back(outcome.message);
+      words.emplace_back("--no-peer");
+      time_by(words);
+    }
   }
   outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return outcome;
