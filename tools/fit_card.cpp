@@ -1,7 +1,7 @@
 // Fits a card's constants to what time_kernels printed, from those that it has, and prints its new
 // file. docs/performance.md has the method.
 //
-//   fit_card TARGET SPECS TIMINGS CARD
+//   fit_card TARGET SPECS TIMINGS CARD [KEY...]   with keys, only those constants
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -88,7 +88,8 @@ double loss_of(const Card& card, const Card& start, const std::vector<Race>& rac
 }
 
 /// By a compass search, since the model rounds and so has no gradient.
-Card fitted(const Card& start, const std::vector<Race>& races) {
+Card fitted(const Card& start, const std::vector<Race>& races,
+            const std::vector<std::string>& keys) {
   Card best = start;
   double least = loss_of(best, start, races);
   const auto improves = [&](double Costs::* member, double factor) {
@@ -102,8 +103,10 @@ Card fitted(const Card& start, const std::vector<Race>& races) {
   };
   for (const double factor : {1.2, 1.1, 1.05, 1.02, 1.01}) {
     for (bool moved = true; std::exchange(moved, false);) {
-      for (const auto& [key, member] : cost_keys)
-        moved |= improves(member, factor) || improves(member, 1 / factor);
+      for (const auto& [key, member] : cost_keys) {
+        if (keys.empty() || contains(keys, std::string(key)))
+          moved |= improves(member, factor) || improves(member, 1 / factor);
+      }
     }
   }
   return best;
@@ -117,14 +120,14 @@ void report(std::string_view when, const Errors& errors) {
 }
 
 void run(const std::vector<std::string>& words) {
-  if (words.size() != 4 || find_target(words[0]) == nullptr)
-    fail(Exit::usage, "give TARGET SPECS TIMINGS CARD");
+  if (words.size() < 4 || find_target(words[0]) == nullptr)
+    fail(Exit::usage, "give TARGET SPECS TIMINGS CARD [KEY...]");
   const std::vector<Race> races =
       read_races(read_timed_specs(words[1], *find_target(words[0])), words[2]);
   const std::string text = read_input(words[3], max_spec_file_bytes);
   const Card start = read_card(text);
   report("before", errors_of(start, races));
-  const Card card = fitted(start, races);
+  const Card card = fitted(start, races, {words.begin() + 4, words.end()});
   report("after", errors_of(card, races));
   auto file = nlohmann::ordered_json::parse(text);
   for (const auto& [key, member] : cost_keys) file["costs"][std::string(key)] = card.costs.*member;

@@ -35,7 +35,11 @@ std::vector<Word> outputs_of(const ir::Function& kernel, const std::vector<Argum
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const ir::Variable& parameter = *kernel.parameters[i];
     if (const auto* map = std::get_if<TensorMap>(&arguments[i])) {
-      if (ir::hands_to(kernel, parameter, ir::Meaning::tma_store)) outputs.push_back(map->matrix);
+      // A window that slides down a matrix starts above it, so this is the map's last row.
+      const std::int64_t last = std::max<std::int64_t>(map->batches - 1, 0) * map->batch_stride +
+                                (map->rows - 1) * map->stride;
+      if (ir::hands_to(kernel, parameter, ir::Meaning::tma_store))
+        outputs.push_back(map->matrix + static_cast<Word>(map->bytes_of(last)));
     } else if (parameter.type.pointer == ir::Pointer::to_mutable) {
       outputs.push_back(static_cast<Word>(std::get<std::int64_t>(arguments[i])));
     }

@@ -172,6 +172,27 @@ TEST_CASE("groups: the checks find a write past a group, and a missing wait") {
   finds(pair, "gather_rows", drop("fence_async_shared"), "proxy fence");
 }
 
+TEST_CASE("groups: TMA stops at a group's end, and consumers learn of it from the producer") {
+  constexpr std::string_view keys =
+      R"("grouped":"rows","alignment":16,"tuning":{"tile":[128,64,64]})";
+  for (const char* target : {"sm_90a", "sm_100a", "sm_120"}) {
+    const Resolution resolution = grouped(target, bf16, keys);
+    CHECK(plan_gemm(resolution.spec, resolution.target()).kernels.front().epilogue.stores_by_tma());
+    for (const GemmShape shape : {GemmShape{300, 76, 136}, GemmShape{70, 72, 0}})
+      check(resolution, shape);
+    if (can_compile_for(resolution.target()))
+      CHECK_NOTHROW(generate({resolution}, ArtifactKind::cubin, Route::source));
+  }
+  const Resolution hopper = grouped("sm_90a", bf16, keys);
+  for (const auto& [within, change] :
+       {std::pair{"store_subtile", ignore_bound("end")}, {"produce", drop("store_shared_b32")}}) {
+    INFO(within);
+    const ir::Module module = Mutation(within, change)(module_for(hopper));
+    CHECK(failure_of([&] { verify(hopper, module, {300, 64, 136}, 5); }).first ==
+          Exit::wrong_result);
+  }
+}
+
 TEST_CASE("groups: the warps that gather the tallest tiles do not spill") {
   if (!can_compile_for(*find_target("sm_90a"))) return;
   constexpr std::string_view fp8 = R"("dtypes":{"a":"e4m3","d":"bf16"},"scale":{

@@ -130,7 +130,7 @@ TEST_CASE("hopper: a head start holds for any length of K") {
   }
 }
 
-TEST_CASE("hopper: the largest quantised tiles neither spill nor serialise") {
+TEST_CASE("hopper: the tiles that are shortest of registers neither spill nor serialise") {
   if (!can_compile_for(*find_target("sm_90a"))) return;
   for (
       const char* keys : {
@@ -138,6 +138,14 @@ TEST_CASE("hopper: the largest quantised tiles neither spill nor serialise") {
          "scale":{"a":{"format":"f32","block":128},"b":{"format":"f32","block":[128,128]}})",
           R"("dtypes":{"a":"s8"},"layout":{"d":"col"},"tuning":{"tile":[128,256,128],"plan":{"transposed":false}})",
           R"("dtypes":{"a":"bf16","b":"mxfp4","d":"bf16"},"tuning":{"tile":[256,128,64]})",
+          R"("dtypes":{"a":"e4m3","d":"bf16"},"scale":{"format":"f32","block":"row"},
+         "sparsity":{"pattern":"2:4","operand":"b"},"tuning":{"tile":[128,256,128]})",
+          R"("dtypes":{"a":"e4m3","b":"u4","d":"bf16"},"tuning":{"tile":[72,256,256]},
+         "scale":{"a":{"format":"f32","block":"row"},"b":{"format":"bf16","block":128,"zero_point":8}})",
+          R"("dtypes":{"a":"bf16","d":"bf16"},"epilogue":{"bias":true,"activation":"gelu"},
+         "tuning":{"tile":[128,192,64]})",
+          R"("dtypes":{"a":"bf16","d":"bf16"},"epilogue":{"bias":true,"activation":"silu"},
+         "tuning":{"tile":[144,256,64],"plan":{"transposed":true}})",
           R"("dtypes":{"a":"bf16","d":"bf16"},"sparsity":{"pattern":"2:4","operand":"b"},"tuning":{"tile":[256,128,64]})"}) {
     INFO(keys);
     for (const KernelReport& report : compile({module_for(hopper_gemm(keys))}, {}).reports)

@@ -44,14 +44,17 @@ class Consumer {
       stagger_.emplace(b_, ring, scheduler_.tiling, k_blocks, warp_.warp);
   }
 
-  FunctionRef build() {
+  FunctionRef build(const std::optional<WorkSlots>& slots) {
     // An accumulator that lives from tile to tile needs no clearing, but the epilogue cannot then
     // reuse its registers.
     const bool keeps =
         mainloop_->overwrites() && epilogue_.reads_in_place() && b_.args.groups.kind != Grouping::k;
     const Accumulator kept = keeps ? declare_accumulator() : Accumulator();
     b_.run(ops::pdl_wait());
-    scheduler_.for_each_work(b_, [&](const Work& work) {
+    const auto locate = [&](const Value& tile) {
+      return slots ? slots->take(b_, place_, tile) : scheduler_.whole_tile(b_, tile);
+    };
+    const auto consume = [&](const Work& work) {
       const auto compute = [&] {
         const Accumulator accumulator = keeps ? kept : declare_accumulator();
         epilogue_.begin(work);
@@ -60,7 +63,8 @@ class Consumer {
         finish_tile(b_, parts_, epilogue_, accumulator, work, warp_);
       };
       b_.when(has_rows(work), compute, [&] { pass_over(work); });
-    });
+    };
+    scheduler_.for_each_work(b_, consume, locate);
     epilogue_.drain();
     return b_.finish();
   }
@@ -166,6 +170,8 @@ void finish_tile(Scope& b, const KernelParts& parts, const GemmEpilogue& epilogu
   });
 }
 
-FunctionRef consumer(KernelParts& parts, const Ring& ring) { return Consumer(parts, ring).build(); }
+FunctionRef consumer(KernelParts& parts, const Ring& ring, const std::optional<WorkSlots>& slots) {
+  return Consumer(parts, ring).build(slots);
+}
 
 }  // namespace mmagen::kernels

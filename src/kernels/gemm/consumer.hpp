@@ -7,6 +7,7 @@
 #include "kernels/epilogue/epilogue.hpp"
 #include "kernels/gemm/kernel_parts.hpp"
 #include "kernels/pipeline/ring.hpp"
+#include "kernels/pipeline/work_slots.hpp"
 
 namespace mmagen::kernels {
 
@@ -16,6 +17,7 @@ void finish_tile(Scope& b, const KernelParts& parts, const GemmEpilogue& epilogu
                  const std::vector<ir::Value>& atoms, const Work& work, const WarpPlace& warp);
 
 /// `consume(warp[, d_map], ...)`, by whole warpgroups.
-ir::FunctionRef consumer(KernelParts& parts, const Ring& ring);
+ir::FunctionRef consumer(KernelParts& parts, const Ring& ring,
+                         const std::optional<WorkSlots>& slots);
 
 }  // namespace mmagen::kernels

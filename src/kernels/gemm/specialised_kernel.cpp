@@ -47,6 +47,9 @@ FunctionRef specialised_kernel(const std::string& symbol, KernelParts& parts) {
   const SpecialisedPipeline& pipeline = *parts.plan.specialised();
   const TileScheduler& scheduler = parts.scheduler;
   const Ring ring(parts.context, pipeline.ring, scheduler.tiling.cluster_size);
+  std::optional<WorkSlots> slots;
+  if (const auto& offset = pipeline.work_slots_offset)
+    slots.emplace(parts.context, scheduler, ring, *offset);
   Scope b(parts.context,
           parts.header(
               symbol,
@@ -83,11 +86,11 @@ FunctionRef specialised_kernel(const std::string& symbol, KernelParts& parts) {
   run_roles(b, pipeline.roles, warp, [&](WarpDuty duty, int first_warp) {
     switch (duty) {
       case WarpDuty::consume:
-        return b.run_closure(consumer(parts, ring),
+        return b.run_closure(consumer(parts, ring, slots),
                              d_map ? std::vector{warp, d_map} : std::vector{warp});
       case WarpDuty::load:
         return b.when(ops::elect_one(), [&] {
-          b.run_closure(tma_producer(b.context, pipeline.loads, scheduler, ring, started),
+          b.run_closure(tma_producer(b.context, pipeline.loads, scheduler, ring, started, slots),
                         input_maps);
         });
       case WarpDuty::prefetch: return prefetch_weights(b, parts, input_maps, started);

@@ -1,6 +1,9 @@
 #include "kernels/load/row_gather.hpp"
 
+#include <limits>
+
 #include "ir/ops/memory.hpp"
+#include "ir/ops/numbers.hpp"
 #include "ir/ops/thread.hpp"
 #include "plan/parts/warp_roles.hpp"
 #include "support/arithmetic.hpp"
@@ -14,7 +17,8 @@ using enum Scalar;
 
 constexpr int chunk_bytes = SharedTile::chunk_bytes;
 constexpr int lanes_in_line = SharedTile::bank_row_bytes / chunk_bytes;
-constexpr int lines_in_step = warp_threads / lanes_in_line;
+constexpr int lines_in_step = RowGatherPlan::lines_in_step;
+static_assert(lines_in_step * lanes_in_line == warp_threads);
 
 /// In each step, a warp copies 128 bytes of four lines. The warps take the steps in turn.
 class Gatherer {
@@ -38,15 +42,25 @@ class Gatherer {
     b_.run(ops::pdl_wait());
     scheduler_.for_each_work(b_, [&](const Work& work) {
       const Value rows = find_rows(work);
-      b_.loop("k_first", {work.k_begin, work.k_end, scheduler_.tiling.k},
-              [&](const Value& k_first) {
-                ring_.wait_until_empty(b_, place);
-                copy(rows, k_first, b_.let("address", ring_.stage_address(place) + load_.offset));
-                if (plan_.scales)
-                  copy_scales(*plan_.scales, rows, k_first, ring_.stage_address(place));
-                after_each(place);
-                ring_.advance(b_, place);
-              });
+      const auto loop = [&](const Value& begin, const Value& end, const auto& copy) {
+        b_.loop("k_first", {begin, end, scheduler_.tiling.k}, [&](const Value& k_first) {
+          ring_.wait_until_empty(b_, place);
+          copy(k_first, b_.let("address", ring_.stage_address(place) + load_.offset));
+          if (plan_.scales) copy_scales(*plan_.scales, rows, k_first, ring_.stage_address(place));
+          after_each(place);
+          ring_.advance(b_, place);
+        });
+      };
+      Value rest = work.k_begin;
+      if (plan_.keeps_rows) {
+        rest = b_.let("k_rest", end_of_quick_copies(work));
+        const Value step_rows = rows_of_steps(rows);
+        loop(work.k_begin, rest, [&](const Value& k_first, const Value& address) {
+          copy_quickly(step_rows, k_first, address);
+        });
+      }
+      loop(rest, work.k_end,
+           [&](const Value& k_first, const Value& address) { copy_any(rows, k_first, address); });
     });
   }
 
@@ -99,34 +113,77 @@ class Gatherer {
     return rows;
   }
 
-  void copy(const Value& rows, const Value& k_first, const Value& address) {
+  [[nodiscard]] Value row_of(const Value& rows, const Value& step) const {
+    // Or the compiler would keep each step's lane in a register too.
+    const Value lane = plan_.keeps_rows ? ops::pinned(b_.vendor, lane_) : lane_;
+    return ops::shuffle(b_.target, warp_threads, rows[step / lanes_in_line],
+                        step % lanes_in_line * lines_in_step + lane / lanes_in_line);
+  }
+
+  [[nodiscard]] Value offset_of(const Value& k_first) const {
+    return bytes_of(cast(i64, k_first), bits_) + byte_;
+  }
+
+  /// Gives `copy` the place of each of the lane's chunks in a step, and its offset in the row.
+  void for_each_chunk(const Value& step, const Value& address,
+                      const std::function<void(const Value&, const Value&)>& copy) {
     const SharedTile tile = load_.tile();
-    const Value byte = b_.let("byte", lane_ % lanes_in_line * chunk_bytes);
-    const Value source =
-        b_.let("source", input_.matrix.data + (bytes_of(cast(i64, k_first), bits_) + byte));
-    const Value depth = b_.let("depth", smaller(b_.args.k - k_first, scheduler_.tiling.k));
-    const Value left = b_.let("left", bytes_of(depth, bits_) - byte);
-    b_.unrolled("step", steps_, [&](const Value& step) {
-      const Value row = b_.let(
-          "named_row", ops::shuffle(b_.target, warp_threads, rows[step / lanes_in_line],
-                                    step % lanes_in_line * lines_in_step + lane_ / lanes_in_line));
-      const Value line = b_.let("line", line_of(step, lane_ / lanes_in_line));
-      b_.note("The swizzle repeats after two steps, so all addresses come from two registers.");
-      const Value place = b_.let(
-          "place", address +
-                       cast(u32, SharedTile(tile.lines, tile.width)
-                                     .offset(line_of(step % 2, lane_ / lanes_in_line), byte)) +
-                       step / 2 * (2 * plan_.warps * lines_in_step * tile.width));
-      const int whole_steps = tile.lines / (lines_in_step * plan_.warps);
-      b_.when(whole_steps == steps_ ? literal(boolean, 1) : step < whole_steps || line < tile.lines,
-              [&] {
-                b_.unrolled("panel", tile.panels(), [&](const Value& panel) {
-                  b_.run(ops::copy_async(chunk_bytes, /*zero_fills=*/true),
-                         {place + panel * tile.panel_bytes(),
-                          source + (row * row_bytes_ + panel * tile.width),
-                          select(row < 0, 0, clamped(left - panel * tile.width, chunk_bytes))});
-                });
+    b_.note("The swizzle repeats after two steps, so all places come from two registers.");
+    const Value place = b_.let(
+        "place", address +
+                     cast(u32, SharedTile(tile.lines, tile.width)
+                                   .offset(line_of(step % 2, lane_ / lanes_in_line), byte_)) +
+                     step / 2 * (2 * plan_.warps * lines_in_step * tile.width));
+    const int whole_steps = tile.lines / (lines_in_step * plan_.warps);
+    b_.when(whole_steps == steps_
+                ? literal(boolean, 1)
+                : step < whole_steps || line_of(step, lane_ / lanes_in_line) < tile.lines,
+            [&] {
+              b_.unrolled("panel", tile.panels(), [&](const Value& panel) {
+                copy(place + panel * tile.panel_bytes(), panel * tile.width);
               });
+            });
+  }
+
+  /// Of the whole k-blocks, unless the stride is too long for one register.
+  [[nodiscard]] Value end_of_quick_copies(const Work& work) const {
+    return select(row_bytes_ > std::numeric_limits<std::int32_t>::max(), work.k_begin,
+                  work.k_end - (work.k_end - work.k_begin) % scheduler_.tiling.k);
+  }
+
+  Value rows_of_steps(const Value& rows) {
+    Value own = b_.declare(array_of("step_rows", i32, steps_, Storage::variable));
+    b_.unrolled("step", steps_,
+                [&](const Value& step) { b_.assign(own[step], row_of(rows, step)); });
+    return own;
+  }
+
+  void copy_quickly(const Value& step_rows, const Value& k_first, const Value& address) {
+    b_.note("Pinned, so that each address takes one instruction and each row one register.");
+    const Value source =
+        b_.let("source", input_.matrix.data + ops::pinned(b_.vendor, offset_of(k_first)));
+    const Value pitch = b_.let("pitch", ops::pinned(b_.vendor, cast(i32, row_bytes_)));
+    b_.unrolled("step", steps_, [&](const Value& step) {
+      const Value row = b_.let("step_row", ops::pinned(b_.vendor, step_rows[step]));
+      for_each_chunk(step, address, [&](const Value& place, const Value& offset) {
+        b_.run(ops::copy_async(chunk_bytes, /*zero_fills=*/true),
+               {place, source + (cast(i64, row) * cast(i64, pitch) + offset),
+                select(row < 0, 0, chunk_bytes)});
+      });
+    });
+  }
+
+  void copy_any(const Value& rows, const Value& k_first, const Value& address) {
+    const Value source = b_.let("source", input_.matrix.data + offset_of(k_first));
+    const Value depth = b_.let("depth", smaller(b_.args.k - k_first, scheduler_.tiling.k));
+    const Value left = b_.let("left", bytes_of(depth, bits_) - byte_);
+    b_.unrolled("step", steps_, [&](const Value& step) {
+      const Value row = b_.let("named_row", row_of(rows, step));
+      for_each_chunk(step, address, [&](const Value& place, const Value& offset) {
+        b_.run(ops::copy_async(chunk_bytes, /*zero_fills=*/true),
+               {place, source + (row * row_bytes_ + offset),
+                select(row < 0, 0, clamped(left - offset, chunk_bytes))});
+      });
     });
   }
 
@@ -157,10 +214,11 @@ class Gatherer {
   const Ring& ring_;
   Scope b_;
   const InputArguments& input_ = b_.args.input(load_.is_of_b() ? Role::b : Role::a);
-  int steps_ = mmagen::ceil_div(load_.lines, lines_in_step* plan_.warps);
+  int steps_ = plan_.steps();
   Value thread_ = b_.parameter("thread", u32);
   Value warp_ = plan_.warps == 1 ? 0 : b_.let("warp", cast(i32, thread_ / warp_threads));
   Value lane_ = b_.let("lane", cast(i32, thread_ % warp_threads));
+  Value byte_ = b_.let("byte", lane_ % lanes_in_line * chunk_bytes);
   int bits_ = load_.narrow_bits != 0 ? load_.narrow_bits : 8 * load_.element_bytes;
   Value row_bytes_ = b_.let("row_bytes", bytes_of(input_.matrix.ld, bits_));
 };

@@ -110,7 +110,8 @@ Value weights_are_read_once(Scope& b, const std::vector<TmaLoadPlan>& loads, con
 }  // namespace
 
 FunctionRef tma_producer(const KernelContext& context, const std::vector<TmaLoadPlan>& loads,
-                         const TileScheduler& scheduler, const Ring& ring, const Value& started) {
+                         const TileScheduler& scheduler, const Ring& ring, const Value& started,
+                         const std::optional<WorkSlots>& slots) {
   Scope b(context, {.name = "produce", .summary = "Producer: one thread fills the stages by TMA."});
   std::vector<TmaLoad> sources;
   sources.reserve(loads.size());
@@ -125,6 +126,7 @@ FunctionRef tma_producer(const KernelContext& context, const std::vector<TmaLoad
   scheduler.for_each_work(b, [&](const Work& work) {
     if (const Value& rows = work.group_rows)
       is_read_once = weights_are_read_once(b, loads, scheduler.tiling, {rows, rows});
+    if (slots) slots->post(b, place, work);
     b.loop("k_first", {work.k_begin, work.k_end, scheduler.tiling.k}, [&](const Value& k_first) {
       ring.acquire(b, place);
       const Value stage = b.let("address", ring.stage_address(place));

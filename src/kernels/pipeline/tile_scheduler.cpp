@@ -192,13 +192,14 @@ Work TileScheduler::first_work(Scope& b) const {
   return work;
 }
 
-void TileScheduler::for_each_work(Scope& b, const std::function<void(const Work&)>& body) const {
+void TileScheduler::for_each_work(Scope& b, const std::function<void(const Work&)>& body,
+                                  const std::function<Work(const Value&)>& locate) const {
   const Value tiles = b.let("tiles", count_tiles());
   const Value clusters = b.let("clusters", ops::grid_blocks(Vendor::nvidia) / tiling.cluster_size);
   if (plan.split.splits()) return for_each_split_work(b, tiles, clusters, body);
   b.loop("tile", {ops::block_index(Vendor::nvidia) / tiling.cluster_size, tiles, clusters},
          [&](const Value& tile) {
-           Work work = whole_tile(b, tile);
+           Work work = locate ? locate(tile) : whole_tile(b, tile);
            work.is_last = tile + clusters >= tiles;
            body(work);
          });

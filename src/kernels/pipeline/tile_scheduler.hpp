@@ -23,8 +23,11 @@ class TileScheduler {
   [[nodiscard]] ir::Value most_tiles() const;
   /// All that a CTA has, unless the grid is persistent. If it has none, it returns.
   [[nodiscard]] Work first_work(Scope& b) const;
-  /// In a persistent grid. Each warp role runs this loop for itself.
-  void for_each_work(Scope& b, const std::function<void(const Work&)>& body) const;
+  [[nodiscard]] Work whole_tile(Scope& b, const ir::Value& tile) const;
+  /// In a persistent grid. Each warp role runs this loop for itself. Where K is not split, it may
+  /// have a quicker way to `locate` a tile than `whole_tile`.
+  void for_each_work(Scope& b, const std::function<void(const Work&)>& body,
+                     const std::function<Work(const ir::Value& tile)>& locate = {}) const;
 
   const SchedulePlan& plan;
   const Tiling tiling;
@@ -36,7 +39,6 @@ class TileScheduler {
   [[nodiscard]] ir::Value tiles_across() const;
   [[nodiscard]] ir::Value count_tiles() const;
   [[nodiscard]] Work tile_in_group(Scope& b, const ir::Value& tile) const;
-  [[nodiscard]] Work whole_tile(Scope& b, const ir::Value& tile) const;
   /// Gives the work's range of K in whole k-blocks.
   [[nodiscard]] Work split_work(Scope& b, const ir::Value& item, const ir::Value& split_tiles,
                                 const ir::Value& k_blocks) const;

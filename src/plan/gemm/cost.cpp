@@ -122,7 +122,8 @@ class Units {
     if (is_tcgen05_) return tcgen05_products();
     if (is_ring_mma_) return warp_products(plan_, card_, plan_.mainloop.warps);
     double time = atom_lines() * tile_.n * costs_.tensor_column;
-    if (gemm_.a.is_sparse()) time *= costs_.sparse_factor;
+    if (gemm_.a.is_sparse())
+      time *= plan_.mainloop.promotes() ? costs_.sparse_promotion_factor : costs_.sparse_factor;
     if (gemm_.accumulator == Element::f64)
       return time * (is_alone_ ? costs_.f64_factor_alone : costs_.f64_factor);
     if (plan_.mainloop.promotes()) {
@@ -137,7 +138,9 @@ class Units {
                   : std::pow(costs_.fine_scales_factor, (span < 64 ? 1 : 0) + (span < 32 ? 1 : 0));
     }
     if (weights_ == nullptr) return time;
-    const double expansion = atom_lines() * (is_alone_ ? costs_.expansion_alone : costs_.expansion);
+    const double expansion = atom_lines() *
+                             (is_alone_ ? costs_.expansion_alone : costs_.expansion) *
+                             (bits_of(gemm_.b.type) == 8 ? costs_.byte_expansion_factor : 1);
     return std::max(time, expansion) + std::min(time, expansion) * costs_.expansion_overlap;
   }
 
@@ -189,8 +192,9 @@ double straddling_time(const KernelPlan& plan, const Card& card) {
 }
 
 double result_bytes(const KernelPlan& plan, const Costs& costs) {
-  const double factor =
+  double factor =
       plan.epilogue.buffered || bits_of(plan.gemm.d) == 64 ? 1 : costs.direct_store_factor;
+  if (plan.gemm.options.scale_d) factor *= costs.quantising_factor;
   // Pairs halve a transposed tile's lines, but not their number, which is what takes the time.
   const double share = plan.epilogue.pairs && !plan.gemm.is_transposed() ? 0.5 : 1;
   const int cols =

@@ -17,6 +17,7 @@ namespace mmagen {
 struct SpecialisedPipeline {
   /// With wgmma, the ring's mbarriers are followed by the stagger's and the prefetch's.
   static constexpr int further_barriers = 2;
+  static constexpr int work_slot_bytes = 20;
 
   WarpRoles roles;
   RingPlan ring;
@@ -28,6 +29,8 @@ struct SpecialisedPipeline {
   int stagger = 0;
   /// The most k-blocks of the weights that go into L2 while the kernel before this one still runs.
   int prefetch = 0;
+  /// Of a slot for each stage, in which the producer tells the consumers a tile's group.
+  std::optional<int> work_slots_offset;
 };
 
 /// A CTA computes one tile, and all its warps both copy and multiply.

@@ -180,6 +180,7 @@ class Planner {
     const std::optional<StageScalesPlan>& scales = pipeline_.scales;
     if (scales && (scales->rows.come_with_rows || scales->cols.come_with_rows))
       pipeline_.gather->scales = scales;
+    pipeline_.gather->keeps_rows = has_registers_for_rows(plan_);
   }
 
   void choose_held_subtiles() {
@@ -188,19 +189,22 @@ class Planner {
       return;  // Its loop has no time to spare.
     const int spare =
         std::max(spare_registers(plan_) - (plan_.epilogue.stores_by_tma() ? 16 : 32), 0);
-    store_->holds_acc = plan_.epilogue.gains_by_holding_acc() && spare >= store_->layout.slots();
+    // A formula that is put off needs its own registers beside the main loop's.
+    const int for_acc = std::min(spare - 16 * (plan_.mainloop.accumulator.atoms - 1), 64);
+    store_->holds_acc = plan_.epilogue.gains_by_holding_acc() && for_acc >= store_->layout.slots();
     // If every subtile is rounded at once, no store separates their activations. ptxas then
     // interleaves them all, and spills.
     const std::optional<FormulaTerm>& last = plan_.epilogue.formula;
     const int at_once =
         last && last->formula->needs_special_functions() && !store_->holds_acc ? 1 : 0;
     const int usual = store_->subtile_words() < 16 && store_->order == Order::col ? 4 : 3;
-    store_->held = std::min({tuning_.held_pieces.value_or(usual), spare / store_->held_words(),
+    store_->held = std::min({tuning_.held_pieces.value_or(usual),
+                             (store_->holds_acc ? for_acc : spare) / store_->held_words(),
                              plan_.mainloop.accumulator.atoms * store_->subtiles - at_once});
   }
 
   /// Shared memory holds the ring's stages, the store's buffers, the ring's barriers, the further
-  /// ones and any table of groups. Gives whether they fit.
+  /// ones and what groups need. Gives whether they fit.
   bool lay_out(int stages, int store_buffers) {
     RingPlan& ring = pipeline_.ring;
     ring.stages = stages;
@@ -212,8 +216,11 @@ class Planner {
     }
     int end = ring.barrier_offset +
               (ring.barriers() + SpecialisedPipeline::further_barriers) * RingPlan::barrier_bytes;
-    if (gemm_.options.groups_rows())
+    if (gemm_.options.groups_rows()) {
       schedule_.group_table_offset = std::exchange(end, end + SchedulePlan::group_table_bytes);
+      pipeline_.work_slots_offset =
+          std::exchange(end, end + stages * SpecialisedPipeline::work_slot_bytes);
+    }
     plan_.shared_bytes = std::max(end, least_bytes_);
     return plan_.shared_bytes <= most_bytes_;
   }

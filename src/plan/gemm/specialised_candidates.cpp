@@ -69,6 +69,19 @@ bool may_split(const KernelPlan& whole) {
   return spare_registers_if_split(whole) >= (is_small(whole.schedule.tile) ? 0 : margin);
 }
 
+/// Where each mma.sync has sums of its own, ptxas starts so many at once that a large tile spills.
+/// Scaling those sums takes most of the time, whatever the tile.
+bool is_too_large_to_scale(const MainloopPlan& loop) {
+  constexpr int most_registers = 56;
+  return loop.ring_mma() != nullptr && loop.promotes() && loop.ring_mma()->held_steps == 1 &&
+         loop.accumulator.registers * loop.accumulator.atoms > most_registers;
+}
+
+bool gathers_slowly(const KernelPlan& plan) {
+  const std::optional<RowGatherPlan>& gather = plan.specialised()->gather;
+  return gather && !gather->keeps_rows;
+}
+
 /// Whether a choice is open, or was made this way.
 template <class T>
 bool allows(const std::optional<T>& given, T value) {
@@ -93,6 +106,7 @@ void add_schedules(std::vector<KernelPlan>& plans, SpecialisedPlanner& planner, 
     const bool is_deep =
         whole.schedule.tile.k > line_depth(whole.gemm) && whole.gemm.accumulator != Element::f64;
     if (whole.stages() < (is_deep ? 4 : 3) || !whole.can_store_d()) return;
+    if (is_too_large_to_scale(whole.mainloop) || gathers_slowly(whole)) return;
     plans.push_back(std::move(whole));
     if (given.split_k || !may_split(plans.back())) continue;
     tuning.split_k = 8;

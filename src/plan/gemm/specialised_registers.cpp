@@ -1,6 +1,7 @@
 #include "plan/gemm/specialised_registers.hpp"
 
 #include "plan/gemm/specialised.hpp"
+#include "support/error.hpp"
 
 namespace mmagen {
 namespace {
@@ -52,7 +53,7 @@ int most_with_handover(const KernelPlan& plan) {
   if (gemm.scales_partial_sums()) return is_plain && is_buffered ? 200 : 168;
   if (plan.epilogue.lanes_reach_memory()) return promotes ? 192 : 160 - for_groups(gemm);
   if (is_plain || plan.schedule.tile.m < 256) return 208 - for_groups(gemm);
-  return promotes ? 176 : 192;
+  return promotes ? 216 - for_groups(gemm) : 192;
 }
 
 /// What `live_registers` and `epilogue_registers` may add up to before ptxas spills.
@@ -66,8 +67,11 @@ std::pair<int, int> registers_for(const KernelPlan& plan) {
   if (consumers == 1 || live_registers(plan) <= 64 || plan.mainloop.ring_mma() != nullptr)
     return {0, 0};
   if (loads_scales(plan)) return {56, consumers == 2 ? 224 : 152};
+  const bool holds_acc = plan.epilogue.buffered && plan.epilogue.buffered->holds_acc;
   // A producer that looks for its groups needs more than 24.
-  if (live_registers(plan) > 192 && !plan.gemm.options.groups_rows()) return {24, 240};
+  if ((live_registers(plan) > 192 || (holds_acc && consumers == 2)) &&
+      !plan.gemm.options.groups_rows())
+    return {24, 240};
   return consumers == 2 ? std::pair{40, 232} : std::pair{32, 160};
 }
 
@@ -83,6 +87,13 @@ int spare_registers(const KernelPlan& plan) {
 int spare_registers_if_split(const KernelPlan& whole) {
   return most_live_registers(whole) - live_registers(whole.mainloop) -
          epilogue_registers(whole, /*splits=*/true);
+}
+
+bool has_registers_for_rows(const KernelPlan& plan) {
+  constexpr int without_handover = 64;
+  const int given = registers_for(plan).first;
+  const RowGatherPlan& gather = present(plan.specialised()->gather);
+  return gather.steps() + (gather.scales ? 32 : 24) <= (given == 0 ? without_handover : given);
 }
 
 WarpRoles warp_roles_for(const KernelPlan& plan) {

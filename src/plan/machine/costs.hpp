@@ -16,6 +16,8 @@ struct Costs {
   double warp_mma_factor = 0;
   /// Multiplies the dense time of a sparse product.
   double sparse_factor = 0;
+  /// In its place if the loop promotes, which takes as long as for a dense one.
+  double sparse_promotion_factor = 0;
   double f64_factor = 0;
   double f64_factor_alone = 0;
   double promotion_factor = 0;
@@ -33,6 +35,8 @@ struct Costs {
   double expansion_alone = 0;
   /// The share of the shorter of expanding and multiplying that the longer does not hide.
   double expansion_overlap = 0;
+  /// Multiplies the time of expanding, if that is to 8 bits.
+  double byte_expansion_factor = 0;
   /// From one k-block to the next.
   double handover = 0;
   double handover_alone = 0;
@@ -85,6 +89,8 @@ struct Costs {
   double transposed_store_factor = 0;
   /// Multiplies the two costs of a byte if lanes store D themselves.
   double direct_store_factor = 0;
+  /// The same if they find the scales of its blocks.
+  double quantising_factor = 0;
   /// Of D, in a kernel that is not warp-specialised.
   double warp_store_byte = 0;
   /// Of split-K's reduction.
@@ -116,6 +122,7 @@ inline constexpr auto cost_keys = std::to_array<std::pair<std::string_view, doub
     {"tensor_column", &Costs::tensor_column},
     {"warp_mma_factor", &Costs::warp_mma_factor},
     {"sparse_factor", &Costs::sparse_factor},
+    {"sparse_promotion_factor", &Costs::sparse_promotion_factor},
     {"f64_factor", &Costs::f64_factor},
     {"f64_factor_alone", &Costs::f64_factor_alone},
     {"promotion_factor", &Costs::promotion_factor},
@@ -127,6 +134,7 @@ inline constexpr auto cost_keys = std::to_array<std::pair<std::string_view, doub
     {"expansion", &Costs::expansion},
     {"expansion_alone", &Costs::expansion_alone},
     {"expansion_overlap", &Costs::expansion_overlap},
+    {"byte_expansion_factor", &Costs::byte_expansion_factor},
     {"handover", &Costs::handover},
     {"handover_alone", &Costs::handover_alone},
     {"handover_f64", &Costs::handover_f64},
@@ -157,6 +165,7 @@ inline constexpr auto cost_keys = std::to_array<std::pair<std::string_view, doub
     {"last_store_byte", &Costs::last_store_byte},
     {"transposed_store_factor", &Costs::transposed_store_factor},
     {"direct_store_factor", &Costs::direct_store_factor},
+    {"quantising_factor", &Costs::quantising_factor},
     {"warp_store_byte", &Costs::warp_store_byte},
     {"split_latency", &Costs::split_latency},
     {"part_bytes_per_ns", &Costs::part_bytes_per_ns},

@@ -47,7 +47,8 @@ std::optional<BufferedStorePlan> plan_buffered_store(const Gemm& gemm,
                          .order = gemm.layout_d,
                          .subtile_cols = cols * tile_n / size.col,
                          .subtiles = ceil_div(size.col, cols)};
-  if (gemm.options.groups_rows()) plan.exit = BufferedStorePlan::Exit::lanes;
+  if (gemm.options.scatter || gemm.options.grouping == Grouping::masked)
+    plan.exit = BufferedStorePlan::Exit::lanes;
   plan.scaling = gemm.options.scale_d;
   if (plan.scaling && (gemm.is_transposed() || size.col % cols != 0 || cols % plan.scaling->k != 0))
     return std::nullopt;

@@ -10,7 +10,8 @@ namespace mmagen {
 
 /// Warps send their rows of D in subtiles, through buffers in shared memory.
 struct BufferedStorePlan {
-  /// What empties a buffer. TMA cannot stop at a row that only the device knows, nor scatter.
+  /// What empties a buffer. TMA cannot scatter, and stops at the end of a group only where all
+  /// groups lie in one matrix.
   enum class Exit : std::uint8_t { tma, lanes };
 
   Exit exit = Exit::tma;

@@ -55,8 +55,10 @@ int registers_of(const RingMmaPlan& own, const MainloopPlan& loop) {
 /// Two, if a k-block's promotions pair up and leave room for the weights.
 int partial_arrays_for(const MainloopPlan& loop, int tile_k) {
   const AccumulatorPlan& accumulator = loop.accumulator;
-  const int room = loop.warps == 3 * warps_per_warpgroup ? 72 : 144;
-  const bool pair_up = tile_k / loop.promotion_k * accumulator.atoms % 2 == 0;
+  const int promotions = tile_k / loop.promotion_k * accumulator.atoms;
+  const int for_codes = accumulator.atoms == 2 && promotions > 2 ? 8 : 0;
+  const int room = (loop.warps == 3 * warps_per_warpgroup ? 72 : 144) - for_codes;
+  const bool pair_up = promotions % 2 == 0;
   return pair_up && (accumulator.atoms + 2) * accumulator.registers <= room ? 2 : 1;
 }
 

@@ -89,8 +89,8 @@ std::string cast_text(Type type, const Value& operand, const Spelling& how) {
   if (how.is_c())
     return formatted("({}){}", name,
                      in_brackets_if(binding_of(operand) != Binding::atom, operand, how));
-  return formatted("{}({})",
-                   operand.type().is_pointer() ? formatted("reinterpret_cast<{}>", name) : name,
+  const bool has_pointer = type.is_pointer() || operand.type().is_pointer();
+  return formatted("{}({})", has_pointer ? formatted("reinterpret_cast<{}>", name) : name,
                    expression_text(operand, how));
 }
 

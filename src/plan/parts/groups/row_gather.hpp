@@ -5,16 +5,24 @@
 #include "plan/parts/ring.hpp"
 #include "plan/parts/stage_scales.hpp"
 #include "plan/parts/tma_load.hpp"
+#include "support/arithmetic.hpp"
 
 namespace mmagen {
 
 struct RowGatherPlan {
+  static constexpr int lines_in_step = 4;  ///< Of which a warp copies 128 bytes at once.
+
   TmaLoadPlan load;  ///< The one that it stands in for.
   int warps = 0;
   /// cp.async cannot arrive at another CTA's barrier. So in a pair each warp waits for its copies
   /// and arrives itself, after it has started those of so many more stages.
   std::optional<int> lag;
   std::optional<StageScalesPlan> scales;  ///< If the rows' own come with them.
+  /// Lanes have the row of each step in a register. Beside wgmma their arithmetic is so slow that
+  /// they would otherwise take most of a k-block to start its copies.
+  bool keeps_rows = false;
+
+  [[nodiscard]] int steps() const { return ceil_div(load.lines, lines_in_step * warps); }
 };
 
 /// Leaves one warp to load scales. Those that need no conversion come with the rows instead, since
