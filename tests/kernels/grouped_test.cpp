@@ -211,6 +211,19 @@ TEST_CASE("groups: the warps that gather the tallest tiles do not spill") {
   }
 }
 
+TEST_CASE("groups: no kernel of the ready specs for bf16 spills") {
+  if (!can_compile_for(*find_target("sm_90a"))) return;
+  for (const char* name : {"experts_bf16", "experts_gate_up", "experts_down"}) {
+    const Resolution resolution =
+        resolve_one(source_text(formatted("specs/grouped/{}.json", name)));
+    for (const KernelReport& report :
+         generate({resolution}, ArtifactKind::cubin, Route::llvm).reports) {
+      INFO(to_text(report));
+      CHECK_FALSE(report.is_slow());
+    }
+  }
+}
+
 TEST_CASE("groups: what cannot have them is refused, and its nearest spec passes") {
   for (const auto& [keys, field] :
        {std::pair{R"("gather":true)", "gather"},

@@ -153,6 +153,15 @@ TEST_CASE("hopper: the tiles that are shortest of registers neither spill nor se
   }
 }
 
+TEST_CASE("hopper: promotion within a single k-block is not serialised") {
+  if (!can_compile_for(*find_target("sm_90a"))) return;
+  const Resolution resolution = hopper_gemm(
+      R"("dtypes":{"a":"e4m3","d":"e5m2"},"layout":{"d":"col"},"tuning":{"tile":[48,64,256]})",
+      R"("dynamic","dynamic",256)");
+  for (const KernelReport& report : compile({module_for(resolution)}, {}).reports)
+    CHECK_FALSE(report.is_slow());
+}
+
 TEST_CASE("hopper: a split product has the same bits whichever part ends last") {
   const Resolution resolution =
       hopper_gemm(R"("dtypes":{"a":"bf16"},"tuning":{"tile":[64,32,64],"split_k":5})");

@@ -153,6 +153,25 @@ TEST_CASE("plans with promotion, or with byte loads, do not spill") {
   }
 }
 
+TEST_CASE("plans for mma.sync with short blocks of scales, FP6, pairs or batches do not spill") {
+  for (const auto& [target, keys] :
+       {std::pair{"sm_120", R"("dtypes":{"a":"s8","d":"bf16"},"alignment":16,
+               "scale":{"a":{"format":"bf16","block":32},"b":{"format":"bf16","block":64}})"},
+        {"sm_80", R"("dtypes":{"a":"s8","b":"u4","d":"bf16"},"layout":{"d":"col"},
+               "scale":{"b":{"format":"f32","block":32,"zero_point":8}})"},
+        {"sm_120a", R"("dtypes":{"a":"e2m3","d":"f16","acc":"f16"},"layout":{"b":"row"})"},
+        {"sm_89", R"("dtypes":{"a":"bf16"},"layout":{"a":"col"},"batched":true)"}}) {
+    const Resolution resolution = resolve_one(
+        formatted(R"({{"op":"gemm","target":"{}","shape":["dynamic","dynamic","dynamic"],{}}})",
+                  target, keys));
+    if (!can_compile_for(resolution.target())) continue;
+    for (const KernelReport& report : generate({resolution}, ArtifactKind::cubin).reports) {
+      INFO(to_text(report));
+      CHECK_FALSE(report.is_slow());
+    }
+  }
+}
+
 TEST_CASE("every tile compiles by both routes with no spill or serialised wgmma") {
   if (!can_compile_for(*find_target("sm_90a"))) return;
   std::vector<Resolution> gemms;

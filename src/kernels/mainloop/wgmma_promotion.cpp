@@ -66,8 +66,12 @@ class WithPromotion : public RingMainloop {
   void issue_part(const Accumulator& accumulator, int atom, int across,
                   const Value& interval) const {
     std::vector fenced{partial_};
+    // With no loop over K left, ptxas may serialise even narrow products.
+    const Value& k = b_.args.k;
+    const bool is_unrolled =
+        k.as<Literal>() != nullptr && evaluate(k) <= plan_.k_steps * plan_.mma.form.k;
     if (accumulator.size() > 1 || plan_.across() > 1 ||
-        (intervals() > 1 && plan_.mma.form.n > 64)) {
+        (intervals() > 1 && (plan_.mma.form.n > 64 || is_unrolled))) {
       b_.note("Naming the accumulator ends the last promotion first, so one `partial` is live.");
       fenced.push_back(atom == 0 ? accumulator.back() : accumulator.front());
     }

@@ -187,19 +187,22 @@ class Planner {
     if (!store_ || schedule_.split.splits()) return;
     if (plan_.mainloop.promotes() && !tuning_.held_pieces)
       return;  // Its loop has no time to spare.
-    const int spare =
-        std::max(spare_registers(plan_) - (plan_.epilogue.stores_by_tma() ? 16 : 32), 0);
-    // A formula that is put off needs its own registers beside the main loop's.
-    const int for_acc = std::min(spare - 16 * (plan_.mainloop.accumulator.atoms - 1), 64);
-    store_->holds_acc = plan_.epilogue.gains_by_holding_acc() && for_acc >= store_->layout.slots();
+    const bool is_slow = plan_.epilogue.gains_by_holding_acc();
+    const bool has_two = plan_.mainloop.accumulator.atoms == 2;
+    // These margins are fitted to where ptxas spills.
+    const bool is_tight = has_two && (is_slow || gemm_.options.groups_rows());
+    int spare = std::max(
+        spare_registers(plan_) - (plan_.epilogue.stores_by_tma() && !is_tight ? 16 : 32), 0);
+    if (has_two && gemm_.options.groups_rows() && plan_.epilogue.pairs) spare = 0;
+    if (is_slow) spare = std::min(spare, has_two ? 16 : 64);
+    store_->holds_acc = is_slow && spare >= store_->layout.slots();
     // If every subtile is rounded at once, no store separates their activations. ptxas then
     // interleaves them all, and spills.
     const std::optional<FormulaTerm>& last = plan_.epilogue.formula;
     const int at_once =
         last && last->formula->needs_special_functions() && !store_->holds_acc ? 1 : 0;
     const int usual = store_->subtile_words() < 16 && store_->order == Order::col ? 4 : 3;
-    store_->held = std::min({tuning_.held_pieces.value_or(usual),
-                             (store_->holds_acc ? for_acc : spare) / store_->held_words(),
+    store_->held = std::min({tuning_.held_pieces.value_or(usual), spare / store_->held_words(),
                              plan_.mainloop.accumulator.atoms * store_->subtiles - at_once});
   }
 

@@ -33,7 +33,8 @@ int most_for_ring_mma(const KernelPlan& plan) {
   const int share = std::min(512 / (consumers_of(plan) + 1) / 8 * 8, 255);
   const bool is_plain = plan.epilogue.is_plain(plan.mainloop.accumulator);
   return share - (is_plain ? 44 : 52) - (plan.epilogue.lanes_reach_memory() ? 12 : 0) -
-         for_groups(plan.gemm) - (plan.mainloop.promotes() ? 12 : 0);
+         for_groups(plan.gemm) - (plan.mainloop.promotes() ? 12 : 0) -
+         (plan.epilogue.pairs && plan.gemm.is_transposed() ? 8 : 0);
 }
 
 int most_with_handover(const KernelPlan& plan) {
@@ -67,11 +68,10 @@ std::pair<int, int> registers_for(const KernelPlan& plan) {
   if (consumers == 1 || live_registers(plan) <= 64 || plan.mainloop.ring_mma() != nullptr)
     return {0, 0};
   if (loads_scales(plan)) return {56, consumers == 2 ? 224 : 152};
-  const bool holds_acc = plan.epilogue.buffered && plan.epilogue.buffered->holds_acc;
+  const bool is_tight =
+      live_registers(plan) > 192 || (consumers == 2 && plan.epilogue.gains_by_holding_acc());
   // A producer that looks for its groups needs more than 24.
-  if ((live_registers(plan) > 192 || (holds_acc && consumers == 2)) &&
-      !plan.gemm.options.groups_rows())
-    return {24, 240};
+  if (is_tight && !plan.gemm.options.groups_rows()) return {24, 240};
   return consumers == 2 ? std::pair{40, 232} : std::pair{32, 160};
 }
 

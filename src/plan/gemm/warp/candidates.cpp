@@ -18,6 +18,10 @@ constexpr std::int64_t most_workspace_bytes = 32 << 20;
 void allow_split(KernelPlan& plan) {
   constexpr int most_parts = 16;
   if (plan.gemm.accumulator == Element::f16) return;
+  // The largest tile has no register left for both a part and a batch.
+  const TileShape& tile = plan.schedule.tile;
+  const bool is_nvidia = plan.mainloop.mma.target->vendor() == Vendor::nvidia;
+  if (is_nvidia && plan.gemm.options.batched && tile.m * tile.n >= 256 * 128) return;
   split_warp_plan(plan, most_parts);
   if (plan.workspace_bytes() > most_workspace_bytes) return split_warp_plan(plan, 1);
   plan.schedule.split.least_k_blocks = cost::least_k_blocks(plan);
@@ -47,7 +51,11 @@ std::vector<TileShape> multistage_tiles(const MultistagePlanner& planner,
       const int weights = n * bits_of(gemm.weights().type) / bits_of(gemm.weights().multiplied_as);
       std::set<int> depths;
       for (const int bytes : line_bytes_for(m, weights)) depths.insert(planner.depth_of(bytes));
-      for (const int k : depths) tiles.push_back(tile_in_kernel(gemm, {m, n, k}));
+      for (const int k : depths) {
+        // Threads widen FP6 to bytes, and ptxas starts all of a k-block's loads at once.
+        if (bits_of(gemm.a.type) == 6 && k > 256) continue;
+        tiles.push_back(tile_in_kernel(gemm, {m, n, k}));
+      }
     }
   }
   return tiles;

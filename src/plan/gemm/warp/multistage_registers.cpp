@@ -79,7 +79,7 @@ int registers_to_spare(const KernelPlan& plan) {
     // ptxas starts the products of a k-block's later intervals before it has scaled the first's.
     const int intervals = plan.schedule.tile.k / plan.mainloop.promotion_k;
     const bool is_amd = plan.mainloop.mma.target->vendor() == Vendor::amd;
-    return is_amd ? 0 : plan.mainloop.accumulator.registers * (std::min(intervals, 4) - 1);
+    return is_amd ? 0 : plan.mainloop.accumulator.registers * (intervals - 1);
   }
   // Its products wait for no sum, so ptxas starts many before it adds any.
   return std::max(plan.mainloop.accumulator.registers * std::min(plan.mainloop.k_steps, 4) / 2 - 32,
