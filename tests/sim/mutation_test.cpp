@@ -222,7 +222,7 @@ TEST_CASE("sim: a missing bounds check is found at the access") {
                "store_results > .*out-of-bounds write");
   const auto rows_from_the_top = on_operators(ir::BinaryOp::subtract, [](const ir::Binary& node) {
     const auto* const variable = node.left.variable();
-    return variable != nullptr && variable->name == "m" ? node.left : node.left - node.right;
+    return variable != nullptr && variable->name == "lines" ? node.left : node.left - node.right;
   });
   check_caught(hopper_gemm, "store_last_columns", rows_from_the_top,
                R"(store_last_columns > d\[\]: out-of-bounds write)");

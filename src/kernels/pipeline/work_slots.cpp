@@ -2,7 +2,7 @@
 
 #include "ir/ops/memory.hpp"
 #include "ir/ops/thread.hpp"
-#include "plan/gemm/kernel_plan.hpp"
+#include "plan/parts/schedule.hpp"
 
 namespace mmagen::kernels {
 namespace {
@@ -11,7 +11,7 @@ using namespace ir;
 using enum Scalar;
 
 constexpr int word_bytes = 4;
-constexpr std::size_t words = SpecialisedPipeline::work_slot_bytes / word_bytes;
+constexpr std::size_t words = SchedulePlan::work_slot_bytes / word_bytes;
 constexpr std::array<const char*, words> names{"work_row", "work_col", "work_group", "work_end",
                                                "work_group_rows"};
 
@@ -32,7 +32,7 @@ WorkSlots::WorkSlots(KernelContext& context, const TileScheduler& scheduler, con
 
 Value WorkSlots::slot_at(const RingPlace& place) const {
   return ops::dynamic_shared(Vendor::nvidia) + offset_ +
-         place.stage * SpecialisedPipeline::work_slot_bytes;
+         place.stage * SchedulePlan::work_slot_bytes;
 }
 
 void WorkSlots::post(Scope& b, const RingPlace& place, const Work& work) const {

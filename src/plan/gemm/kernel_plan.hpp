@@ -17,7 +17,6 @@ namespace mmagen {
 struct SpecialisedPipeline {
   /// With wgmma, the ring's mbarriers are followed by the stagger's and the prefetch's.
   static constexpr int further_barriers = 2;
-  static constexpr int work_slot_bytes = 20;
 
   WarpRoles roles;
   RingPlan ring;

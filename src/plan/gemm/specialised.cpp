@@ -222,7 +222,7 @@ class Planner {
     if (gemm_.options.groups_rows()) {
       schedule_.group_table_offset = std::exchange(end, end + SchedulePlan::group_table_bytes);
       pipeline_.work_slots_offset =
-          std::exchange(end, end + stages * SpecialisedPipeline::work_slot_bytes);
+          std::exchange(end, end + stages * SchedulePlan::work_slot_bytes);
     }
     plan_.shared_bytes = std::max(end, least_bytes_);
     return plan_.shared_bytes <= most_bytes_;

@@ -34,6 +34,8 @@ struct SplitPlan {
 struct SchedulePlan {
   /// Two words for each lane of a warp, and for their total.
   static constexpr int group_table_bytes = 8 * 33;
+  /// A tile's place, its group, and that one's end and rows.
+  static constexpr int work_slot_bytes = 20;
 
   TileShape tile;
   int cluster_rows = 1;      ///< CTAs, one above the other, that share each tile of B.
