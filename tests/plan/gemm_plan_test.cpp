@@ -157,6 +157,8 @@ TEST_CASE("plans for mma.sync with short blocks of scales, FP6, pairs or batches
   for (const auto& [target, keys] :
        {std::pair{"sm_120", R"("dtypes":{"a":"s8","d":"bf16"},"alignment":16,
                "scale":{"a":{"format":"bf16","block":32},"b":{"format":"bf16","block":64}})"},
+        {"sm_120", R"("dtypes":{"a":"s8","d":"bf16"},"alignment":16,"layout":{"d":"col"},
+               "scale":{"b":{"format":"bf16","block":32}})"},
         {"sm_80", R"("dtypes":{"a":"s8","b":"u4","d":"bf16"},"layout":{"d":"col"},
                "scale":{"b":{"format":"f32","block":32,"zero_point":8}})"},
         {"sm_120a", R"("dtypes":{"a":"e2m3","d":"f16","acc":"f16"},"layout":{"b":"row"})"},

@@ -76,8 +76,7 @@ bool is_too_large_to_scale(const KernelPlan& plan) {
   if (loop.ring_mma() == nullptr || !loop.promotes() || loop.ring_mma()->held_steps > 1)
     return false;
   const bool is_tight = loop.k_steps >= 4 && loop.warps > warps_per_warpgroup;
-  const int usual = plan.gemm.options.groups_rows() ? 48 : 56;
-  return loop.accumulator.registers * loop.accumulator.atoms > (is_tight ? 24 : usual);
+  return loop.accumulator.registers * loop.accumulator.atoms > (is_tight ? 24 : 40);
 }
 
 bool gathers_slowly(const KernelPlan& plan) {
