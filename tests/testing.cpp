@@ -122,4 +122,11 @@ bool can_compile_for(const Target& target, Version ptx) {
   return have_tool([&] { require_tools(target, ptx, {.route = Route::source}); });
 }
 
+void check_none_is_slow(const std::vector<KernelReport>& reports) {
+  for (const KernelReport& report : reports) {
+    INFO(to_text(report));
+    CHECK_FALSE(report.is_slow());
+  }
+}
+
 }  // namespace mmagen::testing

@@ -9,6 +9,7 @@
 #include "plan/resolve.hpp"
 #include "support/system/files.hpp"
 #include "support/system/process.hpp"
+#include "toolchain/report.hpp"
 
 namespace mmagen::testing {
 
@@ -45,5 +46,8 @@ bool has(std::string_view text, std::string_view part);
 bool have_tool(const std::function<void()>& find);
 /// Whether the tools for both routes to a binary are there.
 bool can_compile_for(const Target& target, Version ptx = {});
+
+/// No kernel spills, has a stack frame or serialises its wgmma.
+void check_none_is_slow(const std::vector<KernelReport>& reports);
 
 }  // namespace mmagen::testing

@@ -192,7 +192,7 @@ TEST_CASE("group headers: verify's kernels compile by both routes") {
     for (const Route route : all_values<Route>()) {
       const Compiled code = compile({module}, {.route = route});
       CHECK(has(code.assembly, tile.instruction().mnemonic));
-      for (const KernelReport& report : code.reports) CHECK_FALSE(report.is_slow());
+      check_none_is_slow(code.reports);
     }
   }
 }

@@ -81,8 +81,7 @@ TEST_CASE("llvm functions: a caller of them compiles to what the spec's own kern
   };
   CHECK(contains(work_of("user"), "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"));
   CHECK(work_of("user") == work_of("qk_kernel"));
-  for (const KernelReport& report : assemble_ptx(ptx, target, {}).reports)
-    CHECK_FALSE(report.is_slow());
+  check_none_is_slow(assemble_ptx(ptx, target, {}).reports);
 }
 
 TEST_CASE("llvm functions: two specs that would define one name are refused") {

@@ -268,7 +268,7 @@ TEST_CASE("load, mma and store cost no more instructions than hand-written asm")
       {"name":"tile","op":"tile","target":"sm_80","shape":[16,8,16],"dtypes":{"a":"f16"}}])");
   const Cubin cubin = assemble_ptx(
       compile_cuda(header + source_text("tests/emit/tile_cost.cu"), target, {}), target, {});
-  for (const KernelReport& report : cubin.reports) CHECK_FALSE(report.is_slow());
+  check_none_is_slow(cubin.reports);
   for (const std::string kernel :
        {"one_fixed", "one_strided", "tile_fixed", "tile_strided", "tile_shared"}) {
     INFO(kernel);

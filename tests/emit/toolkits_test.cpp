@@ -177,7 +177,7 @@ TEST_CASE("nvcc does not serialise a main loop with several wgmma groups") {
   const std::vector<KernelReport> reports =
       compile({module_for(sparse)}, {.route = Route::source}).reports;
   REQUIRE(!reports.empty());
-  for (const KernelReport& report : reports) CHECK_FALSE(report.is_slow());
+  check_none_is_slow(reports);
 }
 
 /// The commands at the head of `source`, without the compiler's name.

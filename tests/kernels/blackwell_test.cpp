@@ -234,10 +234,7 @@ TEST_CASE("blackwell: the largest tile of each kind compiles by both routes with
     CHECK(kernel.schedule.tile.n == (kernel.mainloop.promotes() ? 128 : 256));
   }
   for (const Route route : all_values<Route>()) {
-    for (const KernelReport& report : generate(gemms, ArtifactKind::cubin, route).reports) {
-      INFO(to_text(report));
-      CHECK_FALSE(report.is_slow());
-    }
+    check_none_is_slow(generate(gemms, ArtifactKind::cubin, route).reports);
   }
 }
 

@@ -128,10 +128,7 @@ TEST_CASE("byte weights: the widest tile for Hopper neither spills nor serialise
   const Resolution widest =
       resolve_one(replace_all(source_text("specs/quantised/int4_fp8.json"), R"("op")",
                               R"("alignment":16,"tuning":{"tile":[192,128,128]},"op")"));
-  for (const KernelReport& report : generate({widest}, ArtifactKind::cubin, Route::llvm).reports) {
-    INFO(to_text(report));
-    CHECK_FALSE(report.is_slow());
-  }
+  check_none_is_slow(generate({widest}, ArtifactKind::cubin, Route::llvm).reports);
 }
 
 }  // namespace

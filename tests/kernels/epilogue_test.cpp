@@ -187,10 +187,7 @@ TEST_CASE("epilogue: the largest kernel of each ready spec stores by TMA, and do
   }
   REQUIRE(gemms.size() >= 3);
   for (const Route route : all_values<Route>()) {
-    for (const KernelReport& report : generate(gemms, ArtifactKind::cubin, route).reports) {
-      INFO(to_text(report));
-      CHECK_FALSE(report.is_slow());
-    }
+    check_none_is_slow(generate(gemms, ArtifactKind::cubin, route).reports);
   }
 }
 

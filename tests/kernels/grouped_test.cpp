@@ -203,11 +203,7 @@ TEST_CASE("groups: the warps that gather the tallest tiles do not spill") {
         formatted(
             R"("grouped":"rows","gather":true,"alignment":16,"tuning":{{"tile":[{}],"plan":{{"cluster":1}}}})",
             tile));
-    for (const KernelReport& report :
-         generate({resolution}, ArtifactKind::cubin, Route::llvm).reports) {
-      INFO(to_text(report));
-      CHECK_FALSE(report.is_slow());
-    }
+    check_none_is_slow(generate({resolution}, ArtifactKind::cubin, Route::llvm).reports);
   }
 }
 
@@ -216,11 +212,7 @@ TEST_CASE("groups: no kernel of the ready specs for bf16 spills") {
   for (const char* name : {"experts_bf16", "experts_gate_up", "experts_down"}) {
     const Resolution resolution =
         resolve_one(source_text(formatted("specs/grouped/{}.json", name)));
-    for (const KernelReport& report :
-         generate({resolution}, ArtifactKind::cubin, Route::llvm).reports) {
-      INFO(to_text(report));
-      CHECK_FALSE(report.is_slow());
-    }
+    check_none_is_slow(generate({resolution}, ArtifactKind::cubin, Route::llvm).reports);
   }
 }
 

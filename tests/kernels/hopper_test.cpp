@@ -148,8 +148,7 @@ TEST_CASE("hopper: the tiles that are shortest of registers neither spill nor se
          "tuning":{"tile":[144,256,64],"plan":{"transposed":true}})",
           R"("dtypes":{"a":"bf16","d":"bf16"},"sparsity":{"pattern":"2:4","operand":"b"},"tuning":{"tile":[256,128,64]})"}) {
     INFO(keys);
-    for (const KernelReport& report : compile({module_for(hopper_gemm(keys))}, {}).reports)
-      CHECK_FALSE(report.is_slow());
+    check_none_is_slow(compile({module_for(hopper_gemm(keys))}, {}).reports);
   }
 }
 
@@ -158,8 +157,7 @@ TEST_CASE("hopper: promotion within a single k-block is not serialised") {
   const Resolution resolution = hopper_gemm(
       R"("dtypes":{"a":"e4m3","d":"e5m2"},"layout":{"d":"col"},"tuning":{"tile":[48,64,256]})",
       R"("dynamic","dynamic",256)");
-  for (const KernelReport& report : compile({module_for(resolution)}, {}).reports)
-    CHECK_FALSE(report.is_slow());
+  check_none_is_slow(compile({module_for(resolution)}, {}).reports);
 }
 
 TEST_CASE("hopper: a split product has the same bits whichever part ends last") {

@@ -149,11 +149,11 @@ TEST_CASE("plans with promotion, or with byte loads, do not spill") {
               "gfx1100"),
          ArtifactKind::hsaco}}) {
     if (!can_compile_for(resolution.target())) continue;
-    CHECK(std::ranges::none_of(generate({resolution}, kind).reports, &KernelReport::is_slow));
+    check_none_is_slow(generate({resolution}, kind).reports);
   }
 }
 
-TEST_CASE("plans for mma.sync with short blocks of scales, FP6, pairs or batches do not spill") {
+TEST_CASE("plans for mma.sync with short blocks of scales, FP6 or batches do not spill") {
   for (const auto& [target, keys] :
        {std::pair{"sm_120", R"("dtypes":{"a":"s8","d":"bf16"},"alignment":16,
                "scale":{"a":{"format":"bf16","block":32},"b":{"format":"bf16","block":64}})"},
@@ -167,10 +167,7 @@ TEST_CASE("plans for mma.sync with short blocks of scales, FP6, pairs or batches
         formatted(R"({{"op":"gemm","target":"{}","shape":["dynamic","dynamic","dynamic"],{}}})",
                   target, keys));
     if (!can_compile_for(resolution.target())) continue;
-    for (const KernelReport& report : generate({resolution}, ArtifactKind::cubin).reports) {
-      INFO(to_text(report));
-      CHECK_FALSE(report.is_slow());
-    }
+    check_none_is_slow(generate({resolution}, ArtifactKind::cubin).reports);
   }
 }
 

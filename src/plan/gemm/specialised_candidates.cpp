@@ -71,8 +71,7 @@ bool may_split(const KernelPlan& whole) {
 
 /// Where each mma.sync has sums of its own, ptxas starts so many at once that a large tile spills.
 /// Scaling those sums takes most of the time, whatever the tile.
-bool is_too_large_to_scale(const KernelPlan& plan) {
-  const MainloopPlan& loop = plan.mainloop;
+bool is_too_large_to_scale(const MainloopPlan& loop) {
   if (loop.ring_mma() == nullptr || !loop.promotes() || loop.ring_mma()->held_steps > 1)
     return false;
   const bool is_tight = loop.k_steps >= 4 && loop.warps > warps_per_warpgroup;
@@ -108,7 +107,7 @@ void add_schedules(std::vector<KernelPlan>& plans, SpecialisedPlanner& planner, 
     const bool is_deep =
         whole.schedule.tile.k > line_depth(whole.gemm) && whole.gemm.accumulator != Element::f64;
     if (whole.stages() < (is_deep ? 4 : 3) || !whole.can_store_d()) return;
-    if (is_too_large_to_scale(whole) || gathers_slowly(whole)) return;
+    if (is_too_large_to_scale(whole.mainloop) || gathers_slowly(whole)) return;
     plans.push_back(std::move(whole));
     if (given.split_k || !may_split(plans.back())) continue;
     tuning.split_k = 8;

@@ -14,6 +14,8 @@ namespace {
 /// A tile whose parts would make the workspace larger is not split.
 constexpr std::int64_t most_workspace_bytes = 32 << 20;
 
+constexpr int largest_tile_area = 256 * 128;
+
 /// A kernel that may split K costs no more where it does not, so it stands for both.
 void allow_split(KernelPlan& plan) {
   constexpr int most_parts = 16;
@@ -21,7 +23,7 @@ void allow_split(KernelPlan& plan) {
   // The largest tile has no register left for both a part and a batch.
   const TileShape& tile = plan.schedule.tile;
   const bool is_nvidia = plan.mainloop.mma.target->vendor() == Vendor::nvidia;
-  if (is_nvidia && plan.gemm.options.batched && tile.m * tile.n >= 256 * 128) return;
+  if (is_nvidia && plan.gemm.options.batched && tile.m * tile.n >= largest_tile_area) return;
   split_warp_plan(plan, most_parts);
   if (plan.workspace_bytes() > most_workspace_bytes) return split_warp_plan(plan, 1);
   plan.schedule.split.least_k_blocks = cost::least_k_blocks(plan);
@@ -43,7 +45,7 @@ constexpr int fewest_tokens = 8;
 std::vector<TileShape> multistage_tiles(const MultistagePlanner& planner,
                                         const std::vector<int>& tokens, Duty duty) {
   const Gemm& gemm = planner.gemm();
-  const int largest = duty == Duty::main ? 256 * 128 : 64 * 64;
+  const int largest = duty == Duty::main ? largest_tile_area : 64 * 64;
   std::vector<TileShape> tiles;
   for (const int m : tokens) {
     for (const int n : {32, 64, 128, 256}) {
